@@ -1,0 +1,132 @@
+"""What a config file may say."""
+
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, field_validator, model_validator
+
+from mcpbr_action.core.documents import Strict
+
+Text = Annotated[str, Field(min_length=1)]
+
+
+class ServerConfig(Strict):
+    """The MCP server under test."""
+
+    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,32}$")] = "mcpbr"
+    """The agent sees each tool as `mcp__NAME__TOOL`."""
+    command: Text | None = None
+    """The program that starts the server, in the server's own container."""
+    args: list[str] = []
+    """Its arguments. `{workdir}` stands for the task's workspace."""
+    env: dict[str, str] = {}
+    """The only variables that the server and its build receive."""
+    url: Text | None = None
+    """An HTTP server: a remote one, or with `command`, where it listens inside its container."""
+    headers: dict[str, str] = {}
+    """Sent with every HTTP request to the server."""
+    transport: Literal["stdio", "http", "sse"] | None = None
+    """By default: stdio with no `url`, SSE for a `url` that ends in /sse, else Streamable HTTP."""
+    build: Text | None = None
+    """A shell command that runs once per run, in the server's copy of the project."""
+    image: Text | None = None
+    """The server's image, or `task` for each task's own. By default, the runner image."""
+    dockerfile: Text | None = None
+    """A Dockerfile to build the server's image from."""
+    network: Text | None = None
+    """`none`, `host` or a Docker network's name. By default, the engine's own."""
+    startup_timeout_ms: int = Field(60_000, gt=0)
+    """How long the server may take to complete its handshake and list its tools."""
+    tool_timeout_ms: int = Field(120_000, gt=0)
+    """How long one tool call may take."""
+    build_timeout_ms: int = Field(900_000, gt=0)
+    """How long `build`, or building `dockerfile`, may take."""
+
+    @property
+    def wire(self) -> Literal["stdio", "http", "sse"]:
+        if self.transport:
+            return self.transport
+        if self.url is None:
+            return "stdio"
+        return "sse" if urlsplit(self.url).path.rstrip("/").endswith("/sse") else "http"
+
+    @field_validator("url")
+    @classmethod
+    def _is_http(cls, url: str | None) -> str | None:
+        if url is not None:
+            parts = urlsplit(url)
+            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+                raise ValueError("this must be an http:// or https:// address.")
+        return url
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if not (self.command or self.url):
+            raise ValueError("give `command` to start the server, or `url` to reach one.")
+        if self.image and self.dockerfile:
+            raise ValueError("give `image` or `dockerfile`, not both.")
+        if (self.wire == "stdio") != (self.url is None):
+            raise ValueError("`url` goes with the transports `http` and `sse`, and they need it.")
+        if self.headers and not self.url:
+            raise ValueError("`headers` needs `url`.")
+        if not self.command:
+            for key in ("args", "env", "build", "image", "dockerfile", "network"):
+                if getattr(self, key):
+                    raise ValueError(f"`{key}` needs `command`; a remote server is not started here.")
+        return self
+
+
+class Prices(Strict):
+    """USD per million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cache_write: float = Field(ge=0)
+    cache_write_1h: float | None = Field(None, ge=0)
+    """By default, twice `input`."""
+    cache_read: float = Field(ge=0)
+
+
+class Config(Strict):
+    """One run."""
+
+    mcp_server: ServerConfig
+    model: Text = "sonnet"
+    """`opus`, `sonnet`, `haiku` or an exact model id."""
+    prices: dict[str, Prices] = {}
+    """Prices by exact model id, for models or rates that are not built in."""
+    agent_harness: Literal["builtin"] = "builtin"
+    """The agent that attempts the tasks."""
+    agent_prompt: Text | None = None
+    """Replaces the prompt in both arms. It may use `{problem_statement}` and `{workdir}`."""
+    benchmark: Text = "swe-bench"
+    """The suite that the tasks come from."""
+    dataset: Text | None = None
+    """A hub id, or a local file or folder."""
+    sample_size: int | None = Field(None, gt=0)
+    """How many tasks to run. By default, all."""
+    task_ids: list[Text] | None = Field(None, min_length=1)
+    """Run exactly these tasks."""
+    random_seed: int | None = None
+    """Chooses another sample."""
+    trials: int | None = Field(None, gt=0, le=100)
+    """Attempts at each task in each arm."""
+    budget: float = Field(25, gt=0)
+    """USD for the whole run."""
+    max_iterations: int = Field(30, gt=0)
+    """Model calls in one trial."""
+    timeout_seconds: float | None = Field(None, gt=0)
+    """The agent's time in one trial. By default the task's own limit, else 600."""
+    eval_timeout_seconds: float | None = Field(None, gt=0)
+    """The verifier's time in one trial. By default the task's own limit."""
+    max_concurrent: int = Field(4, gt=0, le=64)
+    """Trials that run at once."""
+    output_dir: Text = "mcpbr-results"
+    """The run folder."""
+
+    @field_validator("agent_prompt")
+    @classmethod
+    def _states_the_problem(cls, prompt: str | None) -> str | None:
+        if prompt is not None and "{problem_statement}" not in prompt:
+            raise ValueError("this must contain `{problem_statement}`, or the agent is never told the task.")
+        return prompt

@@ -1,0 +1,144 @@
+"""Containers, as the packages that do not import Docker know them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from mcpbr_action.core.errors import InfraError
+
+TOOLBOX = "/opt/mcpbr-tools"
+"""Where a container with `toolbox` set finds a static `busybox`."""
+
+
+class BuildFailed(InfraError):
+    """A Dockerfile did not build. Whose fault that is depends on whose Dockerfile it was."""
+
+
+@dataclass(frozen=True)
+class Build:
+    context: Path
+    dockerfile: str = "Dockerfile"
+    """Relative to `context`."""
+    timeout: float = 600
+    leave_out: Callable[[Path], bool] | None = None
+    """Keeps files out of the context, on top of .dockerignore."""
+    network: str | None = None
+
+
+@dataclass(frozen=True)
+class Environment:
+    """What a container is made from. It idles, and commands are run in it."""
+
+    image: str | Build
+    workdir: str | None = None
+    """By default the image's own."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Stored with the container and its snapshots, so never a secret."""
+    user: str | None = None
+    network: str | None = "none"
+    """None is the engine's default network."""
+    cpus: float | None = None
+    memory_mb: int | None = None
+    toolbox: bool = False
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A volume that a task's container and its server's both mount."""
+
+    volume: str
+    path: str
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    exit_code: int
+    data: bytes
+    """Standard output and error in order. Past the limit its middle is cut, with a marker."""
+    timed_out: bool = False
+    truncated: bool = False
+
+    @property
+    def output(self) -> str:
+        return self.data.decode(errors="replace")
+
+
+class Process(Protocol):
+    """A running program with its standard streams attached."""
+
+    async def send(self, data: bytes) -> None:
+        """Write to its input. Raises BrokenPipeError once it has gone."""
+
+    async def close_input(self) -> None: ...
+
+    async def receive(self) -> bytes:
+        """The next piece of its output; empty at the end."""
+
+    async def wait(self) -> int:
+        """Its exit status. Output that nobody receives holds it up."""
+
+    @property
+    def stderr(self) -> str:
+        """So far, with the middle cut if it is long."""
+
+
+class Sandbox(Protocol):
+    """A running container. Trouble with the engine is an InfraError."""
+
+    @property
+    def image(self) -> str: ...
+
+    @property
+    def workdir(self) -> str: ...
+
+    @property
+    def workspace(self) -> Workspace | None: ...
+
+    async def run(
+        self,
+        script: str,
+        *,
+        timeout: float,
+        env: Mapping[str, str] | None = None,
+        user: str | None = None,
+        stdin: bytes | None = None,
+        max_output: int = 1_000_000,
+    ) -> CommandResult:
+        """Run `script` in the working directory with bash, or sh where there is none."""
+
+    def spawn(
+        self, argv: Sequence[str], *, env: Mapping[str, str] | None = None
+    ) -> AbstractAsyncContextManager[Process]:
+        """Start a program. Leaving closes its streams; removing the container ends it."""
+
+    async def write(self, files: Mapping[str, bytes]) -> None:
+        """Put files at absolute paths, creating folders as needed."""
+
+    async def upload(
+        self, source: Path, target: str, leave_out: Callable[[Path], bool] | None = None
+    ) -> None:
+        """Copy a local folder to an absolute path. Links stay links, and are never followed."""
+
+    async def read(self, path: str, limit: int = 1_000_000) -> bytes | None:
+        """The first `limit` bytes of a regular file, or None if there is none."""
+
+    async def snapshot(self) -> str:
+        """An image of the container as it is now, less its volumes. It lasts until the run ends."""
+
+
+class Engine(Protocol):
+    @property
+    def runner_image(self) -> str: ...
+
+    async def image(self, source: str | Build) -> str:
+        """Pull an image if it is absent, or build it; once per run. Returns what to run."""
+
+    def sandbox(
+        self, environment: Environment, *, share_workdir: bool = False, join: Workspace | None = None
+    ) -> AbstractAsyncContextManager[Sandbox]:
+        """A fresh container, removed on leaving.
+
+        `share_workdir` puts its working directory on a new volume, which another container can `join`.
+        """

@@ -1,0 +1,148 @@
+"""YAML that users write, turned into models, with every complaint tied to a file and a line."""
+
+import difflib
+import types
+import typing
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
+
+from mcpbr_action.core.errors import UsageError
+
+MAX_BYTES = 2_000_000
+MAX_DEPTH = 50
+MAX_VALUES = 200_000
+
+KeyPath = Sequence[str | int]
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Strict(BaseModel):
+    """A section of a user's file. Unknown keys are refused."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class _TextLoader(yaml.SafeLoader):
+    """Leaves scalars as typed, so that `1.10`, `0755` and `no` reach a command line unchanged."""
+
+
+_TextLoader.yaml_implicit_resolvers = {
+    first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+    for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+}
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    data: dict[str, Any]
+    root: yaml.Node
+
+    def line(self, path: KeyPath) -> int:
+        """The line of the deepest part of `path` that the file has."""
+        node, line = self.root, self.root.start_mark.line
+        for part in path:
+            if isinstance(node, yaml.MappingNode):
+                for key, value in reversed(node.value):
+                    if key.value == part:
+                        node, line = value, key.start_mark.line
+                        break
+            elif isinstance(node, yaml.SequenceNode) and isinstance(part, int):
+                node = node.value[part]
+                line = node.start_mark.line
+        return line + 1
+
+    def error(self, path: KeyPath, message: str) -> UsageError:
+        return UsageError(f"{self.name}:{self.line(path)}: {message}")
+
+    def validate(self, model: type[Model], data: Mapping[str, Any]) -> Model:
+        try:
+            return model.model_validate(data)
+        except ValidationError as invalid:
+            # A mistyped key also makes the right one go missing, and the typo is the cause.
+            problem = min(invalid.errors(), key=lambda found: found["type"] != "extra_forbidden")
+            raise self.error(problem["loc"], explain(problem, model)) from None
+
+
+def parse_yaml(name: str, content: bytes, *, typed_scalars: bool = False) -> Document:
+    if len(content) > MAX_BYTES:
+        raise UsageError(f"{name} is larger than the limit of {MAX_BYTES // 1_000_000} MB.")
+    try:
+        loader = (yaml.SafeLoader if typed_scalars else _TextLoader)(content)
+        root = loader.get_single_node()
+        if not isinstance(root, yaml.MappingNode):
+            raise UsageError(f"{name} must hold `key: value` lines, but it has none.")
+        for count, _ in enumerate(_checked_nodes(name, root, 0)):
+            if count > MAX_VALUES:
+                raise UsageError(
+                    f"{name} holds more than {MAX_VALUES:,} values once its aliases are expanded."
+                )
+        return Document(name, loader.construct_document(root), root)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise UsageError(f"{name}:{line}: this is not valid YAML: {error.problem}.") from None
+    except yaml.reader.ReaderError as error:
+        raise UsageError(f"{name} is not UTF-8 text ({error.reason} at position {error.position}).") from None
+    except RecursionError:
+        raise UsageError(f"{name} is nested more than {MAX_DEPTH} levels deep.") from None
+
+
+def _checked_nodes(name: str, node: yaml.Node, depth: int) -> Iterator[yaml.Node]:
+    if depth > MAX_DEPTH:
+        raise RecursionError
+    yield node
+    if isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            yield from _checked_nodes(name, item, depth + 1)
+    elif isinstance(node, yaml.MappingNode):
+        seen: set[str] = set()
+        for key, value in node.value:
+            where = f"{name}:{key.start_mark.line + 1}"
+            if not isinstance(key, yaml.ScalarNode):
+                raise UsageError(f"{where}: a key must be plain text; quote values that start with `{{`.")
+            if key.value in seen:
+                raise UsageError(f"{where}: `{key.value}` is given twice.")
+            seen.add(key.value)
+            yield from _checked_nodes(name, value, depth + 1)
+
+
+def explain(problem: ErrorDetails, model: type[BaseModel]) -> str:
+    """One of pydantic's complaints, in the words of the user's file."""
+    key = ".".join(str(part) for part in problem["loc"])
+    match problem["type"]:
+        case "extra_forbidden":
+            valid = _keys_at(model, problem["loc"][:-1])
+            return f"unknown key `{key}`. {suggest(str(problem['loc'][-1]), valid)}"
+        case "missing":
+            return f"`{key}` is required."
+        case "value_error":
+            return f"{f'`{key}`: ' if key else ''}{problem['ctx']['error']}"
+        case "model_type" | "dict_type":
+            return f"`{key}` must hold `key: value` lines."
+        case "string_type" if isinstance(problem["input"], dict):
+            return f"`{key}` must be text; put quotes around a value that starts with `{{` or contains `: `."
+    return f"`{key}`: {problem['msg'][0].lower()}{problem['msg'][1:]}."
+
+
+def suggest(given: str, valid: Sequence[str]) -> str:
+    nearest = difflib.get_close_matches(given, valid, n=1, cutoff=0)
+    return f"The nearest valid one is `{nearest[0]}`." if nearest else ""
+
+
+def _keys_at(model: type[BaseModel], path: KeyPath) -> list[str]:
+    for part in path:
+        if field := model.model_fields.get(str(part)):
+            model = _model_in(field.annotation) or model
+    return list(model.model_fields)
+
+
+def _model_in(annotation: Any) -> type[BaseModel] | None:
+    plain_class = isinstance(annotation, type) and not isinstance(annotation, types.GenericAlias)
+    if plain_class and issubclass(annotation, BaseModel):
+        return typing.cast(type[BaseModel], annotation)
+    return next(filter(None, map(_model_in, typing.get_args(annotation))), None)

@@ -1,0 +1,37 @@
+"""Whose fault it was decides the verdict, so every expected failure has one of these types."""
+
+
+class McpbrError(Exception):
+    """An expected failure. The message is one sentence for the user; `log` is the evidence."""
+
+    def __init__(self, message: str, log: str = "") -> None:
+        super().__init__(message)
+        self.log = log
+
+
+class UsageError(McpbrError):
+    """The command line, the config or a file that it names is wrong. Exit status 2."""
+
+
+class ServerFault(McpbrError):
+    """The server under test would not build, start or answer. It counts against the server."""
+
+
+class InfraError(McpbrError):
+    """Something other than the server broke. The trial is retried, and never scored."""
+
+
+class RunAborted(InfraError):
+    """No later trial could do better, so the run stops with what it has."""
+
+
+class BudgetSpent(RunAborted):
+    """The next model call could take the run past its budget."""
+
+
+def sole_cause(error: BaseException) -> BaseException:
+    """The failure inside the exception groups that task groups wrap around it, ours by preference."""
+    if not isinstance(error, BaseExceptionGroup):
+        return error
+    causes = [sole_cause(inner) for inner in error.exceptions]
+    return next((cause for cause in causes if isinstance(cause, McpbrError)), causes[0])

@@ -1,0 +1,33 @@
+"""What a caller decides about a run, beyond the config."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mcpbr_action.core.record import Origin
+from mcpbr_action.core.trial import ARMS, Arm
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The earlier run to compare with."""
+
+    path: Path
+    """A run folder or a results file."""
+    named: bool = True
+    """The user chose it. False when the Action found it by itself."""
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    environ: Mapping[str, str]
+    """The model's and the engine's settings come from here, never from the config."""
+    origin: Origin
+    arms: tuple[Arm, ...] = ARMS
+    reference: Reference | None = None
+    becomes_reference: bool = False
+    scripted_model: bool = False
+    notes: tuple[str, ...] = ()
+    """Passed on to the reader, such as why there is no reference."""
+    copies: Mapping[str, Path] = field(default_factory=dict)
+    """Files of the run folder that are also wanted elsewhere, by name."""

@@ -1,0 +1,126 @@
+"""The user's checkout and its config."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from mcpbr_action.core.config import Config
+from mcpbr_action.core.documents import MAX_BYTES, Document, KeyPath, explain, parse_yaml
+from mcpbr_action.core.errors import UsageError
+from mcpbr_action.core.record import Location
+from mcpbr_action.core.secrets import (
+    SHORTEST_SECRET,
+    Redactor,
+    has_secret_name,
+    held_credentials,
+    may_be_secret,
+)
+
+_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """The directory that the command runs in. Paths in a config are relative to it."""
+
+    root: Path
+    confined: bool = False
+    """Set where a pull request wrote the config, so that it cannot name the runner's own files."""
+
+    def path(self, name: str | Path) -> Path:
+        path = Path(os.path.realpath(self.root / name))
+        if self.confined and not path.is_relative_to(os.path.realpath(self.root)):
+            raise UsageError(f"{name} is outside the checkout, and the Action reads nothing there.")
+        return path
+
+    def display(self, path: Path) -> str:
+        """`path` as a user would write it, and as GitHub wants it in an annotation."""
+        root = os.path.realpath(self.root)
+        return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
+
+    def yaml(self, name: str | Path, *, typed_scalars: bool = False) -> Document:
+        path = self.path(name)
+        try:
+            with path.open("rb") as file:
+                content = file.read(MAX_BYTES + 1)
+        except OSError as error:
+            raise UsageError(f"Cannot read {name}: {error.strerror}.") from None
+        return parse_yaml(self.display(path), content, typed_scalars=typed_scalars)
+
+
+@dataclass(frozen=True)
+class Project:
+    checkout: Checkout
+    config: Config
+    document: Document
+    redact: Redactor
+
+    def location(self, *keys: str | int) -> Location:
+        """Where the config says `keys`, for annotations about things that have no file of their own."""
+        return Location(path=self.document.name, line=self.document.line(keys))
+
+
+def load_project(
+    checkout: Checkout, document: Document, environ: Mapping[str, str], overrides: Mapping[str, Any]
+) -> Project:
+    """Read a config. `overrides` are the top-level keys that flags set."""
+    variables = _Variables(document, environ)
+    data = variables.expand(document.data, ())
+    config = document.validate(Config, data)
+    try:
+        config = Config.model_validate(data | dict(overrides)) if overrides else config
+    except ValidationError as invalid:
+        raise UsageError(f"On the command line, {explain(invalid.errors()[0], Config)}") from None
+    server = config.mcp_server
+    named = [value for name, value in (server.env | server.headers).items() if has_secret_name(name)]
+    # A server that echoes an `Authorization` header may leave out the scheme.
+    bare = [value.partition(" ")[2] for value in server.headers.values() if value in named]
+    written = [value for value in named + bare if may_be_secret("", value)]
+    return Project(checkout, config, document, Redactor([*variables.secrets, *written]))
+
+
+class _Variables:
+    """Expands `${VAR}` and `${VAR:-default}`, and remembers which secrets that let in."""
+
+    def __init__(self, document: Document, environ: Mapping[str, str]) -> None:
+        self._document = document
+        self._environ = environ
+        self._held = held_credentials(environ)
+        self.secrets = list(self._held.values())
+
+    def expand(self, value: Any, path: KeyPath) -> Any:
+        if isinstance(value, dict):
+            # A key with nothing after it takes its default. `x-` keys exist to hold YAML anchors.
+            return {
+                key: self.expand(item, (*path, key))
+                for key, item in value.items()
+                if item is not None and (path or not str(key).startswith("x-"))
+            }
+        if isinstance(value, list):
+            return [self.expand(item, (*path, index)) for index, item in enumerate(value)]
+        # The build's shell expands its own variables, from `env`.
+        if isinstance(value, str) and path != ("mcp_server", "build"):
+            return _VARIABLE.sub(lambda found: self._lookup(found[1], found[2], path), value)
+        return value
+
+    def _lookup(self, name: str, default: str | None, path: KeyPath) -> str:
+        value = self._environ.get(name)
+        copied = value and any(len(held) >= SHORTEST_SECRET and held in value for held in self._held.values())
+        if name in self._held or copied:
+            raise self._document.error(
+                path, f"${{{name}}} holds the model key or the workflow's token; give the server its own."
+            )
+        if not value and default is not None:
+            return default
+        if value is None:
+            raise self._document.error(
+                path, f"${{{name}}} is not set; set it, or write ${{{name}:-default}}."
+            )
+        if path[0] == "mcp_server" and may_be_secret(name, value):
+            self.secrets.append(value)
+        return value

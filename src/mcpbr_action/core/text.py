@@ -1,0 +1,39 @@
+"""Text from servers, models and tasks, made safe to size and to show."""
+
+import re
+
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
+# Controls other than tab and newline, direction overrides, and what XML and UTF-8 cannot hold.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_WORKFLOW_COMMAND = re.compile(r"(?m)^(\s*:)(?=:)|(##)(?=\[)")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("\ufffd", _COLOUR.sub("", text.replace("\r\n", "\n")))
+
+
+def loggable(text: str) -> str:
+    """`text` for a terminal or a CI log, where it must not act as a workflow command."""
+    return _WORKFLOW_COMMAND.sub(lambda found: f"{found[0]} ", printable(text))
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = " ".join(printable(text[: limit * 20]).split())
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def clip(text: str, limit: int) -> str:
+    """`text` within about `limit` characters, keeping both ends and saying what was cut."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n[{len(text) - 2 * half:,} characters cut]\n{text[len(text) - half :]}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def fill(template: str, values: dict[str, str]) -> str:
+    """Replace each known `{name}` in one pass; other braces, and braces in the values, stay."""
+    return re.sub(r"\{(\w+)\}", lambda found: values.get(found[1], found[0]), template)

@@ -1,0 +1,176 @@
+"""One attempt at one task in one arm, and the sums over several."""
+
+from collections.abc import Iterable
+from typing import Literal, Self
+
+from pydantic import computed_field
+
+from mcpbr_action.core.base import Record
+from mcpbr_action.core.transcript import Usage
+
+Arm = Literal["mcp", "baseline"]
+ARMS: tuple[Arm, ...] = ("mcp", "baseline")
+Outcome = Literal["passed", "failed", "error", "skipped"]
+Stop = Literal["finished", "turn_limit", "time_limit", "output_limit", "context_limit", "refusal"]
+
+
+class Tally(Record):
+    passed: int = 0
+    total: int = 0
+
+    @classmethod
+    def of(cls, trials: Iterable["Trial"]) -> Self:
+        """Passes among the trials that were scored. Errors count neither way."""
+        scored = [trial.outcome == "passed" for trial in trials if trial.scored]
+        return cls(passed=sum(scored), total=len(scored))
+
+    @property
+    def failed(self) -> int:
+        return self.total - self.passed
+
+    @property
+    def rate(self) -> float:
+        return self.passed / self.total if self.total else 0.0
+
+    def __str__(self) -> str:
+        return f"{self.passed} of {self.total}"
+
+
+class ToolUse(Record):
+    calls: int = 0
+    errors: int = 0
+    sample_error: str = ""
+
+
+class Trial(Record):
+    task_id: str
+    arm: Arm
+    number: int
+    """From 1, within its task and arm."""
+    confirming: bool = False
+    """Run because an earlier trial looked like a change. Rates leave these out, as they would bias them."""
+    outcome: Outcome
+    reason: str = ""
+    """Why it did not pass, in a sentence."""
+    stop: Stop | None = None
+    usage: Usage = Usage()
+    cost: float | None = 0.0
+    """USD; None when the model's price is unknown."""
+    turns: int = 0
+    seconds: float = 0.0
+    """The agent's time alone."""
+    wall_seconds: float = 0.0
+    """With set-up and grading."""
+    server_tools: dict[str, ToolUse] = {}
+    builtin_tools: dict[str, ToolUse] = {}
+    failing_tests: list[str] = []
+    """The first few; the trial's folder has them all."""
+    test_counts: dict[str, Tally] = {}
+    patch_generated: bool = False
+    patch_applied: bool = False
+    folder: str = ""
+    """Where its files are, within the run folder."""
+
+    @property
+    def scored(self) -> bool:
+        return self.outcome in ("passed", "failed")
+
+
+def total_cost(trials: Iterable[Trial]) -> float | None:
+    costs = [trial.cost for trial in trials]
+    return None if None in costs else sum(cost or 0.0 for cost in costs)
+
+
+class ArmResult(Record):
+    """A task's trials in one arm. The computed keys are mcpbr's, summed over the trials."""
+
+    trials: list[Trial] = []
+
+    @property
+    def planned(self) -> Tally:
+        return Tally.of(trial for trial in self.trials if not trial.confirming)
+
+    @property
+    def tally(self) -> Tally:
+        return Tally.of(self.trials)
+
+    @computed_field
+    @property
+    def outcome(self) -> Outcome:
+        """`passed` when at least half of the planned trials that were scored passed."""
+        planned = self.planned
+        if planned.total:
+            return "passed" if planned.rate >= 0.5 else "failed"
+        return "error" if any(trial.outcome == "error" for trial in self.trials) else "skipped"
+
+    @property
+    def telling_trial(self) -> Trial | None:
+        """The first trial that ended as the arm did."""
+        return next((trial for trial in self.trials if trial.outcome == self.outcome), None)
+
+    @computed_field
+    @property
+    def resolved(self) -> bool:
+        return self.outcome == "passed"
+
+    @computed_field
+    @property
+    def error(self) -> str | None:
+        return self.telling_trial.reason if self.telling_trial and self.outcome == "error" else None
+
+    @computed_field
+    @property
+    def patch_generated(self) -> bool:
+        return any(trial.patch_generated for trial in self.trials)
+
+    @computed_field
+    @property
+    def patch_applied(self) -> bool:
+        return any(trial.patch_applied for trial in self.trials)
+
+    @computed_field
+    @property
+    def fail_to_pass(self) -> Tally | None:
+        return self.telling_trial.test_counts.get("fail_to_pass") if self.telling_trial else None
+
+    @computed_field
+    @property
+    def pass_to_pass(self) -> Tally | None:
+        return self.telling_trial.test_counts.get("pass_to_pass") if self.telling_trial else None
+
+    @computed_field
+    @property
+    def tokens(self) -> dict[str, int]:
+        return {
+            "input": sum(trial.usage.prompt for trial in self.trials),
+            "output": sum(trial.usage.output for trial in self.trials),
+        }
+
+    @computed_field
+    @property
+    def iterations(self) -> int:
+        return sum(trial.turns for trial in self.trials)
+
+    @computed_field
+    @property
+    def tool_usage(self) -> dict[str, int]:
+        calls: dict[str, int] = {}
+        for trial in self.trials:
+            for name, use in (*trial.builtin_tools.items(), *trial.server_tools.items()):
+                calls[name] = calls.get(name, 0) + use.calls
+        return calls
+
+    @computed_field
+    @property
+    def tool_calls(self) -> int:
+        return sum(self.tool_usage.values())
+
+    @computed_field
+    @property
+    def cost(self) -> float | None:
+        return total_cost(self.trials)
+
+    @computed_field
+    @property
+    def runtime_seconds(self) -> float:
+        return sum(trial.seconds for trial in self.trials)
