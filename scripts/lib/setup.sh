@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# Set-up steps. Each is quick when there is nothing to do.
+# shellcheck source=scripts/lib/common.sh
+. "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
+cd "$root" || exit
+PATH=$tool_path:$PATH
+
+find_python() {
+    local python
+    for python in python3 python3.14 python3.13 python3.12 python3.11; do
+        if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+            echo "$python"
+            return
+        fi
+    done
+    die "Python 3.11 or newer is needed, and none is on PATH."
+}
+
+setup_uv() {
+    local python
+    [ ! -x .venv/bin/uv ] || return 0
+    python=$(find_python)
+    "$python" -c 'import ensurepip' 2>/dev/null || apt_install "$python-venv"
+    step "Making .venv" "$python" -m venv .venv
+    step "Installing uv" .venv/bin/python -m pip install --require-hashes -r requirements/bootstrap.txt
+    hash -r
+}
+
+# setup_python [LOCK...]: the project, editable, with its locked dependencies and any further locks.
+setup_python() {
+    local name locks=()
+    for name in bootstrap build runtime "$@"; do locks+=(-r "requirements/$name.txt"); done
+    setup_uv
+    step "Installing Python packages" uv pip install --python .venv --require-hashes "${locks[@]}"
+    step "Installing the project" uv pip install --python .venv --no-deps --no-build-isolation -e .
+    uv pip check --quiet --python .venv || die "The locks do not match pyproject.toml. Run scripts/lock."
+}
+
+# Everything that the linters and the tests run, apart from Docker.
+setup_dev() {
+    local tool missing=()
+    setup_python dev
+    for tool in act=0.2.87 actionlint shellcheck; do
+        have "${tool%=*}" || missing+=("$tool")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    have micromamba || die "Not on PATH: ${missing[*]}. Install each, or install micromamba and this script will."
+    local verb=create
+    [ ! -d "$state/tools/conda-meta" ] || verb=install
+    step "Installing ${missing[*]}" \
+        micromamba "$verb" --yes --prefix "$state/tools" --override-channels -c conda-forge "${missing[@]}"
+}
+
+# An engine with the runner image in it. A private engine started here is stopped on exit.
+setup_engine() {
+    scripts/engine status || trap '"$root/scripts/engine" stop' EXIT
+    scripts/image
+    eval "$(scripts/engine env)"
+}
