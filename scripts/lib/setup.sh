@@ -54,7 +54,8 @@ setup_dev() {
 
 # An engine with the runner image in it. A private engine started here is stopped on exit.
 setup_engine() {
-    scripts/engine status || trap '"$root/scripts/engine" stop' EXIT
+    # Asked without DOCKER_HOST, because a private engine that others use must outlive this run.
+    DOCKER_HOST='' scripts/engine status || trap '"$root/scripts/engine" stop' EXIT
     scripts/image
     eval "$(scripts/engine env)"
 }
