@@ -1,0 +1,1 @@
+"""Pure views of a run: the comment, annotations, JUnit and the console summary."""

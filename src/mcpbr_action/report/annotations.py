@@ -1,0 +1,52 @@
+"""What to point at in the pull request's files."""
+
+from dataclasses import dataclass
+
+from mcpbr_action.core.record import Location, Run, Severity
+from mcpbr_action.core.text import clip, one_line, printable
+from mcpbr_action.report import wording
+
+# Within GitHub's limits for both check runs and workflow commands.
+LONGEST_TITLE = 255
+LONGEST_MESSAGE = 4000
+
+
+@dataclass(frozen=True)
+class Annotation:
+    level: Severity
+    location: Location
+    title: str
+    message: str
+
+
+def annotations(run: Run) -> list[Annotation]:
+    """Plain text, with what decides the verdict first, because GitHub shows only the first few."""
+    config = run.metadata.config_location
+    locations = {task.instance_id: task.location for task in run.tasks}
+    problems = [
+        _annotation("error", config, problem.title, problem.detail, problem.log)
+        for problem in wording.other_problems(run)
+    ]
+    regressions = [
+        _annotation("error", locations.get(task, config), f"{one_line(task)} regressed", str(story))
+        for task, story in wording.regressions(run).items()
+    ]
+    findings = [
+        _annotation(
+            found.severity,
+            found.location or config,
+            f"{found.rule}: {found.tool}" if found.tool else found.rule,
+            found.message,
+            found.fix,
+        )
+        for found in wording.ranked_findings(run)
+    ]
+    return [*problems, *regressions, *findings]
+
+
+def _annotation(level: Severity, location: Location, title: str, *paragraphs: str) -> Annotation:
+    # GitHub refuses an empty message.
+    message = "\n\n".join(filter(None, map(str.strip, paragraphs))) or title
+    return Annotation(
+        level, location, one_line(title, LONGEST_TITLE), printable(clip(message, LONGEST_MESSAGE))
+    )

@@ -1,0 +1,28 @@
+"""The run in a few plain lines, for a terminal or a CI log."""
+
+from textwrap import indent
+
+from mcpbr_action.core.record import Run
+from mcpbr_action.core.text import loggable
+from mcpbr_action.report.tables import Table
+from mcpbr_action.report.view import View
+
+
+def console_summary(run: Run) -> str:
+    view = View.of(run)
+    verdict = [f"{view.verdict.upper()}: {view.headline}"]
+    for cause in view.causes:
+        verdict += filter(None, [str(cause.text), indent(cause.log, "    ")])
+    if view.more_causes:
+        verdict.append(f"And {view.more_causes:,} more.")
+    remarks = [*view.facts, *(f"Note: {note}" for note in view.notes)]
+    paragraphs = (verdict, _aligned(view.scores), remarks)
+    return loggable("\n\n".join("\n".join(lines) for lines in paragraphs if lines))
+
+
+def _aligned(table: Table) -> list[str]:
+    if not table.rows:
+        return []
+    lines = [[str(cell) for cell in row] for row in (table.header, *table.rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return ["   ".join(map(str.ljust, line, widths)).rstrip() for line in lines]

@@ -1,0 +1,102 @@
+"""The run as JUnit XML: a suite for each arm with a case for each task, and one for the run itself."""
+
+import io
+
+from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
+from junitparser.junitparser import FinalResult
+
+from mcpbr_action.core.record import Comparison, Run, TaskChange
+from mcpbr_action.core.text import clip, one_line, printable
+from mcpbr_action.core.trial import ARMS, Arm, ArmResult, Trial
+from mcpbr_action.report import wording
+
+LONGEST_TEXT = 8000
+
+
+def junit_xml(run: Run) -> bytes:
+    document = JUnitXml("mcpbr-action")
+    suites = {"run": _run_cases(run), **{arm: _arm_cases(run, arm) for arm in ARMS}}
+    for name, cases in suites.items():
+        if cases:
+            suite = TestSuite(name)
+            suite.timestamp = run.metadata.timestamp.isoformat(timespec="seconds")
+            suite.add_testcases(cases)
+            document.append(suite)  # type: ignore[no-untyped-call]
+    document.update_statistics()  # type: ignore[no-untyped-call]
+    output = io.BytesIO()
+    document.write(output)
+    return output.getvalue()
+
+
+def _run_cases(run: Run) -> list[TestCase]:
+    """A red case for each problem that no task's case shows, so that only a `pass` is all green."""
+    cases = []
+    for number, problem in enumerate(wording.other_problems(run), 1):
+        kind = Error if problem.verdict == "error" else Failure
+        result = _result(kind, problem.title, f"{problem.detail}\n\n{problem.log}")
+        cases.append(_case("run", f"problem {number}: {problem.kind}", 0, result))
+    # Some readers take a file with no case for a broken build.
+    return cases if cases or run.tasks else [_case("run", "verdict", 0, None)]
+
+
+def _arm_cases(run: Run, arm: Arm) -> list[TestCase]:
+    changes = wording.changes(run)
+    cases = []
+    for task in run.tasks:
+        if result := task.arm(arm):
+            if arm == "mcp":
+                outcome = _with_server(result, changes.get(task.instance_id), run.comparison)
+            else:
+                outcome = _outcome(result, excuse="Not solved without the server, which is only a yardstick.")
+            seconds = sum(trial.wall_seconds or trial.seconds for trial in result.trials)
+            cases.append(_case(arm, f"{task.instance_id} [{arm}]", seconds, outcome))
+    return cases
+
+
+def _with_server(
+    result: ArmResult, change: TaskChange | None, comparison: Comparison | None
+) -> FinalResult | None:
+    if change and comparison:
+        story = str(wording.change_story(change, comparison))
+        if change.change == "regressed":
+            return _result(Failure, f"Regression: {story}", _evidence(result))
+        if change.change in wording.NO_REGRESSION:
+            return _outcome(result, excuse=f"Not a regression ({change.change}): {story}")
+    return _outcome(result)
+
+
+def _outcome(result: ArmResult, excuse: str = "") -> FinalResult | None:
+    """With an `excuse`, a miss is skipped rather than failed."""
+    reason, evidence = wording.arm_reason(result), _evidence(result)
+    match result.outcome:
+        case "passed":
+            return None
+        case "error":
+            return _result(Error, reason or "Could not be measured.", evidence)
+        case "skipped":
+            return _result(Skipped, reason or "Not run.", evidence)
+    return _result(Skipped if excuse else Failure, excuse or reason or "Not solved.", evidence)
+
+
+def _evidence(result: ArmResult) -> str:
+    return "\n".join(line for trial in result.trials for line in _trial_lines(trial))
+
+
+def _trial_lines(trial: Trial) -> list[str]:
+    folder = f" ({trial.folder})" if trial.folder else ""
+    lines = [f"Trial {trial.number}{folder}: {trial.outcome}. {trial.reason}".rstrip()]
+    return lines + [f"  {test}" for test in trial.failing_tests]
+
+
+def _result(kind: type[FinalResult], message: str, text: str) -> FinalResult:
+    result = kind(one_line(message, 1000))
+    # GitLab shows the text and not the message.
+    result.text = printable(clip(f"{message}\n\n{text.strip()}".strip(), LONGEST_TEXT))
+    return result
+
+
+def _case(suite: str, name: str, seconds: float, result: FinalResult | None) -> TestCase:
+    case = TestCase(printable(name), f"mcpbr.{suite}", round(seconds, 3))
+    if result is not None:
+        case.result = [result]
+    return case

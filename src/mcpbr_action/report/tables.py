@@ -1,0 +1,147 @@
+"""The tables of a report. Rows come most telling first, so a table can be cut from its end."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from mcpbr_action.core.record import Change, Run, TaskChange, TaskResult, Totals
+from mcpbr_action.core.text import one_line, plural
+from mcpbr_action.report import wording
+from mcpbr_action.report.phrase import Phrase, code, prose
+
+Cell = str | Phrase
+
+_TELLING: tuple[Change, ...] = ("regressed", "unmeasured", "flaky", "improved", "not comparable", "new")
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str = ""
+    caption: str = ""
+    header: Sequence[Cell] = ()
+    rows: Sequence[Sequence[Cell]] = ()
+    omitted: int = 0
+
+    def first(self, count: int) -> Self:
+        return replace(self, rows=self.rows[:count], omitted=self.omitted + len(self.rows[count:]))
+
+    def without_empty_columns(self) -> Self:
+        used = [index for index, column in enumerate(zip(*self.rows, strict=True)) if any(column)]
+        header, *rows = ([row[index] for index in used] for row in (self.header, *self.rows))
+        return replace(self, header=header, rows=rows)
+
+
+def _columns(run: Run) -> list[Cell]:
+    """The headings for this run's `mcp` arm, the reference's, and the `baseline` arm."""
+    reference = wording.reference_name(run.comparison.reference) if run.comparison else ""
+    return ["This PR" if _is_pull_request(run) else "This run", reference, "No server"]
+
+
+def _is_pull_request(run: Run) -> bool:
+    number, _, kind = (run.metadata.ref or "").removeprefix("refs/pull/").partition("/")
+    return number.isdigit() and kind == "merge"
+
+
+def scores(run: Run) -> Table:
+    with_server, without = run.summary.mcp, run.summary.baseline
+    if not any(totals and totals.total for totals in (with_server, without)):
+        return Table()
+    reference = run.comparison.totals if run.comparison and run.comparison.totals.total else None
+    columns = [_figures(totals) for totals in (with_server, reference, without)]
+    if run.server and with_server:
+        before = run.comparison.tool_tokens if run.comparison else None
+        growth = run.server.tool_tokens - before if before is not None else 0
+        difference = f" ({wording.signed(growth)})" if growth else ""
+        columns[0]["Tool definitions"] = plural(run.server.tool_tokens, "token") + difference
+        columns[1]["Tool definitions"] = f"{before:,}" if reference and before is not None else ""
+    labels = dict.fromkeys(label for column in columns for label in column)
+    rows = [[label, *(column.get(label, "") for column in columns)] for label in labels]
+    return Table(
+        header=["", *_columns(run)], rows=[row for row in rows if any(row[1:])]
+    ).without_empty_columns()
+
+
+def _figures(totals: Totals | None) -> dict[str, str]:
+    if totals is None:
+        return {}
+    stopped = [
+        f"{count:,} by {stop.replace('_', ' ')}"
+        for stop, count in totals.stopped.items()
+        if count and stop != "finished"
+    ]
+    return {
+        "Solved": f"{totals.resolved:,} / {totals.total:,}" if totals.total else "no score",
+        "Not scored": plural(totals.errors, "task") if totals.errors else "",
+        "Trials stopped": ", ".join(stopped),
+        "Tokens per task": wording.rough(totals.tokens_per_task) if totals.total else "",
+    }
+
+
+def tasks(run: Run) -> Table:
+    changes = wording.changes(run)
+    ranked = sorted(run.tasks, key=lambda task: _rank(task, changes.get(task.instance_id)))
+    rows = [_task_row(task, changes.get(task.instance_id)) for task in ranked]
+    for gone in run.comparison.having("removed") if run.comparison else []:
+        rows.append([code(gone.task_id), gone.change, "", _before(gone), "", ""])
+    header = ["Task", "Change", *_columns(run), "Why"]
+    return Table("Tasks", "Trials passed, of those scored.", header, rows).without_empty_columns()
+
+
+def _rank(task: TaskResult, change: TaskChange | None) -> tuple[int, int, int]:
+    kind = _TELLING.index(change.change) if change and change.change in _TELLING else len(_TELLING)
+    with_server, without = (
+        ("error", "failed", "skipped", "passed").index(arm.outcome if arm else "passed")
+        for arm in (task.mcp, task.baseline)
+    )
+    return kind, with_server, without
+
+
+def _task_row(task: TaskResult, change: TaskChange | None) -> list[Cell]:
+    why = (change.detail if change else "") or wording.arm_reason(task.mcp)
+    if not why and task.baseline and (task.baseline.error or not task.mcp):
+        reason = wording.arm_reason(task.baseline)
+        why = f"No server: {reason}" if reason and task.mcp else reason
+    return [
+        code(task.instance_id),
+        change.change if change and change.change != "unchanged" else "",
+        wording.arm_result(task.mcp),
+        _before(change),
+        wording.arm_result(task.baseline),
+        prose(why, 200),
+    ]
+
+
+def _before(change: TaskChange | None) -> str:
+    return str(change.before) if change and change.before.total else ""
+
+
+def findings(run: Run) -> Table:
+    ranked = wording.ranked_findings(run)
+    counts = Counter(finding.severity for finding in ranked)
+    caption = ", ".join(plural(count, severity) for severity, count in counts.items())
+    rows: list[list[Cell]] = [
+        [found.severity, code(found.rule), code(found.tool or ""), prose(found.message), prose(found.fix)]
+        for found in ranked
+    ]
+    header = ["Severity", "Rule", "Tool", "Finding", "Fix"]
+    return Table("Findings", caption and f"{caption}.", header, rows).without_empty_columns()
+
+
+def tool_use(run: Run) -> Table:
+    use = run.summary.server_use
+    if not use.total:
+        return Table("Tool use")
+    rows: list[list[Cell]] = [
+        [
+            code(tool.name),
+            f"{tool.calls:,}",
+            f"{tool.errors:,}",
+            f"{tool.share_of_trials:.0%}",
+            one_line(tool.sample_error),
+        ]
+        for tool in sorted(run.summary.tools, key=lambda tool: (-tool.errors, -tool.calls))
+    ]
+    caption = f"The agent used the server in {use.passed:,} of {plural(use.total, 'trial')}."
+    header = ["Tool", "Calls", "Errors", "Share of trials", "Sample error"]
+    return Table("Tool use", caption, header, rows).without_empty_columns()

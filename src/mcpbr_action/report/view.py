@@ -1,0 +1,89 @@
+"""A run as a reader meets it. The comment and the console only lay this out.
+
+To report something new, add a sentence to `facts` or `notes`, or a table to `sections`.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from mcpbr_action.core.record import Problem, Run, Verdict
+from mcpbr_action.core.text import clip, printable
+from mcpbr_action.report import tables, wording
+from mcpbr_action.report.phrase import Phrase, prose
+from mcpbr_action.report.tables import Table
+
+MOST_CAUSES = 10
+LONGEST_LOG = 3000
+
+
+@dataclass(frozen=True)
+class Cause:
+    text: Phrase
+    log: str = ""
+
+
+@dataclass(frozen=True)
+class View:
+    verdict: Verdict
+    headline: str
+    causes: list[Cause]
+    scores: Table
+    facts: list[str]
+    notes: list[Phrase]
+    sections: dict[str, Table]
+    provenance: Phrase
+    more_causes: int = 0
+    shortened: bool = False
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        causes = _causes(run)
+        lift = [wording.lift_sentence(run.summary.lift)] if run.summary.lift else []
+        findings = tables.findings(run)
+        found = [f"Findings: {findings.caption}"] if findings.rows else []
+        return cls(
+            verdict=run.verdict,
+            headline=wording.headline(run),
+            causes=causes[:MOST_CAUSES],
+            more_causes=len(causes[MOST_CAUSES:]),
+            scores=tables.scores(run),
+            facts=[*lift, *found, wording.spend_sentence(run)],
+            notes=wording.caveats(run),
+            sections={"tasks": tables.tasks(run), "findings": findings, "tools": tables.tool_use(run)},
+            provenance=wording.provenance(run),
+        )
+
+    def with_rows(self, count: int) -> Self:
+        """This view with at most `count` rows in each folded section."""
+        sections = {name: table.first(count) for name, table in self.sections.items()}
+        return replace(self, sections=sections, shortened=True)
+
+    def with_causes(self, count: int) -> Self:
+        """This view with at most `count` causes and notes, and short logs."""
+        return replace(
+            self,
+            causes=[Cause(cause.text, clip(cause.log, 300)) for cause in self.causes[:count]],
+            more_causes=self.more_causes + len(self.causes[count:]),
+            notes=self.notes[:count],
+            shortened=True,
+        )
+
+
+def _causes(run: Run) -> list[Cause]:
+    """In the order of the problems. The first problem's title is the headline, so it is not repeated."""
+    regressions = [Cause(story) for story in wording.regressions(run).values()]
+    others = wording.other_problems(run)
+    causes = []
+    for index, problem in enumerate(run.problems):
+        if problem in others:
+            causes.append(_cause(problem, titled=index > 0))
+        else:
+            causes += regressions
+            regressions = []
+    return [cause for cause in (*causes, *regressions) if cause.text or cause.log]
+
+
+def _cause(problem: Problem, *, titled: bool) -> Cause:
+    title = Phrase(prose(problem.title), ": " if problem.detail else ".") if titled else ""
+    log = printable(clip(problem.log.strip("\r\n"), LONGEST_LOG)).rstrip()
+    return Cause(Phrase(title, prose(problem.detail, 1000)), log)

@@ -1,0 +1,134 @@
+"""What every output says about a run, in plain words with no markup."""
+
+from typing import get_args
+
+from mcpbr_action.core.record import Comparison, Finding, Lift, Origin, Problem, Run, Severity, TaskChange
+from mcpbr_action.core.text import one_line, plural
+from mcpbr_action.core.trial import ArmResult
+from mcpbr_action.report.phrase import Phrase, code, prose
+
+# The changes that rest on a score in both runs and show no regression.
+NO_REGRESSION = ("unchanged", "flaky", "improved")
+
+
+def headline(run: Run) -> str:
+    """The verdict's cause in a few words of plain text."""
+    if run.problems:
+        return one_line(run.problems[0].title)
+    if run.comparison and any(task.change in NO_REGRESSION for task in run.comparison.tasks):
+        improved = len(run.comparison.having("improved"))
+        return f"No task regressed, {improved:,} improved" if improved else "No task regressed"
+    with_server, without = run.summary.mcp, run.summary.baseline
+    if with_server and with_server.total:
+        return (
+            f"Solved {with_server.resolved:,} of {plural(with_server.total, 'task')}, nothing to compare with"
+        )
+    if without and without.total:
+        return f"Solved {without.resolved:,} of {plural(without.total, 'task')} with no server"
+    return "No task was scored" if run.tasks else "No tasks to run"
+
+
+def changes(run: Run) -> dict[str, TaskChange]:
+    return {task.task_id: task for task in run.comparison.tasks} if run.comparison else {}
+
+
+def regressions(run: Run) -> dict[str, Phrase]:
+    """For each task that regressed, its counts before and now, and why it fails."""
+    if not run.comparison:
+        return {}
+    return {task.task_id: change_story(task, run.comparison) for task in run.comparison.having("regressed")}
+
+
+def other_problems(run: Run) -> list[Problem]:
+    """The problems that the list of regressions does not already tell."""
+    told = "regression" if run.regressions else None
+    return [problem for problem in run.problems if problem.kind != told]
+
+
+def ranked_findings(run: Run) -> list[Finding]:
+    return sorted(run.findings, key=lambda finding: get_args(Severity).index(finding.severity))
+
+
+def change_story(task: TaskChange, comparison: Comparison) -> Phrase:
+    counts = f" passed {task.before} on ", _reference(comparison.reference), f" and {task.now} here."
+    return Phrase(code(task.task_id), *counts, " " if task.detail else "", prose(task.detail))
+
+
+def reference_name(origin: Origin) -> Phrase:
+    return code(origin.ref) if origin.ref else Phrase("Reference")
+
+
+def _reference(origin: Origin) -> Phrase:
+    commit = f" ({origin.commit[:7]})" if origin.commit else ""
+    return Phrase(code(origin.ref) if origin.ref else "the reference", commit)
+
+
+def provenance(run: Run) -> Phrase:
+    """What was measured with what, and against which run."""
+    meta = run.metadata
+    model = Phrase(", model ", code(meta.config.model)) if meta.config.model else ""
+    against = Phrase()
+    if run.comparison:
+        reference = run.comparison.reference
+        against = Phrase(", compared with ", _reference(reference), f" of {reference.timestamp:%Y-%m-%d}")
+    return Phrase(f"mcpbr-action {one_line(meta.version)}", model, against, ".")
+
+
+def lift_sentence(lift: Lift) -> str:
+    points, low, high = map(signed, (lift.points, lift.low, lift.high))
+    reading = f"the server {lift.reading}"
+    if lift.reading == "cannot tell":
+        reading = f"cannot tell from {plural(lift.tasks, 'task')}"
+        if lift.tasks_needed:
+            reading += f"; about {lift.tasks_needed:,} would tell"
+    return f"Lift over no server: {points} points (95%: {low} to {high}), {reading}."
+
+
+def spend_sentence(run: Run) -> str:
+    if run.summary.spent is None:
+        return "Spend unknown: the model has no known price."
+    return f"Spent {money(run.summary.spent)}."
+
+
+def caveats(run: Run) -> list[Phrase]:
+    """What a reader must know before trusting the figures."""
+    said = []
+    if run.metadata.scripted_model:
+        said.append("The model was scripted: these figures say nothing about a real agent, and cost nothing.")
+    use = run.summary.server_use
+    if use.total and not use.passed:
+        said.append(
+            f"The agent never used the server in {plural(use.total, 'trial')}, "
+            "so these scores say nothing about what its tools do."
+        )
+    return [prose(note) for note in dict.fromkeys([*said, *run.notes])]
+
+
+def arm_result(result: ArmResult | None) -> str:
+    if result is None:
+        return ""
+    if result.tally.total:
+        return str(result.tally)
+    return "error" if result.outcome == "error" else "not run"
+
+
+def arm_reason(result: ArmResult | None) -> str:
+    """Why the arm did not pass, if it did not."""
+    trial = result.telling_trial if result and not result.resolved else None
+    return trial.reason if trial else ""
+
+
+def signed(number: float) -> str:
+    return f"{round(number):+,}" if round(number) else "0"
+
+
+def money(usd: float | None) -> str:
+    if usd is None:
+        return "unknown"
+    return "under $0.01" if 0 < usd < 0.005 else f"${usd:,.2f}"
+
+
+def rough(count: float) -> str:
+    if count >= 999_500:
+        return f"{count / 1e6:,.1f}M"
+    return f"{count / 1e3:.0f}k" if count >= 9_999.5 else f"{count:,.0f}"
