@@ -1,0 +1,28 @@
+"""From a config to its tasks. A benchmark is one module here, and one line in `BENCHMARKS`."""
+
+from collections.abc import Mapping
+
+from mcpbr_action.core.documents import suggest
+from mcpbr_action.core.project import Project
+from mcpbr_action.core.task import Suite
+from mcpbr_action.suites import harbor
+from mcpbr_action.suites.catalog import Benchmark
+from mcpbr_action.suites.selection import select
+
+BENCHMARKS: Mapping[str, Benchmark] = {
+    "tasks": Benchmark("Your own tasks, as Harbor folders", "tasks", harbor.catalog),
+}
+
+
+def load_suite(project: Project) -> Suite:
+    """The tasks that the config selects. This blocks, and may download a data set."""
+    name = project.config.benchmark
+    if name not in BENCHMARKS:
+        raise project.document.error(
+            ["benchmark"], f"unknown benchmark `{name}`. {suggest(name, list(BENCHMARKS))}"
+        )
+    benchmark = BENCHMARKS[name]
+    dataset = project.config.dataset or benchmark.dataset
+    catalog = benchmark.catalog(project, dataset)
+    tasks = [entry.load() for entry in select(project, dataset, catalog.entries)]
+    return Suite(tasks, dataset, catalog.answers)

@@ -1,0 +1,45 @@
+"""What a benchmark's module provides."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mcpbr_action.core.project import Project
+from mcpbr_action.core.record import Location
+from mcpbr_action.core.task import Task
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: str
+    load: Callable[[], Task]
+    """Called for selected tasks only, so that a task which is not run cannot stop the run."""
+    group: str = ""
+    """A sample is spread evenly over the groups."""
+
+
+@dataclass(frozen=True)
+class Catalog:
+    entries: Sequence[Entry]
+    answers: Sequence[Path] = ()
+    """Becomes `Suite.answers`."""
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    description: str
+    dataset: str
+    """Used when the config names none."""
+    catalog: Callable[[Project, str], Catalog]
+
+
+def dataset_key(project: Project) -> str:
+    """The key of the config that chose the data set."""
+    return "dataset" if "dataset" in project.document.data else "benchmark"
+
+
+def locate(project: Project, file: Path | None, line: int = 1) -> Location:
+    """A task's own file if GitHub can annotate it, else the line of the config that brought it in."""
+    if file and file.is_relative_to(project.checkout.path(".")):
+        return Location(path=project.checkout.display(file), line=line)
+    return project.location(dataset_key(project))

@@ -1,0 +1,33 @@
+"""The verifiers' own commands, whose failure is never the agent's."""
+
+from mcpbr_action.core.containers import CommandResult, Sandbox
+from mcpbr_action.core.errors import InfraError
+from mcpbr_action.core.text import clip, one_line
+
+STEP_TIMEOUT = 600
+MAX_OUTPUT = 64_000_000
+MAX_SAVED_LOG = 2_000_000
+
+
+async def step(
+    sandbox: Sandbox, doing: str, script: str, *, user: str | None = None, stdin: bytes | None = None
+) -> CommandResult:
+    """Run `script` until a command fails. `doing` names the phase in the error."""
+    result = await sandbox.run(
+        f"set -e\n{script}", timeout=STEP_TIMEOUT, user=user, stdin=stdin, max_output=MAX_OUTPUT
+    )
+    if result.timed_out:
+        raise InfraError(f"{doing} took more than {STEP_TIMEOUT} s.", saved_log(result))
+    if result.exit_code:
+        raise InfraError(
+            f"{doing} failed with status {result.exit_code}: {last_line(result)}", saved_log(result)
+        )
+    return result
+
+
+def last_line(result: CommandResult) -> str:
+    return one_line(result.output.strip().rpartition("\n")[2]) or "no output"
+
+
+def saved_log(result: CommandResult) -> str:
+    return clip(result.output, MAX_SAVED_LOG)
