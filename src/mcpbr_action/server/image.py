@@ -1,0 +1,145 @@
+"""The image that every trial's server starts from: a base, a copy of the project, and its build."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import anyio
+
+from mcpbr_action.core.config import ServerConfig
+from mcpbr_action.core.containers import Build, BuildFailed, Engine, Environment, Sandbox
+from mcpbr_action.core.errors import InfraError, ServerFault, UsageError
+from mcpbr_action.core.project import Checkout
+from mcpbr_action.core.secrets import Redactor
+from mcpbr_action.core.task import Task
+from mcpbr_action.core.text import clip, fill, one_line
+from mcpbr_action.server.project import hidden_from_server
+
+PROJECT = "/mcpbr-server"
+SCRATCH = "/mcpbr-scratch"
+"""`{workdir}` where there is no task container."""
+
+_LOG_CHARACTERS = 20_000
+_SETUP_SECONDS = 300
+
+# Builds that take their version from git need a repository. This one has no history and no remote, and
+# its commit is the same for the same files.
+_FRESH_REPOSITORY = f"""
+command -v git >/dev/null || exit 0
+umask 0
+export GIT_AUTHOR_DATE=2000-01-01T00:00:00Z GIT_COMMITTER_DATE=2000-01-01T00:00:00Z
+git config --system --add safe.directory {PROJECT}
+git init -q && git add -A &&
+    git -c user.name=mcpbr -c user.email= -c gc.auto=0 commit -q --allow-empty -m 'Server under test'
+"""
+
+
+@dataclass
+class ServerImage:
+    environment: Environment
+    started: bool = False
+    """A server has run from it, so its downloads are in it and its handshake is known."""
+    first_start: anyio.Lock = field(default_factory=anyio.Lock)
+
+
+def placeholders(task: Task | None, sandbox: Sandbox | None) -> dict[str, str]:
+    workspace = sandbox.workspace if sandbox else None
+    return {
+        **(task.placeholders if task else {}),
+        "workdir": workspace.path if workspace else SCRATCH,
+        "instance_id": task.id if task else "no-task",
+    }
+
+
+def filled(env: Mapping[str, str], values: dict[str, str]) -> dict[str, str]:
+    return {name: fill(value, values) for name, value in env.items()}
+
+
+class Images:
+    """Prepares each base once. The server's own failure is remembered; engine trouble is tried again."""
+
+    def __init__(
+        self,
+        config: ServerConfig,
+        checkout: Checkout,
+        engine: Engine,
+        answers: Sequence[Path],
+        redact: Redactor,
+    ) -> None:
+        self._config = config
+        self._checkout = checkout
+        self._root = checkout.path(".")
+        self._engine = engine
+        self._redact = redact
+        self._leave_out = hidden_from_server(self._root, answers)
+        # `network: none` is for the running server. A build has packages to fetch.
+        self._build_network = None if config.network == "none" else config.network
+        self._locks: dict[object, anyio.Lock] = defaultdict(anyio.Lock)
+        self._prepared: dict[object, ServerImage | ServerFault] = {}
+
+    async def get(self, task: Task | None) -> ServerImage:
+        base = await self._base(task)
+        key = (base.image, base.user, frozenset(base.env.items()))
+        async with self._locks[key]:
+            if key not in self._prepared:
+                try:
+                    self._prepared[key] = ServerImage(await self._prepare(base))
+                except ServerFault as fault:
+                    self._prepared[key] = fault
+        prepared = self._prepared[key]
+        if isinstance(prepared, ServerFault):
+            raise ServerFault(str(prepared), prepared.log)
+        return prepared
+
+    async def _base(self, task: Task | None) -> Environment:
+        if self._config.image != "task":
+            return Environment(self._dockerfile() or self._config.image or self._engine.runner_image)
+        if task is None or task.environment is None:
+            raise UsageError("`image: task` needs tasks that run in containers; name an image instead.")
+        own = task.environment
+        return Environment(await self._engine.image(own.image), env=own.env, user=own.user)
+
+    def _dockerfile(self) -> Build | None:
+        if (name := self._config.dockerfile) is None:
+            return None
+        path = self._checkout.path(name)
+        if not (path.is_file() and path.is_relative_to(self._root)):
+            raise UsageError(f"`dockerfile` names {name}, which is not a file in the project.")
+        seconds = self._config.build_timeout_ms / 1000
+        return Build(self._root, self._checkout.display(path), seconds, self._leave_out, self._build_network)
+
+    async def _prepare(self, base: Environment) -> Environment:
+        try:
+            image = await self._engine.image(base.image)
+        except BuildFailed as failure:
+            raise ServerFault(self._redact(str(failure)), self._redact(failure.log)) from None
+        environment = replace(base, image=image, workdir=PROJECT, network=self._build_network)
+        async with self._engine.sandbox(environment) as builder:
+            await builder.upload(self._root, PROJECT, self._leave_out)
+            await self._set_up(builder)
+            if self._config.build:
+                await self._build(builder, self._config.build)
+            return replace(environment, image=await builder.snapshot(), network=self._config.network)
+
+    async def _set_up(self, builder: Sandbox) -> None:
+        script = f"mkdir -p -m 777 {SCRATCH} || exit\n"
+        if await anyio.Path(self._root, ".git").exists():
+            script += _FRESH_REPOSITORY
+        result = await builder.run(script, timeout=_SETUP_SECONDS, user="0")
+        if result.exit_code != 0:
+            output = self._redact(result.output)
+            raise InfraError(f"Could not set up the server's copy of the project: {one_line(output)}", output)
+
+    async def _build(self, builder: Sandbox, command: str) -> None:
+        seconds = self._config.build_timeout_ms / 1000
+        env = filled(self._config.env, placeholders(None, None))
+        # As in a workflow's `run`, the first line that fails ends it.
+        result = await builder.run(f"set -e; {command}", timeout=seconds, env=env)
+        log = clip(self._redact(result.output), _LOG_CHARACTERS)
+        if result.timed_out:
+            raise ServerFault(
+                f"The server's build did not finish within {seconds:g} s (`build_timeout_ms`).", log
+            )
+        if result.exit_code != 0:
+            raise ServerFault(f"The server's build exited with status {result.exit_code}.", log)

@@ -1,0 +1,55 @@
+"""The way to one running server, whatever carries its messages."""
+
+from contextlib import AbstractAsyncContextManager
+from typing import Protocol
+
+import anyio
+from mcp.client._transport import TransportStreams
+
+from mcpbr_action.core.containers import Process
+from mcpbr_action.core.secrets import Redactor
+
+Streams = TransportStreams
+
+MAX_MESSAGE_BYTES = 64 * 2**20
+TOO_LARGE = f"sent a message of more than {MAX_MESSAGE_BYTES // 2**20} MB"
+
+_EXIT_SECONDS = 10
+_OUTPUT_SHOWN = 8_000
+# More is kept than shown, so that a secret which the cut splits is never in view.
+_OUTPUT_KEPT = 64_000
+
+
+class Lost(Exception):
+    """The link is no more use. The message completes "The server …"."""
+
+
+class Link(Protocol):
+    def open(self) -> AbstractAsyncContextManager[Streams]:
+        """Every message passes through these streams. Raises Lost, even while open, if the server goes."""
+
+    def log(self, redact: Redactor) -> str:
+        """What the server has printed, other than its messages."""
+
+
+class Program:
+    """A server's process, and what it prints that is not protocol."""
+
+    def __init__(self, process: Process) -> None:
+        self.process = process
+        self.stray_output = bytearray()
+
+    def keep(self, output: bytes | bytearray) -> None:
+        self.stray_output += output[-_OUTPUT_KEPT:]
+        del self.stray_output[:-_OUTPUT_KEPT]
+
+    def log(self, redact: Redactor) -> str:
+        stderr = redact(self.process.stderr)
+        stdout = redact(self.stray_output.decode(errors="replace"))[-_OUTPUT_SHOWN:]
+        return f"[stdout]\n{stdout.rstrip()}\n[stderr]\n{stderr}" if stdout.strip() else stderr
+
+    async def ending(self) -> Lost:
+        """Why its output ended."""
+        with anyio.move_on_after(_EXIT_SECONDS):
+            return Lost(f"exited with status {await self.process.wait()}")
+        return Lost("closed its standard output")

@@ -1,0 +1,103 @@
+"""What a tool returned, as content blocks that the Messages API accepts."""
+
+import base64
+import json
+import re
+import struct
+
+from mcp import types
+
+from mcpbr_action.core.base import Json
+from mcpbr_action.core.secrets import Redactor
+from mcpbr_action.core.text import clip
+from mcpbr_action.core.transcript import ToolResult, text_of
+
+MAX_CHARACTERS = 87_500
+"""About 25,000 tokens, which is where Claude Code cuts a result too."""
+MAX_IMAGES = 20
+MAX_IMAGE_CHARACTERS = 5_000_000
+"""Base64 in one result. The API refuses the whole request over a larger image."""
+MAX_IMAGE_SIDE = 8000
+
+# The API goes by an image's bytes, and refuses one whose declared type disagrees.
+_SIGNATURES = {
+    "image/png": rb"\x89PNG\r\n\x1a\n.{16}",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"RIFF.{4}WEBP",
+}
+
+
+def well_formed(text: str) -> str:
+    """Without the half characters that JavaScript leaves when it slices a string."""
+    return text.encode(errors="replace").decode()
+
+
+def refusal(message: str, redact: Redactor) -> ToolResult:
+    return ToolResult.of(clip(well_formed(redact(message)), MAX_CHARACTERS), is_error=True)
+
+
+def convert(result: types.CallToolResult, redact: Redactor) -> ToolResult:
+    images = _Images()
+    parts = [_part(item, images) for item in result.content]
+    said = any(isinstance(item, types.TextContent) and item.text.strip() for item in result.content)
+    if result.structured_content is not None and not said:
+        parts.append(json.dumps(redact(result.structured_content), ensure_ascii=False))
+    # Redacted before it is cut, so that the cut cannot leave half a secret.
+    blocks = [
+        _text(well_formed(redact(part))) if isinstance(part, str) else part
+        for part in parts
+        if not isinstance(part, str) or part.strip()
+    ]
+    if len(text := text_of(blocks)) > MAX_CHARACTERS:
+        blocks = [_text(clip(text, MAX_CHARACTERS)), *(block for block in blocks if block["type"] == "image")]
+    if not blocks:
+        return ToolResult.of("", is_error=result.is_error)
+    return ToolResult(content=blocks, is_error=result.is_error)
+
+
+def _text(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+class _Images:
+    """One result's allowance of images. What cannot be shown becomes a note that says why."""
+
+    def __init__(self) -> None:
+        self._count = MAX_IMAGES
+        self._characters = MAX_IMAGE_CHARACTERS
+
+    def admit(self, encoded: str, declared: str) -> Json | str:
+        if len(encoded) > self._characters or not self._count:
+            return f"[{declared} left out: a result holds at most {MAX_IMAGES} images and 5 MB]"
+        try:
+            data = base64.b64decode(encoded)
+        except ValueError:
+            return f"[{declared} left out: it is not valid base64]"
+        kind = next((kind for kind, start in _SIGNATURES.items() if re.match(start, data, re.DOTALL)), None)
+        if kind is None:
+            return f"[{declared} left out: the model reads only PNG, JPEG, GIF and WebP images]"
+        if kind == "image/png" and max(struct.unpack_from(">II", data, 16)) > MAX_IMAGE_SIDE:
+            return f"[{declared} left out: a side is longer than {MAX_IMAGE_SIDE} pixels]"
+        self._count -= 1
+        self._characters -= len(encoded)
+        source = {"type": "base64", "media_type": kind, "data": base64.b64encode(data).decode()}
+        return {"type": "image", "source": source}
+
+
+def _part(item: types.ContentBlock, images: _Images) -> Json | str:
+    if isinstance(item, types.TextContent):
+        return item.text
+    if isinstance(item, types.ImageContent):
+        return images.admit(item.data, item.mime_type)
+    if isinstance(item, types.AudioContent):
+        return f"[{item.mime_type} left out: the model cannot hear audio]"
+    if isinstance(item, types.ResourceLink):
+        return f"[Resource link: {item.name}, {item.uri}] {item.description or ''}".rstrip()
+    resource = item.resource
+    if isinstance(resource, types.TextResourceContents):
+        return f"[Resource: {resource.uri}]\n{resource.text}"
+    kind = resource.mime_type or "binary data"
+    if kind.startswith("image/"):
+        return images.admit(resource.blob, kind)
+    return f"[Resource: {resource.uri}; {kind} left out]"

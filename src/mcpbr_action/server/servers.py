@@ -1,0 +1,98 @@
+"""The places where a server can be: each knows how to yield a Link, and leaves the rest to a Connector."""
+
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
+from dataclasses import replace
+
+import anyio
+
+from mcpbr_action.core.config import ServerConfig
+from mcpbr_action.core.containers import Engine, Sandbox
+from mcpbr_action.core.errors import InfraError
+from mcpbr_action.core.secrets import Redactor
+from mcpbr_action.core.task import Task
+from mcpbr_action.core.text import fill
+from mcpbr_action.server import downloads
+from mcpbr_action.server.http import HttpLink
+from mcpbr_action.server.image import Images, ServerImage, filled, placeholders
+from mcpbr_action.server.link import Link
+from mcpbr_action.server.session import Connector, Session
+from mcpbr_action.server.stdio import StdioLink
+from mcpbr_action.server.tunnel import TunnelLink, listening_address, port_of
+
+
+class RemoteServer:
+    def __init__(self, config: ServerConfig, redact: Redactor) -> None:
+        self._config = config
+        self._connector = Connector(config, redact)
+
+    def start(self, task: Task | None, sandbox: Sandbox | None) -> AbstractAsyncContextManager[Session]:
+        return self._connector.connect(lambda: nullcontext(HttpLink(self._config)))
+
+
+class ContainerServer:
+    def __init__(self, config: ServerConfig, engine: Engine, images: Images, redact: Redactor) -> None:
+        self._config = config
+        self._engine = engine
+        self._images = images
+        self._redact = redact
+        self._connector = Connector(config, redact)
+        self._argv = [str(config.command), *config.args]
+        self._downloads = downloads.may_download(self._argv) and config.network != "none"
+        # On the host's network all servers have the one port, so a trial could reach another's.
+        self._host_port = anyio.Semaphore(1) if config.url and config.network == "host" else None
+
+    @asynccontextmanager
+    async def start(self, task: Task | None, sandbox: Sandbox | None) -> AsyncIterator[Session]:
+        image = await self._images.get(task)
+        async with self._host_port or nullcontext(), AsyncExitStack() as stack:
+            session = None
+            # The others wait for the first, and are spared its downloads and its probing.
+            async with image.first_start:
+                if not image.started:
+                    session = await stack.enter_async_context(self._session(image, task, sandbox))
+            yield session or await stack.enter_async_context(self._session(image, task, sandbox))
+
+    @asynccontextmanager
+    async def _session(
+        self, image: ServerImage, task: Task | None, sandbox: Sandbox | None
+    ) -> AsyncIterator[Session]:
+        values = placeholders(task, sandbox)
+        argv, env = self._argv, filled(self._config.env, values)
+        if self._downloads and image.started:
+            argv, env = downloads.from_cache(argv), downloads.CACHED_ENV | env
+        argv = [fill(word, values) for word in argv]
+        copies_caches = self._downloads and not image.started
+        environment = replace(image.environment, toolbox=copies_caches or self._config.url is not None)
+        container: Sandbox | None = None
+
+        @asynccontextmanager
+        async def launch() -> AsyncIterator[Link]:
+            nonlocal container
+            async with self._engine.sandbox(
+                environment, join=sandbox.workspace if sandbox else None
+            ) as container:
+                await self._require_free_port(container)
+                async with container.spawn(argv, env=env) as process:
+                    yield (
+                        TunnelLink(process, container, self._config)
+                        if self._config.url
+                        else StdioLink(process)
+                    )
+
+        async with self._connector.connect(launch) as session:
+            if copies_caches:
+                assert container is not None
+                async with self._engine.sandbox(environment) as clean:
+                    await downloads.copy_caches(container, clean, env, self._redact)
+                    image.environment = replace(image.environment, image=await clean.snapshot())
+            image.started = True
+            yield session
+
+    async def _require_free_port(self, container: Sandbox) -> None:
+        url = str(self._config.url)
+        if self._host_port and await listening_address(container, url):
+            raise InfraError(
+                f"Something else listens on the host's port {port_of(url)}; "
+                "choose another port, or leave out `network: host`."
+            )

@@ -1,0 +1,108 @@
+"""An HTTP server inside a container, reached with no published port.
+
+The client connects to a private Unix socket. Each connection is relayed by an `nc` in the container,
+so it works with no network and with an engine on another machine.
+"""
+
+import shlex
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
+
+import anyio
+from anyio.abc import SocketStream
+
+from mcpbr_action.core.config import ServerConfig
+from mcpbr_action.core.containers import TOOLBOX, Process, Sandbox
+from mcpbr_action.core.errors import InfraError
+from mcpbr_action.core.secrets import Redactor
+from mcpbr_action.server.http import HttpLink
+from mcpbr_action.server.link import Program, Streams
+
+BUSYBOX = f"{TOOLBOX}/busybox"
+
+_PROBE_SECONDS = 60
+_NOT_LISTENING = 3
+
+
+def port_of(url: str) -> str:
+    parts = urlsplit(url)
+    return str(parts.port or (443 if parts.scheme == "https" else 80))
+
+
+async def listening_address(sandbox: Sandbox, url: str, *, tries: int = 1) -> str | None:
+    """The address at which `url`'s port is open inside `sandbox`, if it is."""
+    host = str(urlsplit(url).hostname)
+    # Node binds `localhost` to one address family, and which one depends on its version.
+    hosts = ["127.0.0.1", "::1"] if host in ("localhost", "0.0.0.0", "::") else [host]
+    script = f"""
+        for try in $({BUSYBOX} seq {tries}); do
+            for host in {shlex.join(hosts)}; do
+                if {BUSYBOX} nc -w 1 "$host" {port_of(url)} -e {BUSYBOX} true 2>/dev/null; then
+                    echo "$host"; exit 0
+                fi
+            done
+            {BUSYBOX} sleep 0.1 || exit
+        done
+        exit {_NOT_LISTENING}"""
+    result = await sandbox.run(script, timeout=_PROBE_SECONDS)
+    if result.exit_code not in (0, _NOT_LISTENING):
+        raise InfraError("Could not look for the server's port inside its container.", result.output)
+    return result.output.split()[-1] if result.exit_code == 0 else None
+
+
+class TunnelLink(Program):
+    def __init__(self, process: Process, sandbox: Sandbox, config: ServerConfig) -> None:
+        super().__init__(process)
+        self._sandbox = sandbox
+        self._config = config
+        self._url = str(config.url)
+        self._address: str | None = None
+
+    def log(self, redact: Redactor) -> str:
+        note = "" if self._address else f"[Nothing listened on port {port_of(self._url)} in the container.]\n"
+        return note + super().log(redact)
+
+    @asynccontextmanager
+    async def open(self) -> AsyncIterator[Streams]:
+        with TemporaryDirectory(prefix="mcpbr-") as folder:
+            socket = f"{folder}/http"
+            async with (
+                await anyio.create_unix_listener(socket) as listener,
+                anyio.create_task_group() as tasks,
+            ):
+                tasks.start_soon(self._watch)
+                while self._address is None:
+                    self._address = await listening_address(self._sandbox, self._url, tries=20)
+                tasks.start_soon(listener.serve, self._relay)
+                try:
+                    async with HttpLink(self._config, socket).open() as streams:
+                        yield streams
+                except Exception:
+                    # A dropped connection is usually the first sign of an exit, whose status says more.
+                    await anyio.sleep(2)
+                    raise
+                tasks.cancel_scope.cancel()
+
+    async def _watch(self) -> None:
+        while output := await self.process.receive():
+            self.keep(output)
+        raise await self.ending()
+
+    async def _relay(self, client: SocketStream) -> None:
+        argv = [BUSYBOX, "nc", str(self._address), port_of(self._url)]
+        async with client, self._sandbox.spawn(argv) as relay, anyio.create_task_group() as tasks:
+
+            async def upstream() -> None:
+                with suppress(anyio.BrokenResourceError, BrokenPipeError):
+                    async for data in client:
+                        await relay.send(data)
+                    await relay.close_input()
+                    tasks.cancel_scope.cancel()
+
+            tasks.start_soon(upstream)
+            with suppress(anyio.BrokenResourceError):
+                while data := await relay.receive():
+                    await client.send(data)
+            tasks.cancel_scope.cancel()

@@ -1,0 +1,32 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from mcpbr_action.core.config import ServerConfig
+from mcpbr_action.core.project import Checkout
+from mcpbr_action.core.secrets import Redactor
+from mcpbr_action.server import prepare_server
+
+SERVERS = Path(__file__).parents[1] / "support" / "servers"
+
+
+@pytest.fixture
+def project(tmp_path):
+    root = tmp_path / "project"
+    root.mkdir()
+    for name in ("quirky.py", "web.py"):
+        shutil.copy(SERVERS / name, root)
+    return root
+
+
+@pytest.fixture
+def serve(project, engine):
+    """Prepares a server in `project`: by default quirky.py, with these quirks."""
+
+    def prepare(*quirks, answers=(), secrets=(), **settings):
+        defaults = {"command": "python3", "args": ["quirky.py", *quirks], "network": "none"}
+        config = ServerConfig(**defaults | settings)
+        return prepare_server(config, Checkout(project), engine, answers=answers, redact=Redactor(secrets))
+
+    return prepare
