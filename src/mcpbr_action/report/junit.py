@@ -15,7 +15,8 @@ LONGEST_TEXT = 8000
 
 def junit_xml(run: Run) -> bytes:
     document = JUnitXml("mcpbr-action")
-    suites = {"run": _run_cases(run), **{arm: _arm_cases(run, arm) for arm in ARMS}}
+    suites: dict[str, list[TestCase]] = {"run": _run_cases(run)}
+    suites.update((arm, _arm_cases(run, arm)) for arm in ARMS)
     for name, cases in suites.items():
         if cases:
             suite = TestSuite(name)
@@ -30,8 +31,10 @@ def junit_xml(run: Run) -> bytes:
 
 def _run_cases(run: Run) -> list[TestCase]:
     """A red case for each problem that no task's case shows, so that only a `pass` is all green."""
+    regressed = set(run.regressions)
+    shown = any(task.mcp and task.instance_id in regressed for task in run.tasks)
     cases = []
-    for number, problem in enumerate(wording.other_problems(run), 1):
+    for number, problem in enumerate(wording.other_problems(run) if shown else run.problems, 1):
         kind = Error if problem.verdict == "error" else Failure
         result = _result(kind, problem.title, f"{problem.detail}\n\n{problem.log}")
         cases.append(_case("run", f"problem {number}: {problem.kind}", 0, result))

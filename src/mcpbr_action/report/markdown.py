@@ -13,6 +13,7 @@ from jinja2 import FileSystemLoader, StrictUndefined, Template, TemplateNotFound
 from jinja2.runtime import BlockReference, Context, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from mcpbr_action.core.base import Record
 from mcpbr_action.core.documents import suggest
 from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.record import Run
@@ -39,7 +40,12 @@ _TOO_LONG = Phrase(
 class _Sandbox(ImmutableSandboxedEnvironment):
     """Escapes every `{{ value }}` for Markdown. Jinja's own autoescape knows only HTML."""
 
-    def call(self, context: Context, callee: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        # A record shows its data only: pydantic's methods can read files and unpickle.
+        inherited = isinstance(obj, Record) and hasattr(Record, attr)
+        return not inherited and super().is_safe_attribute(obj, attr, value)
+
+    def call(self, context: Context, callee: Any, /, *args: Any, **kwargs: Any) -> Any:
         result = super().call(context, callee, *args, **kwargs)
         # What a macro or `super()` returns was escaped as it was rendered.
         return escaping.Markdown(result) if isinstance(callee, Macro | BlockReference) else result

@@ -119,7 +119,10 @@ def arm_reason(result: ArmResult | None) -> str:
 
 
 def signed(number: float) -> str:
-    return f"{round(number):+,}" if round(number) else "0"
+    # An interval that just excludes zero must not seem to end there.
+    if abs(number) < 1:
+        return f"{number:+.1f}" if round(number, 1) else "0"
+    return f"{number:+,.0f}"
 
 
 def money(usd: float | None) -> str:
