@@ -1,0 +1,102 @@
+name: mcpbr-action
+description: Tells you on every pull request whether your MCP server got worse for agents, and whether it helps at all.
+branding:
+  icon: activity
+  color: purple
+
+inputs:
+  config:
+    description: The config file, relative to the workspace.
+    default: mcpbr.yaml
+  anthropic-api-key:
+    description: The model key. By default, the job's ANTHROPIC_API_KEY.
+  anthropic-base-url:
+    description: Another address for the Messages API. By default, the job's ANTHROPIC_BASE_URL.
+  github-token:
+    description: Reads the reference, and writes the comment and the check run.
+    default: ${{ github.token }}
+  image:
+    description: A ready runner image. By default the job's MCPBR_ACTION_IMAGE, else the one for this version of the Action.
+  docker:
+    description: "`host` starts containers on the runner's engine; `nested` on an engine inside the runner container."
+    default: host
+  reference:
+    description: The branch, tag or commit to compare with. By default, the default branch.
+  budget:
+    description: USD for the whole run. It overrides the config.
+  id:
+    description: Keeps the comments, check runs and artifacts of matrix legs apart.
+  comment-template:
+    description: A Jinja file that extends the comment's template.
+  output-dir:
+    description: The run folder, inside the workspace. It overrides the config.
+  extra-args:
+    description: Further flags of `mcpbr-action run`, quoted as for a shell.
+
+# The defaults are for a container that died before it could report.
+outputs:
+  verdict:
+    description: "`pass`, `fail`, or `error` when too little could be measured."
+    value: ${{ steps.run.outputs.verdict || 'error' }}
+  exit-code:
+    description: 0 pass, 1 fail, 2 bad input or config, 3 error, 130 interrupted.
+    value: ${{ steps.run.outputs.exit-code || steps.prepare.outputs.exit-code || '3' }}
+  results-path:
+    description: The run folder, with results.json, junit.xml and summary.md.
+    value: ${{ steps.run.outputs.results-path }}
+  lift:
+    description: The server's effect on the pass rate, in points. Empty if it was not measured.
+    value: ${{ steps.run.outputs.lift }}
+  cost:
+    description: USD that this run spent. Empty if the model's price is unknown.
+    value: ${{ steps.run.outputs.cost }}
+
+runs:
+  using: composite
+  steps:
+    - name: Get the runner image
+      id: prepare
+      shell: bash
+      env:
+        INPUT_IMAGE: ${{ inputs.image }}
+        INPUT_DOCKER: ${{ inputs.docker }}
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+      run: exec bash "$GITHUB_ACTION_PATH/scripts/action/prepare"
+
+    - name: Run
+      id: run
+      shell: bash
+      env:
+        INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key }}
+        INPUT_ANTHROPIC_BASE_URL: ${{ inputs.anthropic-base-url }}
+        INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
+        INPUT_DOCKER: ${{ inputs.docker }}
+        INPUT_REFERENCE: ${{ inputs.reference }}
+        INPUT_BUDGET: ${{ inputs.budget }}
+        INPUT_ID: ${{ inputs.id }}
+        INPUT_COMMENT_TEMPLATE: ${{ inputs.comment-template }}
+        INPUT_OUTPUT_DIR: ${{ inputs.output-dir }}
+        INPUT_EXTRA_ARGS: ${{ inputs.extra-args }}
+        MCPBR_ACTION_IMAGE: ${{ steps.prepare.outputs.image }}
+        MCPBR_ACTION_RUN_ID: ${{ steps.prepare.outputs.run-id }}
+      # A cancelled job signals only the step's first process.
+      run: exec bash "$GITHUB_ACTION_PATH/scripts/action/run"
+
+    - name: Remove what the run left
+      if: always() && steps.prepare.outputs.run-id != ''
+      continue-on-error: true
+      shell: bash
+      env:
+        MCPBR_ACTION_RUN_ID: ${{ steps.prepare.outputs.run-id }}
+      run: exec bash "$GITHUB_ACTION_PATH/scripts/action/clean-up"
+
+    - name: Upload the run folder
+      if: always() && steps.run.outputs.results-path != ''
+      continue-on-error: true
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      with:
+        name: ${{ steps.run.outputs.artifact }}
+        path: ${{ steps.run.outputs.results-path }}
+        include-hidden-files: true
+        if-no-files-found: error

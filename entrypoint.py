@@ -1,0 +1,8 @@
+"""The Action's entry point in the runner image."""
+
+import sys
+
+from mcpbr_action.action import main
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

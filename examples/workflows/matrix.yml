@@ -1,0 +1,32 @@
+# Two models, each with its own reference, comment and check run.
+name: mcpbr
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+  actions: read
+  checks: write
+  pull-requests: write
+
+jobs:
+  mcpbr:
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        model: [haiku, sonnet]
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: org/mcpbr-action@v1
+        with:
+          anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
+          id: ${{ matrix.model }}
+          budget: 10
+          extra-args: --model ${{ matrix.model }}
+          comment-template: .github/comment.md.j2

@@ -1,0 +1,7 @@
+# shellcheck shell=bash
+
+# The path of the socket that the docker command uses, whether DOCKER_HOST or a context names it.
+engine_socket() {
+    local address=${DOCKER_HOST:-$(docker context inspect --format '{{.Endpoints.docker.Host}}')}
+    echo "${address#unix://}"
+}

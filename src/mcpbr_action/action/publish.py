@@ -1,0 +1,111 @@
+"""Telling people: the comment, the check run and the annotations. No failure here changes the verdict."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+from mcpbr_action.core.errors import McpbrError, UsageError
+from mcpbr_action.core.record import Run, Verdict
+from mcpbr_action.core.secrets import Redactor
+from mcpbr_action.core.text import clip, loggable
+from mcpbr_action.github import workflow
+from mcpbr_action.github.check_run import post_check_run
+from mcpbr_action.github.client import Api, Forbidden, GitHubError
+from mcpbr_action.github.comment import post_comment
+from mcpbr_action.github.event import Event
+from mcpbr_action.report import escaping
+from mcpbr_action.report.annotations import Annotation, annotations
+from mcpbr_action.report.markdown import headline, render_summary
+
+NAME = "mcpbr-action"
+
+
+@dataclass(frozen=True)
+class Report:
+    verdict: Verdict
+    exit_code: int
+    title: str
+    text: str
+    """Markdown."""
+    annotations: Sequence[Annotation] = ()
+    figures: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of_run(cls, run: Run, template: str | None) -> Self:
+        try:
+            text = render_summary(run, template)
+        except UsageError as error:
+            workflow.annotate("warning", "The standard comment was used", str(error))
+            text = render_summary(run)
+        lift, spent = run.summary.lift, run.summary.spent
+        figures = {
+            "lift": f"{lift.points:.1f}" if lift else "",
+            "cost": "" if spent is None else f"{spent:.4f}",
+        }
+        return cls(run.verdict, run.exit_code, headline(run), text, annotations(run), figures)
+
+    @classmethod
+    def of_error(cls, error: McpbrError, redact: Redactor) -> Self:
+        """For a job that ended before there was a run."""
+        sentence, log = clip(redact(str(error)), 2_000), clip(redact(error.log), 6_000)
+        print(loggable(f"{sentence}\n{log}".strip()), flush=True)
+        text = f"### ⚠️ Nothing was measured\n\n{escaping.escape(sentence)}\n"
+        if log:
+            text += f"\n{escaping.code_block(log)}\n"
+        return cls("error", 2 if isinstance(error, UsageError) else 3, sentence, text)
+
+    @property
+    def outputs(self) -> dict[str, str]:
+        return {"verdict": self.verdict, "exit-code": str(self.exit_code), **self.figures}
+
+    def annotate(self, *, in_full: bool) -> None:
+        """Say on the job's page why it failed; `in_full` when no check run marks the files."""
+        if self.verdict != "pass":
+            workflow.annotate("error", NAME, self.title)
+        for note in self.annotations if in_full else ():
+            workflow.annotate(note.level, note.title, note.message, note.location)
+
+
+@dataclass(frozen=True)
+class Publisher:
+    api: Api
+    event: Event
+    leg: str
+
+    def publish(self, report: Report) -> bool:
+        """Returns whether the check run was written."""
+        if (number := self.event.pull_request) is not None:
+            self._attempt(
+                "comment",
+                "pull-requests",
+                lambda: post_comment(self.api, self.event, number, self.leg, report.text),
+            )
+        return self._attempt(
+            "check run",
+            "checks",
+            lambda: post_check_run(
+                self.api,
+                self.event,
+                name=f"{NAME} ({self.leg})" if self.leg else NAME,
+                verdict=report.verdict,
+                title=report.title,
+                summary=report.text,
+                notes=report.annotations,
+            ),
+        )
+
+    def _attempt(self, what: str, permission: str, write: Callable[[], None]) -> bool:
+        level = "warning"
+        try:
+            write()
+            return True
+        except Forbidden as error:
+            cause = f"{error}; give the job the permission `{permission}: write`"
+            if self.event.from_fork:
+                level, cause = "note", "A fork's pull request has a read-only token"
+        except GitHubError as error:
+            cause = str(error)
+        except Exception as error:  # A proxy's error page, say, where PyGithub expects an object.
+            cause = f"GitHub's reply made no sense ({type(error).__name__})"
+        workflow.annotate(level, f"The {what} was not written", f"{cause}. The report is in the job summary.")
+        return False

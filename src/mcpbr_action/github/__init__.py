@@ -1,0 +1,1 @@
+"""GitHub: the event, the stored reference, the comment, the check run and the runner's own files."""

@@ -1,0 +1,69 @@
+"""Fetching a stored run folder. Its size, names and content are not trusted."""
+
+import tempfile
+import zipfile
+import zlib
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+import requests
+from github import GithubException
+from github.Artifact import Artifact
+
+from mcpbr_action.github.client import TIMEOUT, Api, GitHubError, persist
+
+MAX_ARCHIVE_MB = 1_000
+MAX_UNPACKED_MB = 4_000
+MAX_FILES = 200_000
+
+
+class Unusable(Exception):
+    """This artifact will not do, though an older one may. The message completes "it ..."."""
+
+
+def download(api: Api, artifact: Artifact, folder: Path) -> None:
+    """Unpack `artifact` into `folder`."""
+    _check_archive_size(artifact.size_in_bytes)
+    with tempfile.TemporaryFile() as archive:
+        try:
+            persist(lambda: _fetch(api, artifact, archive))
+        except GitHubError as error:
+            if error.status in (404, 410):
+                raise Unusable("has expired") from None
+            raise
+        try:
+            _unpack(archive, folder)
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError):
+            raise Unusable("is not a readable archive") from None
+
+
+def _check_archive_size(size: int) -> None:
+    if size > MAX_ARCHIVE_MB * 1_000_000:
+        raise Unusable(f"is larger than {MAX_ARCHIVE_MB:,} MB")
+
+
+def _fetch(api: Api, artifact: Artifact, archive: IO[bytes]) -> None:
+    status, headers, _ = api.github.requester.requestJson("GET", artifact.archive_download_url)
+    if status != 302:
+        raise GithubException(status, headers=headers)
+    archive.seek(0)
+    archive.truncate()
+    # The address is signed and belongs to another service, which must not see the token.
+    with requests.get(headers["location"], stream=True, timeout=TIMEOUT) as response:
+        if not response.ok:
+            raise GithubException(response.status_code)
+        for chunk in response.iter_content(1 << 20):
+            archive.write(chunk)
+            _check_archive_size(archive.tell())
+
+
+def _unpack(archive: IO[bytes], folder: Path) -> None:
+    with zipfile.ZipFile(archive) as contents:
+        members = contents.infolist()
+        # zipfile never yields more than a member declares, and it makes no links.
+        if len(members) > MAX_FILES or sum(member.file_size for member in members) > MAX_UNPACKED_MB * 1e6:
+            raise Unusable(f"unpacks to more than {MAX_UNPACKED_MB:,} MB or {MAX_FILES:,} files")
+        paths = [PurePosixPath(member.filename) for member in members]
+        if any(path.is_absolute() or ".." in path.parts for path in paths):
+            raise Unusable("names files outside its folder")
+        contents.extractall(folder)

@@ -1,0 +1,86 @@
+"""What started the workflow, and what that calls for."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mcpbr_action.core.errors import UsageError
+
+BRANCH_EVENTS = ("push", "schedule", "workflow_dispatch")
+"""The events that run a branch's own code. A pull request can call its branch anything."""
+
+
+@dataclass(frozen=True)
+class Event:
+    name: str
+    repository: str
+    workflow: str
+    """The workflow's file, or its name where the runner does not give the file."""
+    run_id: int
+    run_url: str
+    commit: str
+    """The commit that people see: a pull request's head, not its test merge."""
+    ref: str
+    """The branch's or tag's short name."""
+    on_branch: bool
+    """The run measures branch `ref` as it stands, so later runs can be compared with it."""
+    default_branch: str
+    base_commit: str | None
+    """What the change was made on top of."""
+    pull_request: int | None
+    from_fork: bool
+
+
+def read_event(environ: Mapping[str, str]) -> Event:
+    try:
+        name, repository = environ["GITHUB_EVENT_NAME"], environ["GITHUB_REPOSITORY"]
+        payload = json.loads(Path(environ["GITHUB_EVENT_PATH"]).read_bytes())
+        sha, full_ref, run_id = environ["GITHUB_SHA"], environ["GITHUB_REF"], int(environ["GITHUB_RUN_ID"])
+    except KeyError as missing:
+        raise UsageError(
+            f"{missing.args[0]} is not set; outside a workflow, use `mcpbr-action run`."
+        ) from None
+    if name == "pull_request_target":
+        raise UsageError(
+            "The Action does not run on `pull_request_target`, which would give a fork's config and server "
+            "this repository's secrets and a write token; trigger it with `pull_request`."
+        )
+    pull = payload.get("pull_request")
+    ref = _at(pull, "head", "ref") or short_ref(full_ref)
+    # A schedule's payload may have no repository, but it only ever runs on the default branch.
+    default_branch = ref if name == "schedule" else _at(payload, "repository", "default_branch") or "main"
+    base = _at(pull, "base", "sha") or _at(payload, "merge_group", "base_sha")
+    if name == "push" and ref == default_branch:
+        base = payload.get("before")
+    return Event(
+        name=name,
+        repository=repository,
+        workflow=workflow_file(environ.get("GITHUB_WORKFLOW_REF", "")) or environ.get("GITHUB_WORKFLOW", ""),
+        run_id=run_id,
+        run_url=f"{environ.get('GITHUB_SERVER_URL', 'https://github.com')}/{repository}/actions/runs/{run_id}",
+        commit=_at(pull, "head", "sha") or sha,
+        ref=ref,
+        on_branch=name in BRANCH_EVENTS and full_ref.startswith("refs/heads/"),
+        default_branch=default_branch,
+        base_commit=base,
+        pull_request=_at(pull, "number"),
+        from_fork=pull is not None and _at(pull, "head", "repo", "full_name") != repository,
+    )
+
+
+def short_ref(ref: str) -> str:
+    return ref.removeprefix("refs/heads/").removeprefix("refs/tags/")
+
+
+def workflow_file(path: str) -> str:
+    """GitHub writes a workflow's path with and without a repository before it and a ref after it."""
+    _, folder, rest = path.partition(".github/workflows/")
+    return folder + rest.partition("@")[0]
+
+
+def _at(data: Any, *keys: str) -> Any:
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data

@@ -1,0 +1,128 @@
+"""The composite's steps that run on the host."""
+
+import os
+import re
+import subprocess
+import uuid
+
+import pytest
+import yaml
+
+from mcpbr_action import __version__
+from tests.support.act import ROOT, copy_host_side
+from tests.support.act.registry import registry
+from tests.support.machine import docker_environ, leftovers
+
+
+def host_environ():
+    return {"PATH": os.environ["PATH"], **docker_environ(), "MCPBR_ACTION_IMAGE": ""}
+
+
+def docker(*arguments):
+    done = subprocess.run(
+        ["docker", *arguments], env=host_environ(), check=True, capture_output=True, text=True
+    )
+    return done.stdout.strip()
+
+
+@pytest.fixture
+def address():
+    server = registry("org/mcpbr-action", __version__)
+    yield f"127.0.0.1:{server.server_port}"
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.fixture
+def prepare(tmp_path, address):
+    action = copy_host_side(tmp_path / "action")
+    (action / "Dockerfile").write_text(f"FROM scratch\nLABEL built={uuid.uuid4()}\n")
+    made = []
+
+    def prepare(**variables):
+        files = {name: tmp_path / name for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
+        given = {"INPUT_IMAGE": "", "INPUT_DOCKER": "host", "ACTION_REPOSITORY": "Org/mcpbr-action"}
+        environ = (
+            host_environ() | files | given | {"MCPBR_ACTION_REGISTRY": address, "HOME": tmp_path} | variables
+        )
+        done = subprocess.run(
+            [action / "scripts/action/prepare"], env=environ, capture_output=True, text=True
+        )
+        outputs = dict(line.split("=", 1) for line in files["GITHUB_OUTPUT"].read_text().splitlines())
+        made.extend([outputs["image"]] if "image" in outputs else [])
+        return done, outputs
+
+    yield prepare
+    for image in made:
+        docker("rmi", image)
+
+
+def test_the_image_of_the_actions_own_version_is_pulled(prepare, address):
+    _, outputs = prepare()
+    assert outputs["image"] == f"{address}/org/mcpbr-action:{__version__}"
+    assert re.fullmatch(r"[0-9a-f]{12}", outputs["run-id"])
+
+
+@pytest.mark.parametrize("repository", ["unpublished/fork", ""])
+def test_without_a_published_image_the_dockerfile_is_built(prepare, repository):
+    _, outputs = prepare(ACTION_REPOSITORY=repository)
+    assert docker("inspect", "--format", "{{.Config.Labels.built}}", outputs["image"]).count("-") == 4
+
+
+def test_a_named_image_is_never_replaced_by_another(prepare, address):
+    done, outputs = prepare(INPUT_IMAGE=f"{address}/org/mcpbr-action:absent")
+    assert (done.returncode, outputs) == (3, {"exit-code": "3"})
+    assert f"::error title=mcpbr-action::Cannot pull {address}" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("variables", "sentence"),
+    [
+        ({"INPUT_DOCKER": "dind"}, "must be host or nested"),
+        ({"INPUT_IMAGE": "my image"}, "not the name of an image"),
+    ],
+)
+def test_a_bad_input_is_refused_before_any_pull(prepare, tmp_path, variables, sentence):
+    done, outputs = prepare(**variables)
+    assert (done.returncode, outputs) == (2, {"exit-code": "2"})
+    assert sentence in done.stdout
+    assert sentence in (tmp_path / "GITHUB_STEP_SUMMARY").read_text()
+
+
+def test_clean_up_removes_what_a_killed_run_left_and_nothing_of_another(base_image):
+    def leave(run_id):
+        label = f"mcpbr-action.run={run_id}"
+        volume = docker("volume", "create", "--label", label)
+        idle = ["--detach", "--init", "--network", "none", base_image, "sleep", "600"]
+        container = docker("run", "--label", label, "--volume", f"{volume}:/work", *idle)
+        docker("commit", container)
+        docker("run", "--name", f"mcpbr-action-{run_id}", "--rm", *idle)
+
+    def clean_up(run_id):
+        subprocess.run(
+            [ROOT / "scripts/action/clean-up"], env=host_environ() | {"MCPBR_ACTION_RUN_ID": run_id}
+        )
+
+    def left(run_id):
+        runner = docker("ps", "--quiet", "--filter", f"name=mcpbr-action-{run_id}")
+        return len(leftovers(run_id)) + bool(runner)
+
+    killed, other = uuid.uuid4().hex, uuid.uuid4().hex
+    try:
+        leave(killed)
+        leave(other)
+        clean_up(killed)
+        assert (left(killed), left(other)) == (0, 4)
+    finally:
+        clean_up(other)
+
+
+def test_every_input_is_passed_as_a_variable_and_documented():
+    manifest = yaml.safe_load((ROOT / "action.yml").read_text())
+    steps, manual = manifest["runs"]["steps"], (ROOT / "docs/action.md").read_text()
+    passed = {name: value for step in steps for name, value in step.get("env", {}).items()}
+    # act sets INPUT_* by itself, so a run under it would not notice one that is missing.
+    for name in manifest["inputs"]:
+        assert passed[f"INPUT_{name.upper().replace('-', '_')}"] == f"${{{{ inputs.{name} }}}}"
+    assert not [step for step in steps if "${{" in step.get("run", "")]
+    assert not [name for name in manifest["inputs"] | manifest["outputs"] if f"| `{name}` |" not in manual]

@@ -1,0 +1,88 @@
+"""Runs a workflow under the real act, with this checkout as the Action and GitHub on loopback."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.support.github import TOKEN, WORKFLOW
+from tests.support.machine import docker_environ
+
+ROOT = Path(__file__).parents[3]
+EXAMPLES = ROOT / "examples"
+KEY = "dummy-model-key-8d41b7"
+
+# act copies the whole folder of an action, so it is given only the part that runs on the host.
+_HOST_SIDE = ("action.yml", "scripts/action", "src/mcpbr_action/__init__.py")
+
+
+@dataclass
+class Outcome:
+    succeeded: bool
+    log: str
+    uploads: Path
+
+    def read(self, name, artifact="mcpbr-results"):
+        return zipfile.Path(self.uploads / f"{artifact}.zip", name).read_text(encoding="utf-8")
+
+    def results(self, artifact="mcpbr-results"):
+        return json.loads(self.read("results.json", artifact))
+
+    def files(self):
+        with zipfile.ZipFile(self.uploads / "mcpbr-results.zip") as archive:
+            return {name: archive.read(name).decode(errors="replace") for name in archive.namelist()}
+
+
+def copy_host_side(folder):
+    for name in _HOST_SIDE:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, folder / name)
+    return folder
+
+
+class Act:
+    def __init__(self, scratch, project, github, workflow):
+        self._scratch, self._project, self._github = scratch, project, github
+        self._action = copy_host_side(scratch / "action")
+        (project / WORKFLOW).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(EXAMPLES / "workflows" / workflow, project / WORKFLOW)
+
+    def run(self, trigger, model_url, secrets=()):
+        """Whatever the run uploads is then listed by the GitHub stand-in."""
+        run_id = self._github.add_run(trigger.commit, trigger.branch, trigger.name)
+        folder = self._scratch / f"run-{run_id}"
+        (uploads := folder / "uploads").mkdir(parents=True)
+        variables = trigger.variables(folder, run_id)
+        event = variables.pop("GITHUB_EVENT_PATH")
+        # act takes the commit from SHA_REF, or else from git.
+        variables |= {"SHA_REF": variables["GITHUB_SHA"], "UPLOADS": uploads}
+        variables |= {"GITHUB_API_URL": self._github.url, "ANTHROPIC_BASE_URL": model_url}
+        secrets = {"GITHUB_TOKEN": TOKEN, "ANTHROPIC_API_KEY": KEY, **dict(secrets)}
+        upload = re.search(r"actions/upload-artifact@\w+", (ROOT / "action.yml").read_text())[0]
+        command = [
+            *("act", trigger.name, "--eventpath", event, "--workflows", WORKFLOW),
+            *("--platform", "ubuntu-latest=-self-hosted", "--action-offline-mode", "--no-cache-server"),
+            *("--artifact-server-addr", "127.0.0.1", "--cache-server-addr", "127.0.0.1"),
+            f"--local-repository=org/mcpbr-action@v1={self._action}",
+            f"--local-repository={upload}={Path(__file__).with_name('upload-artifact')}",
+            *(f"--env={name}={value}" for name, value in variables.items()),
+            *(f"--secret={name}={value}" for name, value in secrets.items()),
+        ]
+        environ = {"PATH": os.environ["PATH"], "HOME": str(folder), "ACT_DISABLE_VERSION_CHECK": "1"}
+        done = subprocess.run(
+            command,
+            cwd=self._project,
+            env=environ | docker_environ(),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        print(done.stdout)
+        for archive in uploads.iterdir():
+            self._github.add_artifact(run_id, archive.read_bytes(), archive.stem)
+        return Outcome(done.returncode == 0, done.stdout, uploads)

@@ -1,0 +1,22 @@
+name: upload-artifact stand-in
+description: act's artifact server does not speak version 7, so this leaves the archive in $UPLOADS.
+inputs:
+  name:
+    description: The artifact's name, which a run can use once.
+  path:
+    description: A folder.
+  include-hidden-files:
+    description: Always taken as true.
+  if-no-files-found:
+    description: Always taken as error.
+runs:
+  using: composite
+  steps:
+    - shell: bash
+      env:
+        NAME: ${{ inputs.name }}
+        FOLDER: ${{ inputs.path }}
+      run: |
+        test ! -e "$UPLOADS/$NAME.zip"
+        cd "$FOLDER"
+        python3 -m zipfile --create "$UPLOADS/$NAME.zip" ./*

@@ -1,0 +1,71 @@
+"""The events that GitHub starts a workflow with."""
+
+import json
+from dataclasses import dataclass
+
+from tests.support.github import REPOSITORY, WORKFLOW
+
+
+def sha(digit):
+    return str(digit) * 40
+
+
+MERGE_COMMIT = sha("f")
+
+
+@dataclass
+class Trigger:
+    name: str
+    commit: str
+    ref: str
+    branch: str
+    payload: dict
+
+    def variables(self, folder, run_id):
+        """Writes the payload into `folder`, and returns what the runner would set."""
+        repository = {"repository": {"full_name": REPOSITORY, "default_branch": "main"}}
+        path = folder / "event.json"
+        path.write_text(json.dumps(({} if self.name == "schedule" else repository) | self.payload))
+        return {
+            "GITHUB_EVENT_NAME": self.name,
+            "GITHUB_EVENT_PATH": str(path),
+            "GITHUB_REPOSITORY": REPOSITORY,
+            "GITHUB_REF": self.ref,
+            "GITHUB_SHA": MERGE_COMMIT if "pull_request" in self.payload else self.commit,
+            "GITHUB_RUN_ID": str(run_id),
+            "GITHUB_WORKFLOW": "mcpbr",
+            "GITHUB_WORKFLOW_REF": f"{REPOSITORY}/{WORKFLOW}@{self.ref}",
+        }
+
+
+def on_branch(name, commit, branch="main", **payload):
+    return Trigger(name, commit, f"refs/heads/{branch}", branch, payload)
+
+
+def push(commit, branch="main", before=None):
+    return on_branch(
+        "push", commit, branch, ref=f"refs/heads/{branch}", after=commit, before=before or sha(0)
+    )
+
+
+def pull_request(commit, base, branch="change", fork=False, name="pull_request"):
+    head = {"sha": commit, "ref": branch, "repo": {"full_name": "someone/notes" if fork else REPOSITORY}}
+    pull = {"number": 7, "head": head, "base": {"sha": base, "ref": "main"}}
+    return Trigger(
+        name,
+        commit,
+        "refs/pull/7/merge",
+        branch,
+        {"action": "synchronize", "number": 7, "pull_request": pull},
+    )
+
+
+def merge_group(commit, base):
+    group = {"head_sha": commit, "base_sha": base, "base_ref": "refs/heads/main"}
+    return on_branch("merge_group", commit, "gh-readonly-queue/main/pr-7", merge_group=group)
+
+
+def release(commit, tag):
+    return Trigger(
+        "release", commit, f"refs/tags/{tag}", tag, {"action": "published", "release": {"tag_name": tag}}
+    )
