@@ -1,0 +1,5 @@
+"""Containers on a Docker engine. No bind mounts, so local, nested and remote engines behave alike."""
+
+from mcpbr_action.sandbox.engine import DockerEngine, open_engine
+
+__all__ = ["DockerEngine", "open_engine"]

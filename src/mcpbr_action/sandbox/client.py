@@ -1,0 +1,55 @@
+"""The blocking Docker SDK, kept off the event loop."""
+
+import threading
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+import anyio
+import docker
+import docker.errors
+from docker import APIClient
+
+from mcpbr_action.core.errors import InfraError
+
+# Copying a large image's files into a volume, or committing them, can take minutes.
+REQUEST_TIMEOUT = 600
+
+Result = TypeVar("Result")
+
+
+class Gone(InfraError):
+    """The engine has no such container, image or volume."""
+
+
+class Client:
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self._environ = dict(environ)
+        self._version: str | None = None
+        self._per_thread = threading.local()
+        self._threads = anyio.CapacityLimiter(256)
+
+    async def call(
+        self, doing: str, action: Callable[[APIClient], Result], *, abandon: bool = False
+    ) -> Result:
+        """Run `action` in a thread. Only what creates nothing may be abandoned on cancellation."""
+        try:
+            return await anyio.to_thread.run_sync(
+                lambda: action(self._api()), abandon_on_cancel=abandon, limiter=self._threads
+            )
+        except docker.errors.APIError as error:
+            kind = Gone if isinstance(error, docker.errors.NotFound) else InfraError
+            raise kind(f"Docker could not {doing}: {error.explanation or error}") from None
+        except (docker.errors.DockerException, OSError) as error:
+            host = self._environ.get("DOCKER_HOST") or "its default socket"
+            raise InfraError(
+                f"The Docker engine does not answer at {host}; start it, or set DOCKER_HOST.", log=str(error)
+            ) from None
+
+    def _api(self) -> APIClient:
+        # The SDK makes no promise of thread safety.
+        api: APIClient | None = getattr(self._per_thread, "api", None)
+        if api is None:
+            api = docker.from_env(environment=self._environ, version=self._version, timeout=20).api
+            api.timeout = REQUEST_TIMEOUT
+            self._version, self._per_thread.api = api.api_version, api
+        return api

@@ -1,0 +1,123 @@
+"""One running container."""
+
+import contextlib
+import math
+import shlex
+import time
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+from docker import APIClient
+
+from mcpbr_action.core.containers import CommandResult, Workspace
+from mcpbr_action.core.errors import InfraError
+from mcpbr_action.sandbox import archives
+from mcpbr_action.sandbox.client import Client
+from mcpbr_action.sandbox.streams import Clipped, Connection, Exec
+
+# The engine cannot kill an exec, so the deadline is enforced inside the container.
+_WITH_DEADLINE = """exec 2>&1
+if command -v bash >/dev/null; then shell=bash; else shell=sh; fi
+command -v timeout >/dev/null && exec timeout -s KILL "$1" $shell -c "$2"
+exec $shell -c "$2"
+"""
+_GRACE_SECONDS = 5
+_KILLED = 137
+
+
+@dataclass(frozen=True)
+class Container:
+    """A core.containers.Sandbox."""
+
+    client: Client
+    id: str
+    image: str
+    workdir: str
+    workspace: Workspace | None
+    shell: Sequence[str]
+    as_root: bool
+
+    async def run(
+        self,
+        script: str,
+        *,
+        timeout: float,
+        env: Mapping[str, str] | None = None,
+        user: str | None = None,
+        stdin: bytes | None = None,
+        max_output: int = 1_000_000,
+    ) -> CommandResult:
+        seconds, output, status = math.ceil(timeout), Clipped(max_output), _KILLED
+        argv = [*self.shell, "-c", _WITH_DEADLINE, "sh", str(seconds), script]
+        began = time.monotonic()
+        async with self._exec(argv, env, user, with_input=stdin is not None) as process:
+            with anyio.move_on_after(seconds + _GRACE_SECONDS):
+                async with anyio.create_task_group() as feeding:
+                    if stdin is not None:
+                        feeding.start_soon(_feed, process, stdin)
+                    while chunk := await process.receive():
+                        output.add(chunk)
+                    feeding.cancel_scope.cancel()
+                status = await process.wait()
+        timed_out = status == _KILLED and time.monotonic() - began >= seconds
+        if status == _KILLED and not timed_out:
+            await self._require_running()
+        return CommandResult(status, output.data, timed_out, truncated=output.cut > 0)
+
+    def spawn(
+        self, argv: Sequence[str], *, env: Mapping[str, str] | None = None
+    ) -> contextlib.AbstractAsyncContextManager[Exec]:
+        return self._exec(argv, env, None, with_input=True)
+
+    async def write(self, files: Mapping[str, bytes]) -> None:
+        await self.client.call(
+            "copy files into a container", lambda api: api.put_archive(self.id, "/", archives.of_files(files))
+        )
+
+    async def upload(self, source: Path, target: str, leave_out: archives.LeaveOut = None) -> None:
+        def put(api: APIClient) -> None:
+            with archives.of_folder(source, target, leave_out, for_anyone=not self.as_root) as archive:
+                api.put_archive(self.id, "/", archive)
+
+        await self.client.call(f"copy {source} into a container", put, abandon=True)
+
+    async def read(self, path: str, limit: int = 1_000_000) -> bytes | None:
+        quoted = shlex.quote(path)
+        script = f"[ -f {quoted} ] && head -c {limit} < {quoted}"
+        result = await self.run(script, timeout=120, user="0", max_output=limit)
+        if result.timed_out:
+            raise InfraError(f"Reading {path} from a container timed out.")
+        return result.data if result.exit_code == 0 else None
+
+    async def snapshot(self) -> str:
+        # The image inherits the container's labels, and so goes when the run does.
+        made = await self.client.call("save a container as an image", lambda api: api.commit(self.id))
+        return str(made["Id"])
+
+    @contextlib.asynccontextmanager
+    async def _exec(
+        self, argv: Sequence[str], env: Mapping[str, str] | None, user: str | None, *, with_input: bool
+    ) -> AsyncIterator[Exec]:
+        def start(api: APIClient) -> tuple[str, Connection]:
+            made = api.exec_create(
+                self.id, list(argv), stdin=with_input, environment=dict(env or {}), user=user or ""
+            )
+            return made["Id"], Connection(api.exec_start(made["Id"], socket=True))
+
+        process = Exec(self.client, *await self.client.call("run a command in a container", start))
+        with contextlib.closing(process):
+            yield process
+
+    async def _require_running(self) -> None:
+        """A command that died with its container says nothing about the command."""
+        async with self._exec([*self.shell, "-c", ":"], None, None, with_input=False) as probe:
+            if await probe.wait() != 0:
+                raise InfraError("A container stopped while a command ran in it.")
+
+
+async def _feed(process: Exec, data: bytes) -> None:
+    with contextlib.suppress(BrokenPipeError):
+        await process.send(data)
+    await process.close_input()

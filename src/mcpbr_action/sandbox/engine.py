@@ -1,0 +1,182 @@
+"""One run's use of the engine: what it creates carries its label, and goes when it ends."""
+
+import contextlib
+import uuid
+from collections.abc import AsyncIterator, Callable, Mapping
+
+import anyio
+import docker.errors
+from docker import APIClient
+from docker.types import Mount
+
+from mcpbr_action import __version__
+from mcpbr_action.core.containers import TOOLBOX, Build, Environment, Workspace
+from mcpbr_action.core.errors import InfraError
+from mcpbr_action.sandbox.client import Client
+from mcpbr_action.sandbox.container import Container
+from mcpbr_action.sandbox.images import Images
+from mcpbr_action.sandbox.streams import Connection
+
+RUN_LABEL = "mcpbr-action.run"
+PUBLISHED_IMAGE = f"ghcr.io/org/mcpbr-action:{__version__}"
+MAX_PROCESSES = 4096
+
+# The first process waits for its input to close, which happens however this process ends, SIGKILL
+# included; the engine then removes the container. Meanwhile it reaps orphans, and survives `pkill sh`.
+_IDLE = "until (read -r _; exit 0); do :; done"
+
+
+class DockerEngine:
+    """A core.containers.Engine."""
+
+    def __init__(self, environ: Mapping[str, str], say: Callable[[str], None]) -> None:
+        self.runner_image = environ.get("MCPBR_ACTION_IMAGE") or PUBLISHED_IMAGE
+        self.run_id = environ.get("MCPBR_ACTION_RUN_ID") or uuid.uuid4().hex[:12]
+        self._client = Client(environ)
+        self._images = Images(self._client, say)
+        self._until_the_end = contextlib.AsyncExitStack()
+        self._toolbox: Workspace | None = None
+        self._toolbox_lock = anyio.Lock()
+        self._used = False
+
+    async def ping(self) -> None:
+        await self._client.call("answer", lambda api: api.ping(), abandon=True)
+
+    async def image(self, source: str | Build) -> str:
+        return (await self._images.get(source)).name
+
+    @contextlib.asynccontextmanager
+    async def sandbox(
+        self, environment: Environment, *, share_workdir: bool = False, join: Workspace | None = None
+    ) -> AsyncIterator[Container]:
+        image = await self._images.get(environment.image)
+        workdir = environment.workdir or image.workdir
+        mounts = [Mount(join.path, join.volume, no_copy=True)] if join else []
+        shell = ["sh"]
+        if share_workdir:
+            workdir = "/workspace" if workdir == "/" else workdir
+            # It has no name, so the engine removes it with the container.
+            mounts.append(Mount(workdir, "", labels={RUN_LABEL: self.run_id}))
+        if environment.toolbox:
+            mounts.append(Mount(TOOLBOX, (await self._shared_toolbox()).volume, read_only=True, no_copy=True))
+            shell = [f"{TOOLBOX}/busybox", "sh"]
+        self._used = True
+
+        def start(api: APIClient) -> tuple[str, Connection, Workspace | None]:
+            container_id = self._create(api, environment, image.name, workdir, mounts, shell)
+            try:
+                lifeline = Connection(api.attach_socket(container_id, {"stdin": 1, "stdout": 1, "stream": 1}))
+                api.start(container_id)
+                return (
+                    container_id,
+                    lifeline,
+                    _workspace(api, container_id, workdir) if share_workdir else join,
+                )
+            except docker.errors.APIError:
+                _remove(api, container_id)
+                raise
+
+        container_id, lifeline, workspace = await self._client.call(
+            f"start a container of {image.name}", start
+        )
+        try:
+            as_root = (environment.user or image.user).partition(":")[0] in ("", "0", "root")
+            yield Container(self._client, container_id, image.name, workdir, workspace, shell, as_root)
+        finally:
+            # If this fails, the lifeline and the last sweep still remove it.
+            with (
+                anyio.CancelScope(shield=True),
+                contextlib.closing(lifeline),
+                contextlib.suppress(InfraError),
+            ):
+                await self._client.call("remove a container", lambda api: _remove(api, container_id))
+
+    async def close(self) -> None:
+        with anyio.CancelScope(shield=True), contextlib.suppress(InfraError):
+            await self._until_the_end.aclose()
+            if self._used:
+                await self._client.call("clean up", lambda api: _sweep(api, f"{RUN_LABEL}={self.run_id}"))
+
+    def _create(
+        self,
+        api: APIClient,
+        environment: Environment,
+        image: str,
+        workdir: str,
+        mounts: list[Mount],
+        shell: list[str],
+    ) -> str:
+        made = api.create_container(
+            image,
+            entrypoint=shell,
+            command=["-c", _IDLE],
+            name=f"mcpbr-{uuid.uuid4().hex[:16]}",
+            # The same in every container, so that output does not differ between trials.
+            hostname=None if environment.network == "host" else "sandbox",
+            user=environment.user,
+            working_dir=workdir,
+            environment=dict(environment.env),
+            labels={RUN_LABEL: self.run_id},
+            stdin_open=True,
+            healthcheck={"test": ["NONE"]},
+            # The SDK would otherwise copy proxy settings, with their passwords, from ~/.docker.
+            use_config_proxy=False,
+            host_config=api.create_host_config(
+                auto_remove=True,
+                network_mode=environment.network,
+                mounts=mounts,
+                pids_limit=MAX_PROCESSES,
+                mem_limit=environment.memory_mb * 2**20 if environment.memory_mb else None,
+                # Unlike nano_cpus, a quota may exceed the machine's cores.
+                cpu_quota=int(environment.cpus * 100_000) if environment.cpus else None,
+                log_config=docker.types.LogConfig(type="none"),
+            ),
+        )
+        return str(made["Id"])
+
+    async def _shared_toolbox(self) -> Workspace:
+        async with self._toolbox_lock:
+            if self._toolbox is None:
+                holder = self.sandbox(Environment(self.runner_image, workdir=TOOLBOX), share_workdir=True)
+                self._toolbox = (await self._until_the_end.enter_async_context(holder)).workspace
+        assert self._toolbox
+        return self._toolbox
+
+
+@contextlib.asynccontextmanager
+async def open_engine(
+    environ: Mapping[str, str], say: Callable[[str], None] = lambda line: None
+) -> AsyncIterator[DockerEngine]:
+    """Connects on first use, so that work which needs no container needs no engine."""
+    engine = DockerEngine(environ, say)
+    try:
+        yield engine
+    finally:
+        await engine.close()
+
+
+def _workspace(api: APIClient, container_id: str, workdir: str) -> Workspace:
+    mounts = api.inspect_container(container_id)["Mounts"]
+    return Workspace(next(m["Name"] for m in mounts if m["Destination"] == workdir.rstrip("/")), workdir)
+
+
+def _remove(api: APIClient, container_id: str) -> None:
+    with contextlib.suppress(docker.errors.NotFound):
+        try:
+            api.remove_container(container_id, v=True, force=True)
+        except docker.errors.APIError as error:
+            if error.status_code != 409:
+                raise
+            # The engine's own removal got there first.
+            api.wait(container_id, condition="removed", timeout=60)
+
+
+def _sweep(api: APIClient, label: str) -> None:
+    for container in api.containers(all=True, filters={"label": label}):
+        _remove(api, container["Id"])
+    for volume in api.volumes(filters={"label": label})["Volumes"] or []:
+        with contextlib.suppress(docker.errors.NotFound):
+            api.remove_volume(volume["Name"], force=True)
+    for image in api.images(filters={"label": label}):
+        with contextlib.suppress(docker.errors.NotFound):
+            api.remove_image(image["Id"], force=True)

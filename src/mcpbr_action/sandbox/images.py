@@ -1,0 +1,124 @@
+"""Images: pulled when absent or built, once per run."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+from docker import APIClient
+from docker.utils import parse_repository_tag
+from docker.utils.build import exclude_paths
+
+from mcpbr_action.core.base import digest
+from mcpbr_action.core.containers import Build, BuildFailed
+from mcpbr_action.core.errors import InfraError
+from mcpbr_action.core.text import clip, one_line
+from mcpbr_action.sandbox import archives
+from mcpbr_action.sandbox.client import Client, Gone
+
+
+@dataclass(frozen=True)
+class Image:
+    name: str
+    workdir: str
+    user: str
+
+
+class Images:
+    def __init__(self, client: Client, say: Callable[[str], None]) -> None:
+        self._client = client
+        self._say = say
+        self._locks: dict[str | Build, anyio.Lock] = defaultdict(anyio.Lock)
+        self._known: dict[str | Build, Image | BuildFailed] = {}
+
+    async def get(self, source: str | Build) -> Image:
+        async with self._locks[source]:
+            if source not in self._known:
+                try:
+                    self._known[source] = await self._obtain(source)
+                except BuildFailed as failure:
+                    self._known[source] = failure
+        known = self._known[source]
+        if isinstance(known, BuildFailed):
+            raise BuildFailed(str(known), known.log)
+        return known
+
+    async def _obtain(self, source: str | Build) -> Image:
+        if isinstance(source, Build):
+            return await self._inspect(await self._build(source))
+        try:
+            return await self._inspect(source)
+        except Gone:
+            self._say(f"Pulling {source}")
+            await self._client.call(f"pull {source}", lambda api: _pull(api, source), abandon=True)
+            return await self._inspect(source)
+
+    async def _inspect(self, name: str) -> Image:
+        found = await self._client.call(
+            f"find the image {name}",
+            lambda api: api.inspect_image(name),  # type: ignore[no-untyped-call]
+        )
+        config = found.get("Config") or {}
+        return Image(name, config.get("WorkingDir") or "/", config.get("User") or "")
+
+    async def _build(self, build: Build) -> str:
+        with anyio.move_on_after(build.timeout):
+            return await self._client.call(
+                f"build {build.dockerfile}", lambda api: _build(api, build), abandon=True
+            )
+        raise _too_slow(build)
+
+
+def _pull(api: APIClient, name: str) -> None:
+    repository, tag = parse_repository_tag(name)
+    # A full disk or a refusal midway shows only in the progress stream.
+    for event in api.pull(repository, tag or "latest", stream=True, decode=True):
+        if "error" in event:
+            raise InfraError(f"Docker could not pull {name}: {event['error']}")
+
+
+def _build(api: APIClient, build: Build) -> str:
+    deadline, log, image = time.monotonic() + build.timeout, "", ""
+    with archives.of_folder(build.context, ".", _outside_context(build)) as context:
+        events = api.build(
+            fileobj=context,
+            custom_context=True,
+            dockerfile=build.dockerfile,
+            # Tagged and not labelled: the layers stay, as the next run's cache.
+            tag=f"mcpbr-action-build:{digest(str(build.context), build.dockerfile)}",
+            network_mode=build.network,
+            rm=True,
+            forcerm=True,
+            use_config_proxy=False,
+            decode=True,
+        )
+        for event in events:
+            log = clip(log + event.get("stream", ""), 20_000)
+            image = event.get("aux", {}).get("ID", image)
+            if "error" in event:
+                cause = one_line(event["error"])
+                # Before the first step has an image, the trouble is the registry's.
+                kind = BuildFailed if "--->" in log else InfraError
+                raise kind(f"{build.context.name}/{build.dockerfile} did not build: {cause}", log)
+            if time.monotonic() > deadline:
+                raise _too_slow(build)
+    return image
+
+
+def _too_slow(build: Build) -> BuildFailed:
+    return BuildFailed(f"{build.context.name}/{build.dockerfile} did not build within {build.timeout:g} s.")
+
+
+def _outside_context(build: Build) -> archives.LeaveOut:
+    ignore_file = build.context / ".dockerignore"
+    if not ignore_file.is_file():
+        return build.leave_out
+    lines = map(str.strip, ignore_file.read_text(encoding="utf-8-sig", errors="replace").splitlines())
+    patterns = [line for line in lines if line and not line.startswith("#")]
+    kept = {Path(name) for name in exclude_paths(str(build.context), patterns, build.dockerfile)}
+    kept |= {parent for path in kept for parent in path.parents}
+    return lambda path: (
+        path.relative_to(build.context) not in kept or bool(build.leave_out and build.leave_out(path))
+    )

@@ -1,0 +1,43 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from mcpbr_action.sandbox import open_engine
+from tests.support.machine import docker_environ, setting
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="session")
+def runner_image():
+    return setting("MCPBR_ACTION_IMAGE")
+
+
+@pytest.fixture(scope="session")
+def base_image():
+    return setting("MCPBR_TEST_BASE_IMAGE")
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    if not os.environ.get("MCPBR_TEST_DATA"):
+        pytest.skip("set MCPBR_TEST_DATA to the folder with the benchmarks' own data")
+    return Path(os.environ["MCPBR_TEST_DATA"]).resolve()
+
+
+@pytest.fixture
+async def engine():
+    async with open_engine(docker_environ()) as engine:
+        yield engine
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("MCPBR_TEST_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"No test may be skipped here: {report.longrepr}"
+    return report
