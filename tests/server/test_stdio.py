@@ -97,10 +97,11 @@ async def test_a_hang_is_a_fault(serve):
 
 async def test_a_crash_is_a_fault_and_nothing_said_keeps_a_secret(serve):
     secret = "hunter2-hunter2"
-    async with serve(env={"TOKEN": secret}, secrets=[secret]).start(None, None) as session:
+    async with serve(env={"TOKEN": secret}, secrets=[secret, "character"]).start(None, None) as session:
         assert session.info.tools[0].description == "[redacted]"
         assert (await session.call("shell", {"script": "echo $TOKEN"})).text == "[redacted]\n"
         assert (await session.call("refuse", {"message": secret})).text.endswith("[redacted]")
+        assert (await session.call("half_[redacted]", {})).text == "cut ?"
         for _ in range(2):
             with pytest.raises(ServerFault, match="exited with status 7") as fault:
                 await session.call("crash", {})

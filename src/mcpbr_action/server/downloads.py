@@ -16,22 +16,23 @@ from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.server.tunnel import BUSYBOX
 
-CACHED_ENV = {"npm_config_prefer_offline": "true"}
+CACHED_ENV = {"npm_config_prefer_offline": "true", "npm_config_update_notifier": "false"}
 
 _COPY_SECONDS = 600
 _DOWNLOADER = re.compile(r"(^|[\s/;&])(npx|npm exec|uvx|uv)(\s|$)")
 _PLAIN_PACKAGE = re.compile(r"\w[\w.-]*((==|@)\d[\w.]*)?")
 
-# An editable build may write into the project, which is not copied, so each start has to repeat it.
+_UV_CACHE = '"${UV_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/uv}"'
 _PACK = f"""
 npm=${{npm_config_cache:-$HOME/.npm}}
 set --
-for path in "$npm/_cacache" "$npm/_npx" "${{UV_CACHE_DIR:-${{XDG_CACHE_HOME:-$HOME/.cache}}/uv}}" \\
-    "${{XDG_DATA_HOME:-$HOME/.local/share}}/uv" "$PWD/uv.lock"; do
+for path in "$npm/_cacache" "$npm/_npx" {_UV_CACHE} "${{XDG_DATA_HOME:-$HOME/.local/share}}/uv" uv.lock; do
     if [ -e "$path" ]; then set -- "$@" "$({BUSYBOX} realpath "$path")"; fi
 done
-[ $# = 0 ] || exec {BUSYBOX} tar -c --exclude '*/sdists-v*/editable' "$@"
+[ $# = 0 ] || exec {BUSYBOX} tar -c "$@"
 """
+# An editable build may write into the project, which is not copied, so each start has to repeat it.
+_UNPACK = f"{BUSYBOX} tar -x -C / && {BUSYBOX} rm -rf {_UV_CACHE}/sdists-v*/editable"
 
 
 def may_download(argv: Sequence[str]) -> bool:
@@ -50,7 +51,7 @@ async def copy_caches(source: Sandbox, target: Sandbox, env: Mapping[str, str], 
     with anyio.move_on_after(_COPY_SECONDS):
         async with (
             source.spawn([BUSYBOX, "sh", "-c", _PACK], env=env) as pack,
-            target.spawn([BUSYBOX, "tar", "-x", "-C", "/"]) as unpack,
+            target.spawn([BUSYBOX, "sh", "-c", _UNPACK], env=env) as unpack,
         ):
             copied = False
             while data := await pack.receive():

@@ -64,6 +64,8 @@ class HttpLink:
         )
 
     async def _inspect(self, response: httpx2.Response) -> None:
+        if response.status_code == httpx2.codes.UNAUTHORIZED:
+            raise Lost("refused the credentials in `headers` (HTTP 401)")
         if response.is_error:
             # The library reports every status as "an error response".
             request = response.request

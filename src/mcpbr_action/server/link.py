@@ -6,7 +6,8 @@ from typing import Protocol
 import anyio
 from mcp.client._transport import TransportStreams
 
-from mcpbr_action.core.containers import Process
+from mcpbr_action.core.containers import Process, Sandbox
+from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.secrets import Redactor
 
 Streams = TransportStreams
@@ -15,6 +16,7 @@ MAX_MESSAGE_BYTES = 64 * 2**20
 TOO_LARGE = f"sent a message of more than {MAX_MESSAGE_BYTES // 2**20} MB"
 
 _EXIT_SECONDS = 10
+_KILLED = 137
 _OUTPUT_SHOWN = 8_000
 # More is kept than shown, so that a secret which the cut splits is never in view.
 _OUTPUT_KEPT = 64_000
@@ -35,8 +37,9 @@ class Link(Protocol):
 class Program:
     """A server's process, and what it prints that is not protocol."""
 
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: Process, container: Sandbox | None = None) -> None:
         self.process = process
+        self._container = container
         self.stray_output = bytearray()
 
     def keep(self, output: bytes | bytearray) -> None:
@@ -49,7 +52,12 @@ class Program:
         return f"[stdout]\n{stdout.rstrip()}\n[stderr]\n{stderr}" if stdout.strip() else stderr
 
     async def ending(self) -> Lost:
-        """Why its output ended."""
+        """Why its output ended. A server that went down with its container is not to blame."""
+        status = None
         with anyio.move_on_after(_EXIT_SECONDS):
-            return Lost(f"exited with status {await self.process.wait()}")
-        return Lost("closed its standard output")
+            status = await self.process.wait()
+        if self._container and status in (_KILLED, None):
+            probe = await self._container.run(":", timeout=60)
+            if probe.exit_code != 0:
+                raise InfraError("The server's container stopped while the server ran in it.")
+        return Lost("closed its standard output" if status is None else f"exited with status {status}")

@@ -38,7 +38,7 @@ class ContainerServer:
         self._redact = redact
         self._connector = Connector(config, redact)
         self._argv = [str(config.command), *config.args]
-        self._downloads = downloads.may_download(self._argv) and config.network != "none"
+        self._downloads = downloads.may_download(self._argv)
         # On the host's network all servers have the one port, so a trial could reach another's.
         self._host_port = anyio.Semaphore(1) if config.url and config.network == "host" else None
 
@@ -59,10 +59,11 @@ class ContainerServer:
     ) -> AsyncIterator[Session]:
         values = placeholders(task, sandbox)
         argv, env = self._argv, filled(self._config.env, values)
-        if self._downloads and image.started:
+        cached = image.started or self._config.network == "none"
+        if self._downloads and cached:
             argv, env = downloads.from_cache(argv), downloads.CACHED_ENV | env
         argv = [fill(word, values) for word in argv]
-        copies_caches = self._downloads and not image.started
+        copies_caches = self._downloads and not cached
         environment = replace(image.environment, toolbox=copies_caches or self._config.url is not None)
         container: Sandbox | None = None
 
@@ -77,7 +78,7 @@ class ContainerServer:
                     yield (
                         TunnelLink(process, container, self._config)
                         if self._config.url
-                        else StdioLink(process)
+                        else StdioLink(process, container)
                     )
 
         async with self._connector.connect(launch) as session:

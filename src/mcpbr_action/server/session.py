@@ -21,7 +21,7 @@ from mcpbr_action.core.record import ServerInfo
 from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.core.text import one_line
 from mcpbr_action.core.transcript import ToolResult
-from mcpbr_action.server.link import Link, Lost
+from mcpbr_action.server.link import MAX_MESSAGE_BYTES, TOO_LARGE, Link, Lost
 from mcpbr_action.server.listing import Listing
 from mcpbr_action.server.results import convert, refusal, well_formed
 
@@ -49,6 +49,7 @@ class Session:
         self._config = config
         self._redact = redact
         self._client: Client | None = None
+        self._real_names: dict[str, str] = {}
         self._failure: BaseException | None = None
         self._settled = anyio.Event()
         self._ended = anyio.Event()
@@ -67,7 +68,7 @@ class Session:
         seconds = self._config.tool_timeout_ms / 1000
         try:
             with anyio.move_on_after(seconds) as deadline:
-                result = await self._client.call_tool(tool, arguments)
+                result = await self._client.call_tool(self._real_names.get(tool, tool), arguments)
         except (ConnectionClosedError, SessionNotFoundError) as error:
             raise self._fault(await self._cause(error), when) from None
         except MCPError as error:
@@ -134,6 +135,8 @@ class Session:
             instructions=well_formed(client.instructions or ""),
             tools=await listing.read(client),
         )
+        # A tool can still be called when a value from `env` is part of its name.
+        self._real_names = {self._redact(tool.name): tool.name for tool in info.tools}
         return ServerInfo.model_validate(self._redact(info.model_dump()))
 
     async def _cause(self, symptom: Exception) -> BaseException:
@@ -206,6 +209,8 @@ def _describe(cause: BaseException) -> str:
     match cause:
         case Lost():
             return str(cause)
+        case ConnectionClosedError() | httpx2.SSEError() if f"{MAX_MESSAGE_BYTES} byte" in str(cause):
+            return TOO_LARGE
         case ConnectionClosedError():
             return f"dropped the connection ({cause})"
         case MCPError():

@@ -54,7 +54,7 @@ async def listening_address(sandbox: Sandbox, url: str, *, tries: int = 1) -> st
 
 class TunnelLink(Program):
     def __init__(self, process: Process, sandbox: Sandbox, config: ServerConfig) -> None:
-        super().__init__(process)
+        super().__init__(process, sandbox)
         self._sandbox = sandbox
         self._config = config
         self._url = str(config.url)
