@@ -5,11 +5,17 @@ from collections.abc import Mapping
 from mcpbr_action.core.documents import suggest
 from mcpbr_action.core.project import Project
 from mcpbr_action.core.task import Suite
-from mcpbr_action.suites import harbor
+from mcpbr_action.suites import harbor, swebench
 from mcpbr_action.suites.catalog import Benchmark
 from mcpbr_action.suites.selection import select
 
 BENCHMARKS: Mapping[str, Benchmark] = {
+    "swe-bench": Benchmark("The same as swe-bench-lite", swebench.LITE, swebench.catalog),
+    "swe-bench-lite": Benchmark(
+        "300 self-contained issues in Python projects", swebench.LITE, swebench.catalog
+    ),
+    "swe-bench-verified": Benchmark("500 issues vetted as solvable", swebench.VERIFIED, swebench.catalog),
+    "swe-bench-full": Benchmark("All 2,294 issues of SWE-bench", swebench.FULL, swebench.catalog),
     "tasks": Benchmark("Your own tasks, as Harbor folders", "tasks", harbor.catalog),
 }
 

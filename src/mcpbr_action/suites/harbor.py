@@ -89,7 +89,7 @@ def _load(project: Project, given: Path) -> Task:
         fingerprint=digest(
             statement,
             settings.model_dump(),
-            timeout,
+            float(timeout),
             task_files.checksums(tests),
             task_files.checksums(context),
             task_files.executables(checkout, folder / "environment"),

@@ -57,7 +57,7 @@ class AgentSettings(_Networked):
 
 
 class VerifierSettings(_Networked):
-    timeout_sec: Seconds = 600
+    timeout_sec: Annotated[Seconds, Field(exclude=True)] = 600
     env: Variables = {}
     user: User | None = None
     environment_mode: Annotated[Ignored, _only("shared", feature="separate verifiers")] = None
@@ -90,7 +90,7 @@ class SolutionSettings(Strict):
 
 
 class Settings(Strict):
-    """Dumping it gives exactly what can change a result."""
+    """Dumping it gives what can change a result, less the tests' time, which the config can override."""
 
     schema_version: Ignored = None
     version: Ignored = None

@@ -16,13 +16,13 @@ MAX_FOLDER_BYTES = 500_000_000
 _LITTER = {"__pycache__", ".pytest_cache", ".DS_Store"}
 
 
-def read_text(checkout: Checkout, file: Path) -> str:
+def read_text(checkout: Checkout, file: Path, limit: int = MAX_BYTES) -> str:
     name = checkout.display(file)
     path = checkout.path(name)
     if not path.is_file():
         raise UsageError(f"{name} is missing, and every task needs one.")
-    if path.stat().st_size > MAX_BYTES:
-        raise UsageError(f"{name} is larger than the limit of {MAX_BYTES // 1_000_000} MB.")
+    if path.stat().st_size > limit:
+        raise UsageError(f"{name} is larger than the limit of {limit // 1_000_000:,} MB.")
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:

@@ -42,7 +42,7 @@ class Script:
                 for name, content in self.files.items()
             }
         )
-        await step(sandbox, doing, f"chmod -R a+rwx {folder}", user=_ROOT)
+        await step(sandbox, doing, f"chmod -R a+rx {folder}", user=_ROOT)
         return await sandbox.run(f"{folder}/{entry}", timeout=self.timeout, env=self.env, user=self.user)
 
 
@@ -112,6 +112,7 @@ async def _read_rewards(sandbox: Sandbox, folder: str, run: CommandResult) -> di
         )
     hint = "" if folder == _REWARDS else " (write that path in full, as the agent left a process running)"
     raise InfraError(
-        f"tests/test.sh wrote no reward.txt or reward.json in {_REWARDS}{hint}; it ended with: {last_line(run)}",
+        f"tests/test.sh wrote no reward.txt or reward.json in {_REWARDS}{hint}; "
+        f"it ended with: {last_line(run)}",
         saved_log(run),
     )

@@ -1,0 +1,113 @@
+"""The rows of a data set, from a local file or folder or from the Hugging Face hub."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from mcpbr_action.core.base import Json
+from mcpbr_action.core.errors import InfraError, UsageError
+from mcpbr_action.core.project import Checkout, Project
+from mcpbr_action.core.text import one_line
+from mcpbr_action.suites import task_files
+from mcpbr_action.suites.catalog import dataset_key
+
+MAX_JSON_BYTES = 1_000_000_000
+_SUFFIXES = (".jsonl", ".json", ".parquet")
+_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+
+
+@dataclass(frozen=True)
+class Row:
+    values: Json
+    where: str
+    """For messages."""
+    file: Path | None = None
+    line: int = 1
+
+
+def read_rows(project: Project, dataset: str, split: str) -> tuple[list[Row], list[Path]]:
+    """The rows, and the local paths that hold them."""
+    checkout, key = project.checkout, [dataset_key(project)]
+    path = checkout.path(dataset)
+    if path.exists():
+        files = _split_files(project, path, split) if path.is_dir() else [path]
+        rows = [row for file in files for row in _read_file(checkout, file)]
+        local = files if path == checkout.path(".") else list(dict.fromkeys([path, *files]))
+    elif _HUB_ID.fullmatch(dataset) and not dataset.endswith(_SUFFIXES):
+        rows, local = _download(project, dataset, split), []
+    else:
+        raise project.document.error(key, f"{dataset} is not a file, a folder or a hub id (`owner/name`).")
+    if not rows:
+        raise project.document.error(key, f"{dataset} holds no rows of JSONL, JSON or parquet.")
+    return rows, local
+
+
+def _split_files(project: Project, folder: Path, split: str) -> list[Path]:
+    """The files named for `split`, as in a clone of a hub repository; with none of those, all."""
+    files = {
+        name: path for name, path in task_files.walk(project.checkout, folder) if name.endswith(_SUFFIXES)
+    }
+    named = [path for name, path in files.items() if split in re.split(r"[/._-]", name)]
+    return named or list(files.values())
+
+
+def _read_file(checkout: Checkout, file: Path) -> Iterator[Row]:
+    name = checkout.display(file)
+    if file.suffix not in _SUFFIXES or not file.is_file():
+        raise UsageError(f"{name} must be a .jsonl, .json or .parquet file.")
+    if file.suffix == ".parquet":
+        return (Row(values, f"{name}, row {n}", file) for n, values in enumerate(_parquet(name, file), 1))
+    return _json_rows(name, file, task_files.read_text(checkout, file, MAX_JSON_BYTES))
+
+
+def _json_rows(name: str, file: Path, text: str) -> Iterator[Row]:
+    """Takes one value after another, which covers JSON lines, one object and a list of objects."""
+    decoder, visible = json.JSONDecoder(), re.compile(r"\S")
+    end, counted, line = 0, 0, 1
+    while found := visible.search(text, end):
+        line += text.count("\n", counted, found.start())
+        counted = found.start()
+        try:
+            value, end = decoder.raw_decode(text, counted)
+        except json.JSONDecodeError as error:
+            raise UsageError(f"{name}:{error.lineno}: this is not valid JSON: {error.msg}.") from None
+        except RecursionError:
+            raise UsageError(f"{name}:{line}: this is nested too deeply.") from None
+        listed = isinstance(value, list)
+        for number, values in enumerate(value if listed else [value], 1):
+            where = f"{name}, row {number}" if listed else f"{name}:{line}"
+            if not isinstance(values, dict):
+                raise UsageError(f"{where}: a row must be a JSON object.")
+            yield Row(values, where, file, line)
+
+
+def _parquet(name: str, file: Path) -> list[Json]:
+    import pyarrow  # type: ignore[import-untyped]
+    import pyarrow.parquet  # type: ignore[import-untyped]
+
+    try:
+        return list(pyarrow.parquet.ParquetFile(file).read().to_pylist())
+    except (pyarrow.ArrowException, OSError) as error:
+        raise UsageError(f"{name} cannot be read as parquet: {one_line(str(error))}") from None
+
+
+def _download(project: Project, dataset: str, split: str) -> list[Row]:
+    import datasets
+
+    datasets.disable_progress_bars()
+    # It would also ask a second service for column types, and wait up to 100 s for it.
+    datasets.config.USE_PARQUET_EXPORT = False
+    key = [dataset_key(project)]
+    try:
+        splits = datasets.load_dataset(dataset)
+    except (datasets.exceptions.DatasetNotFoundError, datasets.exceptions.DataFilesNotFoundError):
+        message = f"{dataset} is neither a local path nor a data set that the Hugging Face hub offers."
+        raise project.document.error(key, message) from None
+    except Exception as error:
+        # The library lets through the errors of several HTTP clients and file systems.
+        raise InfraError(f"Cannot download {dataset}: {one_line(str(error))}") from error
+    if split not in splits:
+        raise project.document.error(key, f"{dataset} has no `{split}` split; download the one you want.")
+    return [Row(values, f"{dataset}, row {n}") for n, values in enumerate(splits[split].to_list(), 1)]

@@ -1,0 +1,100 @@
+"""One SWE-bench trial, before and after the agent."""
+
+from dataclasses import dataclass, replace
+
+from mcpbr_action.core.containers import CommandResult, Engine, Environment, Sandbox
+from mcpbr_action.core.errors import InfraError
+from mcpbr_action.core.task import Attempt, Grade
+from mcpbr_action.core.text import one_line, plural, printable
+from mcpbr_action.verify.steps import MAX_OUTPUT, saved_log, step
+from mcpbr_action.verify.swebench.changes import AGENT_TREE, TREE_STAMP, apply_changes, find_changes
+from mcpbr_action.verify.swebench.grading import Report, grade_log, with_exit_code
+from mcpbr_action.verify.swebench.history import hide_later_commits
+from mcpbr_action.verify.swebench.instance import Instance
+from mcpbr_action.verify.swebench.protected import protection
+
+_UNCHANGED = Grade(False, "The agent changed no file.")
+# The scripts reinstall the project, and with no network pip would keep retrying first.
+_TEST_ENV = {"PIP_RETRIES": "0", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+
+
+@dataclass(frozen=True)
+class SweBenchVerifier:
+    instance: Instance
+    environment: Environment
+    timeout: float
+
+    async def prepare(self, sandbox: Sandbox) -> str:
+        await hide_later_commits(sandbox, self.instance.base_commit)
+        return await _stamp(sandbox)
+
+    async def solve(self, sandbox: Sandbox) -> bool:
+        patch = self.instance.patch
+        if patch:
+            await step(sandbox, "Applying the reference patch", "git apply -", stdin=patch.encode())
+        return bool(patch)
+
+    async def grade(self, attempt: Attempt) -> Grade:
+        sandbox = attempt.sandbox
+        assert sandbox is not None and sandbox.workspace is not None
+        if await _untouched(sandbox, attempt.start):
+            return _UNCHANGED
+        is_protected = protection(self.instance)
+        beside = replace(sandbox.workspace, path=AGENT_TREE)
+        async with attempt.engine.sandbox(self.environment, join=beside) as fresh:
+            changes, patch = await find_changes(fresh)
+            if not changes:
+                return _UNCHANGED
+            set_aside = [printable(change.path) for change in changes if is_protected(change.path)]
+            files = {"set-aside.txt": "".join(f"{path}\n" for path in set_aside)} if set_aside else {}
+            if len(set_aside) == len(changes):
+                reason = f"The agent changed only tests or their set-up: {one_line(', '.join(set_aside))}."
+                return Grade(False, reason, patch=patch, files=files)
+            await apply_changes(fresh, [change for change in changes if not is_protected(change.path)])
+            report, run = await self._test(fresh)
+        if report.flaw:
+            await self._require_sound_task(attempt.engine)
+        reason = report.reason
+        if reason and set_aside:
+            reason += f" Changes to {plural(len(set_aside), 'file')} of tests or their set-up were set aside."
+        return Grade(
+            passed=report.resolved,
+            reason=reason,
+            failing_tests=[*report.unfixed, *report.broken],
+            test_counts=report.counts,
+            patch=patch,
+            patch_applied=True,
+            files=files | {"test-output.txt": saved_log(run)},
+        )
+
+    async def _test(self, fresh: Sandbox) -> tuple[Report, CommandResult]:
+        await fresh.write({"/eval.sh": with_exit_code(self.instance.eval_script).encode()})
+        run = await fresh.run("bash /eval.sh", timeout=self.timeout, env=_TEST_ENV, max_output=MAX_OUTPUT)
+        if run.timed_out:
+            flaw = f"The tests did not finish within {self.timeout:g} s."
+            return replace(grade_log(self.instance, ""), flaw=flaw), run
+        return grade_log(self.instance, run.output), run
+
+    async def _require_sound_task(self, engine: Engine) -> None:
+        """A run with no results is the patch's fault only if the reference patch does get results."""
+        async with engine.sandbox(self.environment) as fresh:
+            await self.solve(fresh)
+            report, run = await self._test(fresh)
+        if report.flaw:
+            raise InfraError(
+                f"{self.instance.instance_id} cannot be graded, even with its reference patch: "
+                f"{report.flaw[0].lower()}{report.flaw[1:]}",
+                saved_log(run),
+            )
+
+
+async def _stamp(sandbox: Sandbox) -> str:
+    return (await step(sandbox, "Listing the task's files", TREE_STAMP)).output
+
+
+async def _untouched(sandbox: Sandbox, start: str) -> bool:
+    try:
+        return await _stamp(sandbox) == start
+    except InfraError:
+        # The agent may have broken its container. Its files are on the volume all the same.
+        return False
