@@ -5,6 +5,7 @@ import pytest
 
 from mcpbr_action.sandbox import open_engine
 from tests.support.machine import docker_environ, setting
+from tests.support.project import Example
 
 
 @pytest.fixture(scope="session")
@@ -33,6 +34,11 @@ def data_dir():
 async def engine():
     async with open_engine(docker_environ()) as engine:
         yield engine
+
+
+@pytest.fixture
+def project(tmp_path, runner_image):
+    return Example.create(tmp_path / "project", runner_image)
 
 
 @pytest.hookimpl(wrapper=True)

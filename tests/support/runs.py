@@ -130,7 +130,7 @@ def regressed_run():
             "server_use": Tally(passed=9, total=9),
             "spent": 0.84,
         },
-        metadata={"ref": "7/merge", "url": "https://github.example/org/server/actions/runs/1"},
+        metadata={"pull_request": 7, "url": "https://github.example/org/server/actions/runs/1"},
         server=ServerInfo(tools=[Tool(name="find_references", input_schema={"type": "object"})]),
         findings=[make_finding()],
         complete=True,

@@ -1,5 +1,7 @@
 """What a config file may say."""
 
+import uuid
+from datetime import UTC, datetime
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
@@ -87,6 +89,10 @@ class Prices(Strict):
     cache_read: float = Field(ge=0)
 
 
+def _new_run_folder() -> str:
+    return f"mcpbr-results/{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
+
+
 class Config(Strict):
     """One run."""
 
@@ -121,8 +127,8 @@ class Config(Strict):
     """The verifier's time in one trial. By default the task's own limit."""
     max_concurrent: int = Field(4, gt=0, le=64)
     """Trials that run at once."""
-    output_dir: Text = "mcpbr-results"
-    """The run folder."""
+    output_dir: Text = Field(default_factory=_new_run_folder)
+    """The run folder. By default, a new one under mcpbr-results/."""
 
     @field_validator("agent_prompt")
     @classmethod

@@ -29,6 +29,10 @@ class BudgetSpent(RunAborted):
     """The next model call could take the run past its budget."""
 
 
+class ContextFull(McpbrError):
+    """The conversation has outgrown the model. It ends the agent like any other limit."""
+
+
 def sole_cause(error: BaseException) -> BaseException:
     """The failure inside the exception groups that task groups wrap around it, ours by preference."""
     if not isinstance(error, BaseExceptionGroup):

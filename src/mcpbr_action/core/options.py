@@ -31,3 +31,4 @@ class RunOptions:
     """Passed on to the reader, such as why there is no reference."""
     copies: Mapping[str, Path] = field(default_factory=dict)
     """Files of the run folder that are also wanted elsewhere, by name."""
+    verbose: bool = False

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.containers import Sandbox
-from mcpbr_action.core.record import ServerInfo
+from mcpbr_action.core.record import ServerInfo, Tool
 from mcpbr_action.core.task import Task
 from mcpbr_action.core.transcript import Reply, ToolResult
 from mcpbr_action.core.trial import Stop
@@ -47,6 +47,10 @@ class AgentTool:
     description: str
     input_schema: Json
     call: Callable[[Json], Awaitable[ToolResult]]
+
+    @property
+    def definition(self) -> Json:
+        return Tool(name=self.name, description=self.description, input_schema=self.input_schema).model_dump()
 
 
 @dataclass(frozen=True)

@@ -63,6 +63,10 @@ class TaskResult(Record):
     def arm(self, arm: Arm) -> ArmResult | None:
         return self.mcp if arm == "mcp" else self.baseline
 
+    def add(self, trial: Trial) -> None:
+        trials = [*(self.arm(trial.arm) or ArmResult()).trials, trial]
+        setattr(self, trial.arm, ArmResult(trials=sorted(trials, key=lambda each: each.number)))
+
 
 class Origin(Record):
     """When and on what code a run was made."""
@@ -71,6 +75,7 @@ class Origin(Record):
     commit: str | None = None
     ref: str | None = None
     """The branch or tag."""
+    pull_request: int | None = None
     url: str | None = None
     """The workflow run's page."""
 
@@ -153,7 +158,15 @@ class Summary(Record):
 
 
 Change = Literal[
-    "regressed", "improved", "flaky", "unchanged", "unmeasured", "new", "removed", "not comparable"
+    "regressed",
+    "suspected",
+    "improved",
+    "flaky",
+    "unchanged",
+    "unmeasured",
+    "new",
+    "removed",
+    "not comparable",
 ]
 
 
@@ -197,7 +210,7 @@ class Run(Record):
     schema_version: int = SCHEMA_VERSION
     metadata: Metadata
     complete: bool = False
-    """Every task has a score in the `mcp` arm, so the run can serve as a reference."""
+    """The `mcp` arm ran to its end with few errors or none, so the run can serve as a reference."""
     problems: list[Problem] = []
     """Those that decide the verdict come first."""
     notes: list[str] = []

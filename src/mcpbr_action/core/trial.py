@@ -42,13 +42,18 @@ class ToolUse(Record):
     sample_error: str = ""
 
 
-class Trial(Record):
+class Slot(Record):
+    """Which trial this is."""
+
     task_id: str
     arm: Arm
     number: int
     """From 1, within its task and arm."""
     confirming: bool = False
     """Run because an earlier trial looked like a change. Rates leave these out, as they would bias them."""
+
+
+class Trial(Slot):
     outcome: Outcome
     reason: str = ""
     """Why it did not pass, in a sentence."""

@@ -12,7 +12,15 @@ from mcpbr_action.report.phrase import Phrase, code, prose
 
 Cell = str | Phrase
 
-_TELLING: tuple[Change, ...] = ("regressed", "unmeasured", "flaky", "improved", "not comparable", "new")
+_TELLING: tuple[Change, ...] = (
+    "regressed",
+    "suspected",
+    "unmeasured",
+    "flaky",
+    "improved",
+    "not comparable",
+    "new",
+)
 
 
 @dataclass(frozen=True)
@@ -35,12 +43,7 @@ class Table:
 def _columns(run: Run) -> list[Cell]:
     """The headings for this run's `mcp` arm, the reference's, and the `baseline` arm."""
     reference = wording.reference_name(run.comparison.reference) if run.comparison else ""
-    return ["This PR" if _is_pull_request(run) else "This run", reference, "No server"]
-
-
-def _is_pull_request(run: Run) -> bool:
-    number, _, kind = (run.metadata.ref or "").removeprefix("refs/pull/").partition("/")
-    return number.isdigit() and kind == "merge"
+    return ["This PR" if run.metadata.pull_request else "This run", reference, "No server"]
 
 
 def scores(run: Run) -> Table:

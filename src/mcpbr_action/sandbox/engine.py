@@ -26,11 +26,15 @@ MAX_PROCESSES = 4096
 _IDLE = "until (read -r _; exit 0); do :; done"
 
 
+def runner_image(environ: Mapping[str, str]) -> str:
+    return environ.get("MCPBR_ACTION_IMAGE") or PUBLISHED_IMAGE
+
+
 class DockerEngine:
     """A core.containers.Engine."""
 
     def __init__(self, environ: Mapping[str, str], say: Callable[[str], None]) -> None:
-        self.runner_image = environ.get("MCPBR_ACTION_IMAGE") or PUBLISHED_IMAGE
+        self.runner_image = runner_image(environ)
         self.run_id = environ.get("MCPBR_ACTION_RUN_ID") or uuid.uuid4().hex[:12]
         self._client = Client(environ)
         self._images = Images(self._client, say)

@@ -1,0 +1,70 @@
+"""A plain tool loop. It runs outside the task's container and sends commands in."""
+
+from collections.abc import Mapping
+
+from mcpbr_action.agent.workspace_tools import workspace_tools
+from mcpbr_action.core.base import Json
+from mcpbr_action.core.errors import ContextFull
+from mcpbr_action.core.protocols import AgentTool, Assignment
+from mcpbr_action.core.transcript import ToolResult
+from mcpbr_action.core.trial import Stop
+
+MAX_REPLY_TOKENS = 16_000
+
+SYSTEM = (
+    "You are an agent that completes the user's task with the tools you are given. "
+    "Nobody can answer questions, so decide for yourself. "
+    "When you are done, reply with your final answer and call no tool."
+)
+_CACHE_UP_TO_HERE = {"cache_control": {"type": "ephemeral"}}
+_STOPS: dict[str | None, Stop] = {
+    "max_tokens": "output_limit",
+    "model_context_window_exceeded": "context_limit",
+    "refusal": "refusal",
+}
+
+
+class BuiltinAgent:
+    """A core.protocols.Agent."""
+
+    async def solve(self, assignment: Assignment) -> Stop:
+        sandbox = assignment.sandbox
+        own = workspace_tools(sandbox, assignment.task.shell_setup) if sandbox else []
+        tools = {tool.name: tool for tool in (*map(assignment.recorded, own), *assignment.server_tools)}
+        opening = _opening(tools, assignment.server_instructions)
+        messages: list[Json] = [{"role": "user", "content": [{"type": "text", "text": assignment.prompt}]}]
+        for _ in range(assignment.max_turns):
+            try:
+                reply = await assignment.model.reply(opening | {"messages": _cached(messages)})
+            except ContextFull:
+                return "context_limit"
+            if reply.stop_reason != "tool_use" or not reply.tool_uses:
+                return _STOPS.get(reply.stop_reason, "finished")
+            results = [await _answer(use, tools) for use in reply.tool_uses]
+            messages += [
+                {"role": "assistant", "content": reply.content},
+                {"role": "user", "content": results},
+            ]
+        return "turn_limit"
+
+
+def _opening(tools: Mapping[str, AgentTool], server_instructions: str) -> Json:
+    system = [{"type": "text", "text": SYSTEM, **_CACHE_UP_TO_HERE}]
+    if server_instructions.strip():
+        system.append({"type": "text", "text": f"The MCP server's instructions:\n\n{server_instructions}"})
+    opening: Json = {"max_tokens": MAX_REPLY_TOKENS, "system": system}
+    return opening | {"tools": [tool.definition for tool in tools.values()]} if tools else opening
+
+
+def _cached(messages: list[Json]) -> list[Json]:
+    *earlier, last = messages
+    *blocks, final = last["content"]
+    return [*earlier, last | {"content": [*blocks, final | _CACHE_UP_TO_HERE]}]
+
+
+async def _answer(use: Json, tools: Mapping[str, AgentTool]) -> Json:
+    if tool := tools.get(use["name"]):
+        result = await tool.call(use["input"])
+    else:
+        result = ToolResult.of(f"There is no tool named {use['name']}.", is_error=True)
+    return {"type": "tool_result", "tool_use_id": use["id"], **result.model_dump()}

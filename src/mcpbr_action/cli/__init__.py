@@ -1,0 +1,44 @@
+"""The `mcpbr-action` command. Each command imports what it needs when it runs, so `--help` is quick."""
+
+import sys
+import traceback
+
+import click
+
+from mcpbr_action import __version__
+from mcpbr_action.cli.demo import demo
+from mcpbr_action.cli.run import run
+from mcpbr_action.core.errors import McpbrError, ServerFault, UsageError
+from mcpbr_action.core.text import loggable
+
+
+@click.group(commands=[run, demo], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__)
+def commands() -> None:
+    """Does a change make your MCP server worse for agents, and does the server help at all?
+
+    Exit status: 0 pass, 1 fail, 2 bad usage or config, 3 error, 130 interrupted.
+    """
+
+
+def main() -> None:
+    sys.exit(_status())
+
+
+def _status() -> int:
+    try:
+        return int(commands.main(prog_name="mcpbr-action", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+        return 2
+    except click.Abort:
+        return 130
+    except McpbrError as error:
+        click.echo(loggable(f"Error: {error}\n{error.log}".strip()), err=True)
+        return 2 if isinstance(error, UsageError) else 1 if isinstance(error, ServerFault) else 3
+    except Exception:
+        # Python would exit with 1, which blames the server.
+        click.echo(
+            loggable(f"{traceback.format_exc()}mcpbr-action itself failed; please report this."), err=True
+        )
+        return 3

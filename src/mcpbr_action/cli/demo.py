@@ -1,0 +1,65 @@
+"""`mcpbr-action demo`."""
+
+import contextlib
+import os
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from mcpbr_action.cli.run import parse
+from mcpbr_action.core.errors import InfraError
+
+
+@click.command()
+@click.option("--live", is_flag=True, help="Use a real model, with ANTHROPIC_API_KEY. Spends at most $2.")
+@click.option(
+    "--output-dir", metavar="DIR", default="mcpbr-demo", show_default=True, help="For the two runs."
+)
+def demo(live: bool, output_dir: str) -> int:
+    """Record a reference for an example server, break the server, and show the comment."""
+    from mcpbr_action.core.project import Checkout
+    from mcpbr_action.core.record import Run
+    from mcpbr_action.demo import example
+    from mcpbr_action.demo.model import ScriptedModel
+    from mcpbr_action.pipeline import execute
+    from mcpbr_action.report.markdown import render_summary
+    from mcpbr_action.sandbox.engine import runner_image
+
+    results = Path(output_dir).resolve()
+    with contextlib.ExitStack() as stack:
+        root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mcpbr-demo-")))
+        environ = dict(os.environ)
+        if not live:
+            click.echo(
+                "The model in this demo is scripted. The containers, the server and the grading are real."
+            )
+            environ |= stack.enter_context(ScriptedModel(example.policy)).environ
+        example.create(root, runner_image(environ))
+
+        def measure(ref: str, *flags: str, pull_request: int | None = None) -> Run:
+            project, options = parse([f"--output-dir={results / ref}", *flags], environ, Checkout(root))
+            origin = options.origin.model_copy(
+                update={"ref": ref, "commit": None, "pull_request": pull_request}
+            )
+            run = execute(
+                project,
+                replace(options, origin=origin, becomes_reference=not pull_request, scripted_model=not live),
+            )
+            if not run.complete:
+                raise (
+                    click.Abort
+                    if run.exit_code == 130
+                    else InfraError("The demo stopped; the cause is above.")
+                )
+            return run
+
+        click.secho("\n1. A push to main records the reference.\n", bold=True)
+        measure("main")
+        click.secho(f"\n2. A pull request breaks the tool {example.BROKEN_TOOL}.\n", bold=True)
+        example.break_tool(root)
+        run = measure("pull-request", f"--baseline-results={results / 'main'}", pull_request=1)
+    click.secho("\n3. The pull request gets this comment.\n", bold=True)
+    click.echo(render_summary(run))
+    return 0

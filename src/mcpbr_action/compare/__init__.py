@@ -1,0 +1,1 @@
+"""From trials to a verdict. Pure, so that saved runs can be gated again."""

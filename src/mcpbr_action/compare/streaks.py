@@ -1,0 +1,72 @@
+"""When a task that used to go one way has gone the other way for long enough to believe it.
+
+Each task has its own pass chance, taken to come from a Beta(noise, noise) distribution. After the
+reference's trials, that gives the chance of a streak of contrary results on an unchanged server.
+Benjamini and Hochberg's rule turns those chances into a streak length, which grows with the suite
+and its noise, and shrinks when many tasks turn at once.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from mcpbr_action.core.trial import Tally
+
+FALSE_ALARM_RATE = 0.01
+RELIABLE = 0.8
+"""The share of a task's reference trials that must agree before a streak against them means much."""
+SHORTEST_STREAK = 3
+LONGEST_STREAK = 30
+LONGEST_STREAK_AGAINST_ONE_TRIAL = 12
+# About one task in six flips between two runs of a real agent. Less is never assumed.
+_TYPICAL_NOISE = 0.25
+_MOST_NOISE = 5.0
+
+
+def noise_of(tallies: Iterable[Tally]) -> float:
+    """The Beta parameter at which two trials of a task disagree as often as these did."""
+    disagreement = [2 * t.passed * t.failed / (t.total * (t.total - 1)) for t in tallies if t.total > 1]
+    rate = sum(disagreement) / len(disagreement) if disagreement else 0
+    return min(max(rate / max(1 - 2 * rate, 1e-9), _TYPICAL_NOISE), _MOST_NOISE)
+
+
+@dataclass(frozen=True)
+class Streak:
+    length: int
+    needed: int
+
+    @property
+    def confirmed(self) -> bool:
+        return self.length >= self.needed
+
+    @property
+    def more(self) -> int:
+        """How many trials to run next. Doubling ends a fluke cheaply and a real change in few rounds."""
+        return max(0, min(self.needed - self.length, self.length))
+
+
+def failing_streaks(pairs: Mapping[str, tuple[Tally, Tally]], noise: float) -> dict[str, Streak]:
+    """Of tasks' results before and now, those that reliably passed and have now only failed."""
+    reliable = {task: pair for task, pair in pairs.items() if pair[0].rate >= RELIABLE}
+    turned = {task: (before, now) for task, (before, now) in reliable.items() if now.total and not now.passed}
+    allowed = FALSE_ALARM_RATE * len(turned) / max(len(reliable), 1)
+    return {
+        task: Streak(now.total, _needed(before, noise, allowed)) for task, (before, now) in turned.items()
+    }
+
+
+def passing_streaks(pairs: Mapping[str, tuple[Tally, Tally]], noise: float) -> dict[str, Streak]:
+    def mirrored(tally: Tally) -> Tally:
+        return Tally(passed=tally.failed, total=tally.total)
+
+    return failing_streaks({task: (mirrored(a), mirrored(b)) for task, (a, b) in pairs.items()}, noise)
+
+
+def _needed(before: Tally, noise: float, allowed: float) -> int:
+    # One trial says so little about a task that no affordable streak would reach the rate.
+    longest = LONGEST_STREAK if before.total > 1 else LONGEST_STREAK_AGAINST_ONE_TRIAL
+    chance = 1.0
+    for length in range(1, longest):
+        chance *= (noise + before.failed + length - 1) / (2 * noise + before.total + length - 1)
+        if length >= SHORTEST_STREAK and chance <= allowed:
+            return length
+    return longest

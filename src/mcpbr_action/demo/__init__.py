@@ -1,0 +1,1 @@
+"""What the demo needs in place of a project and a model."""

@@ -1,0 +1,168 @@
+"""A scripted Messages API on loopback. It streams, counts tokens and refuses as the real one does."""
+
+import contextlib
+import json
+import threading
+import uuid
+from collections.abc import Iterator
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Self
+
+from mcpbr_action.core.base import Json
+from mcpbr_action.core.transcript import Usage
+from mcpbr_action.demo import api_rules
+from mcpbr_action.demo.script import Answer, Policy, Refusal, Request
+
+KEY = "sk-ant-scripted-dummy-key"
+
+_ERROR_TYPES = {
+    400: "invalid_request_error",
+    401: "authentication_error",
+    404: "not_found_error",
+    429: "rate_limit_error",
+    529: "overloaded_error",
+}
+
+
+class ScriptedModel(ThreadingHTTPServer):
+    """Serves within a `with` block. `requests` holds the body of every model call."""
+
+    request_queue_size = 128
+    block_on_close = False
+
+    def __init__(self, policy: Policy, key: str = KEY) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.policy = policy
+        self.key = key
+        self.requests: list[Json] = []
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.environ = {"ANTHROPIC_API_KEY": key, "ANTHROPIC_BASE_URL": self.url}
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: ScriptedModel
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+    def handle(self) -> None:
+        with contextlib.suppress(ConnectionError):
+            super().handle()
+
+    def do_POST(self) -> None:
+        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        try:
+            self._answer(self.path.partition("?")[0], body)
+        except Refusal as refusal:
+            error = {"type": _ERROR_TYPES.get(refusal.status, "api_error"), "message": str(refusal)}
+            self._send(
+                refusal.status, json.dumps({"type": "error", "error": error}), wait=refusal.retry_after_ms
+            )
+
+    def _answer(self, path: str, body: Json) -> None:
+        given = self.headers.get("x-api-key") or self.headers.get("authorization", "").removeprefix("Bearer ")
+        if given != self.server.key:
+            raise Refusal(401, "invalid API key")
+        if path not in ("/v1/messages", "/v1/messages/count_tokens"):
+            raise Refusal(404, "not found")
+        api_rules.enforce(body)
+        if path.endswith("count_tokens"):
+            return self._send(200, json.dumps({"input_tokens": _tokens(body)}))
+        self.server.requests.append(body)
+        scripted = self.server.policy(Request(body))
+        answer = scripted if isinstance(scripted, Answer) else Answer(scripted)
+        message = _message(body, answer)
+        if not body.get("stream"):
+            return self._send(200, json.dumps(message))
+        events = list(_events(message))
+        if answer.breaks_off:
+            events[-2:] = [{"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}]
+        stream = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+        return self._send(200, stream, "text/event-stream")
+
+    def _send(self, status: int, text: str, kind: str = "application/json", wait: int | None = None) -> None:
+        self.send_response(status)
+        self.send_header("content-type", kind)
+        self.send_header("content-length", str(len(text.encode())))
+        if wait is not None:
+            self.send_header("retry-after-ms", str(wait))
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+
+def _tokens(value: object) -> int:
+    return len(json.dumps(value)) // 4
+
+
+def _usage(body: Json, content: list[Json]) -> Usage:
+    prompt, output = _tokens(body), _tokens(content)
+    if '"cache_control"' not in json.dumps(body):
+        return Usage(input=prompt, output=output)
+    earlier = _tokens(body | {"messages": body["messages"][:-2]}) if len(body["messages"]) > 2 else 0
+    return Usage(input=3, cache_read=earlier, cache_write=prompt - earlier - 3, output=output)
+
+
+def _message(body: Json, answer: Answer) -> Json:
+    usage = answer.usage or _usage(body, answer.content)
+    calls_tool = any(block["type"] == "tool_use" for block in answer.content)
+    return {
+        "id": f"msg_{uuid.uuid4().hex}",
+        "type": "message",
+        "role": "assistant",
+        "model": body["model"],
+        "content": answer.content,
+        "stop_reason": answer.stop_reason or ("tool_use" if calls_tool else "end_turn"),
+        "stop_sequence": None,
+        "usage": {
+            "input_tokens": usage.input,
+            "output_tokens": usage.output,
+            "cache_read_input_tokens": usage.cache_read,
+            "cache_creation_input_tokens": usage.cache_write + usage.cache_write_1h,
+            "cache_creation": {
+                "ephemeral_5m_input_tokens": usage.cache_write,
+                "ephemeral_1h_input_tokens": usage.cache_write_1h,
+            },
+        },
+    }
+
+
+def _events(message: Json) -> Iterator[Json]:
+    opening = {"content": [], "stop_reason": None, "usage": message["usage"] | {"output_tokens": 1}}
+    yield {"type": "message_start", "message": message | opening}
+    for index, block in enumerate(message["content"]):
+        empty, deltas = _in_pieces(block)
+        yield {"type": "content_block_start", "index": index, "content_block": block | empty}
+        yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
+        yield {"type": "content_block_stop", "index": index}
+    ending = {"stop_reason": message["stop_reason"], "stop_sequence": None}
+    yield {
+        "type": "message_delta",
+        "delta": ending,
+        "usage": {"output_tokens": message["usage"]["output_tokens"]},
+    }
+    yield {"type": "message_stop"}
+
+
+def _in_pieces(block: Json) -> tuple[Json, list[Json]]:
+    match block["type"]:
+        case "text":
+            return {"text": ""}, [{"type": "text_delta", "text": block["text"]}]
+        case "tool_use":
+            return {"input": {}}, [{"type": "input_json_delta", "partial_json": json.dumps(block["input"])}]
+        case "thinking":
+            thought = {"type": "thinking_delta", "thinking": block["thinking"]}
+            return {"thinking": "", "signature": ""}, [
+                thought,
+                {"type": "signature_delta", "signature": block["signature"]},
+            ]
+    return {}, []

@@ -1,0 +1,118 @@
+"""Every model call of a run passes here."""
+
+import importlib
+import itertools
+import json
+import random
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, TypeVar
+
+import anyio
+
+from mcpbr_action.core.base import Json
+from mcpbr_action.core.errors import BudgetSpent, ContextFull, InfraError, ServerFault
+from mcpbr_action.core.transcript import Reply, Usage
+from mcpbr_action.llm.budget import Budget
+from mcpbr_action.llm.failures import Rejected, Transient
+from mcpbr_action.llm.models import Tariff
+
+if TYPE_CHECKING:
+    from mcpbr_action.llm.api import MessagesApi
+
+TRIES = 6
+TRIES_WHEN_THROTTLED = 12
+LONGEST_WAIT = 60
+# Fewer than real text has, so that a hold on the budget errs high.
+_BYTES_PER_TOKEN = 2.5
+_SHORTEST_USEFUL_REPLY = 256
+
+Result = TypeVar("Result")
+
+
+@dataclass
+class Meter:
+    """What one caller's model calls used, the failed ones included."""
+
+    usage: Usage = field(default_factory=Usage)
+    charge: float = 0.0
+    model_seconds: float = 0.0
+    """Spent on the calls that succeeded."""
+
+
+class Gateway:
+    def __init__(self, environ: Mapping[str, str], tariff: Tariff, budget: Budget) -> None:
+        self.tariff = tariff
+        self.budget = budget
+        self.has_key = bool(environ.get("ANTHROPIC_API_KEY", "").strip())
+        self._environ = environ
+        self._api: MessagesApi | None = None
+        self._connecting = anyio.Lock()
+        self._quiet_until = 0.0
+
+    async def connect(self) -> "MessagesApi":
+        async with self._connecting:
+            if self._api is None:
+                module = await anyio.to_thread.run_sync(importlib.import_module, "mcpbr_action.llm.api")
+                self._api = await anyio.to_thread.run_sync(module.MessagesApi, self._environ)
+        assert self._api
+        return self._api
+
+    async def aclose(self) -> None:
+        if self._api:
+            with anyio.CancelScope(shield=True):
+                await self._api.close()
+
+    async def check(self, tools: Sequence[Json]) -> None:
+        """Before any spend: the key works, and the API takes the server's tools."""
+        api = await self.connect()
+        bare = {"model": self.tariff.model, "messages": [{"role": "user", "content": "Hello"}]}
+        try:
+            await self._with_retries(lambda: api.accept(bare | {"tools": tools} if tools else bare))
+        except (Rejected, ContextFull) as refusal:
+            # Only if the same request passes without the tools are they to blame.
+            await self._with_retries(lambda: api.accept(bare))
+            raise ServerFault("The model API refuses the server's tool definitions.", str(refusal)) from None
+
+    async def send(self, request: Json, meter: Meter) -> Reply:
+        api = await self.connect()
+        request = request | {"model": self.tariff.model}
+        prompt = int(len(json.dumps(request)) / _BYTES_PER_TOKEN)
+        return await self._with_retries(lambda: self._within_budget(api, request, prompt, meter))
+
+    async def _within_budget(self, api: "MessagesApi", request: Json, prompt: int, meter: Meter) -> Reply:
+        def at_most(output: int) -> float:
+            return self.tariff.charge(Usage(cache_write=prompt, output=output))
+
+        def used(usage: Usage) -> None:
+            charge = self.tariff.charge(usage)
+            self.budget.spent += charge
+            meter.charge += charge
+            meter.usage += usage
+
+        wanted = allowed = request["max_tokens"]
+        async with self.budget.hold(at_most(min(wanted, _SHORTEST_USEFUL_REPLY)), at_most(wanted)) as granted:
+            if granted < at_most(wanted):
+                allowed = int(wanted * (granted - at_most(0)) / (at_most(wanted) - at_most(0)))
+            began = anyio.current_time()
+            reply = await api.send(request | {"max_tokens": allowed}, used)
+            meter.model_seconds += anyio.current_time() - began
+        if allowed < wanted and reply.stop_reason == "max_tokens":
+            raise BudgetSpent(f"The budget of ${self.budget.limit:g} ran out in the middle of a reply.")
+        return reply
+
+    async def _with_retries(self, call: Callable[[], Awaitable[Result]]) -> Result:
+        for tries in itertools.count(1):
+            await anyio.sleep_until(self._quiet_until)
+            try:
+                return await call()
+            except Transient as failure:
+                if tries >= (TRIES_WHEN_THROTTLED if failure.throttled else TRIES):
+                    raise InfraError(f"{failure} (after {tries} tries)") from None
+                backoff = min(2.0 ** (tries - 2), 8) * random.uniform(0.75, 1.25)
+                wait = min(backoff if failure.retry_after is None else failure.retry_after, LONGEST_WAIT)
+                if failure.throttled:
+                    # The rate limit is shared, so every trial waits.
+                    self._quiet_until = max(self._quiet_until, anyio.current_time() + wait)
+                await anyio.sleep(wait)
+        raise AssertionError

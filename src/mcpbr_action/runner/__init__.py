@@ -1,0 +1,1 @@
+"""Trials: one attempt from set-up to grade, and many at once."""

@@ -1,0 +1,110 @@
+"""The run folder."""
+
+import json
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from mcpbr_action.core.base import Record, digest
+from mcpbr_action.core.errors import InfraError, UsageError
+from mcpbr_action.core.record import SCHEMA_VERSION, Run
+from mcpbr_action.core.secrets import Redactor
+from mcpbr_action.core.transcript import Transcript
+from mcpbr_action.core.trial import Arm, Trial
+
+MARKER = ".mcpbr-run"
+RESULTS = "results.json"
+JUNIT = "junit.xml"
+SUMMARY = "summary.md"
+TRIALS = "trials"
+TRANSCRIPT = "transcript.json"
+_OURS = (RESULTS, JUNIT, SUMMARY, TRIALS)
+
+Stored = TypeVar("Stored", bound=Record)
+
+
+def trial_folder(task_id: str, arm: Arm, number: int) -> str:
+    """A path that every file system and GitHub's artifacts accept."""
+    name = re.sub(r"[^a-z0-9_-]", "_", task_id.lower())[:80]
+    return f"{TRIALS}/{name if name == task_id else f'{name}-{digest(task_id)[:6]}'}/{arm}-{number}"
+
+
+class RunFolder:
+    """Where a run is written. Nothing enters it with a secret inside."""
+
+    def __init__(self, path: Path, redact: Redactor) -> None:
+        self.path = path
+        self._redact = redact
+        self._claimed = False
+        taken = [name for name in _OURS if (path / name).exists()]
+        if path.exists() and not path.is_dir():
+            raise UsageError(f"{path} is a file; --output-dir must name a folder.")
+        if taken and not (path / MARKER).exists():
+            raise UsageError(f"{path} already holds {taken[0]}, from elsewhere; choose another --output-dir.")
+
+    def claim(self) -> None:
+        """Replace the run that was here. Put off until the input is known to be good."""
+        if self._claimed:
+            return
+        try:
+            for old in (self.path / name for name in (*_OURS, MARKER)):
+                if old.is_dir() and not old.is_symlink():
+                    shutil.rmtree(old)
+                old.unlink(missing_ok=True)
+            self.path.mkdir(parents=True, exist_ok=True)
+            (self.path / MARKER).touch()
+        except OSError as error:
+            raise UsageError(f"Cannot write to {self.path}: {error.strerror}.") from None
+        self._claimed = True
+
+    def without_secrets(self, record: Stored) -> Stored:
+        return type(record).model_validate(self._redact(record.model_dump(mode="json")))
+
+    def save_trial(self, trial: Trial, transcript: Transcript, files: Mapping[str, bytes]) -> None:
+        for name, content in files.items():
+            text = self._redact(content.decode(errors="surrogateescape"))
+            self.save(f"{trial.folder}/{name}", text.encode(errors="surrogateescape"))
+        self.save_record(f"{trial.folder}/{TRANSCRIPT}", transcript)
+        # Last, so that a trial with this file is whole.
+        self.save_record(f"{trial.folder}/trial.json", trial)
+
+    def save_record(self, name: str, record: Record) -> None:
+        text = json.dumps(self._redact(record.model_dump(mode="json")), indent=1, ensure_ascii=False)
+        self.save(name, text.encode(errors="replace"))
+
+    def save(self, name: str, content: bytes) -> None:
+        target = self.path / name
+        partial = target.with_name(f".{target.name}.partial")
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            partial.unlink(missing_ok=True)
+            partial.write_bytes(content)
+            partial.replace(target)
+        except OSError as error:
+            raise InfraError(f"Cannot write {target}: {error.strerror}.") from None
+
+
+def read_run(path: Path) -> Run:
+    """A run from its folder or its results file."""
+    file = path / RESULTS if path.is_dir() else path
+    try:
+        data = json.loads(file.read_bytes())
+    except OSError as error:
+        raise UsageError(f"Cannot read {file}: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{file} is not JSON: {error}.") from None
+    version = data.get("schema_version") if isinstance(data, dict) else None
+    if not isinstance(version, int):
+        raise UsageError(f"{file} is not a results file: it has no `schema_version`.")
+    if version > SCHEMA_VERSION:
+        raise UsageError(f"{file} was written by a newer mcpbr-action; upgrade to read it.")
+    try:
+        return Run.model_validate(data)
+    except ValidationError as invalid:
+        problem = invalid.errors()[0]
+        where = ".".join(map(str, problem["loc"]))
+        raise UsageError(f"{file} is damaged at `{where}`: {problem['msg']}.") from None
