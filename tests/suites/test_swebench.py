@@ -41,7 +41,7 @@ def test_a_row_becomes_a_task(tmp_path):
         ("rows.jsonl", "\ufeff\r\n" + LINES.replace("\n", "\r\n\r\n")),
         ("rows.jsonl", "\n".join(map(json.dumps, LISTS_AS_TEXT))),
         ("rows.json", json.dumps(ROWS, indent=2)),
-        ("rows.json", LINES),
+        ("ROWS.JSON", LINES),
     ],
     ids=["windows", "lists-as-text", "array", "lines"],
 )

@@ -45,7 +45,8 @@ async def test_a_task_saved_on_windows_builds_and_runs(engine, task, base_image)
 
 
 async def test_users_variables_and_workspace_files(engine, task):
-    settings = "workdir = '/app'\nenv.WHO = 'all'\n[agent]\nuser = 'nobody'\n[verifier]\nenv.WANTED = 'seed nobody all'"
+    settings = "workdir = '/app'\nenv.WHO = 'all'\n[agent]\nuser = 'nobody'\n"
+    settings += "[verifier]\nenv.WANTED = 'seed nobody all'"
     files = {
         "environment/data/seed.txt": "seed ",
         "tests/test.sh": '[ "$(cat data/seed.txt) $(whoami)" = "$WANTED root" ] '

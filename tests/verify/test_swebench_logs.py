@@ -94,11 +94,19 @@ def test_a_cut_id_stands_for_all_tests_that_start_with_it():
         ("matplotlib", "PASSED t[MouseButton.LEFT-MouseButton.RIGHT]", {"t[1-3]": "P"}),
         ("seaborn", "PASSED a\nXFAIL b\nFAILED c - boom", {"a": "P", "c": "F"}),
         ("astropy", "\x1b[32mPASSED\x1b[0m t[a b]\nu FAILED", {"t[a b]": "P", "u": "F"}),
-        ("django", "a (m.C) ... ok\nDoes b. ... FAIL\nc ... skipped 'x'", {"a (m.C)": "P", "Does b.": "F", "c": "S"}),
+        (
+            "django",
+            "a (m.C) ... ok\nDoes b. ... FAIL\nc ... skipped 'x'",
+            {"a (m.C)": "P", "Does b.": "F", "c": "S"},
+        ),
         ("django", "a (m.C) ... noise\nmore\nok\nb ... expected failure", {"a (m.C)": "P"}),
         ("django", "a (m.C) ... \nFAIL: a (m.C)", {"a (m.C)": "F"}),
-        ("sympy", "test_a ok\ntest_b f\ntest_c E\ntest_d F    [FAIL]", {"test_a": "P", "test_c": "E", "test_d": "F"}),
+        (
+            "sympy",
+            "test_a ok\ntest_b f\ntest_c E\ntest_d F    [FAIL]",
+            {"test_a": "P", "test_c": "E", "test_d": "F"},
+        ),
     ],
-)  # fmt: skip
+)
 def test_parsers(parser, output, expected):
     assert {test: status[0] for test, status in PARSERS[f"parse_log_{parser}"](output)} == expected

@@ -35,7 +35,7 @@ def read_rows(project: Project, dataset: str, split: str) -> tuple[list[Row], li
         files = _split_files(project, path, split) if path.is_dir() else [path]
         rows = [row for file in files for row in _read_file(checkout, file)]
         local = files if path == checkout.path(".") else list(dict.fromkeys([path, *files]))
-    elif _HUB_ID.fullmatch(dataset) and not dataset.endswith(_SUFFIXES):
+    elif _HUB_ID.fullmatch(dataset) and not dataset.lower().endswith(_SUFFIXES):
         rows, local = _download(project, dataset, split), []
     else:
         raise project.document.error(key, f"{dataset} is not a file, a folder or a hub id (`owner/name`).")
@@ -47,7 +47,9 @@ def read_rows(project: Project, dataset: str, split: str) -> tuple[list[Row], li
 def _split_files(project: Project, folder: Path, split: str) -> list[Path]:
     """The files named for `split`, as in a clone of a hub repository; with none of those, all."""
     files = {
-        name: path for name, path in task_files.walk(project.checkout, folder) if name.endswith(_SUFFIXES)
+        name: path
+        for name, path in task_files.walk(project.checkout, folder)
+        if name.lower().endswith(_SUFFIXES)
     }
     named = [path for name, path in files.items() if split in re.split(r"[/._-]", name)]
     return named or list(files.values())
@@ -55,9 +57,9 @@ def _split_files(project: Project, folder: Path, split: str) -> list[Path]:
 
 def _read_file(checkout: Checkout, file: Path) -> Iterator[Row]:
     name = checkout.display(file)
-    if file.suffix not in _SUFFIXES or not file.is_file():
+    if file.suffix.lower() not in _SUFFIXES or not file.is_file():
         raise UsageError(f"{name} must be a .jsonl, .json or .parquet file.")
-    if file.suffix == ".parquet":
+    if file.suffix.lower() == ".parquet":
         return (Row(values, f"{name}, row {n}", file) for n, values in enumerate(_parquet(name, file), 1))
     return _json_rows(name, file, task_files.read_text(checkout, file, MAX_JSON_BYTES))
 
