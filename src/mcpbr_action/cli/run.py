@@ -69,6 +69,9 @@ def _interpret(
     overrides = {
         key: value for key, value in flags.items() if key in Config.model_fields and value not in (None, ())
     }
+    if flags["task_ids"]:
+        # A sample from the config must not drop a task that was asked for by name.
+        overrides.setdefault("sample_size", None)
     project = load_project(checkout, checkout.yaml(flags["config"]), environ, overrides)
     copies = {
         store.RESULTS: flags["output"],

@@ -1,16 +1,43 @@
-"""Task groups for code that expects one failure, not a group of them."""
+"""Small tools for code that many trials run at once."""
 
-from collections.abc import AsyncIterator
+import copy
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
 from contextlib import asynccontextmanager
+from typing import Generic, TypeVar
 
 import anyio
 from anyio.abc import TaskGroup
 
-from mcpbr_action.core.errors import sole_cause
+from mcpbr_action.core.errors import McpbrError, sole_cause
+
+Result = TypeVar("Result")
+
+
+class Once(Generic[Result]):
+    """Work that is done once for each key. A `lasting` failure is remembered; any other is tried again."""
+
+    def __init__(self, lasting: type[McpbrError]) -> None:
+        self._lasting = lasting
+        self._locks: dict[Hashable, anyio.Lock] = defaultdict(anyio.Lock)
+        self._done: dict[Hashable, Result | McpbrError] = {}
+
+    async def get(self, key: Hashable, work: Callable[[], Awaitable[Result]]) -> Result:
+        async with self._locks[key]:
+            if key not in self._done:
+                try:
+                    self._done[key] = await work()
+                except self._lasting as failure:
+                    self._done[key] = failure
+        done = self._done[key]
+        if isinstance(done, McpbrError):
+            raise copy.copy(done)
+        return done
 
 
 @asynccontextmanager
 async def plain_task_group() -> AsyncIterator[TaskGroup]:
+    """A task group that raises one failure, not a group of them."""
     try:
         async with anyio.create_task_group() as group:
             yield group

@@ -112,7 +112,7 @@ class Config(Strict):
     sample_size: int | None = Field(None, gt=0)
     """How many tasks to run. By default, all."""
     task_ids: list[Text] | None = Field(None, min_length=1)
-    """Run exactly these tasks."""
+    """Run only these tasks."""
     random_seed: int | None = None
     """Chooses another sample."""
     trials: int | None = Field(None, gt=0, le=100)

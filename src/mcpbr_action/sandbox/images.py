@@ -1,7 +1,6 @@
 """Images: pulled when absent or built, once per run."""
 
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from docker.utils import parse_repository_tag
 from docker.utils.build import exclude_paths
 
 from mcpbr_action.core.base import digest
+from mcpbr_action.core.concurrency import Once
 from mcpbr_action.core.containers import Build, BuildFailed
 from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.text import clip, one_line
@@ -30,20 +30,10 @@ class Images:
     def __init__(self, client: Client, say: Callable[[str], None]) -> None:
         self._client = client
         self._say = say
-        self._locks: dict[str | Build, anyio.Lock] = defaultdict(anyio.Lock)
-        self._known: dict[str | Build, Image | BuildFailed] = {}
+        self._once: Once[Image] = Once(lasting=BuildFailed)
 
     async def get(self, source: str | Build) -> Image:
-        async with self._locks[source]:
-            if source not in self._known:
-                try:
-                    self._known[source] = await self._obtain(source)
-                except BuildFailed as failure:
-                    self._known[source] = failure
-        known = self._known[source]
-        if isinstance(known, BuildFailed):
-            raise BuildFailed(str(known), known.log)
-        return known
+        return await self._once.get(source, lambda: self._obtain(source))
 
     async def _obtain(self, source: str | Build) -> Image:
         if isinstance(source, Build):

@@ -1,12 +1,12 @@
 """The image that every trial's server starts from: a base, a copy of the project, and its build."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import anyio
 
+from mcpbr_action.core.concurrency import Once
 from mcpbr_action.core.config import ServerConfig
 from mcpbr_action.core.containers import Build, BuildFailed, Engine, Environment, Sandbox
 from mcpbr_action.core.errors import InfraError, ServerFault, UsageError
@@ -75,22 +75,15 @@ class Images:
         self._leave_out = hidden_from_server(self._root, answers)
         # `network: none` is for the running server. A build has packages to fetch.
         self._build_network = None if config.network == "none" else config.network
-        self._locks: dict[object, anyio.Lock] = defaultdict(anyio.Lock)
-        self._prepared: dict[object, ServerImage | ServerFault] = {}
+        self._once: Once[ServerImage] = Once(lasting=ServerFault)
 
     async def get(self, task: Task | None) -> ServerImage:
         base = await self._base(task)
-        key = (base.image, base.user, frozenset(base.env.items()))
-        async with self._locks[key]:
-            if key not in self._prepared:
-                try:
-                    self._prepared[key] = ServerImage(await self._prepare(base))
-                except ServerFault as fault:
-                    self._prepared[key] = fault
-        prepared = self._prepared[key]
-        if isinstance(prepared, ServerFault):
-            raise ServerFault(str(prepared), prepared.log)
-        return prepared
+
+        async def prepare() -> ServerImage:
+            return ServerImage(await self._prepare(base))
+
+        return await self._once.get((base.image, base.user, frozenset(base.env.items())), prepare)
 
     async def _base(self, task: Task | None) -> Environment:
         if self._config.image != "task":
