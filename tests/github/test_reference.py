@@ -99,7 +99,10 @@ def test_runs_from_elsewhere_are_never_downloaded(github, store, choose, digit, 
     [
         ({"expired": True}, "has expired"),
         ({"archive": None}, "has expired"),
-        ({"archive": zipped(results(sha(2), complete=False) | {"stale": ""})}, "did not score every task"),
+        (
+            {"archive": zipped(results(sha(2), complete=False) | {"stale": ""})},
+            "stopped early or had too many errors",
+        ),
         ({"archive": zipped({"results.json": "{"})}, "holds no results"),
         ({"archive": zipped({"other.txt": ""})}, "holds no results"),
         ({"archive": b"<html>"}, "is not a readable archive"),

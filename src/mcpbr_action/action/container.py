@@ -28,12 +28,12 @@ class Container:
         self.environ = job | dict(os.environ)
         self._nested = job["INPUT_DOCKER"] == "nested"
         if self._nested:
-            self.environ["MCPBR_ACTION_IMAGE"] = nested.IMAGE
+            self.environ["MCPBR_ACTION_IMAGE"] = nested.name_inside(job["MCPBR_ACTION_IMAGE"])
 
     def ready(self) -> None:
         """Provide the engine, then become the workspace's owner, so that the job can remove what we write."""
         if self._nested:
-            nested.start_engine(SOCKET, self._image_variables)
+            nested.start_engine(SOCKET, self.environ["MCPBR_ACTION_IMAGE"], self._image_variables)
         owner = Path(self.environ["GITHUB_WORKSPACE"]).stat()
         os.chown(self._home, owner.st_uid, owner.st_gid)
         os.setgroups([SOCKET.stat().st_gid])

@@ -22,6 +22,7 @@ from mcpbr_action.github.event import Event, read_event
 from mcpbr_action.github.reference import Choice, choose_reference
 from mcpbr_action.pipeline import execute
 from mcpbr_action.report.markdown import check_template
+from mcpbr_action.store import MARKER
 
 ARTIFACT = "mcpbr-results"
 INTERRUPTED = 130
@@ -78,9 +79,7 @@ class _Job:
             choice = self._reference(api, event, artifact, options, Path(scratch, "run"))
             options = replace(
                 options,
-                origin=Origin(
-                    timestamp=datetime.now(UTC), commit=event.commit, ref=event.ref, url=event.run_url
-                ),
+                origin=_origin(event),
                 reference=choice.reference,
                 becomes_reference=choice.becomes_reference,
                 notes=(*options.notes, *choice.notes),
@@ -110,9 +109,25 @@ class _Job:
         return Choice(options.reference, event.on_branch and event.ref == event.default_branch)
 
 
+def _origin(event: Event) -> Origin:
+    return Origin(
+        timestamp=datetime.now(UTC),
+        commit=event.commit,
+        ref=event.ref,
+        pull_request=event.pull_request,
+        url=event.run_url,
+    )
+
+
 def _run_folder(project: Project) -> Path:
+    """All of it is uploaded, so it must never take in other files, such as git's stored token."""
     folder = project.checkout.path(project.config.output_dir)
-    # The upload step reads its path as patterns, one a line, and could be made to take any file.
-    if re.search(r"[*?\[\]\\]|[^\S ]|\s$", project.checkout.display(folder)):
+    name = project.checkout.display(folder)
+    # The upload step reads its path as patterns, one a line.
+    if re.search(r"[*?\[\]\\]|[^\S ]|\s$", name):
         raise UsageError("The run folder's name may not hold `*?[]\\` or a line break; choose another.")
+    if name == "." or (folder.is_dir() and any(folder.iterdir()) and not (folder / MARKER).exists()):
+        raise UsageError(
+            f"The run folder `{name}` holds other files, which would be uploaded; choose a new one."
+        )
     return folder

@@ -1,6 +1,7 @@
 """An engine inside the runner container. It ends with the container, and takes all that it made along."""
 
 import os
+import re
 import shlex
 import subprocess
 import time
@@ -10,7 +11,6 @@ from pathlib import Path
 from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.text import clip
 
-IMAGE = "mcpbr-action:runner"
 START_SECONDS = 120
 IMPORT_SECONDS = 900
 
@@ -25,8 +25,13 @@ exec dockerd --host "unix://$0"
 """
 
 
-def start_engine(socket: Path, image_variables: Mapping[str, str]) -> None:
-    """Start an engine at `socket`, holding this container's own image as `IMAGE`."""
+def name_inside(image: str) -> str:
+    """The imported copy keeps the image's name, but it cannot keep a digest or an id."""
+    return "mcpbr-action:runner" if re.search(r"[0-9a-f]{64}$", image) else image
+
+
+def start_engine(socket: Path, image: str, image_variables: Mapping[str, str]) -> None:
+    """Start an engine at `socket`, holding this container's own image as `image`."""
     print("Starting a nested Docker engine.", flush=True)
     _LOG.touch()
     try:
@@ -35,7 +40,7 @@ def start_engine(socket: Path, image_variables: Mapping[str, str]) -> None:
         daemon = _background(["unshare", "--net", "--mount", "sh", "-ec", _DAEMON, str(socket)])
         _await_answer(daemon)
         _connect(daemon.pid)
-        _import_own_files(image_variables)
+        _import_own_files(image, image_variables)
     except (OSError, subprocess.SubprocessError) as error:
         raise InfraError(
             "The nested Docker engine did not start; this runner may not allow one, so try `docker: host`.",
@@ -96,11 +101,11 @@ def _connect(pid: int) -> None:
             raise subprocess.CalledProcessError(network.wait(), "slirp4netns")
 
 
-def _import_own_files(variables: Mapping[str, str]) -> None:
+def _import_own_files(image: str, variables: Mapping[str, str]) -> None:
     # Neither the mounts, which are the job's files, nor what was written since the start belong to it.
     mounted = [f"--exclude=.{path}" for _, path, *_ in _mounts() if path != "/"]
     pack = ["tar", "-C", "/", "--create", "--one-file-system", "--anchored", "--no-wildcards", *mounted]
     pack += ["--wildcards", "--exclude=./run/*", "--exclude=./tmp/*", "."]
     settings = [f"--change=ENV {name}={shlex.quote(value)}" for name, value in variables.items()]
-    load = ["docker", "import", *settings, "-", IMAGE]
+    load = ["docker", "import", *settings, "-", image]
     _finish(["bash", "-o", "pipefail", "-c", f"{shlex.join(pack)} | {shlex.join(load)}"], IMPORT_SECONDS)

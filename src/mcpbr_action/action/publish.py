@@ -16,6 +16,7 @@ from mcpbr_action.github.event import Event
 from mcpbr_action.report import escaping
 from mcpbr_action.report.annotations import Annotation, annotations
 from mcpbr_action.report.markdown import headline, render_summary
+from mcpbr_action.report.phrase import prose
 
 NAME = "mcpbr-action"
 
@@ -49,7 +50,7 @@ class Report:
         """For a job that ended before there was a run."""
         sentence, log = clip(redact(str(error)), 2_000), clip(redact(error.log), 6_000)
         print(loggable(f"{sentence}\n{log}".strip()), flush=True)
-        text = f"### ⚠️ Nothing was measured\n\n{escaping.escape(sentence)}\n"
+        text = f"### ⚠️ Nothing was measured\n\n{escaping.escape(prose(sentence, 2_000))}\n"
         if log:
             text += f"\n{escaping.code_block(log)}\n"
         return cls("error", 2 if isinstance(error, UsageError) else 3, sentence, text)

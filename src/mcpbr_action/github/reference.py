@@ -180,4 +180,4 @@ def _require_complete(folder: Path) -> None:
     except UsageError:
         raise Unusable("holds no results that this version can read") from None
     if not run.complete:
-        raise Unusable("did not score every task")
+        raise Unusable("stopped early or had too many errors")

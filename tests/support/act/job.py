@@ -1,0 +1,80 @@
+"""One step of a job without act: a process with what the runner would give it."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.support.act import KEY, ROOT
+from tests.support.github import TOKEN, zipped
+from tests.support.machine import docker_environ
+
+QUICK = "--mcp-only --trials 1"
+
+
+@dataclass
+class Step:
+    status: int
+    log: str
+    summary: str
+    outputs: dict
+
+
+class Job:
+    command = (sys.executable, ROOT / "entrypoint.py")
+
+    def __init__(self, scratch, project, github, model):
+        self.scratch, self.project, self.github, self.model = scratch, project, github, model
+
+    def start(self, trigger, env=(), **inputs):
+        self.run_id, self.label = (
+            self.github.add_run(trigger.commit, trigger.branch, trigger.name),
+            uuid.uuid4().hex,
+        )
+        self.files = {
+            name: self.scratch / f"{name}-{self.run_id}" for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")
+        }
+        for file in self.files.values():
+            file.touch()
+            os.chown(file, self.project.stat().st_uid, -1)
+        given = {"anthropic_api_key": KEY, "anthropic_base_url": self.model.url, "github_token": TOKEN}
+        environ = {
+            "PATH": os.environ["PATH"],
+            "HOME": self.scratch,
+            "GITHUB_WORKSPACE": self.project,
+            "GITHUB_API_URL": self.github.url,
+            "MCPBR_ACTION_RUN_ID": self.label,
+            **docker_environ(),
+            **self.files,
+            **trigger.variables(self.scratch, self.run_id),
+            **{
+                f"INPUT_{name.upper()}": value
+                for name, value in (given | {"extra_args": QUICK} | inputs).items()
+            },
+            **dict(env),
+        }
+        return subprocess.Popen(
+            self.command, env=environ, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
+
+    def finish(self, process):
+        log = process.communicate()[0]
+        print(log)
+        written, summary = (file.read_text(encoding="utf-8") for file in self.files.values())
+        outputs = {name: value for name, _, value in re.findall(r"(?ms)^(\S+)<<(\w+)\n(.*?)\n\2$", written)}
+        self.outputs = outputs
+        assert outputs["exit-code"] == str(process.returncode)
+        return Step(process.returncode, log, summary, outputs)
+
+    def __call__(self, trigger, **inputs):
+        return self.finish(self.start(trigger, **inputs))
+
+    def results(self):
+        return json.loads(Path(self.outputs["results-path"], "results.json").read_bytes())
+
+    def upload(self):
+        self.github.add_artifact(self.run_id, zipped({"results.json": json.dumps(self.results())}))
