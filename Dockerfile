@@ -8,6 +8,7 @@ ENV LANG=C.UTF-8
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
         bash busybox-static ca-certificates docker-cli docker.io git iptables nodejs python3 python3-venv \
+        slirp4netns \
     && install -D /usr/bin/busybox /opt/mcpbr-tools/busybox \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/* /usr/lib/python3*/EXTERNALLY-MANAGED
 
@@ -33,7 +34,7 @@ RUN uv pip install --no-cache --compile-bytecode --require-hashes -r /usr/src/re
 WORKDIR /usr/src/project
 COPY . .
 RUN hatchling build --target wheel --directory /dist \
-    && if [ -f entrypoint.py ]; then cp entrypoint.py /dist/; fi
+    && cp entrypoint.py /dist/
 
 
 FROM system
@@ -51,10 +52,8 @@ COPY --from=wheel /dist /usr/src/dist
 RUN uv pip install --no-cache --python /opt/mcpbr-action --no-deps /usr/src/dist/*.whl \
     && cd /opt/mcpbr-action \
     && python -m compileall -q lib/python3*/site-packages/mcpbr_action \
-    && if [ -f /usr/src/dist/entrypoint.py ]; then \
-        { echo '#!/opt/mcpbr-action/bin/python -I'; sed '1{/^#!/d}' /usr/src/dist/entrypoint.py; } >entrypoint.py \
-        && chmod +x entrypoint.py; \
-    fi
+    && { echo '#!/opt/mcpbr-action/bin/python -I'; cat /usr/src/dist/entrypoint.py; } >entrypoint.py \
+    && chmod +x entrypoint.py
 
 ENTRYPOINT ["mcpbr-action"]
 CMD ["--help"]

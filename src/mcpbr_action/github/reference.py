@@ -47,7 +47,8 @@ def choose_reference(api: Api, event: Event, artifact_name: str, wanted: str, fo
         forbidden = isinstance(error, Forbidden)
         advice = "give the job the permission `actions: read`" if forbidden else "run the job again later"
         sentence = f"Could not look for a stored run of `{target}`: {error}; {advice}."
-        if required:
+        # An outage must not let a change through unchecked.
+        if required or not (forbidden or becomes_reference):
             raise (UsageError if forbidden else InfraError)(sentence) from None
         return Choice(None, becomes_reference, (sentence,), lookup_failed=True)
     if found is None:
