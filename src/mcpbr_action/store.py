@@ -22,7 +22,8 @@ JUNIT = "junit.xml"
 SUMMARY = "summary.md"
 TRIALS = "trials"
 TRANSCRIPT = "transcript.json"
-_OURS = (RESULTS, JUNIT, SUMMARY, TRIALS)
+PREVIOUS = "previous"
+_OURS = (RESULTS, JUNIT, SUMMARY, TRIALS, PREVIOUS)
 
 Stored = TypeVar("Stored", bound=Record)
 
@@ -46,15 +47,21 @@ class RunFolder:
         if taken and not (path / MARKER).exists():
             raise UsageError(f"{path} already holds {taken[0]}, from elsewhere; choose another --output-dir.")
 
-    def claim(self) -> None:
-        """Replace the run that was here. Put off until the input is known to be good."""
+    def claim(self, *, replace: bool) -> None:
+        """Make the folder this run's. Unless told to `replace` them, earlier trials move to `previous/`."""
         if self._claimed:
             return
         try:
-            for old in (self.path / name for name in (*_OURS, MARKER)):
-                if old.is_dir() and not old.is_symlink():
-                    shutil.rmtree(old)
-                old.unlink(missing_ok=True)
+            kept = self.path / PREVIOUS
+            if not replace and (self.path / TRIALS).is_dir():
+                _remove(kept)
+                kept.mkdir()
+                for name in _OURS:
+                    if name != PREVIOUS and (self.path / name).exists():
+                        (self.path / name).rename(kept / name)
+            for name in (*_OURS, MARKER):
+                if replace or name != PREVIOUS:
+                    _remove(self.path / name)
             self.path.mkdir(parents=True, exist_ok=True)
             (self.path / MARKER).touch()
         except OSError as error:
@@ -86,6 +93,12 @@ class RunFolder:
             partial.replace(target)
         except OSError as error:
             raise InfraError(f"Cannot write {target}: {error.strerror}.") from None
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
 
 
 def read_run(path: Path) -> Run:

@@ -56,12 +56,18 @@ def test_a_read_only_token_still_gets_the_verdict_the_summary_and_annotations(jo
     assert "::notice title=The comment was not written::A fork's pull request" in step.log
 
 
-def test_github_being_down_changes_no_verdict_and_is_not_passed_over(job, github):
-    for call in ("list_artifacts", "list_comments", "create_check"):
+def test_a_failure_to_publish_changes_no_verdict_and_is_not_passed_over(job, github):
+    for call in ("list_comments", "create_check"):
         github.before(call, Refusal(503, "Unavailable", {"Retry-After": "600"}))
     step = job(PULL)
     assert step.status == 0
-    assert step.log.count("::warning title=") == 3
+    assert step.log.count("::warning title=") == 2
+
+
+def test_a_pull_request_never_passes_because_its_reference_could_not_be_fetched(job, github):
+    github.before("list_artifacts", Refusal(503, "Unavailable", {"Retry-After": "600"}))
+    step = job(PULL)
+    assert step.status == 3
     assert "GitHub answered 503" in step.summary
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from mcpbr_action.compare.gate import Gate
+from mcpbr_action.compare.followup import FollowUp
 from mcpbr_action.compare.lift import lift
 from mcpbr_action.compare.verdict import conclude
 from tests.support.outcomes import run_of, settle
@@ -9,7 +9,7 @@ from tests.support.outcomes import run_of, settle
 def gated(before, now, **further):
     """The run after the gate has had the further trials that it asks for."""
     reference, run = run_of(before), run_of(now)
-    settle(Gate(run, reference), run, further)
+    settle(FollowUp(run, reference), run, further)
     return conclude(run, reference, [], 0)
 
 
@@ -24,7 +24,7 @@ def steady(count, outcomes):
 def test_each_kind_of_change():
     before = {"broke": "+++", "fluke": "+++", "shaky": "+-+", "fixed": "---", "same": "+++", "gone": "+++"}
     now = {"broke": "-", "fluke": "-", "shaky": "-", "fixed": "+", "same": "+", "added": "-"}
-    run = gated(before, now, broke="-", fluke="-+", fixed="+")
+    run = gated(before, now, broke="-", fluke="-+", fixed="+", shaky="--+")
     assert changes(run) == {
         "broke": "regressed",
         "fluke": "flaky",
@@ -55,15 +55,26 @@ def test_a_suspect_that_cannot_be_tried_again_is_an_error_and_not_a_regression()
 
 @pytest.mark.parametrize(("errors", "verdict"), [(2, "pass"), (3, "error")])
 def test_a_few_errors_are_left_out_and_many_are_no_result(errors, verdict):
-    run = gated(steady(20, "+++"), steady(20, "+") | steady(errors, "!"))
-    assert (run.verdict, run.summary.mcp.rate, run.summary.mcp.errors) == (verdict, 1, errors)
+    run = gated(steady(20, "---"), steady(20, "-") | steady(errors, "!"))
+    assert (run.verdict, run.summary.mcp.rate, run.summary.mcp.errors) == (verdict, 0, errors)
     assert run.complete == (verdict == "pass")
+
+
+@pytest.mark.parametrize(("retried", "verdict"), [("!", "error"), ("+", "pass"), ("-", "fail")])
+def test_a_task_that_passed_and_now_has_no_score_is_tried_again(retried, verdict):
+    assert gated({"t": "+++"} | steady(20, "+++"), {"t": "!"} | steady(20, "+"), t=retried).verdict == verdict
+
+
+def test_a_task_that_mostly_passed_regresses_only_where_a_streak_can_show_it():
+    assert gated({"t": "++-"}, {"t": "-"}, t="-").regressions == ["t"]
+    among_many = gated({"t": "++-"} | steady(100, "+++"), {"t": "-"} | steady(100, "+"))
+    assert (among_many.regressions, changes(among_many)["t"]) == ([], "flaky")
 
 
 def test_a_changed_task_or_model_is_not_compared():
     reference, run = run_of({"t": "+++"}), run_of({"t": "-"})
     run.tasks[0].fingerprint, run.metadata.config.model = "edited", "another"
-    assert Gate(run, reference).wanted() == []
+    assert FollowUp(run, reference).for_the_verdict() == []
     (task,) = conclude(run, reference, [], 0).comparison.tasks
     assert (task.change, task.detail) == ("not comparable", "Differs in: model, the task itself.")
 

@@ -83,6 +83,11 @@ def test_the_key_and_the_token_cannot_be_handed_to_the_server(load, name):
         load(SERVER + f"  env: {{A: '${{{name}}}'}}", environ | {"ACTIONS_RUNTIME_TOKEN": "runtime-canary"})
 
 
+def test_a_secret_written_after_its_flag_is_masked(load):
+    project = load(SERVER + "  args: [--api-key, k-123456, --token=t-123456, --no-auth, --root, data-dir]")
+    assert project.redact("k-123456 t-123456 --root data-dir") == "[redacted] [redacted] --root data-dir"
+
+
 def test_flags_override_and_are_checked_too(load):
     assert load(SERVER + "budget: 5", budget=2).config.budget == 2
     with pytest.raises(UsageError, match="On the command line, `budget`"):

@@ -93,6 +93,7 @@ async def test_outages_and_broken_streams_are_retried_and_their_use_is_counted()
         (Refusal(529), InfraError, TRIES),
         (Refusal(401), RunAborted, 1),
         (Refusal(404), RunAborted, 1),
+        (Refusal(400, "Your credit balance is too low"), RunAborted, 1),
         (Refusal(429, "enforced_spend_limit_reached"), RunAborted, 1),
         (Refusal(400, "prompt is too long: 1000001 tokens"), ContextFull, 1),
         (Refusal(400, "bad field"), InfraError, 1),
@@ -127,7 +128,7 @@ async def test_time_lost_to_an_outage_is_not_the_agents():
         await gateway.connect()
         clock = Clock(3)
         with clock.scope:
-            await Conversation(gateway, clock, Redactor()).reply(REQUEST)
+            await Conversation(gateway, Meter(), clock, Redactor()).reply(REQUEST)
             await anyio.sleep(0.01)
     assert not clock.scope.cancel_called
 
@@ -136,7 +137,7 @@ async def test_a_slow_reply_is_the_agents_time_and_is_still_counted():
     async with connected(lambda request: time.sleep(0.6) or say("Hi")) as (gateway, _):
         await gateway.connect()
         clock = Clock(0.5)
-        conversation = Conversation(gateway, clock, Redactor())
+        conversation = Conversation(gateway, Meter(), clock, Redactor())
         with clock.scope:
             await conversation.reply(REQUEST)
             await anyio.sleep(60)

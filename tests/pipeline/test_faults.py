@@ -29,10 +29,12 @@ def test_a_server_that_will_not_start_fails_with_its_stderr_and_no_model_call(pr
     assert "DEMO_KEY not set" in (project.root / "out/summary.md").read_text()
 
 
-def test_a_server_that_crashes_in_a_call_fails_that_trial(project):
+def test_a_server_that_keeps_crashing_fails_with_no_reference(project):
     project.edit_server("return STOCK[part]", "sys.exit('out of bolts')")
     with ScriptedModel(example.policy) as model:
-        (trial,) = project.run(model, *ONE_TASK, "-M").trials("mcp")
+        run = project.run(model, *ONE_TASK, "-M")
+    trial, _, _ = run.trials("mcp")
+    assert (run.exit_code, run.problems[0].title) == (1, "The server crashed or hung in 1 task")
     assert (trial.outcome, trial.server_tools["stock_level"].errors) == ("failed", 1)
     assert "out of bolts" in (project.root / "out" / trial.folder / "server-stderr.txt").read_text()
 
@@ -95,7 +97,9 @@ def test_a_run_far_over_its_budget_is_refused_and_the_last_run_is_kept(project):
         before, model.requests = project.everything_written(), []
         with pytest.raises(UsageError, match=r"1,200 trials .* far over the budget of \$1"):
             project.run(model, "--trials=100", "-m", "opus")
-    assert (project.everything_written(), model.requests) == (before, [])
+        assert (project.everything_written(), model.requests) == (before, [])
+        project.run(model, environ={"ANTHROPIC_API_KEY": "revoked-key"})
+    assert sorted(project.everything_written("out/previous")) == sorted(before)
 
 
 def test_someone_elses_files_are_never_replaced(project):

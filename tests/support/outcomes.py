@@ -19,10 +19,10 @@ def run_of(mcp, baseline=None):
     return Run(metadata=metadata, tasks=tasks, complete=True)
 
 
-def settle(gate, run, further):
+def settle(follow_up, run, further):
     """Give the gate the trials it wants. A task's last outcome in `further` repeats."""
     tasks = {task.instance_id: task for task in run.tasks}
-    while slots := gate.wanted():
+    while slots := follow_up.for_the_verdict() or follow_up.for_improvements():
         for slot in slots:
             marks = further[slot.task_id]
             further[slot.task_id] = marks[1:] or marks

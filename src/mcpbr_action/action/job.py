@@ -115,7 +115,6 @@ def _origin(event: Event) -> Origin:
         commit=event.commit,
         ref=event.ref,
         pull_request=event.pull_request,
-        pull_request=event.pull_request,
         url=event.run_url,
     )
 

@@ -78,6 +78,9 @@ def _interpret(
         store.SUMMARY: flags["report"],
         store.JUNIT: flags["output_junit"],
     }
+    for target in filter(None, copies.values()):
+        if checkout.path(target).is_dir():
+            raise UsageError(f"{target} is a folder; name a file, or use --output-dir.")
     return project, RunOptions(
         environ=environ,
         origin=origin_of(checkout),

@@ -3,7 +3,7 @@
 from mcpbr_action.compare.streaks import Streak, failing_streaks, noise_of, passing_streaks
 from mcpbr_action.compare.totals import totals
 from mcpbr_action.core.record import Change, Comparison, Origin, Run, Settings, TaskChange, TaskResult, Totals
-from mcpbr_action.core.trial import ArmResult, Slot, Tally
+from mcpbr_action.core.trial import Tally
 
 # What must be equal for a difference between two runs to be the server's doing.
 _CONDITIONS = ("model", "agent_harness", "agent_prompt", "timeout_seconds", "max_iterations")
@@ -14,7 +14,7 @@ def differing_settings(now: Settings, before: Settings) -> list[str]:
 
 
 class Gate:
-    """Reads `run` afresh on every call, so it follows a run in progress."""
+    """Only the reference is read once, so `run` may still be in progress."""
 
     def __init__(self, run: Run, reference: Run) -> None:
         self._run = run
@@ -27,31 +27,29 @@ class Gate:
             if (before := self._before.get(task.instance_id)) and not self._obstacles(task, before)
         }
         """The reference's result for each task that can be compared."""
-        self._tallies = {task_id: _served(task).planned for task_id, task in self.comparable.items()}
+        self._tallies = {task_id: task.served.planned for task_id, task in self.comparable.items()}
         self._noise = noise_of(self._tallies.values())
 
-    def wanted(self) -> list[Slot]:
-        """The further trials that would confirm or clear what looks like a change."""
-        failing, passing = self._streaks()
-        slots = []
-        for task in self._run.tasks:
-            streak = failing.get(task.instance_id) or passing.get(task.instance_id)
-            trials = _served(task).trials
-            # A task that keeps ending in errors would be asked for without end.
-            if streak and sum(not trial.scored for trial in trials) < 3:
-                first = trials[-1].number + 1
-                slots += [
-                    Slot(task_id=task.instance_id, arm="mcp", number=number, confirming=True)
-                    for number in range(first, first + streak.more)
-                ]
-        return slots
+    def doubts(self) -> dict[str, int]:
+        """By task, how many more trials would confirm or clear what may be a regression."""
+        counts = {task_id: streak.more for task_id, streak in self._streaks()[0].items()}
+        return counts | {task.instance_id: 1 for task in self._run.tasks if self._lost_its_score(task)}
+
+    def hopes(self) -> dict[str, int]:
+        """The same for what may be an improvement."""
+        return {task_id: streak.more for task_id, streak in self._streaks()[1].items()}
+
+    def _lost_its_score(self, task: TaskResult) -> bool:
+        """A change can break a task so that its verifier gives no answer at all."""
+        before = self._tallies.get(task.instance_id)
+        return before is not None and before.rate > 0.5 and task.served.outcome == "error"
 
     def comparison(self) -> Comparison:
         failing, passing = self._streaks()
         here = {task.instance_id for task in self._run.tasks}
         changes = [self._change(task, failing, passing) for task in self._run.tasks]
         changes += [
-            TaskChange(task_id=task_id, change="removed", before=_served(task).planned)
+            TaskChange(task_id=task_id, change="removed", before=task.served.planned)
             for task_id, task in self._before.items()
             if task_id not in here
         ]
@@ -67,22 +65,24 @@ class Gate:
 
     def _streaks(self) -> tuple[dict[str, Streak], dict[str, Streak]]:
         pairs = {
-            task.instance_id: (before, _served(task).tally)
+            task.instance_id: (before, task.served.tally)
             for task in self._run.tasks
             if (before := self._tallies.get(task.instance_id)) and before.total
         }
         return failing_streaks(pairs, self._noise), passing_streaks(pairs, self._noise)
 
     def _change(self, task: TaskResult, failing: dict[str, Streak], passing: dict[str, Streak]) -> TaskChange:
-        task_id, now = task.instance_id, _served(task)
+        task_id, now = task.instance_id, task.served
         earlier = self._before.get(task_id)
-        before = _served(earlier).planned if earlier else Tally()
+        before = earlier.served.planned if earlier else Tally()
         change: Change
         detail = ""
         if earlier is None:
             change = "new"
         elif obstacles := self._obstacles(task, earlier):
             change, detail = "not comparable", f"Differs in: {', '.join(obstacles)}."
+        elif self._lost_its_score(task):
+            change, detail = "suspected", now.error or ""
         elif not before.total or not now.tally.total:
             change = "unmeasured"
         elif task_id in failing:
@@ -97,7 +97,3 @@ class Gate:
                 else "unchanged"
             )
         return TaskChange(task_id=task_id, change=change, before=before, now=now.tally, detail=detail)
-
-
-def _served(task: TaskResult) -> ArmResult:
-    return task.mcp or ArmResult()

@@ -12,8 +12,6 @@ from dataclasses import dataclass
 from mcpbr_action.core.trial import Tally
 
 FALSE_ALARM_RATE = 0.01
-RELIABLE = 0.8
-"""The share of a task's reference trials that must agree before a streak against them means much."""
 SHORTEST_STREAK = 3
 LONGEST_STREAK = 30
 LONGEST_STREAK_AGAINST_ONE_TRIAL = 12
@@ -45,13 +43,15 @@ class Streak:
 
 
 def failing_streaks(pairs: Mapping[str, tuple[Tally, Tally]], noise: float) -> dict[str, Streak]:
-    """Of tasks' results before and now, those that reliably passed and have now only failed."""
-    reliable = {task: pair for task, pair in pairs.items() if pair[0].rate >= RELIABLE}
-    turned = {task: (before, now) for task, (before, now) in reliable.items() if now.total and not now.passed}
-    allowed = FALSE_ALARM_RATE * len(turned) / max(len(reliable), 1)
-    return {
-        task: Streak(now.total, _needed(before, noise, allowed)) for task, (before, now) in turned.items()
-    }
+    """Of tasks' results before and now, those that mostly passed and have now only failed."""
+    passing = {task: pair for task, pair in pairs.items() if pair[0].rate > 0.5}
+    turned = [task for task, (_, now) in passing.items() if now.total and not now.passed]
+    while True:
+        allowed = FALSE_ALARM_RATE * len(turned) / max(len(passing), 1)
+        needed = {task: length for task in turned if (length := _needed(passing[task][0], noise, allowed))}
+        if len(needed) == len(turned):
+            return {task: Streak(passing[task][1].total, length) for task, length in needed.items()}
+        turned = list(needed)
 
 
 def passing_streaks(pairs: Mapping[str, tuple[Tally, Tally]], noise: float) -> dict[str, Streak]:
@@ -61,12 +61,13 @@ def passing_streaks(pairs: Mapping[str, tuple[Tally, Tally]], noise: float) -> d
     return failing_streaks({task: (mirrored(a), mirrored(b)) for task, (a, b) in pairs.items()}, noise)
 
 
-def _needed(before: Tally, noise: float, allowed: float) -> int:
+def _needed(before: Tally, noise: float, allowed: float) -> int | None:
+    """None for a task that was too flaky for any affordable streak to mean much."""
     # One trial says so little about a task that no affordable streak would reach the rate.
     longest = LONGEST_STREAK if before.total > 1 else LONGEST_STREAK_AGAINST_ONE_TRIAL
     chance = 1.0
-    for length in range(1, longest):
+    for length in range(1, longest + 1):
         chance *= (noise + before.failed + length - 1) / (2 * noise + before.total + length - 1)
         if length >= SHORTEST_STREAK and chance <= allowed:
             return length
-    return longest
+    return None if before.failed else longest

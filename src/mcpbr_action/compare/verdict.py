@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from mcpbr_action.compare.crashes import crashing
 from mcpbr_action.compare.gate import Gate
 from mcpbr_action.compare.totals import summarise
 from mcpbr_action.core.record import Comparison, Problem, Run
@@ -17,7 +18,11 @@ def conclude(run: Run, reference: Run | None, stopped_by: Sequence[Problem], spe
     unmeasured = list(stopped_by) or _too_many_errors(run)
     served = any(run.trials("mcp"))
     comparison = Gate(run, reference).comparison() if reference and served else None
-    problems = [*_regressions(comparison), *(unmeasured or _unconfirmed(comparison))]
+    problems = [
+        *_regressions(comparison),
+        *_crashes(run, reference, comparison),
+        *(unmeasured or _unconfirmed(comparison)),
+    ]
     return run.model_copy(
         update={
             "summary": summarise(run.tasks, run.server, spent),
@@ -50,6 +55,18 @@ def _regressions(comparison: Comparison | None) -> list[Problem]:
     )
 
 
+def _crashes(run: Run, reference: Run | None, comparison: Comparison | None) -> list[Problem]:
+    told = {task.task_id for task in comparison.having("regressed")} if comparison else set()
+    tasks = [task for task, more in crashing(run, reference) if not more and task.instance_id not in told]
+    if not tasks:
+        return []
+    reason = next(trial.reason for trial in tasks[0].served.trials if trial.server_fault)
+    title = f"The server crashed or hung in {plural(len(tasks), 'task')}"
+    return [
+        Problem(kind="server", title=title, detail=f"In every trial of `{tasks[0].instance_id}`: {reason}")
+    ]
+
+
 def _unconfirmed(comparison: Comparison | None) -> list[Problem]:
     suspected = comparison.having("suspected") if comparison else []
     if not suspected:
@@ -58,6 +75,6 @@ def _unconfirmed(comparison: Comparison | None) -> list[Problem]:
         Problem(
             kind="infrastructure",
             title=f"{plural(len(suspected), 'suspected regression')} could not be confirmed",
-            detail=f"Further trials of {suspected[0].task_id} ended in errors.",
+            detail=f"Trials of `{suspected[0].task_id}` ended in errors. {suspected[0].detail}",
         )
     ]

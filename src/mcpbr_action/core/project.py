@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,12 @@ class Checkout:
         root = os.path.realpath(self.root)
         return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
 
+    def files_with_credentials(self, environ: Mapping[str, str]) -> list[Path]:
+        """The `.env` files that hold the model key or a workflow's token."""
+        held = Redactor(held_credentials(environ).values())
+        files = (path for path in self.root.glob(".env*") if path.is_file() and not path.is_symlink())
+        return [path for path in files if (text := path.read_text(errors="replace")) != held(text)]
+
     def yaml(self, name: str | Path, *, typed_scalars: bool = False) -> Document:
         path = self.path(name)
         try:
@@ -78,6 +85,12 @@ def load_project(
         raise UsageError(f"On the command line, {explain(invalid.errors()[0], Config)}") from None
     server = config.mcp_server
     named = [value for name, value in (server.env | server.headers).items() if has_secret_name(name)]
+    words = [part for word in server.args for part in (word.split("=", 1) if word[:1] == "-" else [word])]
+    named += [
+        value
+        for flag, value in pairwise(words)
+        if flag[:1] == "-" != value[:1] and has_secret_name(flag.rpartition("-")[2])
+    ]
     # A server that echoes an `Authorization` header may leave out the scheme.
     bare = [value.partition(" ")[2] for value in server.headers.values() if value in named]
     written = [value for value in named + bare if may_be_secret("", value)]

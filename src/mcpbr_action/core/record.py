@@ -63,6 +63,11 @@ class TaskResult(Record):
     def arm(self, arm: Arm) -> ArmResult | None:
         return self.mcp if arm == "mcp" else self.baseline
 
+    @property
+    def served(self) -> ArmResult:
+        """The `mcp` arm, empty if it did not run."""
+        return self.mcp or ArmResult()
+
     def add(self, trial: Trial) -> None:
         trials = [*(self.arm(trial.arm) or ArmResult()).trials, trial]
         setattr(self, trial.arm, ArmResult(trials=sorted(trials, key=lambda each: each.number)))

@@ -57,6 +57,8 @@ class Trial(Slot):
     outcome: Outcome
     reason: str = ""
     """Why it did not pass, in a sentence."""
+    server_fault: bool = False
+    """It failed because the server crashed or hung."""
     stop: Stop | None = None
     usage: Usage = Usage()
     cost: float | None = 0.0

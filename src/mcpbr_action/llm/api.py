@@ -1,6 +1,7 @@
 """The Messages API, through the anthropic SDK. Importing this takes over a second."""
 
 import contextlib
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -8,7 +9,7 @@ import anthropic
 import httpx2
 
 from mcpbr_action.core.base import Json
-from mcpbr_action.core.errors import ContextFull, InfraError, RunAborted
+from mcpbr_action.core.errors import ContextFull, InfraError, RunAborted, UsageError
 from mcpbr_action.core.text import one_line
 from mcpbr_action.core.transcript import Reply, Usage
 from mcpbr_action.llm.failures import Rejected, Transient
@@ -16,14 +17,19 @@ from mcpbr_action.llm.failures import Rejected, Transient
 DEFAULT_URL = "https://api.anthropic.com"
 # The API sends pings while the model thinks, so a silence this long is a dead connection.
 _TIMEOUT = httpx2.Timeout(180, connect=10)
+# These arrive as a 400 or a 429, and no later call would fare better.
+_OUT_OF_CREDIT = re.compile("enforced_spend_limit_reached|credit balance|API usage limits")
 
 
 class MessagesApi:
     def __init__(self, environ: Mapping[str, str]) -> None:
+        url = environ.get("ANTHROPIC_BASE_URL", "").strip() or DEFAULT_URL
+        if not re.fullmatch(r"https?://([^\s/@]*@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/\S*)?", url):
+            raise UsageError("ANTHROPIC_BASE_URL must be an http:// or https:// address.")
         # Both are given, or the SDK would go looking for other credentials.
         self._client = anthropic.AsyncAnthropic(
             api_key=environ["ANTHROPIC_API_KEY"].strip(),
-            base_url=environ.get("ANTHROPIC_BASE_URL") or DEFAULT_URL,
+            base_url=url,
             max_retries=0,
             timeout=_TIMEOUT,
         )
@@ -89,7 +95,7 @@ def _failure(error: anthropic.APIStatusError) -> InfraError | ContextFull:
     status = error.status_code
     if status in (401, 403):
         return RunAborted(f"The model API refused the key ({status}): {said}")
-    if status in (402, 404) or "enforced_spend_limit_reached" in str(body):
+    if status in (402, 404) or _OUT_OF_CREDIT.search(str(body)):
         return RunAborted(f"The model API will not serve this run ({status}): {said}")
     # The API has no error code for a full context.
     if status == 413 or (status == 400 and "prompt is too long" in said):

@@ -16,9 +16,9 @@ from mcpbr_action.llm.gateway import Gateway, Meter
 class Conversation:
     """A core.protocols.Model."""
 
-    def __init__(self, gateway: Gateway, clock: Clock, redact: Redactor) -> None:
+    def __init__(self, gateway: Gateway, meter: Meter, clock: Clock, redact: Redactor) -> None:
         self.transcript = Transcript()
-        self.meter = Meter()
+        self.meter = meter
         self._gateway = gateway
         self._clock = clock
         self._redact = redact

@@ -8,7 +8,7 @@ import anyio
 
 from mcpbr_action import __version__
 from mcpbr_action.agent.builtin import BuiltinAgent
-from mcpbr_action.compare.gate import Gate
+from mcpbr_action.compare.followup import FollowUp
 from mcpbr_action.compare.verdict import conclude
 from mcpbr_action.core.concurrency import plain_task_group
 from mcpbr_action.core.errors import BudgetSpent, InfraError, RunAborted, ServerFault, UsageError
@@ -103,6 +103,7 @@ class Job:
             )
         reference = [self._options.reference.path] if self._options.reference else []
         answers = [*suite.answers, *reference, *self._options.copies.values()]
+        answers += project.checkout.files_with_credentials(self._options.environ)
         server = prepare_server(
             self._config.mcp_server, project.checkout, engine, answers=answers, redact=project.redact
         )
@@ -121,7 +122,7 @@ class Job:
         slots = planned_slots(run.tasks, self._options.arms, run.metadata.config.trials)
         self._progress.say(preflight.affordable_plan(slots, self._config, self._tariff, run, self._reference))
         await gateway.check([tool.model_dump() | {"name": name} for name, tool in tools.items()])
-        self._folder.claim()
+        self._folder.claim(replace=True)
 
         async def run_trial(slot: Slot) -> tuple[Trial, RunAborted | None]:
             trial, aborted = await runner.run(tasks[slot.task_id], slot)
@@ -133,15 +134,21 @@ class Job:
         )
 
     async def _run_trials(self, schedule: Schedule, slots: Sequence[Slot]) -> None:
-        gate = Gate(self._run, self._reference) if self._reference else None
+        follow_up = FollowUp(self._run, self._reference)
         while slots:
             self._progress.expect(len(slots))
             await schedule.run(slots)
-            slots = gate.wanted() if gate else []
+            slots = follow_up.for_the_verdict()
+        # Good news is confirmed with what money is left, and never costs the run its verdict.
+        with contextlib.suppress(RunAborted):
+            while slots := follow_up.for_improvements():
+                self._progress.expect(len(slots))
+                await schedule.run(slots)
 
     def _save(self, run: Run) -> Run:
         try:
-            self._folder.claim()
+            # A run that never reached its trials must not cost the user the last run's.
+            self._folder.claim(replace=False)
             write_outputs(self._folder, run, self._options.copies)
         except InfraError as error:
             run.problems.append(
@@ -155,7 +162,10 @@ class Job:
         path = self._options.reference.path.resolve()
         if self._folder.path in (path, path.parent):
             raise UsageError("This run would overwrite its own reference; choose another --output-dir.")
-        return read_run(path)
+        reference = read_run(path)
+        if not any(trial.scored for trial in reference.trials("mcp")):
+            raise UsageError(f"{path} has no score with the server, so it cannot serve as a reference.")
+        return reference
 
     def _metadata(self) -> Metadata:
         config, server = self._config, self._config.mcp_server

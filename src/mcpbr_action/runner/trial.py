@@ -30,8 +30,10 @@ _TESTS_NAMED = 10
 class _Evidence:
     """Gathered as a trial goes, so that it survives whatever ends the trial."""
 
+    meter: Meter
+    """Shared by all tries, as each was paid for."""
     transcript: Transcript = field(default_factory=Transcript)
-    meter: Meter = field(default_factory=Meter)
+    server_fault: bool = False
     files: dict[str, bytes] = field(default_factory=dict)
     stop: Stop | None = None
     seconds: float = 0.0
@@ -52,12 +54,13 @@ class TrialRunner:
     async def run(self, task: Task, slot: Slot) -> tuple[Trial, RunAborted | None]:
         """Attempt, grade and save. The second value says why no later trial should start."""
         began = anyio.current_time()
+        meter = Meter()
         for _ in range(TRIES):
-            evidence = _Evidence()
+            evidence = _Evidence(meter)
             try:
                 await self._attempt(task, self.server if slot.arm == "mcp" else None, slot, evidence)
             except ServerFault as fault:
-                evidence.grade = Grade(passed=False, reason=str(fault))
+                evidence.grade, evidence.server_fault = Grade(passed=False, reason=str(fault)), True
                 evidence.files.setdefault("server-stderr.txt", fault.log.encode(errors="replace"))
             except InfraError as error:
                 evidence.error = error
@@ -93,8 +96,8 @@ class TrialRunner:
         self, task: Task, sandbox: Sandbox | None, session: ServerSession | None, evidence: _Evidence
     ) -> None:
         clock = Clock(self.config.timeout_seconds or task.timeout or DEFAULT_AGENT_SECONDS)
-        conversation = Conversation(self.gateway, clock, self.redact)
-        evidence.transcript, evidence.meter = conversation.transcript, conversation.meter
+        conversation = Conversation(self.gateway, evidence.meter, clock, self.redact)
+        evidence.transcript = conversation.transcript
         words = {"problem_statement": task.statement, "workdir": sandbox.workdir if sandbox else ""}
         assignment = Assignment(
             task=task,
@@ -138,6 +141,7 @@ class TrialRunner:
             **slot.model_dump(),
             outcome="error" if evidence.grade is None else "passed" if grade.passed else "failed",
             reason=one_line(self.redact(grade.reason), 500),
+            server_fault=evidence.server_fault,
             stop=evidence.stop,
             usage=evidence.meter.usage,
             cost=self.gateway.tariff.shown(evidence.meter.charge),
