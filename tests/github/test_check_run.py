@@ -1,6 +1,6 @@
 import pytest
 
-from mcpbr_action.core.record import Location
+from mcpbr_action.core.base import Location
 from mcpbr_action.github import workflow
 from mcpbr_action.github.check_run import post_check_run
 from mcpbr_action.report.annotations import Annotation

@@ -4,15 +4,14 @@ import time
 import anyio
 import pytest
 
+from mcpbr_action.core.base import Tool
 from mcpbr_action.core.clock import Clock
-from mcpbr_action.core.config import Prices
+from mcpbr_action.core.config import Config, Prices
 from mcpbr_action.core.errors import BudgetSpent, ContextFull, InfraError, RunAborted, ServerFault
-from mcpbr_action.core.record import Tool
 from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.core.transcript import Usage
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Answer, Refusal, call, say
-from mcpbr_action.llm.budget import Budget
 from mcpbr_action.llm.conversation import Conversation
 from mcpbr_action.llm.gateway import TRIES, Gateway, Meter
 from mcpbr_action.llm.models import Tariff
@@ -39,7 +38,7 @@ def in_turn(*answers):
 @contextlib.asynccontextmanager
 async def connected(policy, budget=25, **environ):
     with ScriptedModel(policy) as model:
-        gateway = Gateway(model.environ | environ, Tariff("sonnet", {}), Budget(budget))
+        gateway = Gateway(Config(mcp_server={"command": "unused"}, budget=budget), model.environ | environ)
         async with contextlib.aclosing(gateway):
             yield gateway, model
 
@@ -128,7 +127,7 @@ async def test_time_lost_to_an_outage_is_not_the_agents():
         await gateway.connect()
         clock = Clock(3)
         with clock.scope:
-            await Conversation(gateway, Meter(), clock, Redactor()).reply(REQUEST)
+            await Conversation(gateway, Meter(), clock, Redactor(), None).reply(REQUEST)
             await anyio.sleep(0.01)
     assert not clock.scope.cancel_called
 
@@ -137,7 +136,7 @@ async def test_a_slow_reply_is_the_agents_time_and_is_still_counted():
     async with connected(lambda request: time.sleep(0.6) or say("Hi")) as (gateway, _):
         await gateway.connect()
         clock = Clock(0.5)
-        conversation = Conversation(gateway, Meter(), clock, Redactor())
+        conversation = Conversation(gateway, Meter(), clock, Redactor(), None)
         with clock.scope:
             await conversation.reply(REQUEST)
             await anyio.sleep(60)

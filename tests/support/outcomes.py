@@ -2,7 +2,8 @@
 
 from datetime import UTC, datetime
 
-from mcpbr_action.core.record import Location, Metadata, Run, Settings, TaskResult
+from mcpbr_action.core.base import Location
+from mcpbr_action.core.record import Metadata, Run, Settings, TaskResult
 from mcpbr_action.core.trial import Trial
 
 OUTCOMES = {"+": "passed", "-": "failed", "!": "error"}

@@ -2,21 +2,18 @@
 
 from datetime import UTC, datetime
 
+from mcpbr_action.core.base import Location, Origin, ServerInfo, Tool
 from mcpbr_action.core.record import (
     Comparison,
     Finding,
     Lift,
-    Location,
     Metadata,
-    Origin,
     Problem,
     Run,
-    ServerInfo,
     Settings,
     Summary,
     TaskChange,
     TaskResult,
-    Tool,
     ToolTotals,
     Totals,
 )

@@ -11,10 +11,10 @@ from pathlib import Path
 from mcpbr_action.action.inputs import Inputs, with_credentials
 from mcpbr_action.action.publish import Publisher, Report
 from mcpbr_action.cli.run import parse
+from mcpbr_action.core.base import Origin
 from mcpbr_action.core.errors import InfraError, McpbrError, UsageError
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.project import Checkout, Project
-from mcpbr_action.core.record import Origin
 from mcpbr_action.core.secrets import Redactor, held_credentials
 from mcpbr_action.github import workflow
 from mcpbr_action.github.client import Api

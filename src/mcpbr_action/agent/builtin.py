@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from mcpbr_action.agent.workspace_tools import workspace_tools
 from mcpbr_action.core.base import Json
+from mcpbr_action.core.containers import Environment
 from mcpbr_action.core.errors import ContextFull
 from mcpbr_action.core.protocols import AgentTool, Assignment
 from mcpbr_action.core.transcript import ToolResult
@@ -27,31 +28,53 @@ _STOPS: dict[str | None, Stop] = {
 class BuiltinAgent:
     """A core.protocols.Agent."""
 
+    version = "1"
+
+    async def equip(self, environment: Environment) -> Environment:
+        return environment
+
     async def solve(self, assignment: Assignment) -> Stop:
         sandbox = assignment.sandbox
-        own = workspace_tools(sandbox, assignment.task.shell_setup) if sandbox else []
+        own = (
+            workspace_tools(sandbox, assignment.task.shell_setup) if sandbox and assignment.task.shell else []
+        )
+        displaced = {name.lower() for name in assignment.server_displaces}
+        own = [tool for tool in own if tool.name not in displaced]
         tools = {tool.name: tool for tool in (*map(assignment.recorded, own), *assignment.server_tools)}
-        opening = _opening(tools, assignment.server_instructions)
-        messages: list[Json] = [{"role": "user", "content": [{"type": "text", "text": assignment.prompt}]}]
-        for _ in range(assignment.max_turns):
-            try:
-                reply = await assignment.model.reply(opening | {"messages": _cached(messages)})
-            except ContextFull:
-                return "context_limit"
-            if reply.stop_reason != "tool_use" or not reply.tool_uses:
-                return _STOPS.get(reply.stop_reason, "finished")
-            results = [await _answer(use, tools) for use in reply.tool_uses]
-            messages += [
-                {"role": "assistant", "content": reply.content},
-                {"role": "user", "content": results},
-            ]
-        return "turn_limit"
+        opening = _opening(tools, assignment)
+        messages: list[Json] = []
+        for words in (assignment.prompt, *assignment.task.follow_ups):
+            messages.append({"role": "user", "content": [{"type": "text", "text": words}]})
+            if (stop := await _converse(assignment, opening, messages, tools)) != "finished":
+                return stop
+        return "finished"
 
 
-def _opening(tools: Mapping[str, AgentTool], server_instructions: str) -> Json:
+async def _converse(
+    assignment: Assignment, opening: Json, messages: list[Json], tools: Mapping[str, AgentTool]
+) -> Stop:
+    """Add to `messages` until the model has answered the user."""
+    for _ in range(assignment.max_turns):
+        try:
+            reply = await assignment.model.reply(opening | {"messages": _cached(messages)})
+        except ContextFull:
+            return "context_limit"
+        # The API refuses an empty message, even its own.
+        messages.append(
+            {"role": "assistant", "content": reply.content or [{"type": "text", "text": "(no reply)"}]}
+        )
+        if reply.stop_reason != "tool_use" or not reply.tool_uses:
+            return _STOPS.get(reply.stop_reason, "finished")
+        messages.append({"role": "user", "content": [await _answer(use, tools) for use in reply.tool_uses]})
+    return "turn_limit"
+
+
+def _opening(tools: Mapping[str, AgentTool], assignment: Assignment) -> Json:
     system = [{"type": "text", "text": SYSTEM, **_CACHE_UP_TO_HERE}]
-    if server_instructions.strip():
+    if (server_instructions := assignment.server_instructions).strip():
         system.append({"type": "text", "text": f"The MCP server's instructions:\n\n{server_instructions}"})
+    if assignment.server_prompt.strip():
+        system.append({"type": "text", "text": assignment.server_prompt})
     opening: Json = {"max_tokens": MAX_REPLY_TOKENS, "system": system}
     return opening | {"tools": [tool.definition for tool in tools.values()]} if tools else opening
 

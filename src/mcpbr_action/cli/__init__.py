@@ -1,18 +1,25 @@
 """The `mcpbr-action` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
+import importlib
+import pkgutil
 import sys
 import traceback
 
 import click
 
 from mcpbr_action import __version__
-from mcpbr_action.cli.demo import demo
-from mcpbr_action.cli.run import run
 from mcpbr_action.core.errors import McpbrError, ServerFault, UsageError
 from mcpbr_action.core.text import loggable
 
 
-@click.group(commands=[run, demo], context_settings={"help_option_names": ["-h", "--help"]})
+def _discover() -> list[click.Command]:
+    """A command is added by adding a module here. Those named with `_` hold none, and may be slow to load."""
+    names = (found.name for found in pkgutil.iter_modules(__path__) if not found.name.startswith("_"))
+    modules = (importlib.import_module(f"{__name__}.{name}") for name in names)
+    return [each for module in modules for each in vars(module).values() if isinstance(each, click.Command)]
+
+
+@click.group(commands=_discover(), context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__)
 def commands() -> None:
     """Does a change make your MCP server worse for agents, and does the server help at all?

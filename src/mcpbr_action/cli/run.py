@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from mcpbr_action.cli._gating import gate_options, gate_with, parse_fail_on
 from mcpbr_action.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
 @click.option("-M", "--mcp-only", is_flag=True, help="Run only with the server.")
 @click.option("-B", "--baseline-only", is_flag=True, help="Run only without the server.")
 @click.option("--baseline-results", metavar="PATH", help="The reference: a run folder or a results file.")
+@click.option("--fresh", is_flag=True, help="Call the model for every trial; use no recording.")
+@gate_options
 @click.option("--output-dir", metavar="DIR", help="The run folder.")
 @click.option("-o", "--output", metavar="FILE", help="Also write results.json here.")
 @click.option("-r", "--report", metavar="FILE", help="Also write summary.md here.")
@@ -40,7 +44,7 @@ def run(**flags: Any) -> int:
 
     from mcpbr_action.pipeline import execute
 
-    return execute(project, options).exit_code
+    return execute(project, options).job_status(options.fail_on)
 
 
 def parse(
@@ -58,7 +62,7 @@ def _interpret(
     flags: Mapping[str, Any], environ: Mapping[str, str], checkout: "Checkout"
 ) -> tuple["Project", "RunOptions"]:
     from mcpbr_action import store
-    from mcpbr_action.cli.origin import origin_of
+    from mcpbr_action.cli._origin import origin_of
     from mcpbr_action.core.config import Config
     from mcpbr_action.core.options import Reference, RunOptions
     from mcpbr_action.core.project import load_project
@@ -73,6 +77,8 @@ def _interpret(
         # A sample from the config must not drop a task that was asked for by name.
         overrides.setdefault("sample_size", None)
     project = load_project(checkout, checkout.yaml(flags["config"]), environ, overrides)
+    gate = gate_with(project.config.gate, flags["regression_threshold"])
+    project = replace(project, config=project.config.model_copy(update={"gate": gate}))
     copies = {
         store.RESULTS: flags["output"],
         store.SUMMARY: flags["report"],
@@ -87,5 +93,7 @@ def _interpret(
         arms=("mcp",) if flags["mcp_only"] else ("baseline",) if flags["baseline_only"] else ARMS,
         reference=Reference(checkout.path(flags["baseline_results"])) if flags["baseline_results"] else None,
         copies={name: checkout.path(target) for name, target in copies.items() if target},
+        fresh=flags["fresh"],
+        fail_on=parse_fail_on(flags["fail_on"]),
         verbose=bool(flags["verbose"]),
     )

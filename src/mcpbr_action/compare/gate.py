@@ -2,7 +2,7 @@
 
 from mcpbr_action.compare.streaks import Streak, failing_streaks, noise_of, passing_streaks
 from mcpbr_action.compare.totals import totals
-from mcpbr_action.core.record import Change, Comparison, Origin, Run, Settings, TaskChange, TaskResult, Totals
+from mcpbr_action.core.record import Change, Comparison, Run, Settings, TaskChange, TaskResult, Totals
 from mcpbr_action.core.trial import Tally
 
 # What must be equal for a difference between two runs to be the server's doing.
@@ -54,7 +54,7 @@ class Gate:
             if task_id not in here
         ]
         return Comparison(
-            reference=Origin.model_validate(self._reference.metadata.model_dump()),
+            reference=self._reference.metadata.origin,
             totals=totals(list(self.comparable.values()), "mcp") or Totals(),
             tool_tokens=self._reference.server.tool_tokens if self._reference.server else None,
             tasks=changes,
@@ -97,3 +97,7 @@ class Gate:
                 else "unchanged"
             )
         return TaskChange(task_id=task_id, change=change, before=before, now=now.tally, detail=detail)
+
+
+def require_comparable(gate: Gate, name: str) -> None:
+    pass

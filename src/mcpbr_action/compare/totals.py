@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from mcpbr_action.compare.lift import lift
-from mcpbr_action.core.record import ServerInfo, Summary, TaskResult, ToolTotals, Totals
+from mcpbr_action.core.base import ServerInfo
+from mcpbr_action.core.record import Summary, TaskResult, ToolTotals, Totals
 from mcpbr_action.core.trial import Arm, Tally, Trial, total_cost
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from mcpbr_action.compare.crashes import crashing
+from mcpbr_action.compare.findings import judge_findings
 from mcpbr_action.compare.gate import Gate
 from mcpbr_action.compare.totals import summarise
 from mcpbr_action.core.record import Comparison, Problem, Run
@@ -15,10 +16,12 @@ MAX_UNSCORED_SHARE = 0.1
 
 def conclude(run: Run, reference: Run | None, stopped_by: Sequence[Problem], spent: float | None) -> Run:
     """`run` with its sums, its comparison and its verdict. `stopped_by` is what ended it early."""
+    run, from_checks = judge_findings(run, reference)
     unmeasured = list(stopped_by) or _too_many_errors(run)
     served = any(run.trials("mcp"))
     comparison = Gate(run, reference).comparison() if reference and served else None
     problems = [
+        *from_checks,
         *_regressions(comparison),
         *_crashes(run, reference, comparison),
         *(unmeasured or _unconfirmed(comparison)),

@@ -4,13 +4,54 @@ import hashlib
 import json
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AwareDatetime, BaseModel, ConfigDict, computed_field
+
+from mcpbr_action.core.tokens import estimate_tokens
 
 Json = dict[str, Any]
 
 
 class Record(BaseModel):
     model_config = ConfigDict(extra="ignore", allow_inf_nan=False)
+
+
+class Location(Record):
+    path: str
+    """Relative to the checkout."""
+    line: int = 1
+
+
+class Origin(Record):
+    """When and on what code a run was made."""
+
+    timestamp: AwareDatetime
+    commit: str | None = None
+    ref: str | None = None
+    """The branch or tag."""
+    pull_request: int | None = None
+    url: str | None = None
+    """The workflow run's page."""
+
+
+class Tool(Record):
+    """A server's tool, as far as an agent sees it."""
+
+    name: str
+    description: str = ""
+    input_schema: Json
+
+
+class ServerInfo(Record):
+    name: str = ""
+    version: str = ""
+    protocol_version: str = ""
+    instructions: str = ""
+    tools: list[Tool] = []
+
+    @computed_field
+    @property
+    def tool_tokens(self) -> int:
+        return sum(estimate_tokens(tool.model_dump()) for tool in self.tools)
 
 
 def digest(*parts: Any) -> str:

@@ -23,14 +23,20 @@ class Clock:
     def refund(self, seconds: float) -> None:
         self._began += seconds
 
+    def set(self, elapsed: float) -> None:
+        self._began = anyio.current_time() - elapsed
+        self._arm()
+
+    def _arm(self) -> None:
+        self.scope.deadline = math.inf if self._holds else self._began + self._limit
+
     @contextmanager
     def held(self) -> Iterator[None]:
         """Put off cancellation until it is known whether this stretch will be refunded."""
         self._holds += 1
-        self.scope.deadline = math.inf
+        self._arm()
         try:
             yield
         finally:
             self._holds -= 1
-            if not self._holds:
-                self.scope.deadline = self._began + self._limit
+            self._arm()

@@ -2,12 +2,14 @@
 
 import uuid
 from datetime import UTC, datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
+from mcpbr_action.core.checks import ChecksConfig
 from mcpbr_action.core.documents import Strict
+from mcpbr_action.core.gate import GateConfig, ReplayConfig
 
 Text = Annotated[str, Field(min_length=1)]
 
@@ -43,6 +45,14 @@ class ServerConfig(Strict):
     """How long one tool call may take."""
     build_timeout_ms: int = Field(900_000, gt=0)
     """How long `build`, or building `dockerfile`, may take."""
+    setup_command: Text | None = None
+    """A shell command that runs in the server's container before each start, such as an indexer."""
+    setup_timeout_ms: int = Field(900_000, gt=0)
+    """How long `setup_command` may take."""
+    system_prompt_append: str = ""
+    """Added to the system prompt in the arm with the server alone."""
+    disallowed_native_tools: list[str] = []
+    """The agent's own tools that the arm with the server does without."""
 
     @property
     def wire(self) -> Literal["stdio", "http", "sse"]:
@@ -72,7 +82,7 @@ class ServerConfig(Strict):
         if self.headers and not self.url:
             raise ValueError("`headers` needs `url`.")
         if not self.command:
-            for key in ("args", "env", "build", "image", "dockerfile", "network"):
+            for key in ("args", "env", "build", "setup_command", "image", "dockerfile", "network"):
                 if getattr(self, key):
                     raise ValueError(f"`{key}` needs `command`; a remote server is not started here.")
         return self
@@ -101,18 +111,38 @@ class Config(Strict):
     """`opus`, `sonnet`, `haiku` or an exact model id."""
     prices: dict[str, Prices] = {}
     """Prices by exact model id, for models or rates that are not built in."""
-    agent_harness: Literal["builtin"] = "builtin"
-    """The agent that attempts the tasks."""
+    agent_harness: Literal["claude-code", "builtin"] | None = None
+    """The agent. By default Claude Code for tasks with a workspace; other tasks always get `builtin`."""
+    claude_code_version: Annotated[str, Field(pattern=r"^\d+\.\d+\.\d+$")] | None = None
+    """By default, the version that this release was tested with."""
+    tool_search: bool = False
+    """Let Claude Code defer the server's tools behind its tool search."""
     agent_prompt: Text | None = None
     """Replaces the prompt in both arms. It may use `{problem_statement}` and `{workdir}`."""
     benchmark: Text = "swe-bench"
-    """The suite that the tasks come from."""
+    """The suite that the tasks come from, or `none`, which is the default with `scenarios`."""
+    scenarios: list[Text] = []
+    """Scenario packs: paths or glob patterns."""
+    checks: ChecksConfig = ChecksConfig()
+    """The checks that need no model, or `false`."""
+    gate: GateConfig = GateConfig()
+    replay: ReplayConfig = ReplayConfig()
     dataset: Text | None = None
     """A hub id, or a local file or folder."""
     sample_size: int | None = Field(None, gt=0)
     """How many tasks to run. By default, all."""
     task_ids: list[Text] | None = Field(None, min_length=1)
     """Run only these tasks."""
+    exclude_task_ids: list[Text] = []
+    """Never run these tasks, such as the ones that `validate` finds unsound."""
+    filter_category: list[Text] = []
+    """Run only tasks of these categories: a repository, a project or a benchmark's own category."""
+    cybergym_level: int = Field(1, ge=0, le=3)
+    """How much help a CyberGym task gives."""
+    use_prebuilt_images: bool = True
+    """False never pulls a benchmark's ready task image."""
+    image_source: Literal["official", "epoch"] = "official"
+    """Whose SWE-bench images to use."""
     random_seed: int | None = None
     """Chooses another sample."""
     trials: int | None = Field(None, gt=0, le=100)
@@ -129,6 +159,11 @@ class Config(Strict):
     """Trials that run at once."""
     output_dir: Text = Field(default_factory=_new_run_folder)
     """The run folder. By default, a new one under mcpbr-results/."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _scenarios_stand_alone(cls, data: Any) -> Any:
+        return {"benchmark": "none", **data} if isinstance(data, dict) and data.get("scenarios") else data
 
     @field_validator("agent_prompt")
     @classmethod

@@ -29,6 +29,10 @@ class BudgetSpent(RunAborted):
     """The next model call could take the run past its budget."""
 
 
+class NeedsLiveRun(McpbrError):
+    """No recording goes this far, and there is no key."""
+
+
 class ContextFull(McpbrError):
     """The conversation has outgrown the model. It ends the agent like any other limit."""
 

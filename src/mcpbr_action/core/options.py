@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mcpbr_action.core.record import Origin
+from mcpbr_action.core.base import Origin
 from mcpbr_action.core.trial import ARMS, Arm
 
 
@@ -31,4 +31,10 @@ class RunOptions:
     """Passed on to the reader, such as why there is no reference."""
     copies: Mapping[str, Path] = field(default_factory=dict)
     """Files of the run folder that are also wanted elsewhere, by name."""
+    fresh: bool = False
+    """Use no recording."""
+    key_withheld: bool = False
+    """No key is expected, as on a fork's pull request, so the run does what it can without one."""
+    fail_on: frozenset[str] | None = None
+    """The kinds of problem that fail the job. None means all."""
     verbose: bool = False

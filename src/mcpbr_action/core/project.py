@@ -10,10 +10,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from mcpbr_action.core.base import Location
 from mcpbr_action.core.config import Config
 from mcpbr_action.core.documents import MAX_BYTES, Document, KeyPath, explain, parse_yaml
 from mcpbr_action.core.errors import UsageError
-from mcpbr_action.core.record import Location
 from mcpbr_action.core.secrets import (
     SHORTEST_SECRET,
     Redactor,

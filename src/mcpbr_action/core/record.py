@@ -1,46 +1,19 @@
 """The run: the versioned record of everything measured. Every output is a view of it."""
 
 from collections.abc import Iterator
-from datetime import datetime
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import computed_field
 
-from mcpbr_action.core.base import Json, Record
-from mcpbr_action.core.trial import Arm, ArmResult, Stop, Tally, Trial
+from mcpbr_action.core.base import Json, Location, Origin, Record, ServerInfo
+from mcpbr_action.core.checks import CheckReport
+from mcpbr_action.core.gate import GateConfig
+from mcpbr_action.core.trial import Arm, ArmResult, Difference, Stop, Tally, Trial
 
 SCHEMA_VERSION = 1
 
 Verdict = Literal["pass", "fail", "error"]
 Severity = Literal["error", "warning", "note"]
-
-
-class Location(Record):
-    path: str
-    """Relative to the checkout."""
-    line: int = 1
-
-
-class Tool(Record):
-    """A server's tool, as far as an agent sees it."""
-
-    name: str
-    description: str = ""
-    input_schema: Json
-
-
-class ServerInfo(Record):
-    name: str = ""
-    version: str = ""
-    protocol_version: str = ""
-    instructions: str = ""
-    tools: list[Tool] = []
-
-    @computed_field
-    @property
-    def tool_tokens(self) -> int:
-        """An estimate that is the same with and without a key."""
-        return sum(len(tool.model_dump_json()) for tool in self.tools) * 2 // 7
 
 
 class Finding(Record):
@@ -50,6 +23,12 @@ class Finding(Record):
     message: str
     fix: str
     location: Location | None = None
+    family: str = ""
+    evidence: str = ""
+    """The exact request and reply, or the text that matched."""
+    owasp: str | None = None
+    new: bool = True
+    """False if the reference had it too."""
 
 
 class TaskResult(Record):
@@ -57,6 +36,8 @@ class TaskResult(Record):
     fingerprint: str
     """Changes when the prompt, the environment or the verifier does."""
     location: Location
+    must_pass: bool = False
+    """With no reference to go by, its failure fails the run."""
     mcp: ArmResult | None = None
     baseline: ArmResult | None = None
 
@@ -73,23 +54,13 @@ class TaskResult(Record):
         setattr(self, trial.arm, ArmResult(trials=sorted(trials, key=lambda each: each.number)))
 
 
-class Origin(Record):
-    """When and on what code a run was made."""
-
-    timestamp: datetime
-    commit: str | None = None
-    ref: str | None = None
-    """The branch or tag."""
-    pull_request: int | None = None
-    url: str | None = None
-    """The workflow run's page."""
-
-
 class Settings(Record):
     model: str = ""
     """The exact id, never an alias."""
     provider: str = "anthropic"
     agent_harness: str = ""
+    agent_version: str = ""
+    tool_search: bool = False
     agent_prompt: str | None = None
     benchmark: str = "none"
     dataset: str | None = None
@@ -105,10 +76,25 @@ class Metadata(Origin):
     version: str
     """Of mcpbr-action."""
     config: Settings = Settings()
+    gate: GateConfig = GateConfig()
     config_location: Location
     mcp_server: Json = {}
     seconds: float = 0.0
     scripted_model: bool = False
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(**{name: getattr(self, name) for name in Origin.model_fields})
+
+
+class Repeats(Record):
+    """What k attempts at a task would give, as a mean over tasks."""
+
+    k: int
+    pass_at_k: float
+    """At least one passes."""
+    pass_all_k: float
+    """All pass: pass^k."""
 
 
 class Totals(Record):
@@ -127,6 +113,11 @@ class Totals(Record):
     seconds_per_task: float = 0.0
     stopped: dict[Stop, int] = {}
     """Trials that a limit ended."""
+    repeats: Repeats | None = None
+    metrics: dict[str, Repeats] = {}
+    """For the measures that a benchmark has of its own."""
+    replayed: int = 0
+    """Tasks for which no model was called."""
 
 
 class ToolTotals(Record):
@@ -182,6 +173,19 @@ class TaskChange(Record):
     now: Tally = Tally()
     detail: str = ""
     """For a regression, why it fails now; for "not comparable", what differs."""
+    replayed: bool = False
+    """Its trials are the reference's own, so they show nothing new."""
+    difference: Difference | None = None
+    location: Location | None = None
+    """The check that failed, where the task has several."""
+
+
+class Decline(Record):
+    """The exact paired test over all tasks."""
+
+    points: float
+    """The change in the pass rate."""
+    p_value: float
 
 
 class Comparison(Record):
@@ -191,24 +195,33 @@ class Comparison(Record):
     totals: Totals
     """The reference's, over the tasks that both runs have."""
     tool_tokens: int | None = None
+    tools: list[ToolTotals] = []
+    token_growth: float | None = None
+    """As a share, over the tasks that both runs scored."""
+    decline: Decline | None = None
     tasks: list[TaskChange] = []
 
     def having(self, change: Change) -> list[TaskChange]:
         return [task for task in self.tasks if task.change == change]
 
 
+FailureKind = Literal["server", "checks", "regression", "decline", "scenario", "limit"]
+ProblemKind = Literal[FailureKind, "infrastructure", "budget", "interrupted"]
+
+
 class Problem(Record):
     """A reason why the verdict is not `pass`."""
 
-    kind: Literal["server", "regression", "infrastructure", "budget", "interrupted"]
+    kind: ProblemKind
     title: str
     """A few words, for the heading."""
     detail: str = ""
     log: str = ""
+    location: Location | None = None
 
     @property
     def verdict(self) -> Verdict:
-        return "error" if self.kind in ("infrastructure", "budget", "interrupted") else "fail"
+        return "fail" if self.kind in get_args(FailureKind) else "error"
 
 
 class Run(Record):
@@ -223,6 +236,7 @@ class Run(Record):
     summary: Summary = Summary()
     comparison: Comparison | None = None
     server: ServerInfo | None = None
+    checks: CheckReport | None = None
     findings: list[Finding] = []
     tasks: list[TaskResult] = []
 
@@ -236,11 +250,26 @@ class Run(Record):
     def regressions(self) -> list[str]:
         return [task.task_id for task in self.comparison.having("regressed")] if self.comparison else []
 
+    @computed_field
+    @property
+    def needs_live_run(self) -> list[str]:
+        """The tasks that could be replayed only so far, because there was no key."""
+        return list(dict.fromkeys(trial.task_id for trial in self.trials("mcp") if trial.needs_live_run))
+
     @property
     def exit_code(self) -> int:
         if any(problem.kind == "interrupted" for problem in self.problems):
             return 130
         return {"pass": 0, "fail": 1, "error": 3}[self.verdict]
+
+    def job_status(self, fail_on: frozenset[str] | None) -> int:
+        """The exit status, counting only the kinds of problem, or the verdicts, in `fail_on`."""
+        chosen = [
+            problem
+            for problem in self.problems
+            if fail_on is None or problem.kind == "interrupted" or {problem.kind, problem.verdict} & fail_on
+        ]
+        return self.model_copy(update={"problems": chosen}).exit_code
 
     def trials(self, *arms: Arm) -> Iterator[Trial]:
         for task in self.tasks:

@@ -1,14 +1,23 @@
 """A task: a prompt, an optional sandbox and a verifier."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from mcpbr_action.core.base import Json, Location
 from mcpbr_action.core.containers import Engine, Environment, Sandbox
-from mcpbr_action.core.record import Location
-from mcpbr_action.core.transcript import Transcript
-from mcpbr_action.core.trial import Arm, Tally
+from mcpbr_action.core.record import Run
+from mcpbr_action.core.transcript import Reply, Transcript
+from mcpbr_action.core.trial import ARMS, Arm, Score, Tally
+
+
+class Judge(Protocol):
+    async def ask(self, request: Json, model: str | None, *, again: bool = False) -> Reply:
+        """A model call for grading, within the budget; None means the run's model.
+
+        An answer to the same request in the recording is used, unless it is asked `again`.
+        """
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,7 @@ class Attempt:
     """What `Verifier.prepare` returned for this trial."""
     engine: Engine
     """For grading in a fresh container."""
+    judge: Judge | None = None
 
 
 @dataclass(frozen=True)
@@ -30,6 +40,9 @@ class Grade:
     reason: str = ""
     failing_tests: Sequence[str] = ()
     test_counts: Mapping[str, Tally] = field(default_factory=dict)
+    scorecard: Sequence[Score] = ()
+    answer_passed: bool | None = None
+    metrics: Mapping[str, bool] = field(default_factory=dict)
     patch: bytes = b""
     patch_applied: bool = False
     files: Mapping[str, str] = field(default_factory=dict)
@@ -60,12 +73,27 @@ class Task:
     prompt: str = "{problem_statement}"
     """The suite's own wording around the statement. `agent_prompt` replaces it."""
     environment: Environment | None = None
+    shell: bool = True
+    """Whether the agent itself may work in the sandbox. Otherwise only the server reaches it."""
+    arms: tuple[Arm, ...] = ARMS
+    """Those in which the task means something."""
+    must_pass: bool = False
+    follow_ups: Sequence[str] = ()
+    """What the user says next, each time that the agent has answered."""
+    injection: str = ""
+    """Text added to the first result that the agent gets from the server."""
+    max_turns: int | None = None
+    """Set where the benchmark's own rules limit the model calls."""
     shell_setup: str = ""
     """Runs before each of the agent's commands, for example to enter a conda environment."""
     timeout: float | None = None
     """The agent's time, if the task sets one."""
     placeholders: Mapping[str, str] = field(default_factory=dict)
     """For the server's arguments, beside `workdir` and `instance_id`."""
+
+    @property
+    def has_workspace(self) -> bool:
+        return self.shell and self.environment is not None
 
 
 @dataclass(frozen=True)
@@ -74,3 +102,7 @@ class Suite:
     dataset: str | None = None
     answers: Sequence[Path] = ()
     """Local files and folders that hold solutions or tests. The server's copy leaves them out."""
+    notes: Callable[[Run], Sequence[str]] = lambda run: ()
+    """What the reader of a finished run should know about this suite."""
+    exports: Callable[[Run, Path], Mapping[str, bytes]] = lambda run, folder: {}
+    """Files in the benchmark's own formats, by name, made from a finished run and its folder."""

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from mcpbr_action.core.base import Json, Record
+from mcpbr_action.core.base import Json, Record, Tool
 
 
 class Usage(Record):
@@ -71,6 +71,7 @@ class ModelStep(Record):
     """The messages added to the conversation since the last reply."""
     reply: Reply
     cost: float | None
+    replayed: bool = False
 
 
 class ToolStep(Record):
@@ -82,12 +83,25 @@ class ToolStep(Record):
     on_server: bool
     arguments: Json
     result: ToolResult
+    finished: bool = True
+
+
+class ServerView(Record):
+    """What a server shows an agent before any call."""
+
+    instructions: str
+    tools: dict[str, Tool]
+    """By the names that the model knows them by."""
 
 
 class Transcript(Record):
+    sample: str = ""
+    server: ServerView | None = None
     system: str | list[Json] = ""
     tools: list[Json] = []
     steps: list[Annotated[ModelStep | ToolStep, Field(discriminator="kind")]] = []
+    judged: dict[str, Reply] = {}
+    """The judge's replies, by the fingerprint of what it was asked."""
 
     @property
     def model_steps(self) -> list[ModelStep]:

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import computed_field
 
-from mcpbr_action.core.base import Record
+from mcpbr_action.core.base import Json, Location, Origin, Record
 from mcpbr_action.core.transcript import Usage
 
 Arm = Literal["mcp", "baseline"]
@@ -42,6 +42,32 @@ class ToolUse(Record):
     sample_error: str = ""
 
 
+class Score(Record):
+    """One check of a task's rubric."""
+
+    name: str
+    passed: bool | None
+    """None where it does not apply, as a tool's use does not in the arm without tools."""
+    weight: float = 1
+    detail: str = ""
+    location: Location | None = None
+
+
+class Difference(Record):
+    """The first thing that the server showed the agent differently from the reference's server."""
+
+    kind: Literal["instructions", "definition", "result", "grade"]
+    tool: str = ""
+    arguments: Json | None = None
+    before: str = ""
+    now: str = ""
+    """Both are cut down to the part that differs."""
+    step: int = 0
+    """Its index among the transcript's steps."""
+    volatile: list[str] = []
+    """Patterns for `replay.ignore` that would hide it, if it looks like noise."""
+
+
 class Slot(Record):
     """Which trial this is."""
 
@@ -59,10 +85,23 @@ class Trial(Slot):
     """Why it did not pass, in a sentence."""
     server_fault: bool = False
     """It failed because the server crashed or hung."""
+    needs_live_run: bool = False
+    """It was skipped, because it needed the model and there was no key."""
     stop: Stop | None = None
     usage: Usage = Usage()
+    """The agent's, replayed turns included."""
     cost: float | None = 0.0
-    """USD; None when the model's price is unknown."""
+    """USD that this run paid for it; None when the model's price is unknown."""
+    saved: float = 0.0
+    """USD that its replayed turns cost when they were recorded."""
+    sample: str = ""
+    """Names the model's behaviour in it. A replay keeps the name, so that it is never counted twice."""
+    branched_from: str = ""
+    """The sample whose first turns it shares."""
+    recorded: Origin | None = None
+    """Set if it was replayed or reused whole: the run in which the model was really called."""
+    replayed_turns: int = 0
+    difference: Difference | None = None
     turns: int = 0
     seconds: float = 0.0
     """The agent's time alone."""
@@ -73,6 +112,10 @@ class Trial(Slot):
     failing_tests: list[str] = []
     """The first few; the trial's folder has them all."""
     test_counts: dict[str, Tally] = {}
+    scorecard: list[Score] = []
+    answer_passed: bool | None = None
+    """For the lift, where `outcome` also rests on checks that only one arm can meet."""
+    metrics: dict[str, bool] = {}
     patch_generated: bool = False
     patch_applied: bool = False
     folder: str = ""
@@ -81,6 +124,11 @@ class Trial(Slot):
     @property
     def scored(self) -> bool:
         return self.outcome in ("passed", "failed")
+
+    @property
+    def counted(self) -> bool:
+        """Whether it enters rates and means."""
+        return self.scored and not self.confirming
 
 
 def total_cost(trials: Iterable[Trial]) -> float | None:
@@ -95,7 +143,11 @@ class ArmResult(Record):
 
     @property
     def planned(self) -> Tally:
-        return Tally.of(trial for trial in self.trials if not trial.confirming)
+        return Tally.of(self.counted)
+
+    @property
+    def counted(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.counted]
 
     @property
     def tally(self) -> Tally:

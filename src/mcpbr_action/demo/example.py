@@ -19,6 +19,7 @@ mcp_server:
   args: [server.py]
   network: none
 model: haiku
+agent_harness: builtin
 benchmark: tasks
 dataset: tasks
 max_iterations: 6

@@ -45,9 +45,15 @@ class MessagesApi:
 
     async def send(self, request: Json, used: Callable[[Usage], None]) -> Reply:
         """Stream one reply. `used` hears what is billed, even if the stream breaks or is cancelled."""
+        body = {key: value for key, value in request.items() if key not in ("betas", "stream")}
+        betas = {"anthropic-beta": ",".join(request["betas"])} if request.get("betas") else {}
         # In `extra_body` it goes as it is, with no walk over the whole conversation on every turn.
         stream = self._client.messages.stream(
-            model=request["model"], max_tokens=request["max_tokens"], messages=[], extra_body=request
+            model=request["model"],
+            max_tokens=request["max_tokens"],
+            messages=[],
+            extra_body=body,
+            extra_headers=betas,
         )
         begun = ended = False
         with _classified():

@@ -1,4 +1,4 @@
-"""One trial's way through the gateway, and its transcript."""
+"""One trial's way through the gateway: replayed or live, and always recorded."""
 
 import dataclasses
 
@@ -7,40 +7,71 @@ import anyio.lowlevel
 
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.clock import Clock
+from mcpbr_action.core.errors import ContextFull, ServerFault
 from mcpbr_action.core.protocols import AgentTool
 from mcpbr_action.core.secrets import Redactor
-from mcpbr_action.core.transcript import ModelStep, Reply, ToolResult, ToolStep, Transcript
+from mcpbr_action.core.transcript import ModelStep, Reply, ServerView, ToolResult, ToolStep, Transcript
+from mcpbr_action.llm.failures import Rejected
 from mcpbr_action.llm.gateway import Gateway, Meter
+from mcpbr_action.llm.replay import Replay, StaleRecording
 
 
 class Conversation:
     """A core.protocols.Model."""
 
-    def __init__(self, gateway: Gateway, meter: Meter, clock: Clock, redact: Redactor) -> None:
+    def __init__(
+        self, gateway: Gateway, meter: Meter, clock: Clock, redact: Redactor, replay: Replay | None
+    ) -> None:
         self.transcript = Transcript()
         self.meter = meter
         self._gateway = gateway
         self._clock = clock
         self._redact = redact
+        self._replay = replay
+
+    def meet(self, server: ServerView) -> None:
+        self.transcript.server = server
+        if self._replay:
+            self._replay.see_server(server)
 
     async def reply(self, request: Json) -> Reply:
         await anyio.lowlevel.checkpoint()
-        if not self.transcript.steps:
-            self.transcript.system = request.get("system", "")
-            self.transcript.tools = request.get("tools", [])
+        step = await self._replayed(self._replay) if self._replay else None
+        if not self.transcript.model_steps:
+            source = self._replay.recording.transcript if step and self._replay else None
+            self.transcript.system = source.system if source else request.get("system", "")
+            self.transcript.tools = source.tools if source else request.get("tools", [])
+        step = step or await self._live(request)
+        self.transcript.steps.append(step)
+        return step.reply
+
+    async def _replayed(self, replay: Replay) -> ModelStep | None:
+        if step := replay.next_step():
+            # The agent has the time that it had then, however fast this runner is.
+            self._clock.set(step.start + step.seconds)
+        elif not replay.difference and replay.recording.trial.stop == "context_limit":
+            raise ContextFull("The recording ended here, with a full context.")
+        elif not replay.difference and replay.recording.trial.stop == "time_limit":
+            self._clock.scope.cancel()
+            await anyio.sleep_forever()
+        return step
+
+    async def _live(self, request: Json) -> ModelStep:
         start, before = self._clock.elapsed, dataclasses.replace(self.meter)
+        replay = self._replay
         with self._clock.held():
             try:
-                reply = await self._gateway.send(request, self.meter)
+                sent = self._redact(replay.as_recorded(request) if replay else request)
+                reply = await self._gateway.send(sent, self.meter)
+            except Rejected as refusal:
+                raise StaleRecording(str(refusal)) if replay and replay.served else refusal from None
             finally:
                 seconds = self.meter.model_seconds - before.model_seconds
                 self._clock.refund(self._clock.elapsed - start - seconds)
         cost = self._gateway.tariff.shown(self.meter.charge - before.charge)
-        sent = _since_last_reply(request["messages"])
-        self.transcript.steps.append(
-            ModelStep(start=start, seconds=seconds, sent=sent, reply=reply, cost=cost)
+        return ModelStep(
+            start=start, seconds=seconds, sent=_since_last_reply(sent["messages"]), reply=reply, cost=cost
         )
-        return reply
 
     def recorded(self, tool: AgentTool, server_name: str | None = None) -> AgentTool:
         """`tool`, with its calls in the transcript. `server_name` is the server's own name for it."""
@@ -54,18 +85,47 @@ class Conversation:
                 on_server=server_name is not None,
                 arguments=arguments,
                 result=ToolResult.of("(no result)", is_error=True),
+                finished=False,
             )
+            index = len(self.transcript.steps)
             self.transcript.steps.append(step)
             try:
-                result = await tool.call(arguments)
-                step.result = ToolResult(content=self._redact(result.content), is_error=result.is_error)
+                self._finish(step, index, await tool.call(arguments))
+            except ServerFault as fault:
+                self._finish(step, index, ToolResult.of(str(fault), is_error=True))
+                raise
             finally:
                 step.seconds = self._clock.elapsed - step.start
             return step.result
 
         return dataclasses.replace(tool, call=call)
 
+    def observed(self, name: str, arguments: Json, result: ToolResult, seconds: float) -> None:
+        start = max(self._clock.elapsed - seconds, 0)
+        self.transcript.steps.append(
+            ToolStep(
+                start=start, seconds=seconds, name=name, on_server=False, arguments=arguments, result=result
+            )
+        )
+
+    def _finish(self, step: ToolStep, index: int, result: ToolResult) -> None:
+        step.result = ToolResult(content=self._redact(result.content), is_error=result.is_error)
+        step.finished = True
+        if self._replay and step.on_server:
+            self._replay.see_call(step, index)
+
 
 def _since_last_reply(messages: list[Json]) -> list[Json]:
+    """Without cache marks: they move on every turn, and a request may hold only four."""
     replies = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
-    return messages[replies[-1] + 1 :] if replies else list(messages)
+    return [
+        message
+        if isinstance(message["content"], str)
+        else message
+        | {
+            "content": [
+                {k: v for k, v in block.items() if k != "cache_control"} for block in message["content"]
+            ]
+        }
+        for message in messages[replies[-1] + 1 if replies else 0 :]
+    ]

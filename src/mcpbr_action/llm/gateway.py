@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, TypeVar
 import anyio
 
 from mcpbr_action.core.base import Json
-from mcpbr_action.core.errors import BudgetSpent, ContextFull, InfraError, ServerFault
+from mcpbr_action.core.config import Config
+from mcpbr_action.core.errors import BudgetSpent, ContextFull, InfraError, NeedsLiveRun, ServerFault
 from mcpbr_action.core.transcript import Reply, Usage
 from mcpbr_action.llm.budget import Budget
 from mcpbr_action.llm.failures import Rejected, Transient
@@ -38,19 +39,33 @@ class Meter:
     charge: float = 0.0
     model_seconds: float = 0.0
     """Spent on the calls that succeeded."""
+    guessed: bool = False
+
+    @property
+    def cost(self) -> float | None:
+        return None if self.guessed else self.charge
 
 
 class Gateway:
-    def __init__(self, environ: Mapping[str, str], tariff: Tariff, budget: Budget) -> None:
-        self.tariff = tariff
-        self.budget = budget
+    def __init__(self, config: Config, environ: Mapping[str, str]) -> None:
+        self.tariff = Tariff(config.model, config.prices)
+        self.budget = Budget(config.budget)
+        self._config = config
+        self._guessed = False
         self.has_key = bool(environ.get("ANTHROPIC_API_KEY", "").strip())
         self._environ = environ
         self._api: MessagesApi | None = None
         self._connecting = anyio.Lock()
         self._quiet_until = 0.0
 
+    @property
+    def spent(self) -> float | None:
+        """None if some of it went to a model with no known price."""
+        return None if self._guessed else self.budget.spent
+
     async def connect(self) -> "MessagesApi":
+        if not self.has_key:
+            raise NeedsLiveRun("Needs a live run.")
         async with self._connecting:
             if self._api is None:
                 module = await anyio.to_thread.run_sync(importlib.import_module, "mcpbr_action.llm.api")
@@ -74,19 +89,25 @@ class Gateway:
             await self._with_retries(lambda: api.accept(bare))
             raise ServerFault("The model API refuses the server's tool definitions.", str(refusal)) from None
 
-    async def send(self, request: Json, meter: Meter) -> Reply:
+    async def send(self, request: Json, meter: Meter, model: str | None = None) -> Reply:
+        """One call, to `model` or else to the run's."""
         api = await self.connect()
-        request = request | {"model": self.tariff.model}
+        tariff = Tariff(model, self._config.prices) if model else self.tariff
+        request = request | {"model": tariff.model}
         prompt = int(len(json.dumps(request)) / _BYTES_PER_TOKEN)
-        return await self._with_retries(lambda: self._within_budget(api, request, prompt, meter))
+        return await self._with_retries(lambda: self._within_budget(api, request, prompt, tariff, meter))
 
-    async def _within_budget(self, api: "MessagesApi", request: Json, prompt: int, meter: Meter) -> Reply:
+    async def _within_budget(
+        self, api: "MessagesApi", request: Json, prompt: int, tariff: Tariff, meter: Meter
+    ) -> Reply:
         def at_most(output: int) -> float:
-            return self.tariff.charge(Usage(cache_write=prompt, output=output))
+            return tariff.charge(Usage(cache_write=prompt, output=output))
 
         def used(usage: Usage) -> None:
-            charge = self.tariff.charge(usage)
+            charge = tariff.charge(usage)
             self.budget.spent += charge
+            self._guessed |= not tariff.known
+            meter.guessed |= not tariff.known
             meter.charge += charge
             meter.usage += usage
 

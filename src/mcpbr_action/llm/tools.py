@@ -3,9 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from mcpbr_action.core.base import Json, digest
+from mcpbr_action.core.base import Json, Tool, digest
 from mcpbr_action.core.errors import ServerFault
-from mcpbr_action.core.record import Tool
 from mcpbr_action.core.text import one_line
 
 LONGEST_NAME = 64

@@ -5,14 +5,17 @@ import re
 from collections.abc import Sequence
 from statistics import fmean
 
+from mcpbr_action.core.base import ServerInfo
 from mcpbr_action.core.config import Config, ServerConfig
 from mcpbr_action.core.containers import Engine
 from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.protocols import Server
-from mcpbr_action.core.record import Run, ServerInfo
+from mcpbr_action.core.record import Run
 from mcpbr_action.core.task import Task
 from mcpbr_action.core.text import plural
+from mcpbr_action.core.transcript import ServerView
 from mcpbr_action.core.trial import ARMS, Slot
+from mcpbr_action.llm.differences import in_view
 from mcpbr_action.llm.estimate import assumed_trial_cost
 from mcpbr_action.llm.models import Tariff
 
@@ -24,7 +27,8 @@ _LEAST_OF_ASSUMED = 0.25
 async def handshake(config: ServerConfig, server: Server, engine: Engine, task: Task | None) -> ServerInfo:
     """Build the server and start it once. It gets a task's workspace only if it asks for one."""
     uses_task = config.image == "task" or any(
-        re.search(r"\{\w+\}", text) for text in (*config.args, *config.env.values())
+        re.search(r"\{\w+\}", text)
+        for text in (*config.args, *config.env.values(), config.setup_command or "")
     )
     async with contextlib.AsyncExitStack() as stack:
         sandbox = None
@@ -35,26 +39,48 @@ async def handshake(config: ServerConfig, server: Server, engine: Engine, task: 
         return session.info
 
 
+def shows_the_same(config: Config, run: Run, reference: Run | None) -> bool:
+    """Whether replays can be expected to get past their first turn."""
+    if not (run.server and reference and reference.server):
+        return False
+    before, now = (
+        ServerView(instructions=info.instructions, tools={tool.name: tool for tool in info.tools})
+        for info in (reference.server, run.server)
+    )
+    return in_view(before, now, config.replay.ignore) is None
+
+
 def affordable_plan(
-    slots: Sequence[Slot], config: Config, tariff: Tariff, run: Run, reference: Run | None
+    slots: Sequence[Slot],
+    live: Sequence[Slot],
+    config: Config,
+    tariff: Tariff,
+    run: Run,
+    reference: Run | None,
 ) -> str:
-    """The plan in a sentence. Raises UsageError if it plainly cannot finish within the budget."""
+    """The plan in a sentence. Raises UsageError if the `live` trials plainly do not fit the budget."""
+    plan = f"{plural(len(slots), 'trial')} of {plural(len(run.tasks), 'task')} on {tariff.model}"
+    if not live:
+        return f"Plan: {plan}, replayed while the server behaves as it did. The budget is ${config.budget:g}."
     measured = []
     if reference and reference.metadata.config.model == tariff.model:
-        measured = [trial.cost for trial in reference.trials(*ARMS) if trial.scored and trial.cost]
-    if measured:
-        estimate, least, basis = fmean(measured) * len(slots), _LEAST_OF_MEASURED, "going by the reference"
+        measured = [
+            trial.cost + trial.saved
+            for trial in reference.trials(*ARMS)
+            if trial.scored and trial.cost is not None
+        ]
+    if any(measured):
+        estimate, least, basis = fmean(measured) * len(live), _LEAST_OF_MEASURED, "going by the reference"
     else:
         tokens = {"mcp": run.server.tool_tokens if run.server else 0, "baseline": 0}
         costs = {arm: assumed_trial_cost(tariff, tokens[arm], config.max_iterations) for arm in ARMS}
-        estimate, least, basis = sum(costs[slot.arm] for slot in slots), _LEAST_OF_ASSUMED, "a rough guess"
+        estimate, least, basis = sum(costs[slot.arm] for slot in live), _LEAST_OF_ASSUMED, "a rough guess"
     if not tariff.known:
         basis = "at the dearest known prices, as this model's are not in `prices`"
-    plan = f"{plural(len(slots), 'trial')} of {plural(len(run.tasks), 'task')} on {tariff.model}"
     cost = f"about ${max(estimate, 0.01):,.2f} ({basis})"
     if estimate * least > config.budget:
         raise UsageError(
             f"{plan} would cost {cost}, far over the budget of ${config.budget:g}; "
             "raise `budget`, or lower `sample_size` or `trials`."
         )
-    return f"Plan: {plan}, {cost}. The budget is ${config.budget:g}."
+    return f"Plan: {plan}, {len(live):,} of them live, {cost}. The budget is ${config.budget:g}."

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from mcpbr_action.core.record import Location, Run, Severity
+from mcpbr_action.core.base import Location
+from mcpbr_action.core.record import Run, Severity
 from mcpbr_action.core.text import clip, one_line, printable
 from mcpbr_action.report import wording
 

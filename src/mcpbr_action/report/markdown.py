@@ -20,8 +20,7 @@ from mcpbr_action.core.record import Run
 from mcpbr_action.core.text import one_line
 from mcpbr_action.report import escaping, samples
 from mcpbr_action.report.phrase import Phrase
-from mcpbr_action.report.view import View
-from mcpbr_action.report.wording import headline
+from mcpbr_action.report.view import View, headline
 
 __all__ = ["check_template", "headline", "render_summary"]
 

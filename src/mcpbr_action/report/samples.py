@@ -2,15 +2,15 @@
 
 from datetime import UTC, datetime
 
-from mcpbr_action.core import record
+from mcpbr_action.core import base, record
 from mcpbr_action.core.trial import ARMS, ArmResult, Tally, Trial
 
 
 def runs() -> dict[str, record.Run]:
     """The fullest and the barest run, each under the words that say so in a message."""
-    when, where = datetime.fromtimestamp(0, UTC), record.Location(path="sample")
+    when, where = datetime.fromtimestamp(0, UTC), base.Location(path="sample")
     metadata = record.Metadata(timestamp=when, version="0", config_location=where)
-    origin = record.Origin(timestamp=when, commit="0" * 40, ref="main", url="https://example.com")
+    origin = base.Origin(timestamp=when, commit="0" * 40, ref="main", url="https://example.com")
     totals = record.Totals(total=1, cost_per_task=0, cost_per_resolved=0)
     mcp, baseline = (
         ArmResult(trials=[Trial(task_id="task", arm=arm, number=1, outcome="failed")]) for arm in ARMS
@@ -32,7 +32,7 @@ def runs() -> dict[str, record.Run]:
             tool_tokens=1,
             tasks=[record.TaskChange(task_id="task", change="regressed")],
         ),
-        server=record.ServerInfo(tools=[record.Tool(name="tool", input_schema={})]),
+        server=base.ServerInfo(tools=[base.Tool(name="tool", input_schema={})]),
         findings=[record.Finding(rule="rule", severity="note", tool="tool", message="Found.", fix="Fix.")],
         tasks=[
             record.TaskResult(instance_id="task", fingerprint="", location=where, mcp=mcp, baseline=baseline)

@@ -8,7 +8,7 @@ from typing import Self
 
 from mcpbr_action.core.record import Problem, Run, Verdict
 from mcpbr_action.core.text import clip, printable
-from mcpbr_action.report import tables, wording
+from mcpbr_action.report import checks, tables, wording
 from mcpbr_action.report.phrase import Phrase, prose
 from mcpbr_action.report.tables import Table
 
@@ -39,11 +39,10 @@ class View:
     def of(cls, run: Run) -> Self:
         causes = _causes(run)
         lift = [wording.lift_sentence(run.summary.lift)] if run.summary.lift else []
-        findings = tables.findings(run)
-        found = [f"Findings: {findings.caption}"] if findings.rows else []
+        findings, found = checks.findings(run), checks.facts(run)
         return cls(
             verdict=run.verdict,
-            headline=wording.headline(run),
+            headline=headline(run),
             causes=causes[:MOST_CAUSES],
             more_causes=len(causes[MOST_CAUSES:]),
             scores=tables.scores(run),
@@ -67,6 +66,11 @@ class View:
             notes=self.notes[:count],
             shortened=True,
         )
+
+
+def headline(run: Run) -> str:
+    """The verdict's cause in a few words of plain text."""
+    return wording.headline(run) if run.problems or run.tasks else checks.headline(run)
 
 
 def _causes(run: Run) -> list[Cause]:

@@ -2,7 +2,8 @@
 
 from typing import get_args
 
-from mcpbr_action.core.record import Comparison, Finding, Lift, Origin, Problem, Run, Severity, TaskChange
+from mcpbr_action.core.base import Origin
+from mcpbr_action.core.record import Comparison, Finding, Lift, Problem, Run, Severity, TaskChange
 from mcpbr_action.core.text import one_line, plural
 from mcpbr_action.core.trial import ArmResult
 from mcpbr_action.report.phrase import Phrase, code, prose
@@ -12,7 +13,6 @@ NO_REGRESSION = ("unchanged", "flaky", "improved")
 
 
 def headline(run: Run) -> str:
-    """The verdict's cause in a few words of plain text."""
     if run.problems:
         return one_line(run.problems[0].title)
     if run.comparison and any(task.change in NO_REGRESSION for task in run.comparison.tasks):
@@ -25,7 +25,7 @@ def headline(run: Run) -> str:
         )
     if without and without.total:
         return f"Solved {without.resolved:,} of {plural(without.total, 'task')} with no server"
-    return "No task was scored" if run.tasks else "No tasks to run"
+    return "No task was scored"
 
 
 def changes(run: Run) -> dict[str, TaskChange]:

@@ -1,11 +1,13 @@
 """Which trials run, and when a run gives up."""
 
+import contextlib
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 
+from mcpbr_action.compare.followup import FollowUp
 from mcpbr_action.core.concurrency import plain_task_group
 from mcpbr_action.core.errors import BudgetSpent, RunAborted
-from mcpbr_action.core.record import TaskResult
+from mcpbr_action.core.record import Run, TaskResult
 from mcpbr_action.core.trial import Arm, Slot, Trial
 from mcpbr_action.llm.budget import Budget
 
@@ -30,9 +32,11 @@ class Schedule:
     """Runs trials side by side, and files each under its task as it ends."""
 
     def __init__(
-        self, tasks: Sequence[TaskResult], run_trial: RunTrial, concurrency: int, budget: Budget
+        self, run: Run, run_trial: RunTrial, concurrency: int, budget: Budget, expect: Callable[[int], None]
     ) -> None:
-        self._tasks = {task.instance_id: task for task in tasks}
+        self._run = run
+        self._expect = expect
+        self._tasks = {task.instance_id: task for task in run.tasks}
         self._run_trial = run_trial
         self._concurrency = concurrency
         self._budget = budget
@@ -41,8 +45,19 @@ class Schedule:
         self._costs: list[float] = []
         self._out_of_money: BudgetSpent | None = None
 
-    async def run(self, slots: Sequence[Slot]) -> None:
-        """Raises RunAborted if it had to stop early."""
+    async def to_a_verdict(self, slots: Sequence[Slot], reference: Run | None) -> None:
+        """Run `slots`, then whatever their results call for. Raises RunAborted if it had to stop early."""
+        follow_up = FollowUp(self._run, reference)
+        while slots:
+            await self._run_all(slots)
+            slots = follow_up.for_the_verdict()
+        # Good news is confirmed with what money is left, and never costs the run its verdict.
+        with contextlib.suppress(RunAborted):
+            while slots := follow_up.for_improvements():
+                await self._run_all(slots)
+
+    async def _run_all(self, slots: Sequence[Slot]) -> None:
+        self._expect(len(slots))
         self._waiting.extend(slots)
         async with plain_task_group() as workers:
             for _ in range(min(self._concurrency, len(slots))):

@@ -6,8 +6,7 @@ from typing import Any
 from mcp import Client, MCPError, types
 from mcp.client import MCPMessage, SendNext
 
-from mcpbr_action.core.base import Json
-from mcpbr_action.core.record import Tool
+from mcpbr_action.core.base import Json, Tool
 from mcpbr_action.server.link import Lost
 from mcpbr_action.server.results import well_formed
 

@@ -14,10 +14,9 @@ from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from pydantic import ValidationError
 
 from mcpbr_action import __version__
-from mcpbr_action.core.base import Json
+from mcpbr_action.core.base import Json, ServerInfo
 from mcpbr_action.core.config import ServerConfig
 from mcpbr_action.core.errors import InfraError, McpbrError, ServerFault, sole_cause
-from mcpbr_action.core.record import ServerInfo
 from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.core.text import one_line
 from mcpbr_action.core.transcript import ToolResult

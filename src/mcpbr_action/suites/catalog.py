@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from mcpbr_action.core.base import Location
 from mcpbr_action.core.project import Project
-from mcpbr_action.core.record import Location
 from mcpbr_action.core.task import Task
 
 

@@ -7,11 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import ValidationError
-
 from mcpbr_action.core.base import Record, digest
 from mcpbr_action.core.errors import InfraError, UsageError
-from mcpbr_action.core.record import SCHEMA_VERSION, Run
 from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.core.transcript import Transcript
 from mcpbr_action.core.trial import Arm, Trial
@@ -22,8 +19,11 @@ JUNIT = "junit.xml"
 SUMMARY = "summary.md"
 TRIALS = "trials"
 TRANSCRIPT = "transcript.json"
+RECORDING = "reference.json"
+"""In a trial that ended differently from the reference's: the transcript of that one."""
+REPORT = "report.html"
 PREVIOUS = "previous"
-_OURS = (RESULTS, JUNIT, SUMMARY, TRIALS, PREVIOUS)
+_OURS = (RESULTS, JUNIT, SUMMARY, REPORT, TRIALS, PREVIOUS)
 
 Stored = TypeVar("Stored", bound=Record)
 
@@ -79,6 +79,13 @@ class RunFolder:
         # Last, so that a trial with this file is whole.
         self.save_record(f"{trial.folder}/trial.json", trial)
 
+    def copy_trial(self, source: Path, trial: Trial) -> None:
+        """Take over a trial's files from another run's folder, if they are there."""
+        for file in source.glob("*"):
+            if file.is_file() and not file.is_symlink():
+                self.save(f"{trial.folder}/{file.name}", file.read_bytes())
+        self.save_record(f"{trial.folder}/trial.json", trial)
+
     def save_record(self, name: str, record: Record) -> None:
         text = json.dumps(self._redact(record.model_dump(mode="json")), indent=1, ensure_ascii=False)
         self.save(name, text.encode(errors="replace"))
@@ -99,25 +106,3 @@ def _remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     path.unlink(missing_ok=True)
-
-
-def read_run(path: Path) -> Run:
-    """A run from its folder or its results file."""
-    file = path / RESULTS if path.is_dir() else path
-    try:
-        data = json.loads(file.read_bytes())
-    except OSError as error:
-        raise UsageError(f"Cannot read {file}: {error.strerror}.") from None
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{file} is not JSON: {error}.") from None
-    version = data.get("schema_version") if isinstance(data, dict) else None
-    if not isinstance(version, int):
-        raise UsageError(f"{file} is not a results file: it has no `schema_version`.")
-    if version > SCHEMA_VERSION:
-        raise UsageError(f"{file} was written by a newer mcpbr-action; upgrade to read it.")
-    try:
-        return Run.model_validate(data)
-    except ValidationError as invalid:
-        problem = invalid.errors()[0]
-        where = ".".join(map(str, problem["loc"]))
-        raise UsageError(f"{file} is damaged at `{where}`: {problem['msg']}.") from None

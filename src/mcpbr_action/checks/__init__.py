@@ -1,0 +1,1 @@
+"""Server checks that need no model."""

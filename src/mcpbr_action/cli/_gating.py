@@ -1,0 +1,42 @@
+"""The flags that `run` and `compare` share."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, get_args
+
+import click
+
+from mcpbr_action.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from mcpbr_action.core.gate import GateConfig
+
+
+def gate_options(command: Callable[..., int]) -> Callable[..., int]:
+    threshold = click.option(
+        "--regression-threshold",
+        type=click.FloatRange(0, 1),
+        metavar="SHARE",
+        help="The share of tasks that may regress.",
+    )
+    fail_on = click.option(
+        "--fail-on",
+        metavar="KINDS",
+        help="What gives a non-zero status: any (the default), never, or some of "
+        "server, checks, regression, decline, scenario, limit and error.",
+    )
+    return threshold(fail_on(command))
+
+
+def gate_with(gate: "GateConfig", threshold: float | None) -> "GateConfig":
+    return gate if threshold is None else gate.model_copy(update={"regression_threshold": threshold})
+
+
+def parse_fail_on(text: str | None) -> frozenset[str] | None:
+    from mcpbr_action.core.documents import suggest
+    from mcpbr_action.core.record import FailureKind
+
+    words = frozenset((text or "any").replace(",", " ").lower().split())
+    valid = ["any", "never", "none", "fail", "error", *get_args(FailureKind)]
+    for word in words.difference(valid):
+        raise UsageError(f"`fail-on` does not know `{word}`. {suggest(word, valid)}")
+    return None if "any" in words or not words else words

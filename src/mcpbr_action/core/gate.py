@@ -1,0 +1,44 @@
+"""What a config may say about the gate and about replay."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from mcpbr_action.core.documents import Strict
+
+
+def _from_percent(value: Any) -> Any:
+    percent = re.fullmatch(r"(\d+(?:\.\d+)?) ?%", value) if isinstance(value, str) else None
+    return float(percent[1]) / 100 if percent else value
+
+
+Share = Annotated[float, BeforeValidator(_from_percent)]
+
+
+class GateConfig(Strict):
+    regression_threshold: Share = Field(0, ge=0, le=1)
+    """The share of the compared tasks that may regress."""
+    min_pass_rate: Share | None = Field(None, ge=0, le=1)
+    """The least share of tasks to solve with the server."""
+    min_lift: float | None = Field(None, ge=-100, le=100)
+    """The least lift over no server, in points."""
+    max_token_increase: Share | None = Field(None, ge=0, le=4)
+    """The most that tokens per task may grow over the reference: 0.2 or 20%."""
+
+
+class ReplayConfig(Strict):
+    ignore: list[str] = []
+    """Regular expressions for text that may differ without ending a replay, such as times and ids."""
+    max_age_days: float = Field(30, ge=0, le=10_000)
+    """Older recordings are not used, so that drift in the model is still seen."""
+
+    @field_validator("ignore")
+    @classmethod
+    def _compiles(cls, patterns: list[str]) -> list[str]:
+        for pattern in patterns:
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise ValueError(f"`{pattern}` is not a regular expression: {error.msg}.") from None
+        return patterns

@@ -1,0 +1,61 @@
+"""Where what a server shows now first parts from what it showed before."""
+
+import json
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Any
+
+from mcpbr_action.core.base import Json, Tool, digest
+from mcpbr_action.core.transcript import ServerView, ToolResult
+from mcpbr_action.core.trial import Difference
+from mcpbr_action.llm import volatile
+
+_CONTEXT, _SHOWN = 80, 400
+
+
+def in_view(before: ServerView, now: ServerView, ignore: Sequence[str]) -> Difference | None:
+    if found := _between(before.instructions, now.instructions, ignore):
+        return Difference(kind="instructions", **found)
+    for name, tool in (before.tools | now.tools).items():
+        if found := _between(_definition(before.tools.get(name)), _definition(now.tools.get(name)), ignore):
+            return Difference(kind="definition", tool=tool.name, **found)
+    # Order is left out: some servers list from a hash map, and would otherwise never replay.
+    return None
+
+
+def in_result(
+    tool: str, arguments: Json, before: ToolResult, now: ToolResult, ignore: Sequence[str]
+) -> Difference | None:
+    found = _between(_result(before), _result(now), ignore)
+    return Difference(kind="result", tool=tool, arguments=arguments, **found) if found else None
+
+
+def _definition(tool: Tool | None) -> str:
+    return (
+        f"{tool.description}\n{json.dumps(tool.input_schema, sort_keys=True, ensure_ascii=False)}"
+        if tool
+        else ""
+    )
+
+
+def _result(result: ToolResult) -> str:
+    parts = [
+        block["text"] if block["type"] == "text" else f"[{block['type']} {digest(block)}]"
+        for block in result.content
+    ]
+    return ("[error] " if result.is_error else "") + "\n".join(parts)
+
+
+def _between(before: str, now: str, ignore: Sequence[str]) -> dict[str, Any] | None:
+    if before == now:
+        return None
+    before, now = volatile.without(ignore, before), volatile.without(ignore, now)
+    if before == now:
+        return None
+    alike = next((index for index, (old, new) in enumerate(zip_longest(before, now)) if old != new), 0)
+    start = max(0, alike - _CONTEXT)
+
+    def excerpt(text: str) -> str:
+        return f"{'…' * (start > 0)}{text[start : start + _SHOWN]}{'…' * (len(text) > start + _SHOWN)}"
+
+    return {"before": excerpt(before), "now": excerpt(now), "volatile": volatile.explaining(before, now)}

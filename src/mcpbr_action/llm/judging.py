@@ -1,0 +1,33 @@
+"""A verifier's model calls: budgeted, recorded and replayed like the agent's."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from mcpbr_action.core.base import Json
+from mcpbr_action.core.errors import ContextFull, InfraError
+from mcpbr_action.core.secrets import Redactor
+from mcpbr_action.core.transcript import Reply, Transcript
+from mcpbr_action.llm.gateway import Gateway, Meter
+from mcpbr_action.llm.replay import question_key
+
+
+@dataclass(frozen=True)
+class RecordedJudge:
+    """A core.task.Judge."""
+
+    gateway: Gateway
+    meter: Meter
+    transcript: Transcript
+    earlier: Mapping[str, Reply]
+    ignore: Sequence[str]
+    redact: Redactor
+
+    async def ask(self, request: Json, model: str | None, *, again: bool = False) -> Reply:
+        request = self.redact(request)
+        key = question_key(request, model, self.ignore)
+        reply = None if again else self.earlier.get(key)
+        try:
+            self.transcript.judged[key] = reply or await self.gateway.send(request, self.meter, model)
+        except ContextFull as full:
+            raise InfraError(f"The transcript is too long for the judge: {full}") from None
+        return self.transcript.judged[key]

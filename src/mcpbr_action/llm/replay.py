@@ -1,0 +1,101 @@
+"""Recorded replies, served for as long as the server shows the agent what it showed then.
+
+A model's next reply depends only on what it has seen, so until the first difference the recorded
+reply is a valid sample. Every tool call still really runs.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mcpbr_action.core.base import Json, Origin, digest
+from mcpbr_action.core.errors import InfraError
+from mcpbr_action.core.transcript import ModelStep, ServerView, ToolResult, ToolStep, Transcript
+from mcpbr_action.core.trial import Difference, Trial
+from mcpbr_action.llm import differences, volatile
+
+
+class StaleRecording(InfraError):
+    """The trial cannot go on from its recording, and has to start afresh."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    trial: Trial
+    transcript: Transcript
+    origin: Origin
+    """The run in which the model was really called."""
+
+
+class Replay:
+    def __init__(self, recording: Recording, ignore: Sequence[str]) -> None:
+        self.recording = recording
+        self.difference: Difference | None = None
+        self.served: list[ModelStep] = []
+        self._ignore = ignore
+        self._steps = recording.transcript.model_steps
+        self._calls = recording.transcript.server_calls
+
+    @property
+    def exhausted(self) -> bool:
+        return len(self.served) == len(self._steps)
+
+    def see_server(self, view: ServerView) -> None:
+        before = self.recording.transcript.server or ServerView(instructions="", tools={})
+        self.difference = differences.in_view(before, view, self._ignore)
+
+    def see_call(self, step: ToolStep, index: int) -> None:
+        if self.difference:
+            return
+        # By content and not by position, because an agent may make a turn's calls all at once.
+        same = next((c for c in self._calls if (c.name, c.arguments) == (step.name, step.arguments)), None)
+        if same:
+            self._calls.remove(same)
+            if not same.finished and self.recording.trial.stop == "time_limit":
+                return
+        before = same.result if same else ToolResult.of("(not called)")
+        if found := differences.in_result(step.name, step.arguments, before, step.result, self._ignore):
+            self.difference = found.model_copy(update={"step": index})
+
+    def next_step(self) -> ModelStep | None:
+        if self.difference or self.exhausted:
+            return None
+        self.served.append(self._steps[len(self.served)].model_copy(update={"replayed": True}))
+        return self.served[-1]
+
+    def as_recorded(self, request: Json) -> Json:
+        """`request` with its replayed turns as the model saw them: thinking is bound to its conversation."""
+        messages = request["messages"]
+        replies = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
+        count, transcript = len(self.served), self.recording.transcript
+        # An agent that has summarised its history no longer holds the replayed turns.
+        if (
+            not count
+            or len(replies) < count
+            or _ids(messages[replies[count - 1]]["content"]) != _ids(self.served[-1].reply.content)
+        ):
+            return request
+        prefix = [
+            message
+            for step in self.served
+            for message in (*step.sent, {"role": "assistant", "content": step.reply.content})
+        ]
+        recorded = {"system": transcript.system, "tools": transcript.tools}
+        if {tool["name"] for tool in request.get("tools", [])} != {tool["name"] for tool in transcript.tools}:
+            del recorded["tools"]
+        return (
+            request
+            | {key: value for key, value in recorded.items() if value}
+            | {"messages": prefix + messages[replies[count - 1] + 1 :]}
+        )
+
+
+def question_key(request: Json, model: str | None, ignore: Sequence[str]) -> str:
+    """Names a question to the judge, so that its recorded answer can be found."""
+    return digest(volatile.without(ignore, json.dumps(request, sort_keys=True, ensure_ascii=False)), model)
+
+
+def _ids(content: str | list[Json]) -> list[str]:
+    return (
+        [] if isinstance(content, str) else [block["id"] for block in content if block["type"] == "tool_use"]
+    )

@@ -1,0 +1,49 @@
+"""A run's record before anything has been measured."""
+
+from pathlib import Path
+
+from mcpbr_action import __version__
+from mcpbr_action.core.errors import UsageError
+from mcpbr_action.core.options import RunOptions
+from mcpbr_action.core.project import Project
+from mcpbr_action.core.record import Metadata, Run, Settings
+from mcpbr_action.store import read_run
+
+TRIALS_IN_A_REFERENCE = 3
+
+
+def blank_run(project: Project, options: RunOptions, model: str) -> Run:
+    config, server = project.config, project.config.mcp_server
+    settings = Settings(
+        **config.model_dump(include=set(Settings.model_fields) - {"model", "trials", "agent_harness"}),
+        model=model,
+        trials=config.trials or (TRIALS_IN_A_REFERENCE if options.becomes_reference else 1),
+    )
+    metadata = Metadata(
+        **options.origin.model_dump(),
+        version=__version__,
+        config=settings,
+        gate=config.gate,
+        config_location=project.location("mcp_server"),
+        mcp_server=server.model_dump(include={"command", "args", "url", "image", "build"}, exclude_none=True),
+        scripted_model=options.scripted_model,
+    )
+    notes = list(options.notes)
+    if not options.reference and not notes:
+        notes.append("There is no reference, so nothing was checked for regressions.")
+    if unequal := [
+        f"`{key}`" for key in ("system_prompt_append", "disallowed_native_tools") if getattr(server, key)
+    ]:
+        notes.append(
+            f"The arms also differ in {' and '.join(unequal)}, so the lift is not the server's alone."
+        )
+    return Run(metadata=metadata, notes=notes)
+
+
+def read_reference(options: RunOptions, output: Path) -> Run | None:
+    if options.reference is None:
+        return None
+    path = options.reference.path.resolve()
+    if output in (path, path.parent if path.is_file() else None):
+        raise UsageError("This run would overwrite its own reference; choose another --output-dir.")
+    return read_run(path)

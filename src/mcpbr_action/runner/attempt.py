@@ -1,0 +1,139 @@
+"""One try at a trial. Both arms run through here, and the server is all that differs."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from mcpbr_action.core.base import Json
+from mcpbr_action.core.clock import Clock
+from mcpbr_action.core.config import Config
+from mcpbr_action.core.containers import Engine, Sandbox
+from mcpbr_action.core.errors import InfraError, NeedsLiveRun, RunAborted, ServerFault
+from mcpbr_action.core.protocols import Agent, AgentTool, Assignment, Server, ServerSession
+from mcpbr_action.core.secrets import Redactor
+from mcpbr_action.core.task import Attempt, Grade, Task
+from mcpbr_action.core.text import fill
+from mcpbr_action.core.transcript import ServerView, ToolResult
+from mcpbr_action.core.trial import Arm
+from mcpbr_action.llm.conversation import Conversation
+from mcpbr_action.llm.gateway import Gateway
+from mcpbr_action.llm.judging import RecordedJudge
+from mcpbr_action.llm.tools import offered
+from mcpbr_action.runner.evidence import Evidence
+
+DEFAULT_AGENT_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What all of a run's trials share."""
+
+    config: Config
+    engine: Engine
+    server: Server
+    agent_for: Callable[[Task], Agent]
+    gateway: Gateway
+    redact: Redactor
+
+    async def attempt(self, task: Task, arm: Arm, evidence: Evidence) -> None:
+        """Fill in `evidence`, however the try ends."""
+        try:
+            await self._attempt(task, arm, self.server if arm == "mcp" else None, evidence)
+        except ServerFault as fault:
+            evidence.grade, evidence.server_fault = Grade(passed=False, reason=str(fault)), True
+            evidence.logs.setdefault("server-stderr.txt", fault.log)
+        except NeedsLiveRun:
+            evidence.needs_live_run = True
+        except InfraError as error:
+            evidence.error = error
+            evidence.logs["error.txt"] = f"{error}\n{error.log}"
+
+    async def _attempt(self, task: Task, arm: Arm, server: Server | None, evidence: Evidence) -> None:
+        async with contextlib.AsyncExitStack() as stack:
+            sandbox, start = None, ""
+            if task.environment:
+                environment = await self.agent_for(task).equip(task.environment)
+                sandbox = await stack.enter_async_context(
+                    self.engine.sandbox(environment, share_workdir=True)
+                )
+                start = await task.verifier.prepare(sandbox)
+            # The server is gone before grading, so it never sees a hidden test.
+            async with server.start(task, sandbox) if server else contextlib.nullcontext() as session:
+                try:
+                    await self._solve(task, sandbox, session, evidence)
+                finally:
+                    if session:
+                        evidence.logs["server-stderr.txt"] = session.stderr
+            earlier = evidence.replay.recording.transcript.judged if evidence.replay else {}
+            judge = RecordedJudge(
+                self.gateway,
+                evidence.meter,
+                evidence.transcript,
+                earlier,
+                self.config.replay.ignore,
+                self.redact,
+            )
+            evidence.grade = await _grade(
+                task, Attempt(arm, evidence.transcript, sandbox, start, self.engine, judge)
+            )
+
+    async def _solve(
+        self, task: Task, sandbox: Sandbox | None, session: ServerSession | None, evidence: Evidence
+    ) -> None:
+        config, server = self.config, self.config.mcp_server
+        clock = Clock(config.timeout_seconds or task.timeout or DEFAULT_AGENT_SECONDS)
+        conversation = Conversation(self.gateway, evidence.meter, clock, self.redact, evidence.replay)
+        evidence.transcript = conversation.transcript
+        words = {"problem_statement": task.statement, "workdir": sandbox.workdir if sandbox else ""}
+        assignment = Assignment(
+            task=task,
+            prompt=fill(config.agent_prompt or task.prompt, words),
+            sandbox=sandbox,
+            model=conversation,
+            max_turns=task.max_turns or config.max_iterations,
+            server_tools=self._server_tools(task, session, conversation) if session else [],
+            server_instructions=session.info.instructions if session else "",
+            server_name=server.name if session else "",
+            server_prompt=server.system_prompt_append if session else "",
+            server_displaces=server.disallowed_native_tools if session else [],
+            recorded=conversation.recorded,
+            observed=conversation.observed,
+        )
+        try:
+            with clock.scope:
+                evidence.stop = await self.agent_for(task).solve(assignment)
+        finally:
+            evidence.seconds = clock.elapsed
+        evidence.stop = evidence.stop or "time_limit"
+
+    def _server_tools(
+        self, task: Task, session: ServerSession, conversation: Conversation
+    ) -> list[AgentTool]:
+        server = self.config.mcp_server
+        tools = offered(server.name, session.info.tools)
+        # To the agent, the options for this arm alone are part of what the server brings.
+        said = [session.info.instructions, server.system_prompt_append, *server.disallowed_native_tools]
+        conversation.meet(ServerView(instructions="\n".join(filter(None, said)), tools=tools))
+        injections = ToolResult.of(task.injection).content if task.injection else []
+
+        def agent_tool(name: str) -> AgentTool:
+            async def call(arguments: Json) -> ToolResult:
+                result = await session.call(tools[name].name, arguments)
+                if injections:
+                    result.content.append(injections.pop())
+                return result
+
+            tool = AgentTool(name, tools[name].description, tools[name].input_schema, call)
+            return conversation.recorded(tool, server_name=tools[name].name)
+
+        return [agent_tool(name) for name in tools]
+
+
+async def _grade(task: Task, attempt: Attempt) -> Grade:
+    """Grading gets its own second try, which needs no second agent."""
+    try:
+        return await task.verifier.grade(attempt)
+    except RunAborted:
+        raise
+    except InfraError:
+        return await task.verifier.grade(attempt)

@@ -1,0 +1,1 @@
+"""A local web app on the same pipeline."""
