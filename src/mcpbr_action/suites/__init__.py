@@ -6,7 +6,7 @@ from mcpbr_action.core.documents import suggest
 from mcpbr_action.core.project import Project
 from mcpbr_action.core.task import Suite
 from mcpbr_action.suites import harbor, swebench
-from mcpbr_action.suites.catalog import Benchmark
+from mcpbr_action.suites.catalog import Benchmark, Catalog
 from mcpbr_action.suites.selection import select
 
 BENCHMARKS: Mapping[str, Benchmark] = {
@@ -17,6 +17,7 @@ BENCHMARKS: Mapping[str, Benchmark] = {
     "swe-bench-verified": Benchmark("500 issues vetted as solvable", swebench.VERIFIED, swebench.catalog),
     "swe-bench-full": Benchmark("All 2,294 issues of SWE-bench", swebench.FULL, swebench.catalog),
     "tasks": Benchmark("Your own tasks, as Harbor folders", "tasks", harbor.catalog),
+    "none": Benchmark("No benchmark: the checks, and your scenarios if any", "", lambda *_: Catalog([])),
 }
 
 
@@ -29,6 +30,20 @@ def load_suite(project: Project) -> Suite:
         )
     benchmark = BENCHMARKS[name]
     dataset = project.config.dataset or benchmark.dataset
-    catalog = benchmark.catalog(project, dataset)
-    tasks = [entry.load() for entry in select(project, dataset, catalog.entries)]
-    return Suite(tasks, dataset, catalog.answers)
+    catalog, own = benchmark.catalog(project, dataset), _scenarios(project)
+    tasks = [entry.load() for entry in select(project, dataset, catalog.entries, own.entries)]
+    return Suite(
+        tasks,
+        dataset if catalog.entries else None,
+        [*catalog.answers, *own.answers],
+        notes=lambda run: [*catalog.notes(run), *own.notes(run)],
+        exports=catalog.exports,
+    )
+
+
+def _scenarios(project: Project) -> Catalog:
+    if not project.config.scenarios:
+        return Catalog([])
+    from mcpbr_action.suites import scenarios
+
+    return scenarios.catalog(project)

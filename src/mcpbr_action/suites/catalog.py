@@ -1,11 +1,12 @@
 """What a benchmark's module provides."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from mcpbr_action.core.base import Location
 from mcpbr_action.core.project import Project
+from mcpbr_action.core.record import Run
 from mcpbr_action.core.task import Task
 
 
@@ -16,13 +17,17 @@ class Entry:
     """Called for selected tasks only, so that a task which is not run cannot stop the run."""
     group: str = ""
     """A sample is spread evenly over the groups."""
+    categories: Sequence[str] = ()
+    """What `filter_category` may call it, beside its group."""
 
 
 @dataclass(frozen=True)
 class Catalog:
     entries: Sequence[Entry]
     answers: Sequence[Path] = ()
-    """Becomes `Suite.answers`."""
+    """Becomes `Suite.answers`, and so on for the fields below."""
+    notes: Callable[[Run], Sequence[str]] = lambda run: ()
+    exports: Callable[[Run, Path], Mapping[str, bytes]] = lambda run, folder: {}
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Which of a data set's tasks are run."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from mcpbr_action.core.base import digest
 from mcpbr_action.core.documents import suggest
@@ -10,17 +10,39 @@ from mcpbr_action.core.project import Project
 from mcpbr_action.suites.catalog import Entry
 
 
-def select(project: Project, dataset: str, entries: Sequence[Entry]) -> list[Entry]:
+def select(
+    project: Project, dataset: str, benchmark: Sequence[Entry], scenarios: Sequence[Entry]
+) -> list[Entry]:
+    """Ids and exclusions apply to all tasks; categories and the sample to the benchmark's alone."""
     config = project.config
-    known = {entry.id: entry for entry in entries}
-    for task_id in config.task_ids or ():
-        if task_id not in known:
-            raise _unknown(project, task_id, f"{dataset} has no task `{task_id}`.", list(known))
-    chosen = [known[task_id] for task_id in dict.fromkeys(config.task_ids or known)]
-    if config.sample_size is None:
-        return chosen
-    sampled = set(_draw_order(chosen, config.random_seed or 0)[: config.sample_size])
-    return [entry for entry in chosen if entry.id in sampled]
+    known = {entry.id: entry for entry in benchmark}
+    for entry in scenarios:
+        if known.setdefault(entry.id, entry) is not entry:
+            raise project.document.error(
+                ["scenarios"], f"`{entry.id}` is both a scenario and a task of {dataset}; rename it."
+            )
+    source = dataset if benchmark and not scenarios else "this config"
+    _require_known(project, "task_ids", list(known), f"{source} has no task")
+    _require_known(project, "exclude_task_ids", list(known), f"{source} has no task")
+    own = {entry.id for entry in scenarios}
+    wanted = {entry.id for entry in _in_categories(project, source, benchmark)} | own
+    wanted -= set(config.exclude_task_ids)
+    chosen = [known[task_id] for task_id in dict.fromkeys(config.task_ids or known) if task_id in wanted]
+    if known and not chosen:
+        raise UsageError("`exclude_task_ids` and `filter_category` leave no task to run; loosen them.")
+    drawn = _draw_order([entry for entry in chosen if entry.id not in own], config.random_seed or 0)
+    kept = own.union(drawn[: config.sample_size])
+    return [entry for entry in chosen if entry.id in kept]
+
+
+def _in_categories(project: Project, source: str, entries: Sequence[Entry]) -> Sequence[Entry]:
+    wanted = {name.casefold() for name in project.config.filter_category}
+    if not wanted:
+        return entries
+    names = {entry.id: {name.casefold() for name in (entry.group, *entry.categories)} for entry in entries}
+    known = sorted(set().union(*names.values()) - {""})
+    _require_known(project, "filter_category", known, f"{source} has no category", str.casefold)
+    return [entry for entry in entries if names[entry.id] & wanted]
 
 
 def _draw_order(entries: Sequence[Entry], seed: int) -> list[str]:
@@ -36,9 +58,13 @@ def _draw_order(entries: Sequence[Entry], seed: int) -> list[str]:
     return sorted(turns, key=turns.__getitem__)
 
 
-def _unknown(project: Project, task_id: str, problem: str, known: Sequence[str]) -> UsageError:
-    message = f"{problem} {suggest(task_id, known)}"
-    written = project.document.data.get("task_ids") or []
-    if task_id in written:
-        return project.document.error(["task_ids", written.index(task_id)], message)
-    return UsageError(message)
+def _require_known(
+    project: Project, key: str, known: Sequence[str], problem: str, spelling: Callable[[str], str] = str
+) -> None:
+    for name in getattr(project.config, key) or ():
+        if spelling(name) not in known:
+            message = f"{problem} `{name}`. {suggest(name, known) if known else 'Remove it.'}"
+            written = project.document.data.get(key) or []
+            if name in written:
+                raise project.document.error([key, written.index(name)], message)
+            raise UsageError(message)
