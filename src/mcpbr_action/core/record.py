@@ -29,6 +29,10 @@ class Finding(Record):
     owasp: str | None = None
     new: bool = True
     """False if the reference had it too."""
+    subject: str = ""
+    """With the rule and the tool, what identifies it from run to run."""
+    waived: str | None = None
+    """The reason of the waiver that accepts it."""
 
 
 class TaskResult(Record):
@@ -91,6 +95,8 @@ class Repeats(Record):
     """What k attempts at a task would give, as a mean over tasks."""
 
     k: int
+    pass_rate: float
+    """pass@1."""
     pass_at_k: float
     """At least one passes."""
     pass_all_k: float
@@ -159,7 +165,7 @@ Change = Literal[
     "improved",
     "flaky",
     "unchanged",
-    "unmeasured",
+    "unmeasured", "needs a live run",
     "new",
     "removed",
     "not comparable",
@@ -178,6 +184,10 @@ class TaskChange(Record):
     difference: Difference | None = None
     location: Location | None = None
     """The check that failed, where the task has several."""
+
+    @property
+    def compared(self) -> bool:
+        return self.change in ("regressed", "suspected", "improved", "flaky", "unchanged")
 
 
 class Decline(Record):
@@ -199,6 +209,8 @@ class Comparison(Record):
     token_growth: float | None = None
     """As a share, over the tasks that both runs scored."""
     decline: Decline | None = None
+    incomparable: str | None = None
+    """Why no task could be compared, if none could."""
     tasks: list[TaskChange] = []
 
     def having(self, change: Change) -> list[TaskChange]:
@@ -229,10 +241,14 @@ class Run(Record):
     metadata: Metadata
     complete: bool = False
     """The `mcp` arm ran to its end with few errors or none, so the run can serve as a reference."""
+    stopped_by: Problem | None = None
+    """What ended it early."""
     problems: list[Problem] = []
     """Those that decide the verdict come first."""
     notes: list[str] = []
-    """What a reader must know to trust the figures, such as that there was no reference."""
+    """What a reader must know to trust the figures."""
+    reference_notes: list[str] = []
+    """How the reference was chosen, or why there is none."""
     summary: Summary = Summary()
     comparison: Comparison | None = None
     server: ServerInfo | None = None

@@ -1,0 +1,1 @@
+"""One rule to a module. `checks.rule` says what a rule is."""
