@@ -8,6 +8,8 @@ from typing import Protocol
 
 from mcpbr_action.core.errors import InfraError
 
+RUNNER_IMAGE = "<runner>"
+"""As an environment's image: the engine's `runner_image`, whichever that is."""
 TOOLBOX = "/opt/mcpbr-tools"
 """Where a container with `toolbox` set finds a static `busybox`."""
 

@@ -1,6 +1,7 @@
 """One run's use of the engine: what it creates carries its label, and goes when it ends."""
 
 import contextlib
+import dataclasses
 import uuid
 from collections.abc import AsyncIterator, Callable, Mapping
 
@@ -10,7 +11,7 @@ from docker import APIClient
 from docker.types import Mount
 
 from mcpbr_action import __version__
-from mcpbr_action.core.containers import TOOLBOX, Build, Environment, Workspace
+from mcpbr_action.core.containers import RUNNER_IMAGE, TOOLBOX, Build, Environment, Workspace
 from mcpbr_action.core.errors import InfraError
 from mcpbr_action.sandbox.client import Client
 from mcpbr_action.sandbox.container import Container
@@ -47,12 +48,15 @@ class DockerEngine:
         await self._client.call("answer", lambda api: api.ping(), abandon=True)
 
     async def image(self, source: str | Build) -> str:
+        source = self.runner_image if source == RUNNER_IMAGE else source
         return (await self._images.get(source)).name
 
     @contextlib.asynccontextmanager
     async def sandbox(
         self, environment: Environment, *, share_workdir: bool = False, join: Workspace | None = None
     ) -> AsyncIterator[Container]:
+        if environment.image == RUNNER_IMAGE:
+            environment = dataclasses.replace(environment, image=self.runner_image)
         image = await self._images.get(environment.image)
         workdir = environment.workdir or image.workdir
         mounts = [Mount(join.path, join.volume, no_copy=True)] if join else []

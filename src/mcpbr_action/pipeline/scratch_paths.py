@@ -1,0 +1,64 @@
+"""Gives the agent one name for a scratch folder, whose real path differs in every trial.
+
+A recorded reply holds the paths that the model saw, so with real ones nothing would ever replay.
+"""
+
+import dataclasses
+import re
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+from mcpbr_action.core.base import Json, ServerInfo
+from mcpbr_action.core.containers import Sandbox
+from mcpbr_action.core.protocols import Server, ServerSession
+from mcpbr_action.core.task import Task
+from mcpbr_action.core.transcript import ToolResult
+from mcpbr_action.sandbox.local import Folder
+
+
+@dataclasses.dataclass(frozen=True)
+class RenamingServer:
+    """A core.protocols.Server."""
+
+    server: Server
+
+    @asynccontextmanager
+    async def start(self, task: Task | None, sandbox: Sandbox | None) -> AsyncIterator[ServerSession]:
+        if not isinstance(sandbox, Folder):
+            async with self.server.start(task, sandbox) as session:
+                yield session
+            return
+        real = str(sandbox.path)
+        async with self.server.start(task, dataclasses.replace(sandbox, workdir=real)) as session:
+            yield _RenamingSession(session, sandbox.workdir, real)
+
+
+class _RenamingSession:
+    def __init__(self, session: ServerSession, name: str, real: str) -> None:
+        self._session, self._name, self._real = session, name, real
+        # Only where a path begins with it: `docs/scenario` and `/scenarios` are other places.
+        self._named = re.compile(rf"(?:(?<=file://)|(?<![\w./~*-])){re.escape(name)}(?![\w-]|\.\w)")
+        self.info = ServerInfo.model_validate(_mapped(session.info.model_dump(), self._as_named))
+
+    @property
+    def stderr(self) -> str:
+        return self._session.stderr
+
+    async def call(self, tool: str, arguments: Json) -> ToolResult:
+        result = await self._session.call(tool, _mapped(arguments, self._as_real))
+        return result.model_copy(update={"content": _mapped(result.content, self._as_named)})
+
+    def _as_named(self, text: str) -> str:
+        return text.replace(self._real, self._name)
+
+    def _as_real(self, text: str) -> str:
+        return self._named.sub(lambda _: self._real, text)
+
+
+def _mapped(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {change(key): _mapped(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_mapped(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value

@@ -1,0 +1,152 @@
+"""Scratch folders in place of containers, for the user's own commands. No agent's shell comes here."""
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO, NoReturn
+
+import anyio
+
+from mcpbr_action.core.containers import RUNNER_IMAGE, Build, CommandResult, Environment, Process, Workspace
+from mcpbr_action.core.errors import InfraError
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A core.containers.Sandbox. `workdir` is the name it goes by, and `workspace` is where it is."""
+
+    workdir: str
+    path: Path
+    environ: Mapping[str, str]
+    image: str = RUNNER_IMAGE
+
+    @property
+    def workspace(self) -> Workspace:
+        return Workspace(volume="", path=str(self.path))
+
+    async def run(
+        self,
+        script: str,
+        *,
+        timeout: float,
+        env: Mapping[str, str] | None = None,
+        user: str | None = None,
+        stdin: bytes | None = None,
+        max_output: int = 1_000_000,
+    ) -> CommandResult:
+        environ = {**self.environ, **(env or {})}
+        shell = shutil.which("bash", path=environ["PATH"]) or "sh"
+        # Files, because a pipe stays open for as long as anything that the script left running.
+        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output:
+            given.write(stdin or b"")
+            given.seek(0)
+            try:
+                process = await anyio.open_process(
+                    [shell, "-c", script],
+                    cwd=self.path,
+                    env=environ,
+                    stdin=given,
+                    stdout=output,
+                    stderr=subprocess.STDOUT,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise InfraError(f"Cannot run a command in the scenario's folder: {error}.") from None
+            try:
+                with anyio.move_on_after(timeout) as limit:
+                    await process.wait()
+            finally:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                with anyio.CancelScope(shield=True):
+                    status = await process.wait()
+            data, truncated = await anyio.to_thread.run_sync(_ends, output, max_output)
+        data = data.replace(os.fsencode(self.path), self.workdir.encode())
+        return CommandResult(status, data, timed_out=limit.cancelled_caught, truncated=truncated)
+
+    async def write(self, files: Mapping[str, bytes]) -> None:
+        for name, content in files.items():
+            path = self._real(name)
+            try:
+                await path.parent.mkdir(parents=True, exist_ok=True)
+                await path.write_bytes(content)
+            except OSError as error:
+                raise InfraError(f"Cannot write {name}: {error.strerror}.") from None
+
+    async def read(self, path: str, limit: int = 1_000_000) -> bytes | None:
+        if not await self._real(path).is_file():
+            return None
+        async with await self._real(path).open("rb") as file:
+            return await file.read(limit)
+
+    def spawn(
+        self, argv: Sequence[str], *, env: Mapping[str, str] | None = None
+    ) -> AbstractAsyncContextManager[Process]:
+        _needs_docker("Starting a program beside the agent")
+
+    async def upload(
+        self, source: Path, target: str, leave_out: Callable[[Path], bool] | None = None
+    ) -> None:
+        _needs_docker("Copying a task's folder")
+
+    async def snapshot(self) -> str:
+        _needs_docker("Taking a snapshot")
+
+    def _real(self, name: str) -> anyio.Path:
+        path = PurePosixPath(os.path.normpath(name))
+        if not path.is_relative_to(self.workdir):
+            _needs_docker(f"Reaching {name}")
+        return anyio.Path(self.path / path.relative_to(self.workdir))
+
+
+class LocalEngine:
+    """A core.containers.Engine."""
+
+    runner_image = RUNNER_IMAGE
+
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self._search_path = environ.get("PATH", os.defpath)
+
+    async def image(self, source: str | Build) -> str:
+        if source != RUNNER_IMAGE:
+            _needs_docker("A task with an image of its own")
+        return RUNNER_IMAGE
+
+    @asynccontextmanager
+    async def sandbox(
+        self, environment: Environment, *, share_workdir: bool = False, join: Workspace | None = None
+    ) -> AsyncIterator[Folder]:
+        await self.image(environment.image)
+        workdir = environment.workdir or "/workspace"
+        scratch = tempfile.TemporaryDirectory(prefix="mcpbr-", ignore_cleanup_errors=True)
+        try:
+            # Servers report real paths, and on macOS the temporary folder is behind a link.
+            root = await anyio.Path(scratch.name).resolve()
+            folder, home = root / PurePosixPath(workdir).name, root / ".home"
+            await folder.mkdir()
+            await home.mkdir()
+            environ = {"PATH": self._search_path, "HOME": str(home), "LANG": "C.UTF-8", **environment.env}
+            yield Folder(workdir, Path(folder), environ)
+        finally:
+            with anyio.CancelScope(shield=True):
+                await anyio.to_thread.run_sync(scratch.cleanup)
+
+
+def _ends(file: IO[bytes], limit: int) -> tuple[bytes, bool]:
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    if size <= limit:
+        return file.read(), False
+    head = file.read(limit // 2)
+    file.seek(size - limit // 2)
+    return head + f"\n[{size - 2 * len(head):,} bytes cut]\n".encode() + file.read(), True
+
+
+def _needs_docker(doing: str) -> NoReturn:
+    raise InfraError(f"{doing} needs a container, and this run has none.")

@@ -1,0 +1,1 @@
+"""Grades a scenario by its rubric."""
