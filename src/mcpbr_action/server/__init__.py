@@ -5,16 +5,16 @@ from pathlib import Path
 
 from mcpbr_action.core.config import ServerConfig
 from mcpbr_action.core.containers import Engine
+from mcpbr_action.core.probing import Probeable
 from mcpbr_action.core.project import Checkout
-from mcpbr_action.core.protocols import Server
 from mcpbr_action.core.secrets import Redactor
 
-__all__ = ["prepare_server"]
+__all__ = ["local_server", "prepare_server"]
 
 
 def prepare_server(
     config: ServerConfig, checkout: Checkout, engine: Engine, *, answers: Sequence[Path], redact: Redactor
-) -> Server:
+) -> Probeable:
     """Nothing is built or started until the first `start`. The server never sees the paths in `answers`."""
     # Imported here because `mcp` is slow to import, and many commands start no server.
     from mcpbr_action.server.image import Images
@@ -23,3 +23,14 @@ def prepare_server(
     if config.command is None:
         return RemoteServer(config, redact)
     return ContainerServer(config, engine, Images(config, checkout, engine, answers, redact), redact)
+
+
+def local_server(config: ServerConfig, checkout: Checkout, redact: Redactor) -> Probeable:
+    """The server as a plain subprocess of this one, or the remote one. It needs no Docker."""
+    if config.command is None:
+        from mcpbr_action.server.servers import RemoteServer
+
+        return RemoteServer(config, redact)
+    from mcpbr_action.server.local import LocalServer
+
+    return LocalServer(config, checkout, redact)

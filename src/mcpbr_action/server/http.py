@@ -6,12 +6,14 @@ from contextlib import asynccontextmanager
 
 import anyio.to_thread
 import httpx2
+from mcp.client._transport import TransportStreams
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from mcpbr_action.core.config import ServerConfig
+from mcpbr_action.core.probing import Lost
 from mcpbr_action.core.secrets import Redactor
-from mcpbr_action.server.link import MAX_MESSAGE_BYTES, TOO_LARGE, Lost, Streams
+from mcpbr_action.server.link import MAX_MESSAGE_BYTES, TOO_LARGE
 
 
 class HttpLink:
@@ -26,7 +28,7 @@ class HttpLink:
         return redact("".join(self._refusals))
 
     @asynccontextmanager
-    async def open(self) -> AsyncIterator[Streams]:
+    async def open(self) -> AsyncIterator[TransportStreams]:
         url = str(self._config.url)
         client = await anyio.to_thread.run_sync(self._client)  # It loads the certificate store.
         if self._config.wire == "sse":

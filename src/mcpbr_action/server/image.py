@@ -1,6 +1,6 @@
 """The image that every trial's server starts from: a base, a copy of the project, and its build."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,14 +13,14 @@ from mcpbr_action.core.errors import InfraError, ServerFault, UsageError
 from mcpbr_action.core.project import Checkout
 from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.core.task import Task
-from mcpbr_action.core.text import clip, fill, one_line
+from mcpbr_action.core.text import one_line
+from mcpbr_action.server.commands import build
 from mcpbr_action.server.project import hidden_from_server
 
 PROJECT = "/mcpbr-server"
 SCRATCH = "/mcpbr-scratch"
 """`{workdir}` where there is no task container."""
 
-_LOG_CHARACTERS = 20_000
 _SETUP_SECONDS = 300
 
 # Builds that take their version from git need a repository. This one has no history and no remote, and
@@ -43,17 +43,13 @@ class ServerImage:
     first_start: anyio.Lock = field(default_factory=anyio.Lock)
 
 
-def placeholders(task: Task | None, sandbox: Sandbox | None) -> dict[str, str]:
+def placeholders(task: Task | None, sandbox: Sandbox | None, scratch: str = SCRATCH) -> dict[str, str]:
     workspace = sandbox.workspace if sandbox else None
     return {
         **(task.placeholders if task else {}),
-        "workdir": workspace.path if workspace else SCRATCH,
+        "workdir": workspace.path if workspace else scratch,
         "instance_id": task.id if task else "no-task",
     }
-
-
-def filled(env: Mapping[str, str], values: dict[str, str]) -> dict[str, str]:
-    return {name: fill(value, values) for name, value in env.items()}
 
 
 class Images:
@@ -112,7 +108,7 @@ class Images:
             await builder.upload(self._root, PROJECT, self._leave_out)
             await self._set_up(builder)
             if self._config.build:
-                await self._build(builder, self._config.build)
+                await build(builder.run, self._config, placeholders(None, None), self._redact)
             return replace(environment, image=await builder.snapshot(), network=self._config.network)
 
     async def _set_up(self, builder: Sandbox) -> None:
@@ -123,16 +119,3 @@ class Images:
         if result.exit_code != 0:
             output = self._redact(result.output)
             raise InfraError(f"Could not set up the server's copy of the project: {one_line(output)}", output)
-
-    async def _build(self, builder: Sandbox, command: str) -> None:
-        seconds = self._config.build_timeout_ms / 1000
-        env = filled(self._config.env, placeholders(None, None))
-        # As in a workflow's `run`, the first line that fails ends it.
-        result = await builder.run(f"set -e; {command}", timeout=seconds, env=env)
-        log = clip(self._redact(result.output), _LOG_CHARACTERS)
-        if result.timed_out:
-            raise ServerFault(
-                f"The server's build did not finish within {seconds:g} s (`build_timeout_ms`).", log
-            )
-        if result.exit_code != 0:
-            raise ServerFault(f"The server's build exited with status {result.exit_code}.", log)

@@ -1,16 +1,17 @@
 """The way to one running server, whatever carries its messages."""
 
 from contextlib import AbstractAsyncContextManager
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import anyio
-from mcp.client._transport import TransportStreams
 
 from mcpbr_action.core.containers import Process, Sandbox
 from mcpbr_action.core.errors import InfraError
+from mcpbr_action.core.probing import Lost
 from mcpbr_action.core.secrets import Redactor
 
-Streams = TransportStreams
+if TYPE_CHECKING:  # `mcp` is slow to import, and the checks of a stdio server do without it.
+    from mcp.client._transport import TransportStreams
 
 MAX_MESSAGE_BYTES = 64 * 2**20
 TOO_LARGE = f"sent a message of more than {MAX_MESSAGE_BYTES // 2**20} MB"
@@ -22,12 +23,8 @@ _OUTPUT_SHOWN = 8_000
 _OUTPUT_KEPT = 64_000
 
 
-class Lost(Exception):
-    """The link is no more use. The message completes "The server …"."""
-
-
 class Link(Protocol):
-    def open(self) -> AbstractAsyncContextManager[Streams]:
+    def open(self) -> AbstractAsyncContextManager["TransportStreams"]:
         """Every message passes through these streams. Raises Lost, even while open, if the server goes."""
 
     def log(self, redact: Redactor) -> str:
@@ -50,6 +47,12 @@ class Program:
         stderr = redact(self.process.stderr)
         stdout = redact(self.stray_output.decode(errors="replace"))[-_OUTPUT_SHOWN:]
         return f"[stdout]\n{stdout.rstrip()}\n[stderr]\n{stderr}" if stdout.strip() else stderr
+
+    async def watch(self) -> None:
+        """Keep the output of a server that speaks HTTP, and raise Lost when it ends."""
+        while output := await self.process.receive():
+            self.keep(output)
+        raise await self.ending()
 
     async def ending(self) -> Lost:
         """Why its output ended. A server that went down with its container is not to blame."""

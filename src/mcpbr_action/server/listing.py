@@ -7,7 +7,7 @@ from mcp import Client, MCPError, types
 from mcp.client import MCPMessage, SendNext
 
 from mcpbr_action.core.base import Json, Tool
-from mcpbr_action.server.link import Lost
+from mcpbr_action.core.probing import Lost
 from mcpbr_action.server.results import well_formed
 
 MAX_TOOLS = 10_000

@@ -1,6 +1,5 @@
 """The places where a server can be: each knows how to yield a Link, and leaves the rest to a Connector."""
 
-import shlex
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import replace
@@ -9,13 +8,14 @@ import anyio
 
 from mcpbr_action.core.config import ServerConfig
 from mcpbr_action.core.containers import Engine, Sandbox
-from mcpbr_action.core.errors import InfraError, ServerFault
+from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.core.task import Task
 from mcpbr_action.core.text import fill
 from mcpbr_action.server import downloads
+from mcpbr_action.server.commands import set_up, variables
 from mcpbr_action.server.http import HttpLink
-from mcpbr_action.server.image import Images, ServerImage, filled, placeholders
+from mcpbr_action.server.image import Images, ServerImage, placeholders
 from mcpbr_action.server.link import Link
 from mcpbr_action.server.session import Connector, Session
 from mcpbr_action.server.stdio import StdioLink
@@ -59,7 +59,7 @@ class ContainerServer:
         self, image: ServerImage, task: Task | None, sandbox: Sandbox | None
     ) -> AsyncIterator[Session]:
         values = placeholders(task, sandbox)
-        argv, env = self._argv, _about_the_task(values) | filled(self._config.env, values)
+        argv, env = self._argv, variables(self._config, values)
         cached = image.started or self._config.network == "none"
         if self._downloads and cached:
             argv, env = downloads.from_cache(argv), downloads.CACHED_ENV | env
@@ -75,7 +75,7 @@ class ContainerServer:
                 environment, join=sandbox.workspace if sandbox else None
             ) as container:
                 await self._require_free_port(container)
-                await self._set_up(container, values, env)
+                await set_up(container.run, self._config, values, env, self._redact)
                 async with container.spawn(argv, env=env) as process:
                     yield (
                         TunnelLink(process, container, self._config)
@@ -92,21 +92,6 @@ class ContainerServer:
             image.started = True
             yield session
 
-    async def _set_up(self, container: Sandbox, values: dict[str, str], env: dict[str, str]) -> None:
-        if not (command := self._config.setup_command):
-            return
-        quoted = {name: shlex.quote(value) for name, value in values.items()}
-        result = await container.run(
-            fill(command, quoted), timeout=self._config.setup_timeout_ms / 1000, env=env
-        )
-        if result.exit_code:
-            ending = (
-                "timed out (`setup_timeout_ms`)"
-                if result.timed_out
-                else f"exited with status {result.exit_code}"
-            )
-            raise ServerFault(f"The server's `setup_command` {ending}.", self._redact(result.output))
-
     async def _require_free_port(self, container: Sandbox) -> None:
         url = str(self._config.url)
         if self._host_port and await listening_address(container, url):
@@ -114,8 +99,3 @@ class ContainerServer:
                 f"Something else listens on the host's port {port_of(url)}; "
                 "choose another port, or leave out `network: host`."
             )
-
-
-def _about_the_task(values: dict[str, str]) -> dict[str, str]:
-    named = ("instance_id", "repo", "repo_name", "base_commit")
-    return {f"MCPBR_{name.upper()}": values[name] for name in named if name in values}

@@ -7,14 +7,16 @@ from contextlib import asynccontextmanager, suppress
 import anyio
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 from mcp import types
+from mcp.client._transport import TransportStreams
 from mcp.shared.message import SessionMessage
 
-from mcpbr_action.server.link import MAX_MESSAGE_BYTES, TOO_LARGE, Lost, Program, Streams
+from mcpbr_action.core.probing import Lost
+from mcpbr_action.server.link import MAX_MESSAGE_BYTES, TOO_LARGE, Program
 
 
 class StdioLink(Program):
     @asynccontextmanager
-    async def open(self) -> AsyncIterator[Streams]:
+    async def open(self) -> AsyncIterator[TransportStreams]:
         deliver, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
         outgoing, collect = anyio.create_memory_object_stream[SessionMessage]()
         with deliver, incoming, outgoing, collect:

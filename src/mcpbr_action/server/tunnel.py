@@ -12,13 +12,14 @@ from urllib.parse import urlsplit
 
 import anyio
 from anyio.abc import SocketStream
+from mcp.client._transport import TransportStreams
 
 from mcpbr_action.core.config import ServerConfig
 from mcpbr_action.core.containers import TOOLBOX, Process, Sandbox
 from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.server.http import HttpLink
-from mcpbr_action.server.link import Program, Streams
+from mcpbr_action.server.link import Program
 
 BUSYBOX = f"{TOOLBOX}/busybox"
 
@@ -65,14 +66,14 @@ class TunnelLink(Program):
         return note + super().log(redact)
 
     @asynccontextmanager
-    async def open(self) -> AsyncIterator[Streams]:
+    async def open(self) -> AsyncIterator[TransportStreams]:
         with TemporaryDirectory(prefix="mcpbr-") as folder:
             socket = f"{folder}/http"
             async with (
                 await anyio.create_unix_listener(socket) as listener,
                 anyio.create_task_group() as tasks,
             ):
-                tasks.start_soon(self._watch)
+                tasks.start_soon(self.watch)
                 while self._address is None:
                     self._address = await listening_address(self._sandbox, self._url, tries=20)
                 tasks.start_soon(listener.serve, self._relay)
@@ -84,11 +85,6 @@ class TunnelLink(Program):
                     await anyio.sleep(2)
                     raise
                 tasks.cancel_scope.cancel()
-
-    async def _watch(self) -> None:
-        while output := await self.process.receive():
-            self.keep(output)
-        raise await self.ending()
 
     async def _relay(self, client: SocketStream) -> None:
         argv = [BUSYBOX, "nc", str(self._address), port_of(self._url)]

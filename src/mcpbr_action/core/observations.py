@@ -1,0 +1,159 @@
+"""All that was seen of a server. Rules judge it; nothing here is a judgement, and nothing is secret."""
+
+from typing import Any, Literal
+
+from mcpbr_action.core.base import Json, Record
+
+Era = Literal["initialize", "discover"]
+"""The handshake up to 2025-11-25, or the stateless one of 2026-07-28."""
+Purpose = Literal["valid", "repeat", "missing", "mistyped", "unknown"]
+"""Why a tool was called: with good arguments, the same again, one left out or mistyped, or by a false name."""
+
+
+class Exchange(Record):
+    """One request, and what came of it."""
+
+    method: str
+    params: Json = {}
+    outcome: Literal["result", "error", "oversized", "silence", "lost"]
+    """`error` is a JSON-RPC error. An `oversized` reply was counted but not read."""
+    body: Any = None
+    """The reply's `result` or `error`. None when it was too large to keep."""
+    reply: str = ""
+    """As sent, with the middle cut if it is long. For `silence` and `lost`, what happened instead."""
+    size: int = 0
+    """The whole reply's bytes."""
+    text_size: int = 0
+    """The characters of it that a model would read."""
+    refused: bool = False
+    """It is an error of either kind."""
+    seconds: float = 0
+    progressed: bool = False
+    """The server reported progress meanwhile."""
+    stderr: str = ""
+    """Its end, when there was no reply."""
+
+    @property
+    def succeeded(self) -> bool:
+        return self.outcome == "result" and not self.refused
+
+    @property
+    def result(self) -> Json:
+        return self.body if self.outcome == "result" and isinstance(self.body, dict) else {}
+
+
+class FileChange(Record):
+    path: str
+    change: Literal["created", "modified", "deleted"]
+    private: bool = True
+    """Only the server writes there, unlike in the user's own folders."""
+    content: str = ""
+    """A digest of what it now holds, without dates and times."""
+
+
+class Call(Record):
+    tool: str
+    purpose: Purpose
+    exchange: Exchange
+    parameter: str = ""
+    """The one that was left out or mistyped."""
+    changes: list[FileChange] | None = None
+    """None when files were not watched."""
+
+
+class Pages(Record):
+    """How one list was read."""
+
+    method: str
+    count: int = 0
+    end: Literal["complete", "repeated-cursor", "endless", "failed", "malformed"] = "complete"
+    last: Exchange
+    repeated: list[str] = []
+    """The names that a later page gave again."""
+
+
+class Oddity(Record):
+    """Something that the server sent which is not MCP."""
+
+    kind: Literal["noise", "encoding", "wrong-id", "second-reply", "envelope", "flood"]
+    text: str
+
+
+class Shutdown(Record):
+    """What followed the closing of the server's input."""
+
+    status: int | None
+    """None if it was still running after `waited` seconds."""
+    waited: float
+    orphans: list[str] = []
+    stderr: str = ""
+
+
+class Usage(Record):
+    """What the server's processes held after a number of calls."""
+
+    calls: int
+    memory: int
+    descriptors: int
+    processes: int
+
+
+class Burst(Record):
+    """Calls that were sent all at once."""
+
+    width: int
+    finished: list[float]
+    """When each successful one came back, in seconds from the start, in order."""
+    failure: Exchange | None = None
+
+
+class Load(Record):
+    tool: str
+    latencies: list[float] = []
+    """Of successful calls, one at a time, on a warm connection."""
+    failure: Exchange | None = None
+    """What ended those calls early."""
+    bursts: list[Burst] = []
+    usage: list[Usage] = []
+
+
+class Live(Record):
+    """What only a running server shows."""
+
+    remote: bool = False
+    era: Era = "initialize"
+    """The handshake of the connection on which the rest was seen."""
+    handshakes: dict[Era, Exchange] = {}
+    startup_seconds: float = 0
+    pages: list[Pages] = []
+    relisted: list[Json] | None = None
+    """The tools, asked for again before any call."""
+    announced_change: bool = False
+    oddities: list[Oddity] = []
+    calls: list[Call] = []
+    not_called: dict[str, str] = {}
+    """Why, by tool."""
+    restless_files: list[str] = []
+    """Files that changed while no tool was running."""
+    others: list[Exchange] = []
+    """Pings, an unknown method, and the reading of resources and prompts."""
+    server_requests: list[Json] = []
+    """What the server asked of the client: each has `method` and `params`."""
+    loads: list[Load] = []
+    shutdown: Shutdown | None = None
+
+
+class Observations(Record):
+    """A dump fills all but `live`. Definitions are as the server sent them, so any field may be amiss."""
+
+    tools: list[Json] = []
+    instructions: str = ""
+    resources: list[Json] = []
+    resource_templates: list[Json] = []
+    prompts: list[Json] = []
+    server_info: Json = {}
+    capabilities: Json = {}
+    protocol_version: str = ""
+    server_name: str = "mcpbr"
+    """A client shows each tool to the model as `mcp__NAME__TOOL`."""
+    live: Live | None = None

@@ -1,0 +1,54 @@
+"""The user's `build` and `setup_command`, and the server's variables, wherever it runs."""
+
+import shlex
+from collections.abc import Mapping
+from typing import Protocol
+
+from mcpbr_action.core.config import ServerConfig
+from mcpbr_action.core.containers import CommandResult
+from mcpbr_action.core.errors import ServerFault
+from mcpbr_action.core.secrets import Redactor
+from mcpbr_action.core.text import clip, fill
+
+_LOG_CHARACTERS = 20_000
+
+
+class Run(Protocol):
+    async def __call__(self, script: str, *, timeout: float, env: Mapping[str, str]) -> CommandResult: ...
+
+
+def _filled(env: Mapping[str, str], values: dict[str, str]) -> dict[str, str]:
+    return {name: fill(value, values) for name, value in env.items()}
+
+
+def variables(config: ServerConfig, values: dict[str, str]) -> dict[str, str]:
+    named = ("instance_id", "repo", "repo_name", "base_commit")
+    about_the_task = {f"MCPBR_{name.upper()}": values[name] for name in named if name in values}
+    return about_the_task | _filled(config.env, values)
+
+
+async def build(run: Run, config: ServerConfig, values: dict[str, str], redact: Redactor) -> None:
+    seconds = config.build_timeout_ms / 1000
+    # As in a workflow's `run`, the first line that fails ends it.
+    result = await run(f"set -e; {config.build}", timeout=seconds, env=_filled(config.env, values))
+    log = clip(redact(result.output), _LOG_CHARACTERS)
+    if result.timed_out:
+        raise ServerFault(
+            f"The server's build did not finish within {seconds:g} s (`build_timeout_ms`).", log
+        )
+    if result.exit_code != 0:
+        raise ServerFault(f"The server's build exited with status {result.exit_code}.", log)
+
+
+async def set_up(
+    run: Run, config: ServerConfig, values: dict[str, str], env: dict[str, str], redact: Redactor
+) -> None:
+    if not (command := config.setup_command):
+        return
+    quoted = {name: shlex.quote(value) for name, value in values.items()}
+    result = await run(fill(command, quoted), timeout=config.setup_timeout_ms / 1000, env=env)
+    if result.exit_code:
+        ending = (
+            "timed out (`setup_timeout_ms`)" if result.timed_out else f"exited with status {result.exit_code}"
+        )
+        raise ServerFault(f"The server's `setup_command` {ending}.", redact(result.output))

@@ -1,0 +1,105 @@
+"""The user's server as a plain subprocess, started in the checkout itself."""
+
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import anyio
+
+from mcpbr_action.core.concurrency import Once
+from mcpbr_action.core.config import ServerConfig
+from mcpbr_action.core.containers import Sandbox
+from mcpbr_action.core.errors import InfraError, ServerFault
+from mcpbr_action.core.project import Checkout
+from mcpbr_action.core.protocols import ServerSession
+from mcpbr_action.core.secrets import Redactor
+from mcpbr_action.core.task import Task
+from mcpbr_action.core.text import fill
+from mcpbr_action.server import subprocesses
+from mcpbr_action.server.commands import build, set_up, variables
+from mcpbr_action.server.image import placeholders
+from mcpbr_action.server.link import Link
+
+if TYPE_CHECKING:
+    from mcpbr_action.server.session import Connector
+
+
+@dataclass(frozen=True)
+class _Started:
+    process: subprocesses.Subprocess
+    scratch: Path
+    words: list[str]
+    """Its arguments and the values of its variables."""
+
+
+class LocalServer:
+    """Imports `mcp` only when it is needed: that takes longer than checking a small server."""
+
+    def __init__(self, config: ServerConfig, checkout: Checkout, redact: Redactor) -> None:
+        self.config = config
+        self.redact = redact
+        self._root = checkout.path(".")
+        self._run = partial(subprocesses.run, self._root)
+        self._built: Once[None] = Once(lasting=ServerFault)
+        self._connector: Connector | None = None
+        self._port = anyio.Semaphore(1) if config.url else None
+
+    async def prepare(self) -> None:
+        async def run_build() -> None:
+            with _scratch() as folder:
+                await build(self._run, self.config, placeholders(None, None, folder), self.redact)
+
+        if self.config.build:
+            await self._built.get("build", run_build)
+
+    def start(self, task: Task | None, sandbox: Sandbox | None) -> AbstractAsyncContextManager[ServerSession]:
+        from mcpbr_action.server.session import Connector
+
+        @asynccontextmanager
+        async def launch() -> AsyncIterator[Link]:
+            async with self._started(task, sandbox) as started:
+                yield self._link(started.process)
+
+        self._connector = self._connector or Connector(self.config, self.redact)
+        return self._connector.connect(launch)
+
+    def _link(self, process: subprocesses.Subprocess) -> Link:
+        from mcpbr_action.server.loopback import LoopbackLink
+        from mcpbr_action.server.stdio import StdioLink
+
+        return LoopbackLink(process, self.config) if self.config.url else StdioLink(process)
+
+    @asynccontextmanager
+    async def _started(self, task: Task | None, sandbox: Sandbox | None) -> AsyncIterator[_Started]:
+        await self.prepare()
+        async with self._port or nullcontext():
+            await self._require_free_port()
+            with _scratch() as folder:
+                scratch = Path(folder).resolve()
+                for name in ("work", "tmp"):
+                    (scratch / name).mkdir()
+                values = placeholders(task, sandbox, str(scratch / "work"))
+                own = variables(self.config, values)
+                env = {"TMPDIR": str(scratch / "tmp")} | own
+                argv = [fill(word, values) for word in (str(self.config.command), *self.config.args)]
+                await set_up(self._run, self.config, values, env, self.redact)
+                async with subprocesses.spawn(argv, self._root, env) as process:
+                    yield _Started(process, scratch, [*argv[1:], *own.values()])
+
+    async def _require_free_port(self) -> None:
+        if self.config.url:
+            from mcpbr_action.server.loopback import is_listening
+
+            if await is_listening(self.config.url):
+                raise InfraError(
+                    f"Something already listens at {self.redact(self.config.url)}; "
+                    "stop it, or leave out `command` to test it as it is."
+                )
+
+
+def _scratch() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="mcpbr-", ignore_cleanup_errors=True)
