@@ -2,7 +2,11 @@ import pytest
 
 from mcpbr_action.compare.followup import FollowUp
 from mcpbr_action.compare.lift import lift
+from mcpbr_action.compare.saved import compare_saved
 from mcpbr_action.compare.verdict import conclude
+from mcpbr_action.core.errors import UsageError
+from mcpbr_action.core.gate import GateConfig
+from mcpbr_action.core.transcript import Usage
 from tests.support.outcomes import run_of, settle
 
 
@@ -10,7 +14,7 @@ def gated(before, now, **further):
     """The run after the gate has had the further trials that it asks for."""
     reference, run = run_of(before), run_of(now)
     settle(FollowUp(run, reference), run, further)
-    return conclude(run, reference, [], 0)
+    return conclude(run, reference, 0)
 
 
 def changes(run):
@@ -75,8 +79,8 @@ def test_a_changed_task_or_model_is_not_compared():
     reference, run = run_of({"t": "+++"}), run_of({"t": "-"})
     run.tasks[0].fingerprint, run.metadata.config.model = "edited", "another"
     assert FollowUp(run, reference).for_the_verdict() == []
-    (task,) = conclude(run, reference, [], 0).comparison.tasks
-    assert (task.change, task.detail) == ("not comparable", "Differs in: model, the task itself.")
+    (task,) = conclude(run, reference, 0).comparison.tasks
+    assert (task.change, task.detail) == ("not comparable", "Differs in: `model`, the task itself.")
 
 
 @pytest.mark.parametrize(
@@ -100,3 +104,64 @@ def test_the_lift_says_only_what_the_tasks_show(wins, losses, ties, reading):
 
 def test_a_task_with_an_error_in_either_arm_leaves_the_lift():
     assert lift(run_of({"a": "+", "b": "+", "c": "!"}, {"a": "+", "b": "!", "c": "+"}).tasks).tasks == 1
+
+
+def test_a_broad_decline_fails_though_every_task_can_still_pass():
+    now = steady(20, "+") | steady(9, "-")
+    run = gated(steady(20, "+++"), now, **steady(9, "+"))
+    assert (run.regressions, [problem.title for problem in run.problems]) == (
+        [],
+        ["The pass rate fell by 45 points"],
+    )
+    # Each of the nine failures had one chance in four of falling in this run.
+    assert run.comparison.decline.p_value == pytest.approx(0.25**9)
+
+
+def test_a_replayed_trial_is_no_evidence_and_one_that_went_live_is_paired_with_its_recording():
+    reference, run = run_of(steady(12, "-++")), run_of(steady(12, "-"))
+    for before, now in zip(reference.tasks, run.tasks, strict=True):
+        before.mcp.trials[0].sample = now.mcp.trials[0].sample = before.instance_id
+    assert FollowUp(run, reference).for_the_verdict() == []
+    assert conclude(run, reference, 0).comparison.decline is None
+    for trial in run.trials("mcp"):
+        trial.sample, trial.branched_from = "new", trial.sample
+    assert conclude(run, reference, 0).comparison.decline.p_value == 1
+
+
+@pytest.mark.parametrize(("threshold", "verdict"), [(0.09, "fail"), (0.1, "pass")])
+def test_the_threshold_is_the_allowed_share_of_confirmed_regressions(threshold, verdict):
+    reference, run = run_of(steady(10, "+++")), run_of(steady(10, "+") | steady(1, "-"))
+    run.metadata.gate = GateConfig(regression_threshold=threshold)
+    settle(FollowUp(run, reference), run, steady(1, "-"))
+    run = conclude(run, reference, 0)
+    assert (run.verdict, run.regressions) == (verdict, ["steady-0"])
+
+
+def test_saved_runs_with_too_few_trials_raise_a_suspicion_and_no_alarm():
+    run = compare_saved(run_of(steady(10, "+++")), run_of(steady(10, "+") | steady(1, "-")), "main")
+    assert (run.verdict, changes(run)["steady-0"]) == ("pass", "suspected")
+    with pytest.raises(UsageError, match="no task in common"):
+        compare_saved(run_of({"a": "+"}), run_of({"b": "+"}), "main")
+
+
+@pytest.mark.parametrize(
+    ("limits", "fails"),
+    [
+        ({"min_pass_rate": 0.5, "min_lift": 50, "max_token_increase": "25%"}, False),
+        ({"min_pass_rate": 0.6}, True),
+        ({"min_lift": 51}, True),
+        ({"max_token_increase": "24%"}, True),
+    ],
+)
+def test_limits_gate_on_the_figures_and_never_on_time(limits, fails):
+    reference, run = run_of({"a": "+++", "b": "---"}), run_of({"a": "+", "b": "-"}, {"a": "-", "b": "-"})
+    for each, tokens, seconds in ((reference, 1000, 1), (run, 1250, 500)):
+        for trial in each.trials("mcp"):
+            trial.usage, trial.seconds = Usage(input=tokens), seconds
+    run.metadata.gate = GateConfig(**limits)
+    assert [problem.kind for problem in conclude(run, reference, 0).problems] == ["limit"] * fails
+
+
+def test_repeats_give_pass_at_k_and_pass_all_k():
+    repeats = conclude(run_of({"a": "+++", "b": "+--", "c": "---", "d": "++-"}), None, 0).summary.mcp.repeats
+    assert (repeats.k, repeats.pass_rate, repeats.pass_at_k, repeats.pass_all_k) == (3, 0.5, 0.75, 0.25)

@@ -5,10 +5,12 @@ REGRESSED = """\
 FAIL: 1 task regressed
 `rename-symbol` passed 3 of 3 on `main` (a1b2c3d) and 0 of 7 here. `find_references` returns nothing.
 
-                   This PR           `main`   No server
-Solved             1 / 3             2 / 3    0 / 3
-Tokens per task    41k               40k      41k
-Tool definitions   21 tokens (+11)   10
+                   This PR          `main`           No server
+Solved             1 / 3            2 / 3            0 / 3
+Tokens per task    41k              40k              41k
+Cost per task      unknown          unknown          unknown
+Effort per task    0.0 turns, 0 s   0.0 turns, 0 s   0.0 turns, 0 s
+Tool definitions   16 tokens (+6)   10
 
 Lift over no server: +33 points (95%: -20 to +71), cannot tell from 3 tasks; about 40 would tell.
 Findings: 1 warning.

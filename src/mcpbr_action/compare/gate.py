@@ -1,16 +1,30 @@
 """A run against its reference, task by task."""
 
+from statistics import fmean
+
+from mcpbr_action.compare.decline import decline
 from mcpbr_action.compare.streaks import Streak, failing_streaks, noise_of, passing_streaks
-from mcpbr_action.compare.totals import totals
+from mcpbr_action.compare.totals import tool_totals, totals
+from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.record import Change, Comparison, Run, Settings, TaskChange, TaskResult, Totals
-from mcpbr_action.core.trial import Tally
+from mcpbr_action.core.trial import Tally, Trial
 
 # What must be equal for a difference between two runs to be the server's doing.
-_CONDITIONS = ("model", "agent_harness", "agent_prompt", "timeout_seconds", "max_iterations")
+_CONDITIONS = (
+    "model",
+    "agent_harness",
+    "agent_version",
+    "tool_search",
+    "agent_prompt",
+    "timeout_seconds",
+    "max_iterations",
+)
 
 
-def differing_settings(now: Settings, before: Settings) -> list[str]:
-    return [name for name in _CONDITIONS if getattr(now, name) != getattr(before, name)]
+def _differing(now: Settings, before: Settings) -> list[str]:
+    # Another tool's results do not say everything.
+    stated = [name for name in _CONDITIONS if name in before.model_fields_set & now.model_fields_set]
+    return [f"`{name}`" for name in stated if getattr(now, name) != getattr(before, name)]
 
 
 class Gate:
@@ -20,61 +34,96 @@ class Gate:
         self._run = run
         self._reference = reference
         self._before = {task.instance_id: task for task in reference.tasks}
-        self.differences = differing_settings(run.metadata.config, reference.metadata.config)
+        self._differences = _differing(run.metadata.config, reference.metadata.config)
         self.comparable = {
             task.instance_id: before
             for task in run.tasks
             if (before := self._before.get(task.instance_id)) and not self._obstacles(task, before)
         }
         """The reference's result for each task that can be compared."""
-        self._tallies = {task_id: task.served.planned for task_id, task in self.comparable.items()}
+        tallies = {task_id: task.served.planned for task_id, task in self.comparable.items()}
+        self._tallies = {task_id: tally for task_id, tally in tallies.items() if tally.total}
         self._noise = noise_of(self._tallies.values())
+        self._known_samples = {trial.sample for trial in reference.trials("mcp") if trial.sample}
+
+    def why_incomparable(self) -> str | None:
+        """Completes "nothing can be compared, because …", if that is so."""
+        if self._tallies:
+            return None
+        if self.comparable:
+            return "the reference has no score with the server for these tasks"
+        if not any(task.instance_id in self._before for task in self._run.tasks):
+            return "the two runs have no task in common"
+        return (
+            f"the runs differ in {', '.join(self._differences)}"
+            if self._differences
+            else "every task has changed"
+        )
 
     def doubts(self) -> dict[str, int]:
         """By task, how many more trials would confirm or clear what may be a regression."""
-        counts = {task_id: streak.more for task_id, streak in self._streaks()[0].items()}
+        counts = {
+            task_id: streak.more for task_id, streak in failing_streaks(self._pairs(), self._noise).items()
+        }
         return counts | {task.instance_id: 1 for task in self._run.tasks if self._lost_its_score(task)}
 
     def hopes(self) -> dict[str, int]:
         """The same for what may be an improvement."""
-        return {task_id: streak.more for task_id, streak in self._streaks()[1].items()}
-
-    def _lost_its_score(self, task: TaskResult) -> bool:
-        """A change can break a task so that its verifier gives no answer at all."""
-        before = self._tallies.get(task.instance_id)
-        return before is not None and before.rate > 0.5 and task.served.outcome == "error"
+        return {
+            task_id: streak.more for task_id, streak in passing_streaks(self._pairs(), self._noise).items()
+        }
 
     def comparison(self) -> Comparison:
-        failing, passing = self._streaks()
-        here = {task.instance_id for task in self._run.tasks}
+        pairs, here = self._pairs(), {task.instance_id for task in self._run.tasks}
+        failing, passing = failing_streaks(pairs, self._noise), passing_streaks(pairs, self._noise)
         changes = [self._change(task, failing, passing) for task in self._run.tasks]
         changes += [
             TaskChange(task_id=task_id, change="removed", before=task.served.planned)
             for task_id, task in self._before.items()
             if task_id not in here
         ]
+        both = [
+            (self.comparable[task.instance_id].served.counted, counted)
+            for task in self._run.tasks
+            if task.instance_id in self._tallies and (counted := task.served.counted)
+        ]
+        earlier, server = list(self.comparable.values()), self._reference.server
         return Comparison(
             reference=self._reference.metadata.origin,
-            totals=totals(list(self.comparable.values()), "mcp") or Totals(),
-            tool_tokens=self._reference.server.tool_tokens if self._reference.server else None,
+            totals=totals(earlier, "mcp") or Totals(),
+            tool_tokens=server.tool_tokens if server else None,
+            tools=tool_totals(earlier, server),
+            token_growth=_token_growth(both),
+            decline=decline(both),
+            incomparable=self.why_incomparable() if self._run.tasks else None,
             tasks=changes,
         )
 
     def _obstacles(self, task: TaskResult, before: TaskResult) -> list[str]:
-        return self.differences + (["the task itself"] if task.fingerprint != before.fingerprint else [])
+        edited = task.fingerprint and before.fingerprint and task.fingerprint != before.fingerprint
+        return self._differences + (["the task itself"] if edited else [])
 
-    def _streaks(self) -> tuple[dict[str, Streak], dict[str, Streak]]:
-        pairs = {
-            task.instance_id: (before, task.served.tally)
+    def _evidence(self, task: TaskResult) -> list[Trial]:
+        """A replay of the reference's own trial shows nothing new."""
+        return [trial for trial in task.served.trials if trial.sample not in self._known_samples]
+
+    def _pairs(self) -> dict[str, tuple[Tally, Tally]]:
+        return {
+            task.instance_id: (self._tallies[task.instance_id], Tally.of(self._evidence(task)))
             for task in self._run.tasks
-            if (before := self._tallies.get(task.instance_id)) and before.total
+            if task.instance_id in self._tallies
         }
-        return failing_streaks(pairs, self._noise), passing_streaks(pairs, self._noise)
+
+    def _lost_its_score(self, task: TaskResult) -> bool:
+        """A change can break a task so that its verifier gives no answer at all."""
+        before = self._tallies.get(task.instance_id)
+        return before is not None and before.rate > 0.5 and task.served.outcome == "error"
 
     def _change(self, task: TaskResult, failing: dict[str, Streak], passing: dict[str, Streak]) -> TaskChange:
-        task_id, now = task.instance_id, task.served
+        task_id, served, evidence = task.instance_id, task.served, self._evidence(task)
         earlier = self._before.get(task_id)
-        before = earlier.served.planned if earlier else Tally()
+        before, now = earlier.served.planned if earlier else Tally(), Tally.of(evidence)
+        failure = next((trial for trial in evidence if trial.outcome == "failed"), None)
         change: Change
         detail = ""
         if earlier is None:
@@ -82,22 +131,43 @@ class Gate:
         elif obstacles := self._obstacles(task, earlier):
             change, detail = "not comparable", f"Differs in: {', '.join(obstacles)}."
         elif self._lost_its_score(task):
-            change, detail = "suspected", now.error or ""
-        elif not before.total or not now.tally.total:
+            change, detail = "suspected", served.error or ""
+        elif failure and task_id in failing:
+            change, detail = "regressed" if failing[task_id].confirmed else "suspected", failure.reason
+        elif any(trial.needs_live_run for trial in evidence):
+            change = "needs a live run"
+        elif not before.total or not served.tally.total:
             change = "unmeasured"
-        elif task_id in failing:
-            change = "regressed" if failing[task_id].confirmed else "suspected"
-            detail = next(trial.reason for trial in now.trials if trial.scored)
         elif task_id in passing and passing[task_id].confirmed:
             change = "improved"
         else:
-            change = (
-                "flaky"
-                if 0 < before.passed + now.tally.passed < before.total + now.tally.total
-                else "unchanged"
-            )
-        return TaskChange(task_id=task_id, change=change, before=before, now=now.tally, detail=detail)
+            change = "flaky" if 0 < before.passed + now.passed < before.total + now.total else "unchanged"
+        missed = (
+            next((score for score in failure.scorecard if score.passed is False), None) if failure else None
+        )
+        return TaskChange(
+            task_id=task_id,
+            change=change,
+            before=before,
+            now=now if evidence else served.tally,
+            detail=detail,
+            replayed=bool(served.trials) and not evidence,
+            difference=next((trial.difference for trial in evidence if trial.difference), None),
+            location=missed.location if missed else None,
+        )
 
 
 def require_comparable(gate: Gate, name: str) -> None:
-    pass
+    if reason := gate.why_incomparable():
+        raise UsageError(f"Nothing can be compared with the reference {name}, because {reason}.")
+
+
+def _token_growth(tasks: list[tuple[list[Trial], list[Trial]]]) -> float | None:
+    before_sum = now_sum = 0.0
+    for before, now in tasks:
+        # A replay is set against its own recording, so that an unchanged server shows no growth.
+        sources = {trial.sample for trial in now} | {trial.branched_from for trial in now}
+        own = [trial for trial in before if trial.sample and trial.sample in sources]
+        before_sum += fmean(trial.usage.total for trial in (own if len(own) == len(now) else before))
+        now_sum += fmean(trial.usage.total for trial in now)
+    return now_sum / before_sum - 1 if before_sum else None

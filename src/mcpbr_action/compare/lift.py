@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from statistics import NormalDist, fmean
 
 from mcpbr_action.core.record import Lift, TaskResult
+from mcpbr_action.core.trial import ArmResult, Tally
 
 # With no difference at all, `tasks_needed` is what it would take to rule out this much.
 _SMALLEST_LIFT_OF_INTEREST = 0.05
@@ -12,7 +13,11 @@ _Z = NormalDist().inv_cdf(0.975)
 
 
 def lift(tasks: Sequence[TaskResult]) -> Lift | None:
-    pairs = [(task.mcp.planned, task.baseline.planned) for task in tasks if task.mcp and task.baseline]
+    pairs = [
+        (_on_equal_terms(task.mcp), _on_equal_terms(task.baseline))
+        for task in tasks
+        if task.mcp and task.baseline
+    ]
     # Repeats of a task are not independent, so each task gives one number.
     differences = [served.rate - bare.rate for served, bare in pairs if served.total and bare.total]
     if not differences:
@@ -30,6 +35,12 @@ def lift(tasks: Sequence[TaskResult]) -> Lift | None:
         reading="cannot tell" if not clear else "helps" if low > 0 else "hurts",
         tasks_needed=None if clear else _tasks_needed(count, mean, square),
     )
+
+
+def _on_equal_terms(result: ArmResult) -> Tally:
+    """Failing to call a tool that it never had is not held against the arm without the server."""
+    passes = [t.outcome == "passed" if t.answer_passed is None else t.answer_passed for t in result.counted]
+    return Tally(passed=sum(passes), total=len(passes))
 
 
 def _interval(count: int, mean: float, mean_square: float) -> tuple[float, float]:

@@ -38,8 +38,8 @@ class Streak:
 
     @property
     def more(self) -> int:
-        """How many trials to run next. Doubling ends a fluke cheaply and a real change in few rounds."""
-        return max(0, min(self.needed - self.length, self.length))
+        """How many trials to run next: one at a time while a fluke is likely, then more, to save rounds."""
+        return max(0, min(self.needed - self.length, self.length if self.length > 3 else 1))
 
 
 def failing_streaks(pairs: Mapping[str, tuple[Tally, Tally]], noise: float) -> dict[str, Streak]:
@@ -58,7 +58,9 @@ def passing_streaks(pairs: Mapping[str, tuple[Tally, Tally]], noise: float) -> d
     def mirrored(tally: Tally) -> Tally:
         return Tally(passed=tally.failed, total=tally.total)
 
-    return failing_streaks({task: (mirrored(a), mirrored(b)) for task, (a, b) in pairs.items()}, noise)
+    # Good news is not worth the long streak that a flaky task would need.
+    never_passed = {task: (mirrored(a), mirrored(b)) for task, (a, b) in pairs.items() if not a.passed}
+    return failing_streaks(never_passed, noise)
 
 
 def _needed(before: Tally, noise: float, allowed: float) -> int | None:

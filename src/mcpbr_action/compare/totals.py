@@ -1,25 +1,27 @@
 """A run's sums."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from math import comb
 from statistics import fmean
 
 from mcpbr_action.compare.lift import lift
 from mcpbr_action.core.base import ServerInfo
-from mcpbr_action.core.record import Summary, TaskResult, ToolTotals, Totals
-from mcpbr_action.core.trial import Arm, Tally, Trial, total_cost
+from mcpbr_action.core.record import Repeats, Summary, TaskResult, ToolTotals, Totals
+from mcpbr_action.core.trial import Arm, Tally, ToolUse, Trial, total_cost
 
 
 def summarise(tasks: Sequence[TaskResult], server: ServerInfo | None, spent: float | None) -> Summary:
     served, bare = totals(tasks, "mcp"), totals(tasks, "baseline")
-    trials = _counted(tasks, "mcp")
-    comparable = served and served.total and bare and bare.rate
+    trials = [trial for task in tasks for trial in task.served.counted]
     return Summary(
         mcp=served,
         baseline=bare,
-        improvement=f"{served.rate / bare.rate - 1:+.1%}" if comparable and served and bare else "N/A",
+        improvement=f"{served.rate / bare.rate - 1:+.1%}"
+        if served and served.total and bare and bare.rate
+        else "N/A",
         lift=lift(tasks),
-        tools=_tool_totals(trials, [tool.name for tool in server.tools] if server else []),
+        tools=tool_totals(tasks, server),
         server_use=Tally(passed=sum(bool(trial.server_tools) for trial in trials), total=len(trials)),
         spent=spent,
     )
@@ -31,36 +33,61 @@ def totals(tasks: Sequence[TaskResult], arm: Arm) -> Totals | None:
         return None
     outcomes = Counter(result.outcome for result in results)
     resolved, scored = outcomes["passed"], outcomes["passed"] + outcomes["failed"]
-    cost = total_cost(trial for result in results for trial in result.trials)
+    paid = total_cost(trial for result in results for trial in result.trials)
     if not scored:
-        return Totals(errors=outcomes["error"], total_cost=cost)
-    trials = _counted(tasks, arm)
-    counted_cost = total_cost(trials)
-    per_task = None if counted_cost is None else counted_cost / len(trials)
+        return Totals(errors=outcomes["error"], total_cost=paid)
+    by_task = [counted for result in results if (counted := result.counted)]
+    trials = [trial for counted in by_task for trial in counted]
+    cost = total_cost(trials)
+    per_task = None if cost is None else (cost + sum(trial.saved for trial in trials)) / len(trials)
+    repeats = _repeats([Tally.of(counted) for counted in by_task])
     return Totals(
         resolved=resolved,
         total=scored,
         rate=resolved / scored,
         errors=outcomes["error"],
-        total_cost=cost,
+        total_cost=paid,
         cost_per_task=per_task,
         cost_per_resolved=per_task * scored / resolved if per_task is not None and resolved else None,
         tokens_per_task=fmean(trial.usage.total for trial in trials),
         turns_per_task=fmean(trial.turns for trial in trials),
         seconds_per_task=fmean(trial.seconds for trial in trials),
         stopped=Counter(trial.stop for trial in trials if trial.stop and trial.stop != "finished"),
+        repeats=repeats if repeats.k > 1 else None,
+        metrics=_metrics(by_task),
+        replayed=sum(all(trial.recorded for trial in result.trials) for result in results),
     )
 
 
-def _counted(tasks: Sequence[TaskResult], arm: Arm) -> list[Trial]:
-    results = [result for task in tasks if (result := task.arm(arm))]
-    return [trial for result in results for trial in result.trials if trial.scored and not trial.confirming]
+def _repeats(tallies: Sequence[Tally]) -> Repeats:
+    """The unbiased estimators, at the usual number of trials. Tasks with fewer are left out."""
+    k = Counter(tally.total for tally in tallies).most_common(1)[0][0]
+    enough = [tally for tally in tallies if tally.total >= k]
+    return Repeats(
+        k=k,
+        pass_rate=fmean(tally.rate for tally in tallies),
+        pass_at_k=fmean(1 - comb(tally.failed, k) / comb(tally.total, k) for tally in enough),
+        pass_all_k=fmean(comb(tally.passed, k) / comb(tally.total, k) for tally in enough),
+    )
 
 
-def _tool_totals(trials: Sequence[Trial], offered: Sequence[str]) -> list[ToolTotals]:
+def _metrics(by_task: Sequence[Sequence[Trial]]) -> dict[str, Repeats]:
+    tallies: dict[str, list[Tally]] = defaultdict(list)
+    for trials in by_task:
+        for name in dict.fromkeys(name for trial in trials for name in trial.metrics):
+            met = sum(trial.metrics.get(name, False) for trial in trials)
+            tallies[name].append(Tally(passed=met, total=len(trials)))
+    return {name: _repeats(found) for name, found in tallies.items()}
+
+
+def tool_totals(tasks: Sequence[TaskResult], server: ServerInfo | None) -> list[ToolTotals]:
+    trials = [trial for task in tasks for trial in task.served.counted]
     if not trials:
         return []
-    uses = {name: [t.server_tools[name] for t in trials if name in t.server_tools] for name in offered}
+    uses: dict[str, list[ToolUse]] = {tool.name: [] for tool in server.tools} if server else {}
+    for trial in trials:
+        for name, use in trial.server_tools.items():
+            uses.setdefault(name, []).append(use)
     tools = [
         ToolTotals(
             name=name,

@@ -1,83 +1,115 @@
 """What a run's trials add up to."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 from mcpbr_action.compare.crashes import crashing
+from mcpbr_action.compare.decline import FALSE_ALARM_RATE
 from mcpbr_action.compare.findings import judge_findings
 from mcpbr_action.compare.gate import Gate
+from mcpbr_action.compare.limits import broken_limits
 from mcpbr_action.compare.totals import summarise
-from mcpbr_action.core.record import Comparison, Problem, Run
+from mcpbr_action.core.record import Problem, Run
 from mcpbr_action.core.text import plural
 from mcpbr_action.core.trial import ARMS
 
 MAX_UNSCORED_SHARE = 0.1
 
 
-def conclude(run: Run, reference: Run | None, stopped_by: Sequence[Problem], spent: float | None) -> Run:
-    """`run` with its sums, its comparison and its verdict. `stopped_by` is what ended it early."""
+def conclude(run: Run, reference: Run | None, spent: float | None) -> Run:
+    """`run` with its sums, its comparison and its verdict."""
     run, from_checks = judge_findings(run, reference)
-    unmeasured = list(stopped_by) or _too_many_errors(run)
     served = any(run.trials("mcp"))
-    comparison = Gate(run, reference).comparison() if reference and served else None
-    problems = [
-        *from_checks,
-        *_regressions(comparison),
-        *_crashes(run, reference, comparison),
-        *(unmeasured or _unconfirmed(comparison)),
-    ]
-    return run.model_copy(
+    run = run.model_copy(
         update={
             "summary": summarise(run.tasks, run.server, spent),
-            "comparison": comparison,
-            "complete": served and not unmeasured,
-            # What was shown to be broken stays a failure, whatever else went unmeasured.
-            "problems": sorted(problems, key=lambda problem: problem.verdict != "fail"),
+            "comparison": Gate(run, reference).comparison() if reference and served else None,
         }
     )
+    unmeasured = [run.stopped_by] if run.stopped_by else list(_too_many_errors(run))
+    whole = not unmeasured and not run.needs_live_run
+    problems = [
+        *_regressions(run),
+        *_crashes(run, reference),
+        *_decline(run),
+        *_failed_scenarios(run),
+        *from_checks,
+        # A figure from part of the tasks is not the figure that the limit is about.
+        *(broken_limits(run) if whole else ()),
+        *(unmeasured or _unconfirmed(run)),
+    ]
+    # What was shown to be broken stays a failure, whatever else went unmeasured.
+    run.problems = sorted(problems, key=lambda problem: problem.verdict != "fail")
+    checked = run.checks is not None and all(problem.verdict != "error" for problem in from_checks)
+    run.complete = whole and (served if run.tasks else checked)
+    return run
 
 
-def _too_many_errors(run: Run) -> list[Problem]:
+def _too_many_errors(run: Run) -> Iterator[Problem]:
     for arm in ARMS:
-        reasons = [
-            result.error or ""
-            for task in run.tasks
-            if (result := task.arm(arm)) and result.outcome == "error"
-        ]
-        if len(reasons) > MAX_UNSCORED_SHARE * len(run.tasks):
+        results = [result for task in run.tasks if (result := task.arm(arm))]
+        reasons = [result.error or "" for result in results if result.outcome == "error"]
+        if len(reasons) > MAX_UNSCORED_SHARE * len(results):
             where = "with the server" if arm == "mcp" else "without the server"
-            title = f"{len(reasons)} of {plural(len(run.tasks), 'task')} could not be measured {where}"
-            return [Problem(kind="infrastructure", title=title, detail=Counter(reasons).most_common(1)[0][0])]
-    return []
+            title = f"{len(reasons)} of {plural(len(results), 'task')} could not be measured {where}"
+            yield Problem(kind="infrastructure", title=title, detail=Counter(reasons).most_common(1)[0][0])
+            return
 
 
-def _regressions(comparison: Comparison | None) -> list[Problem]:
-    regressed = comparison.having("regressed") if comparison else []
-    return (
-        [Problem(kind="regression", title=f"{plural(len(regressed), 'task')} regressed")] if regressed else []
-    )
+def _regressions(run: Run) -> Iterator[Problem]:
+    compared = sum(task.compared for task in run.comparison.tasks) if run.comparison else 0
+    if run.regressions and len(run.regressions) / compared > run.metadata.gate.regression_threshold:
+        yield Problem(kind="regression", title=f"{plural(len(run.regressions), 'task')} regressed")
 
 
-def _crashes(run: Run, reference: Run | None, comparison: Comparison | None) -> list[Problem]:
-    told = {task.task_id for task in comparison.having("regressed")} if comparison else set()
+def _crashes(run: Run, reference: Run | None) -> Iterator[Problem]:
+    told = set(run.regressions)
     tasks = [task for task, more in crashing(run, reference) if not more and task.instance_id not in told]
-    if not tasks:
-        return []
-    reason = next(trial.reason for trial in tasks[0].served.trials if trial.server_fault)
-    title = f"The server crashed or hung in {plural(len(tasks), 'task')}"
-    return [
-        Problem(kind="server", title=title, detail=f"In every trial of `{tasks[0].instance_id}`: {reason}")
-    ]
-
-
-def _unconfirmed(comparison: Comparison | None) -> list[Problem]:
-    suspected = comparison.having("suspected") if comparison else []
-    if not suspected:
-        return []
-    return [
-        Problem(
-            kind="infrastructure",
-            title=f"{plural(len(suspected), 'suspected regression')} could not be confirmed",
-            detail=f"Trials of `{suspected[0].task_id}` ended in errors. {suspected[0].detail}",
+    if tasks:
+        reason = next(trial.reason for trial in tasks[0].served.trials if trial.server_fault)
+        yield Problem(
+            kind="server",
+            title=f"The server crashed or hung in {plural(len(tasks), 'task')}",
+            detail=f"In every trial of `{tasks[0].instance_id}`: {reason}",
         )
-    ]
+
+
+def _decline(run: Run) -> Iterator[Problem]:
+    found = run.comparison.decline if run.comparison else None
+    allowed = 100 * run.metadata.gate.regression_threshold
+    if found and found.p_value <= FALSE_ALARM_RATE and round(-found.points, 6) > allowed:
+        chance = "under 0.01%" if found.p_value < 1e-4 else f"{found.p_value:.2%}"
+        yield Problem(
+            kind="decline",
+            title=f"The pass rate fell by {-found.points:.0f} points",
+            detail=f"The chance of such a fall with an unchanged server is {chance}.",
+        )
+
+
+def _failed_scenarios(run: Run) -> Iterator[Problem]:
+    if run.comparison and not run.comparison.incomparable:
+        return
+    failed = [task for task in run.tasks if task.must_pass and task.served.outcome == "failed"]
+    for number, task in enumerate(failed):
+        trial = task.served.telling_trial
+        assert trial
+        missed = next((score.location for score in trial.scorecard if score.passed is False), None)
+        yield Problem(
+            kind="scenario",
+            title="A scenario failed" if number else f"{plural(len(failed), 'scenario')} failed",
+            detail=f"`{task.instance_id}`: {trial.reason}",
+            location=missed or task.location,
+        )
+
+
+def _unconfirmed(run: Run) -> Iterator[Problem]:
+    """A suspicion that errors kept open is no result. One that nobody could pursue is only noted."""
+    suspected = {task.task_id for task in run.comparison.having("suspected")} if run.comparison else set()
+    errors = [trial for trial in run.trials("mcp") if trial.task_id in suspected and trial.outcome == "error"]
+    if errors:
+        count = len({trial.task_id for trial in errors})
+        yield Problem(
+            kind="infrastructure",
+            title=f"{plural(count, 'suspected regression')} could not be confirmed",
+            detail=f"Trials of `{errors[0].task_id}` ended in errors. {errors[0].reason}",
+        )

@@ -44,37 +44,33 @@ class Job:
             gateway = Gateway(self._project.config, self._options.environ)
             until_saved.push_async_callback(gateway.aclose)
             run = blank_run(self._project, self._options, gateway.tariff.model)
-            stopped_by = await self._attempt(run, gateway, until_saved)
+            run.stopped_by = await self._attempt(run, gateway, until_saved)
             run.metadata.seconds = round(time.monotonic() - self._began, 3)
-            run.metadata.config.budget_exceeded = any(problem.kind == "budget" for problem in stopped_by)
-            run = conclude(run, self._reference, stopped_by, gateway.spent)
+            run.metadata.config.budget_exceeded = bool(run.stopped_by and run.stopped_by.kind == "budget")
+            run = conclude(run, self._reference, gateway.spent)
             run.notes += self._suite.notes(run)
             # Before the last clean-up, because a cancelled job has only seconds left.
             return self._save(self._folder.without_secrets(run))
 
     async def _attempt(
         self, run: Run, gateway: Gateway, until_saved: contextlib.AsyncExitStack
-    ) -> list[Problem]:
+    ) -> Problem | None:
         """Measure, and say what stopped it if something did."""
         try:
             with anyio.CancelScope() as self._measuring:
                 await self._measure(run, gateway, until_saved)
-                return []
+                return None
         except ServerFault as fault:
-            return [
-                Problem(kind="server", title="The server cannot be used", detail=str(fault), log=fault.log)
-            ]
+            return Problem(kind="server", title="The server cannot be used", detail=str(fault), log=fault.log)
         except BudgetSpent as spent:
-            return [Problem(kind="budget", title="The budget ran out", detail=str(spent))]
+            return Problem(kind="budget", title="The budget ran out", detail=str(spent))
         except InfraError as error:
-            return [
-                Problem(
-                    kind="infrastructure", title="The run could not finish", detail=str(error), log=error.log
-                )
-            ]
-        return [
-            Problem(kind="interrupted", title="The run was interrupted", detail="Finished trials were kept.")
-        ]
+            return Problem(
+                kind="infrastructure", title="The run could not finish", detail=str(error), log=error.log
+            )
+        return Problem(
+            kind="interrupted", title="The run was interrupted", detail="Finished trials were kept."
+        )
 
     async def _measure(self, run: Run, gateway: Gateway, until_saved: contextlib.AsyncExitStack) -> None:
         project, options, say = self._project, self._options, self._progress.say

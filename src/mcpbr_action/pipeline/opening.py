@@ -28,16 +28,16 @@ def blank_run(project: Project, options: RunOptions, model: str) -> Run:
         mcp_server=server.model_dump(include={"command", "args", "url", "image", "build"}, exclude_none=True),
         scripted_model=options.scripted_model,
     )
-    notes = list(options.notes)
-    if not options.reference and not notes:
-        notes.append("There is no reference, so nothing was checked for regressions.")
+    run = Run(metadata=metadata, reference_notes=list(options.notes))
+    if not options.reference and not options.notes:
+        run.reference_notes.append("There is no reference, so nothing was checked for regressions.")
     if unequal := [
         f"`{key}`" for key in ("system_prompt_append", "disallowed_native_tools") if getattr(server, key)
     ]:
-        notes.append(
+        run.notes.append(
             f"The arms also differ in {' and '.join(unequal)}, so the lift is not the server's alone."
         )
-    return Run(metadata=metadata, notes=notes)
+    return run
 
 
 def read_reference(options: RunOptions, output: Path) -> Run | None:

@@ -24,12 +24,14 @@ def annotations(run: Run) -> list[Annotation]:
     """Plain text, with what decides the verdict first, because GitHub shows only the first few."""
     config = run.metadata.config_location
     locations = {task.instance_id: task.location for task in run.tasks}
+    locations |= {task: change.location for task, change in wording.changes(run).items() if change.location}
+    level: Severity = "warning" if wording.regressions_allowed(run) else "error"
     problems = [
-        _annotation("error", config, problem.title, problem.detail, problem.log)
+        _annotation("error", problem.location or config, problem.title, problem.detail, problem.log)
         for problem in wording.other_problems(run)
     ]
     regressions = [
-        _annotation("error", locations.get(task, config), f"{one_line(task)} regressed", str(story))
+        _annotation(level, locations.get(task, config), f"{one_line(task)} regressed", str(story))
         for task, story in wording.regressions(run).items()
     ]
     findings = [

@@ -5,7 +5,7 @@ import io
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 from junitparser.junitparser import FinalResult
 
-from mcpbr_action.core.record import Comparison, Run, TaskChange
+from mcpbr_action.core.record import Run, TaskChange
 from mcpbr_action.core.text import clip, one_line, printable
 from mcpbr_action.core.trial import ARMS, Arm, ArmResult, Trial
 from mcpbr_action.report import wording
@@ -48,7 +48,7 @@ def _arm_cases(run: Run, arm: Arm) -> list[TestCase]:
     for task in run.tasks:
         if result := task.arm(arm):
             if arm == "mcp":
-                outcome = _with_server(result, changes.get(task.instance_id), run.comparison)
+                outcome = _with_server(result, changes.get(task.instance_id), run)
             else:
                 outcome = _outcome(result, excuse="Not solved without the server, which is only a yardstick.")
             seconds = sum(trial.wall_seconds or trial.seconds for trial in result.trials)
@@ -56,11 +56,13 @@ def _arm_cases(run: Run, arm: Arm) -> list[TestCase]:
     return cases
 
 
-def _with_server(
-    result: ArmResult, change: TaskChange | None, comparison: Comparison | None
-) -> FinalResult | None:
-    if change and comparison:
-        story = str(wording.change_story(change, comparison))
+def _with_server(result: ArmResult, change: TaskChange | None, run: Run) -> FinalResult | None:
+    if change and run.comparison:
+        story = str(wording.change_story(change, run.comparison))
+        if change.change == "suspected":
+            return _outcome(result, excuse=f"Not confirmed as a regression: {story}")
+        if change.change == "regressed" and wording.regressions_allowed(run):
+            return _outcome(result, excuse=f"A regression within the threshold: {story}")
         if change.change == "regressed":
             return _result(Failure, f"Regression: {story}", _evidence(result))
         if change.change in wording.NO_REGRESSION:

@@ -26,8 +26,8 @@ def _flat(parts: tuple[str | Phrase, ...]) -> Iterator[str]:
         yield from part.parts if isinstance(part, Phrase) else filter(None, [part])
 
 
-def code(name: str) -> Phrase:
-    return Phrase(Code(one_line(name)))
+def code(name: str, limit: int = 200) -> Phrase:
+    return Phrase(Code(one_line(name, limit)))
 
 
 def prose(message: str, limit: int = 600) -> Phrase:

@@ -9,12 +9,14 @@ from mcpbr_action.core.record import Change, Run, TaskChange, TaskResult, Totals
 from mcpbr_action.core.text import one_line, plural
 from mcpbr_action.report import wording
 from mcpbr_action.report.phrase import Phrase, code, prose
+from mcpbr_action.report.replay import recorded_when
 
 Cell = str | Phrase
 
 _TELLING: tuple[Change, ...] = (
     "regressed",
     "suspected",
+    "needs a live run",
     "unmeasured",
     "flaky",
     "improved",
@@ -77,7 +79,22 @@ def _figures(totals: Totals | None) -> dict[str, str]:
         "Solved": f"{totals.resolved:,} / {totals.total:,}" if totals.total else "no score",
         "Not scored": plural(totals.errors, "task") if totals.errors else "",
         "Trials stopped": ", ".join(stopped),
-        "Tokens per task": wording.rough(totals.tokens_per_task) if totals.total else "",
+        **(_means(totals) if totals.total else {}),
+    }
+
+
+def _means(totals: Totals) -> dict[str, str]:
+    rows = {}
+    if repeats := totals.repeats:
+        rows[f"pass@{repeats.k} / pass^{repeats.k}"] = f"{repeats.pass_at_k:.0%} / {repeats.pass_all_k:.0%}"
+    for name, metric in totals.metrics.items():
+        rows[f"{name}, pass@1"] = f"{metric.pass_rate:.0%}"
+        rows[f"{name}, pass@{metric.k}"] = f"{metric.pass_at_k:.0%}"
+    effort = f"{totals.turns_per_task:.1f} turns, {totals.seconds_per_task:,.0f} s"
+    return rows | {
+        "Tokens per task": wording.rough(totals.tokens_per_task),
+        "Cost per task": wording.money(totals.cost_per_task),
+        "Effort per task": effort,
     }
 
 
@@ -108,11 +125,19 @@ def _task_row(task: TaskResult, change: TaskChange | None) -> list[Cell]:
     return [
         code(task.instance_id),
         change.change if change and change.change != "unchanged" else "",
-        wording.arm_result(task.mcp),
+        wording.arm_result(task.mcp) + _replayed(task),
         _before(change),
         wording.arm_result(task.baseline),
         prose(why, 200),
     ]
+
+
+def _replayed(task: TaskResult) -> str:
+    origins = [trial.recorded for trial in task.served.trials if trial.recorded]
+    if not origins:
+        return ""
+    count = "" if len(origins) == len(task.served.trials) else f"{len(origins)} "
+    return f", {count}replayed ({recorded_when(origins)})"
 
 
 def _before(change: TaskChange | None) -> str:
@@ -135,16 +160,23 @@ def tool_use(run: Run) -> Table:
     use = run.summary.server_use
     if not use.total:
         return Table("Tool use")
+    before = {
+        tool.name: f"{tool.calls:,} / {tool.errors:,} / {tool.share_of_trials:.0%}"
+        for tool in (run.comparison.tools if run.comparison else [])
+    }
     rows: list[list[Cell]] = [
         [
             code(tool.name),
             f"{tool.calls:,}",
             f"{tool.errors:,}",
             f"{tool.share_of_trials:.0%}",
+            before.get(tool.name, ""),
             one_line(tool.sample_error),
         ]
         for tool in sorted(run.summary.tools, key=lambda tool: (-tool.errors, -tool.calls))
     ]
     caption = f"The agent used the server in {use.passed:,} of {plural(use.total, 'trial')}."
-    header = ["Tool", "Calls", "Errors", "Share of trials", "Sample error"]
+    if before:
+        caption += " The reference's column has its calls / errors / share."
+    header = ["Tool", "Calls", "Errors", "Share of trials", _columns(run)[1], "Sample error"]
     return Table("Tool use", caption, header, rows).without_empty_columns()

@@ -10,6 +10,7 @@ from mcpbr_action.core.record import Problem, Run, Verdict
 from mcpbr_action.core.text import clip, printable
 from mcpbr_action.report import checks, tables, wording
 from mcpbr_action.report.phrase import Phrase, prose
+from mcpbr_action.report.replay import replay_sentence
 from mcpbr_action.report.tables import Table
 
 MOST_CAUSES = 10
@@ -32,6 +33,7 @@ class View:
     notes: list[Phrase]
     sections: dict[str, Table]
     provenance: Phrase
+    partial: bool = False
     more_causes: int = 0
     shortened: bool = False
 
@@ -43,10 +45,11 @@ class View:
         return cls(
             verdict=run.verdict,
             headline=headline(run),
+            partial=wording.is_partial(run),
             causes=causes[:MOST_CAUSES],
             more_causes=len(causes[MOST_CAUSES:]),
             scores=tables.scores(run),
-            facts=[*lift, *found, wording.spend_sentence(run)],
+            facts=[*lift, *found, *filter(None, [wording.spend_sentence(run), replay_sentence(run)])],
             notes=wording.caveats(run),
             sections={"tasks": tables.tasks(run), "findings": findings, "tools": tables.tool_use(run)},
             provenance=wording.provenance(run),
@@ -84,7 +87,11 @@ def _causes(run: Run) -> list[Cause]:
         else:
             causes += regressions
             regressions = []
-    return [cause for cause in (*causes, *regressions) if cause.text or cause.log]
+    return [
+        cause
+        for cause in (*causes, *regressions, *map(Cause, wording.open_questions(run)))
+        if cause.text or cause.log
+    ]
 
 
 def _cause(problem: Problem, *, titled: bool) -> Cause:

@@ -1,5 +1,6 @@
 """What every output says about a run, in plain words with no markup."""
 
+from collections import Counter
 from typing import get_args
 
 from mcpbr_action.core.base import Origin
@@ -7,6 +8,7 @@ from mcpbr_action.core.record import Comparison, Finding, Lift, Problem, Run, Se
 from mcpbr_action.core.text import one_line, plural
 from mcpbr_action.core.trial import ArmResult
 from mcpbr_action.report.phrase import Phrase, code, prose
+from mcpbr_action.report.replay import first_difference, volatile_advice
 
 # The changes that rest on a score in both runs and show no regression.
 NO_REGRESSION = ("unchanged", "flaky", "improved")
@@ -15,6 +17,15 @@ NO_REGRESSION = ("unchanged", "flaky", "improved")
 def headline(run: Run) -> str:
     if run.problems:
         return one_line(run.problems[0].title)
+    if run.needs_live_run:
+        count = len(run.needs_live_run)
+        return f"Partial result: {plural(count, 'task')} {'needs' if count == 1 else 'need'} a live run"
+    if run.regressions:
+        return f"{plural(len(run.regressions), 'task')} regressed, within the threshold"
+    if run.comparison and (suspected := run.comparison.having("suspected")):
+        return f"No confirmed regression, {len(suspected):,} suspected"
+    if run.comparison and run.comparison.incomparable:
+        return "Not comparable with the reference"
     if run.comparison and any(task.change in NO_REGRESSION for task in run.comparison.tasks):
         improved = len(run.comparison.having("improved"))
         return f"No task regressed, {improved:,} improved" if improved else "No task regressed"
@@ -39,6 +50,16 @@ def regressions(run: Run) -> dict[str, Phrase]:
     return {task.task_id: change_story(task, run.comparison) for task in run.comparison.having("regressed")}
 
 
+def regressions_allowed(run: Run) -> bool:
+    """Whether those that there are stay within `regression_threshold`."""
+    return all(problem.kind != "regression" for problem in run.problems)
+
+
+def is_partial(run: Run) -> bool:
+    """It passed, but not every question was answered."""
+    return run.verdict == "pass" and bool(open_questions(run))
+
+
 def other_problems(run: Run) -> list[Problem]:
     """The problems that the list of regressions does not already tell."""
     told = "regression" if run.regressions else None
@@ -51,7 +72,30 @@ def ranked_findings(run: Run) -> list[Finding]:
 
 def change_story(task: TaskChange, comparison: Comparison) -> Phrase:
     counts = f" passed {task.before} on ", _reference(comparison.reference), f" and {task.now} here."
-    return Phrase(code(task.task_id), *counts, " " if task.detail else "", prose(task.detail))
+    if task.replayed:
+        counts = f" passed {task.before} on ", _reference(comparison.reference), ", and was replayed here."
+    difference = Phrase(" ", first_difference(task.difference)) if task.difference else ""
+    return Phrase(code(task.task_id), *counts, difference, " " if task.detail else "", prose(task.detail))
+
+
+def open_questions(run: Run) -> list[Phrase]:
+    """What keeps a run from being a full result, though it may not fail it."""
+    said = []
+    if run.comparison and run.comparison.incomparable:
+        said.append(prose(f"Nothing was checked for regressions, because {run.comparison.incomparable}."))
+    waiting = set(run.needs_live_run)
+    if waiting:
+        said.append(
+            Phrase("There is no model key, so tasks were replayed only while the server behaved as before.")
+        )
+    for task in run.tasks:
+        found = next((trial.difference for trial in task.served.trials if trial.difference), None)
+        if found and task.instance_id in waiting:
+            said.append(Phrase(code(task.instance_id), " needs a live run. ", first_difference(found)))
+    for change in run.comparison.having("suspected") if run.comparison else []:
+        if run.comparison and change.now.total and change.task_id not in waiting:
+            said.append(Phrase("Too few trials to confirm: ", change_story(change, run.comparison)))
+    return said
 
 
 def reference_name(origin: Origin) -> Phrase:
@@ -101,7 +145,32 @@ def caveats(run: Run) -> list[Phrase]:
             f"The agent never used the server in {plural(use.total, 'trial')}, "
             "so these scores say nothing about what its tools do."
         )
-    return [prose(note) for note in dict.fromkeys([*said, *run.notes])]
+    changes = run.comparison.tasks if run.comparison else []
+    if any(task.change == "regressed" and task.before.total == 1 for task in changes):
+        said.append(
+            "With one trial a task in the reference, false alarms are likelier; give it `--trials 3`."
+        )
+    apart = Counter(task.change for task in changes if task.change in ("new", "removed", "not comparable"))
+    if apart and run.comparison and not run.comparison.incomparable:
+        counts = ", ".join(f"{count:,} {change}" for change, count in apart.items())
+        said.append(f"Some tasks were not checked for regressions: {counts}.")
+    notes = dict.fromkeys([*said, *_unapplied_limits(run), *run.reference_notes, *run.notes])
+    return [*map(prose, notes), *volatile_advice(run)]
+
+
+def _unapplied_limits(run: Run) -> list[str]:
+    """A limit with nothing to measure it on must not seem to have held."""
+    whole = run.complete
+    measured = {
+        "min_pass_rate": whole and run.summary.mcp,
+        "min_lift": whole and run.summary.lift,
+        "max_token_increase": whole and run.comparison and run.comparison.token_growth is not None,
+    }
+    return [
+        f"`gate.{key}` was not applied, because this run has no such figure."
+        for key, figure in measured.items()
+        if getattr(run.metadata.gate, key) is not None and not figure
+    ]
 
 
 def arm_result(result: ArmResult | None) -> str:

@@ -1,0 +1,40 @@
+"""`mcpbr-action compare`."""
+
+from pathlib import Path
+
+import click
+
+from mcpbr_action.cli._gating import gate_options, gate_with, parse_fail_on
+
+
+@click.command()
+@click.argument("reference", type=click.Path(path_type=Path))
+@click.argument("run", type=click.Path(path_type=Path))
+@gate_options
+@click.option("--json", "as_json", is_flag=True, help="Print the record, as in results.json.")
+@click.option("--markdown", is_flag=True, help="Print the pull request's comment.")
+def compare(
+    reference: Path,
+    run: Path,
+    regression_threshold: float | None,
+    fail_on: str | None,
+    as_json: bool,
+    markdown: bool,
+) -> int:
+    """Gate the saved RUN against the saved REFERENCE, with no Docker and no key."""
+    from mcpbr_action.compare.saved import compare_saved
+    from mcpbr_action.report.console import console_summary
+    from mcpbr_action.store import read_run
+
+    kinds, before, now = parse_fail_on(fail_on), read_run(reference), read_run(run)
+    now.metadata.gate = gate_with(now.metadata.gate, regression_threshold)
+    result = compare_saved(before, now, str(reference))
+    if as_json:
+        click.echo(result.model_dump_json(indent=1))
+    elif markdown:
+        from mcpbr_action.report.markdown import render_summary
+
+        click.echo(render_summary(result))
+    else:
+        click.echo(console_summary(result))
+    return result.job_status(kinds)
