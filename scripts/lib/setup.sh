@@ -41,6 +41,7 @@ setup_python() {
 setup_dev() {
     local tool missing=()
     setup_python dev
+    have google-chrome || need chromium chromium
     for tool in act=0.2.87 actionlint shellcheck; do
         have "${tool%=*}" || missing+=("$tool")
     done

@@ -7,14 +7,19 @@ from pathlib import Path
 from mcpbr_action import store
 from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.record import Run
+from mcpbr_action.pipeline.trial_files import SavedTrials
+from mcpbr_action.report.html import Allowance, render_report
 from mcpbr_action.report.junit import junit_xml
 from mcpbr_action.report.markdown import render_summary
+
+# A cancelled job is killed seconds after its signal, and has yet to clean up.
+_HURRIED = Allowance(read=2_000_000)
 
 
 def write_outputs(folder: store.RunFolder, run: Run, copies: Mapping[str, Path]) -> None:
     folder.save_record(store.RESULTS, run)
-    folder.save(store.JUNIT, junit_xml(run))
-    folder.save(store.SUMMARY, render_summary(run).encode())
+    for name, content in short_views(run).items():
+        folder.save(name, content)
     for name, target in copies.items():
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -23,3 +28,14 @@ def write_outputs(folder: store.RunFolder, run: Run, copies: Mapping[str, Path])
             continue
         except OSError as error:
             raise InfraError(f"Cannot write {target}: {error.strerror}.") from None
+    # Last, as it is the slowest and can be made again from the rest.
+    interrupted = any(problem.kind == "interrupted" for problem in run.problems)
+    folder.save(store.REPORT, report_page(run, folder.path, _HURRIED if interrupted else None))
+
+
+def short_views(run: Run) -> dict[str, bytes]:
+    return {store.JUNIT: junit_xml(run), store.SUMMARY: render_summary(run).encode()}
+
+
+def report_page(run: Run, folder: Path, allowance: Allowance | None = None) -> bytes:
+    return render_report(run, SavedTrials(folder), allowance or Allowance())

@@ -1,0 +1,41 @@
+"""A run folder's trials, as the HTML report reads them."""
+
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from mcpbr_action import store
+from mcpbr_action.core.transcript import Transcript
+from mcpbr_action.core.trial import Trial
+from mcpbr_action.store.folder import TRANSCRIPT
+
+_RECORDS = (TRANSCRIPT, store.RECORDING, "trial.json")
+
+
+@dataclass(frozen=True)
+class SavedTrials:
+    """A report.html.TrialFiles."""
+
+    folder: Path
+
+    def size(self, trial: Trial) -> int:
+        return sum(file.stat().st_size for file in self._files(trial).values())
+
+    def transcript(self, trial: Trial) -> Transcript | None:
+        return store.read_transcript(self.folder, trial) if TRANSCRIPT in self._files(trial) else None
+
+    def reference(self, trial: Trial) -> Transcript | None:
+        with contextlib.suppress(KeyError, OSError, ValueError):
+            return Transcript.model_validate_json(self._files(trial)[store.RECORDING].read_bytes())
+        return None
+
+    def evidence(self, trial: Trial) -> dict[str, str]:
+        files = {name: file for name, file in self._files(trial).items() if name not in _RECORDS}
+        texts = {name: file.read_text("utf-8", errors="replace") for name, file in files.items()}
+        return {name: text for name, text in texts.items() if text.strip()}
+
+    def _files(self, trial: Trial) -> dict[str, Path]:
+        """No links: a folder from elsewhere must not pull this machine's files into a page."""
+        folder = self.folder.resolve() / store.trial_folder(trial.task_id, trial.arm, trial.number)
+        found = sorted(folder.glob("*")) if folder.resolve() == folder else []
+        return {file.name: file for file in found if file.is_file() and not file.is_symlink()}

@@ -1,0 +1,76 @@
+"""Trials packed for the page, which unpacks one only when it is opened."""
+
+import base64
+import json
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from markupsafe import Markup
+
+from mcpbr_action.core.base import Json
+from mcpbr_action.core.transcript import Transcript
+from mcpbr_action.core.trial import Trial
+from mcpbr_action.report.html.overview import trial_key
+from mcpbr_action.report.html.trace import outline, shown, trace
+
+LONGEST_FILE = 100_000
+
+
+class TrialFiles(Protocol):
+    def size(self, trial: Trial) -> int:
+        """The bytes that the other three would read."""
+
+    def transcript(self, trial: Trial) -> Transcript | None: ...
+
+    def reference(self, trial: Trial) -> Transcript | None:
+        """The reference's transcript of the same task."""
+
+    def evidence(self, trial: Trial) -> Mapping[str, str]:
+        """The patch and the logs, by file name."""
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """In bytes. Once either is used up, trials keep their outline and lose their files."""
+
+    read: int = 64_000_000
+    """Bounds the time and the memory that writing takes."""
+    packed: int = 12_000_000
+    """Bounds the time that opening takes."""
+
+
+@dataclass
+class Bundle:
+    packed: dict[str, Markup] = field(default_factory=dict)
+    left_out: int = 0
+
+
+def bundle(trials: Iterable[Trial], files: TrialFiles, allowance: Allowance) -> Bundle:
+    result = Bundle()
+    to_read, room = allowance.read, allowance.packed
+    for trial in trials:
+        packed = None
+        if room > 0 and (size := files.size(trial)) <= to_read:
+            to_read -= size
+            packed = _pack(outline(trial) | _contents(trial, files))
+            room -= len(packed)
+        if packed is None or room < 0:
+            result.left_out += 1
+            packed = _pack(outline(trial) | {"leftOut": shown(trial.folder)})
+        result.packed[trial_key(trial)] = packed
+    return result
+
+
+def _contents(trial: Trial, files: TrialFiles) -> Json:
+    transcript, reference = files.transcript(trial), files.reference(trial)
+    return {
+        "rows": transcript and trace(transcript),
+        "reference": reference and trace(reference),
+        "files": [[shown(name), shown(text, LONGEST_FILE)] for name, text in files.evidence(trial).items()],
+    }
+
+
+def _pack(data: Json) -> Markup:
+    return Markup(base64.b64encode(zlib.compress(json.dumps(data).encode(), 3)).decode())

@@ -1,0 +1,68 @@
+"""Pages that hold their own styles and scripts, and whose policy lets nothing else load or run."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from functools import cache
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from mcpbr_action.core.text import clip, one_line, plural, printable
+from mcpbr_action.report import wording
+from mcpbr_action.report.html.trace import pretty
+from mcpbr_action.report.markdown import _TEMPLATE_FOLDERS
+from mcpbr_action.report.phrase import Code, Phrase, prose
+
+_LOADER = FileSystemLoader([folder / "html" for folder in _TEMPLATE_FOLDERS])
+
+
+def render_page(name: str, *, scripts: Sequence[str], connect: str = "'none'", **values: object) -> bytes:
+    """The template `name`, with the shared styles and its own. `connect` is where its scripts may fetch."""
+    style = "".join(_source(f"{sheet}.css") for sheet in ("base", "trace", name))
+    script = "".join(_source(f"{each}.js") for each in scripts)
+    policy = (
+        f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; img-src data:; "
+        f"connect-src {connect}; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+    template = _environment().get_template(f"{name}.html.j2")
+    return template.render(policy=policy, style=Markup(style), script=Markup(script), **values).encode()
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=_LOADER,
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_as_text,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        pretty=pretty,
+        clip=clip,
+        one_line=one_line,
+        plural=plural,
+        prose=prose,
+        signed=wording.signed,
+        number="{:,}".format,
+    )
+    return environment
+
+
+def _as_text(value: object) -> Markup:
+    if isinstance(value, Markup):
+        return value
+    if isinstance(value, Phrase):
+        return Markup().join(map(_as_text, value.parts))
+    text = escape(printable(str(value)))
+    return Markup("<code>{}</code>").format(text) if isinstance(value, Code) else text
+
+
+def _source(name: str) -> str:
+    return _LOADER.get_source(_environment(), name)[0]
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

@@ -1,0 +1,104 @@
+"""A trial as the data that templates/html/trace.js and trial.js draw."""
+
+import json
+
+from mcpbr_action.core.base import Json
+from mcpbr_action.core.text import clip, plural, printable
+from mcpbr_action.core.transcript import ModelStep, ToolStep, Transcript, text_of
+from mcpbr_action.core.trial import Trial
+from mcpbr_action.report import wording
+
+LONGEST_TEXT = 20_000
+
+
+def shown(text: str, limit: int = LONGEST_TEXT) -> str:
+    return printable(clip(text, limit))
+
+
+def pretty(data: Json) -> str:
+    line = json.dumps(data, ensure_ascii=False)
+    return line if len(line) <= 60 else json.dumps(data, indent=2, ensure_ascii=False)
+
+
+def trace(transcript: Transcript) -> list[Json]:
+    """A row for each step, and one for each thing that the user said."""
+    rows: list[Json] = []
+    for index, step in enumerate(transcript.steps):
+        timing = {"step": index, "start": round(step.start, 3), "seconds": round(step.seconds, 3)}
+        if isinstance(step, ToolStep):
+            rows.append(timing | _call(step))
+            continue
+        said = (text_of(sent.get("content", "")) for sent in step.sent if sent.get("role") == "user")
+        if text := "\n".join(filter(None, said)):
+            rows.append({"kind": "user", "name": "User", "text": shown(text)})
+        rows.append(timing | _reply(step))
+    return rows
+
+
+def _call(step: ToolStep) -> Json:
+    blocks = (block.get("text", f"[{block.get('type')}]") for block in step.result.content)
+    return {
+        "kind": "server" if step.on_server else "builtin",
+        "name": shown(step.name, 200),
+        "arguments": shown(pretty(step.arguments)),
+        "text": shown("\n".join(blocks)),
+        "error": step.finished and step.result.is_error,
+        "unfinished": not step.finished,
+    }
+
+
+def _reply(step: ModelStep) -> Json:
+    reply = step.reply
+    return {
+        "kind": "model",
+        "name": "Model",
+        "text": shown(reply.text),
+        "thinking": shown("\n".join(block["thinking"] for block in reply.content if block.get("thinking"))),
+        "calls": [shown(str(use.get("name")).split("__", 2)[-1], 200) for use in reply.tool_uses],
+        "input": reply.usage.prompt,
+        "output": reply.usage.output,
+        "cost": step.cost,
+        "replayed": step.replayed,
+    }
+
+
+def outline(trial: Trial) -> Json:
+    """All that is known of a trial without its files."""
+    difference = trial.difference
+    return {
+        "arm": trial.arm,
+        "number": trial.number,
+        "outcome": trial.outcome,
+        "reason": shown(trial.reason),
+        "facts": _facts(trial),
+        "scorecard": [
+            {
+                "name": shown(score.name),
+                "passed": score.passed,
+                "weight": score.weight,
+                "detail": shown(score.detail),
+                "where": shown(f"{score.location.path}:{score.location.line}") if score.location else "",
+            }
+            for score in trial.scorecard
+        ],
+        "failing": [shown(name) for name in trial.failing_tests],
+        "difference": difference
+        and {"kind": difference.kind, "step": difference.step}
+        | {name: shown(getattr(difference, name)) for name in ("tool", "before", "now")},
+    }
+
+
+def _facts(trial: Trial) -> list[str]:
+    facts = [plural(trial.turns, "turn"), f"{wording.rough(trial.usage.total)} tokens"]
+    facts += [f"{trial.seconds:,.1f} s", wording.money(trial.cost) if trial.cost != 0 else "no cost"]
+    facts += [f"{name.replace('_', ' ')}: {tally}" for name, tally in trial.test_counts.items()]
+    if trial.stop and trial.stop != "finished":
+        facts.append(f"stopped by {trial.stop.replace('_', ' ')}")
+    if origin := trial.recorded:
+        commit = f" ({origin.commit[:7]})" if origin.commit else ""
+        facts.append(f"replayed from {origin.timestamp:%Y-%m-%d}{commit}")
+    elif trial.replayed_turns:
+        facts.append(f"{plural(trial.replayed_turns, 'turn')} replayed")
+    if trial.confirming:
+        facts.append("run to confirm a change")
+    return [shown(fact) for fact in facts]
