@@ -1,6 +1,6 @@
 """Containers, as the packages that do not import Docker know them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +18,10 @@ class BuildFailed(InfraError):
     """A Dockerfile did not build. Whose fault that is depends on whose Dockerfile it was."""
 
 
+class LocalImage(str):
+    """The name of an image that is used if the engine has it, and never pulled."""
+
+
 @dataclass(frozen=True)
 class Build:
     context: Path
@@ -27,6 +31,14 @@ class Build:
     leave_out: Callable[[Path], bool] | None = None
     """Keeps files out of the context, on top of .dockerignore."""
     network: str | None = None
+
+
+@dataclass(frozen=True)
+class Kit:
+    """A folder of programs in an image, which other containers mount read-only. It holds `busybox`."""
+
+    image: str
+    path: str
 
 
 @dataclass(frozen=True)
@@ -44,6 +56,7 @@ class Environment:
     cpus: float | None = None
     memory_mb: int | None = None
     toolbox: bool = False
+    kits: tuple[Kit, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -136,6 +149,12 @@ class Engine(Protocol):
 
     async def image(self, source: str | Build) -> str:
         """Pull an image if it is absent, or build it; once per run. Returns what to run."""
+
+    async def provide(self, kit: Kit, fill: Callable[[Sandbox, str], Awaitable[None]]) -> None:
+        """Make the kit's image, unless an earlier run has left it on the engine.
+
+        `fill` gets a container of the runner image on the host's network, and the folder to fill.
+        """
 
     def sandbox(
         self, environment: Environment, *, share_workdir: bool = False, join: Workspace | None = None

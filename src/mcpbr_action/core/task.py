@@ -90,6 +90,8 @@ class Task:
     """The agent's time, if the task sets one."""
     placeholders: Mapping[str, str] = field(default_factory=dict)
     """For the server's arguments, beside `workdir` and `instance_id`."""
+    reference_calls: Sequence[tuple[str, Json]] = ()
+    """Where the reference solution is calls to the server: each tool's name and arguments."""
 
     @property
     def has_workspace(self) -> bool:

@@ -12,7 +12,7 @@ from docker.utils.build import exclude_paths
 
 from mcpbr_action.core.base import digest
 from mcpbr_action.core.concurrency import Once
-from mcpbr_action.core.containers import Build, BuildFailed
+from mcpbr_action.core.containers import Build, BuildFailed, LocalImage
 from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.text import clip, one_line
 from mcpbr_action.sandbox import archives
@@ -41,6 +41,11 @@ class Images:
         try:
             return await self._inspect(source)
         except Gone:
+            if isinstance(source, LocalImage):
+                raise InfraError(
+                    f"The engine has no image {source}, and `use_prebuilt_images: false` forbids pulling it; "
+                    "build it under that name, or allow the pull."
+                ) from None
             self._say(f"Pulling {source}")
             await self._client.call(f"pull {source}", lambda api: _pull(api, source), abandon=True)
             return await self._inspect(source)

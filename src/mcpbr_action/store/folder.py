@@ -23,7 +23,8 @@ RECORDING = "reference.json"
 """In a trial that ended differently from the reference's: the transcript of that one."""
 REPORT = "report.html"
 PREVIOUS = "previous"
-_OURS = (RESULTS, JUNIT, SUMMARY, REPORT, TRIALS, PREVIOUS)
+PREDICTIONS = "predictions"
+_OURS = (RESULTS, JUNIT, SUMMARY, REPORT, TRIALS, PREVIOUS, PREDICTIONS)
 
 Stored = TypeVar("Stored", bound=Record)
 
