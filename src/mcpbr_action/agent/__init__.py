@@ -3,10 +3,15 @@
 from collections.abc import Callable, Mapping
 
 from mcpbr_action.agent.builtin import BuiltinAgent
+from mcpbr_action.agent.claude_code import ClaudeCodeAgent
 from mcpbr_action.core.config import Config
 from mcpbr_action.core.containers import Engine
 from mcpbr_action.core.protocols import Agent
 
+HARNESSES = {
+    "claude-code": "The Claude Code CLI at a pinned version, in the task's container.",
+    "builtin": "A plain tool loop with a shell and an editor. It needs nothing in the task's image.",
+}
 DEFAULT_HARNESS = "builtin"
 
 
@@ -14,4 +19,4 @@ def make_agent(
     harness: str, config: Config, engine: Engine, environ: Mapping[str, str], say: Callable[[str], None]
 ) -> Agent:
     """Nothing is fetched or started until the agent is first used."""
-    return BuiltinAgent()
+    return ClaudeCodeAgent(config, engine, environ, say) if harness == "claude-code" else BuiltinAgent()

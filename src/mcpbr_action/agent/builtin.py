@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from mcpbr_action.agent.stops import STOPS
 from mcpbr_action.agent.workspace_tools import workspace_tools
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.containers import Environment
@@ -18,11 +19,6 @@ SYSTEM = (
     "When you are done, reply with your final answer and call no tool."
 )
 _CACHE_UP_TO_HERE = {"cache_control": {"type": "ephemeral"}}
-_STOPS: dict[str | None, Stop] = {
-    "max_tokens": "output_limit",
-    "model_context_window_exceeded": "context_limit",
-    "refusal": "refusal",
-}
 
 
 class BuiltinAgent:
@@ -64,7 +60,7 @@ async def _converse(
             {"role": "assistant", "content": reply.content or [{"type": "text", "text": "(no reply)"}]}
         )
         if reply.stop_reason != "tool_use" or not reply.tool_uses:
-            return _STOPS.get(reply.stop_reason, "finished")
+            return STOPS.get(reply.stop_reason, "finished")
         messages.append({"role": "user", "content": [await _answer(use, tools) for use in reply.tool_uses]})
     return "turn_limit"
 

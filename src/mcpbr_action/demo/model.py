@@ -3,15 +3,14 @@
 import contextlib
 import json
 import threading
-import uuid
-from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
 from mcpbr_action.core.base import Json
-from mcpbr_action.core.transcript import Usage
+from mcpbr_action.core.transcript import Reply, Usage
 from mcpbr_action.demo import api_rules
 from mcpbr_action.demo.script import Answer, Policy, Refusal, Request
+from mcpbr_action.llm.streaming import as_message, as_stream, events_of
 
 KEY = "sk-ant-scripted-dummy-key"
 
@@ -84,11 +83,10 @@ class _Handler(BaseHTTPRequestHandler):
         message = _message(body, answer)
         if not body.get("stream"):
             return self._send(200, json.dumps(message))
-        events = list(_events(message))
+        events = list(events_of(message))
         if answer.breaks_off:
             events[-2:] = [{"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}]
-        stream = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
-        return self._send(200, stream, "text/event-stream")
+        return self._send(200, as_stream(events), "text/event-stream")
 
     def _send(self, status: int, text: str, kind: str = "application/json", wait: int | None = None) -> None:
         self.send_response(status)
@@ -115,54 +113,5 @@ def _usage(body: Json, content: list[Json]) -> Usage:
 def _message(body: Json, answer: Answer) -> Json:
     usage = answer.usage or _usage(body, answer.content)
     calls_tool = any(block["type"] == "tool_use" for block in answer.content)
-    return {
-        "id": f"msg_{uuid.uuid4().hex}",
-        "type": "message",
-        "role": "assistant",
-        "model": body["model"],
-        "content": answer.content,
-        "stop_reason": answer.stop_reason or ("tool_use" if calls_tool else "end_turn"),
-        "stop_sequence": None,
-        "usage": {
-            "input_tokens": usage.input,
-            "output_tokens": usage.output,
-            "cache_read_input_tokens": usage.cache_read,
-            "cache_creation_input_tokens": usage.cache_write + usage.cache_write_1h,
-            "cache_creation": {
-                "ephemeral_5m_input_tokens": usage.cache_write,
-                "ephemeral_1h_input_tokens": usage.cache_write_1h,
-            },
-        },
-    }
-
-
-def _events(message: Json) -> Iterator[Json]:
-    opening = {"content": [], "stop_reason": None, "usage": message["usage"] | {"output_tokens": 1}}
-    yield {"type": "message_start", "message": message | opening}
-    for index, block in enumerate(message["content"]):
-        empty, deltas = _in_pieces(block)
-        yield {"type": "content_block_start", "index": index, "content_block": block | empty}
-        yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
-        yield {"type": "content_block_stop", "index": index}
-    ending = {"stop_reason": message["stop_reason"], "stop_sequence": None}
-    yield {
-        "type": "message_delta",
-        "delta": ending,
-        "usage": {"output_tokens": message["usage"]["output_tokens"]},
-    }
-    yield {"type": "message_stop"}
-
-
-def _in_pieces(block: Json) -> tuple[Json, list[Json]]:
-    match block["type"]:
-        case "text":
-            return {"text": ""}, [{"type": "text_delta", "text": block["text"]}]
-        case "tool_use":
-            return {"input": {}}, [{"type": "input_json_delta", "partial_json": json.dumps(block["input"])}]
-        case "thinking":
-            thought = {"type": "thinking_delta", "thinking": block["thinking"]}
-            return {"thinking": "", "signature": ""}, [
-                thought,
-                {"type": "signature_delta", "signature": block["signature"]},
-            ]
-    return {}, []
+    stop_reason = answer.stop_reason or ("tool_use" if calls_tool else "end_turn")
+    return as_message(Reply(content=answer.content, stop_reason=stop_reason, usage=usage), body["model"])

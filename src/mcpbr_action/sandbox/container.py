@@ -4,7 +4,7 @@ import contextlib
 import math
 import shlex
 import time
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,6 +38,8 @@ class Container:
     workspace: Workspace | None
     shell: Sequence[str]
     as_root: bool
+    show_alive: Callable[[], Awaitable[None]]
+    """Has a container run until the run ends, so that nobody takes its snapshots for leftovers."""
 
     async def run(
         self,
@@ -92,6 +94,7 @@ class Container:
         return result.data if result.exit_code == 0 else None
 
     async def snapshot(self) -> str:
+        await self.show_alive()
         # The image inherits the container's labels, and so goes when the run does.
         made = await self.client.call("save a container as an image", lambda api: api.commit(self.id))
         return str(made["Id"])

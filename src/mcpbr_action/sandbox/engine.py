@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import uuid
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Mapping
 
 import anyio
 import docker.errors
@@ -11,16 +11,18 @@ from docker import APIClient
 from docker.types import Mount
 
 from mcpbr_action import __version__
-from mcpbr_action.core.containers import RUNNER_IMAGE, TOOLBOX, Build, Environment, Workspace
-from mcpbr_action.core.errors import InfraError
+from mcpbr_action.core.concurrency import Once
+from mcpbr_action.core.containers import RUNNER_IMAGE, TOOLBOX, Build, Environment, Kit, Sandbox, Workspace
+from mcpbr_action.core.errors import InfraError, RunAborted
 from mcpbr_action.sandbox.client import Client
 from mcpbr_action.sandbox.container import Container
 from mcpbr_action.sandbox.images import Images
+from mcpbr_action.sandbox.leftovers import RUN_LABEL, remove_container, sweep
 from mcpbr_action.sandbox.streams import Connection
 
-RUN_LABEL = "mcpbr-action.run"
 PUBLISHED_IMAGE = f"ghcr.io/org/mcpbr-action:{__version__}"
 MAX_PROCESSES = 4096
+_STAGE = "/kit"
 
 # The first process waits for its input to close, which happens however this process ends, SIGKILL
 # included; the engine then removes the container. Meanwhile it reaps orphans, and survives `pkill sh`.
@@ -40,8 +42,8 @@ class DockerEngine:
         self._client = Client(environ)
         self._images = Images(self._client, say)
         self._until_the_end = contextlib.AsyncExitStack()
-        self._toolbox: Workspace | None = None
-        self._toolbox_lock = anyio.Lock()
+        self._toolbox = Kit(self.runner_image, TOOLBOX)
+        self._held: Once[Container] = Once(lasting=RunAborted)
         self._used = False
 
     async def ping(self) -> None:
@@ -51,23 +53,39 @@ class DockerEngine:
         source = self.runner_image if source == RUNNER_IMAGE else source
         return (await self._images.get(source)).name
 
-    @contextlib.asynccontextmanager
-    async def sandbox(
+    async def provide(self, kit: Kit, fill: Callable[[Sandbox, str], Awaitable[None]]) -> None:
+        if await self._images.exists(kit.image):
+            return
+        folder = _STAGE + kit.path
+        async with self.sandbox(Environment(self.runner_image, user="0", network="host")) as workshop:
+            begun = await workshop.run(f"install -D -t {folder} {TOOLBOX}/busybox", timeout=120)
+            if begun.exit_code:
+                raise InfraError(f"{self.runner_image} is not a runner image.", begun.output)
+            await fill(workshop, folder)
+            await self._images.make_of_folder(kit.image, workshop.id, _STAGE)
+
+    def sandbox(
         self, environment: Environment, *, share_workdir: bool = False, join: Workspace | None = None
-    ) -> AsyncIterator[Container]:
+    ) -> contextlib.AbstractAsyncContextManager[Container]:
         if environment.image == RUNNER_IMAGE:
             environment = dataclasses.replace(environment, image=self.runner_image)
+        if not environment.toolbox:
+            return self._sandbox(environment, ["sh"], share_workdir, join)
+        with_toolbox = dataclasses.replace(environment, kits=(self._toolbox, *environment.kits))
+        return self._sandbox(with_toolbox, _shell_in(self._toolbox), share_workdir, join)
+
+    @contextlib.asynccontextmanager
+    async def _sandbox(
+        self, environment: Environment, shell: list[str], share_workdir: bool, join: Workspace | None
+    ) -> AsyncIterator[Container]:
         image = await self._images.get(environment.image)
         workdir = environment.workdir or image.workdir
         mounts = [Mount(join.path, join.volume, no_copy=True)] if join else []
-        shell = ["sh"]
         if share_workdir:
             workdir = "/workspace" if workdir == "/" else workdir
             # It has no name, so the engine removes it with the container.
             mounts.append(Mount(workdir, "", labels={RUN_LABEL: self.run_id}))
-        if environment.toolbox:
-            mounts.append(Mount(TOOLBOX, (await self._shared_toolbox()).volume, read_only=True, no_copy=True))
-            shell = [f"{TOOLBOX}/busybox", "sh"]
+        mounts += [await self._mount(kit) for kit in environment.kits]
         self._used = True
 
         def start(api: APIClient) -> tuple[str, Connection, Workspace | None]:
@@ -81,15 +99,22 @@ class DockerEngine:
                     _workspace(api, container_id, workdir) if share_workdir else join,
                 )
             except docker.errors.APIError:
-                _remove(api, container_id)
+                remove_container(api, container_id)
                 raise
+
+        async def show_alive() -> None:
+            # A kit's holder runs until the end already.
+            if not environment.kits:
+                await self._hold("a sign of life", Environment(image.name), shell)
 
         container_id, lifeline, workspace = await self._client.call(
             f"start a container of {image.name}", start
         )
         try:
             as_root = (environment.user or image.user).partition(":")[0] in ("", "0", "root")
-            yield Container(self._client, container_id, image.name, workdir, workspace, shell, as_root)
+            yield Container(
+                self._client, container_id, image.name, workdir, workspace, shell, as_root, show_alive
+            )
         finally:
             # If this fails, the lifeline and the last sweep still remove it.
             with (
@@ -97,13 +122,13 @@ class DockerEngine:
                 contextlib.closing(lifeline),
                 contextlib.suppress(InfraError),
             ):
-                await self._client.call("remove a container", lambda api: _remove(api, container_id))
+                await self._client.call("remove a container", lambda api: remove_container(api, container_id))
 
     async def close(self) -> None:
         with anyio.CancelScope(shield=True), contextlib.suppress(InfraError):
             await self._until_the_end.aclose()
             if self._used:
-                await self._client.call("clean up", lambda api: _sweep(api, f"{RUN_LABEL}={self.run_id}"))
+                await self._client.call("clean up", lambda api: sweep(api, self.run_id))
 
     def _create(
         self,
@@ -142,13 +167,19 @@ class DockerEngine:
         )
         return str(made["Id"])
 
-    async def _shared_toolbox(self) -> Workspace:
-        async with self._toolbox_lock:
-            if self._toolbox is None:
-                holder = self.sandbox(Environment(self.runner_image, workdir=TOOLBOX), share_workdir=True)
-                self._toolbox = (await self._until_the_end.enter_async_context(holder)).workspace
-        assert self._toolbox
-        return self._toolbox
+    async def _mount(self, kit: Kit) -> Mount:
+        holder = await self._hold(kit, Environment(kit.image, workdir=kit.path), _shell_in(kit), share=True)
+        assert holder.workspace
+        return Mount(kit.path, holder.workspace.volume, read_only=True, no_copy=True)
+
+    async def _hold(
+        self, purpose: Hashable, environment: Environment, shell: list[str], *, share: bool = False
+    ) -> Container:
+        """One container for each purpose, which idles until the run ends."""
+        return await self._held.get(
+            purpose,
+            lambda: self._until_the_end.enter_async_context(self._sandbox(environment, shell, share, None)),
+        )
 
 
 @contextlib.asynccontextmanager
@@ -168,23 +199,5 @@ def _workspace(api: APIClient, container_id: str, workdir: str) -> Workspace:
     return Workspace(next(m["Name"] for m in mounts if m["Destination"] == workdir.rstrip("/")), workdir)
 
 
-def _remove(api: APIClient, container_id: str) -> None:
-    with contextlib.suppress(docker.errors.NotFound):
-        try:
-            api.remove_container(container_id, v=True, force=True)
-        except docker.errors.APIError as error:
-            if error.status_code != 409:
-                raise
-            # The engine's own removal got there first.
-            api.wait(container_id, condition="removed", timeout=60)
-
-
-def _sweep(api: APIClient, label: str) -> None:
-    for container in api.containers(all=True, filters={"label": label}):
-        _remove(api, container["Id"])
-    for volume in api.volumes(filters={"label": label})["Volumes"] or []:
-        with contextlib.suppress(docker.errors.NotFound):
-            api.remove_volume(volume["Name"], force=True)
-    for image in api.images(filters={"label": label}):
-        with contextlib.suppress(docker.errors.NotFound):
-            api.remove_image(image["Id"], force=True)
+def _shell_in(kit: Kit) -> list[str]:
+    return [f"{kit.path}/busybox", "sh"]

@@ -35,6 +35,24 @@ class Images:
     async def get(self, source: str | Build) -> Image:
         return await self._once.get(source, lambda: self._obtain(source))
 
+    async def exists(self, name: str) -> bool:
+        try:
+            await self._inspect(name)
+        except Gone:
+            return False
+        return True
+
+    async def make_of_folder(self, name: str, container_id: str, folder: str) -> None:
+        """An image of that folder alone. It has no run's label, so it stays."""
+
+        def copy(api: APIClient) -> str:
+            archive, _ = api.get_archive(container_id, f"{folder}/.")
+            return str(api.import_image_from_stream(archive, *parse_repository_tag(name)))
+
+        log = await self._client.call(f"save the image {name}", copy)
+        if not await self.exists(name):
+            raise InfraError(f"Docker could not save the image {name}.", log)
+
     async def _obtain(self, source: str | Build) -> Image:
         if isinstance(source, Build):
             return await self._inspect(await self._build(source))

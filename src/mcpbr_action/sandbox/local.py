@@ -118,6 +118,9 @@ class LocalEngine:
             _needs_docker("A task with an image of its own")
         return RUNNER_IMAGE
 
+    async def provide(self, kit: object, fill: object) -> None:
+        _needs_docker("Claude Code")
+
     @asynccontextmanager
     async def sandbox(
         self, environment: Environment, *, share_workdir: bool = False, join: Workspace | None = None

@@ -1,0 +1,35 @@
+"""The real Claude Code CLI, in the task's container, with no network and no key."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from mcpbr_action.agent.claude_code.fetching import TESTED_VERSION, Supply
+from mcpbr_action.agent.claude_code.launch import Settings, running
+from mcpbr_action.agent.claude_code.session import Session
+from mcpbr_action.core.config import Config
+from mcpbr_action.core.containers import Engine, Environment
+from mcpbr_action.core.protocols import Assignment
+from mcpbr_action.core.trial import Stop
+from mcpbr_action.llm.models import Tariff
+
+# Goes up with any change to the flags or variables in launch.py that changes what the model is sent.
+_SETUP = 1
+
+
+class ClaudeCodeAgent:
+    """A core.protocols.Agent."""
+
+    def __init__(
+        self, config: Config, engine: Engine, environ: Mapping[str, str], say: Callable[[str], None]
+    ) -> None:
+        release = config.claude_code_version or TESTED_VERSION
+        self._settings = Settings(release, Tariff(config.model, config.prices).model, config.tool_search)
+        self._supply = Supply(release, engine, environ, say)
+        self.version = f"{release} ({'deferred' if config.tool_search else 'direct'} tools, setup {_SETUP})"
+
+    async def equip(self, environment: Environment) -> Environment:
+        return replace(environment, kits=(*environment.kits, await self._supply.kit()))
+
+    async def solve(self, assignment: Assignment) -> Stop:
+        async with running(assignment, self._settings) as (cli, relay):
+            return await Session(assignment, self._settings, cli, relay).run()

@@ -1,0 +1,158 @@
+"""One trial's talk with a running CLI: its events, its model calls and its calls to the server."""
+
+import json
+import math
+from contextlib import suppress
+from typing import Any
+
+import anyio
+
+from mcpbr_action.agent.claude_code.launch import Settings, cannot_run
+from mcpbr_action.agent.claude_code.proof import Calls, check_opening
+from mcpbr_action.agent.claude_code.relay import Relay, Request, lines_of
+from mcpbr_action.agent.stops import STOPS
+from mcpbr_action.core.base import Json
+from mcpbr_action.core.concurrency import plain_task_group
+from mcpbr_action.core.containers import Process
+from mcpbr_action.core.errors import ContextFull, InfraError
+from mcpbr_action.core.protocols import Assignment
+from mcpbr_action.core.text import one_line
+from mcpbr_action.core.transcript import Reply
+from mcpbr_action.core.trial import Stop
+from mcpbr_action.llm.streaming import as_message, as_stream, events_of
+
+
+class Session:
+    def __init__(self, assignment: Assignment, settings: Settings, cli: Process, relay: Relay) -> None:
+        self._assignment, self._settings, self._cli, self._relay = assignment, settings, cli, relay
+        self._calls = Calls(assignment)
+        self._to_say = [assignment.prompt, *assignment.task.follow_ups]
+        self._turns_left = 0
+        self._start: Json = {}
+        self._started = anyio.Event()
+        self._last: Reply | None = None
+        self._to_server, self._for_server = anyio.create_memory_object_stream[Json](math.inf)
+        self._envelopes: dict[str | int, str] = {}
+        self._stop: Stop = "finished"
+
+    async def run(self) -> Stop:
+        """The first failure ends it with its own type. The CLI never sees one, so it cannot retry."""
+        with self._to_server, self._for_server:
+            async with plain_task_group() as tasks:
+
+                async def answer() -> None:
+                    self._stop = await self._answer_requests()
+                    tasks.cancel_scope.cancel()
+
+                tasks.start_soon(answer)
+                if self._assignment.server_tools:
+                    tasks.start_soon(self._serve_tools)
+                self._stop = await self._follow_events()
+                tasks.cancel_scope.cancel()
+        return self._stop
+
+    async def _follow_events(self) -> Stop:
+        await self._prompt()
+        async for line in lines_of(self._cli):
+            match _event(line):
+                case {"type": "system", "subtype": "init"} as start:
+                    self._start = start
+                    self._started.set()
+                case {"type": "control_request", "request_id": envelope, "request": request}:
+                    await self._control(envelope, request)
+                case {"type": "user", "message": message}:
+                    self._calls.settle(message)
+                case {"type": "result"} as result:
+                    if (stop := self._ending(result)) != "finished" or not self._to_say:
+                        return stop
+                    await self._prompt()
+        status = await self._cli.wait()
+        if not self._start and self._assignment.sandbox:
+            raise cannot_run(self._assignment.sandbox, f"Exit status {status}.\n{self._cli.stderr}")
+        raise InfraError(f"Claude Code exited midway with status {status}.", self._cli.stderr)
+
+    async def _prompt(self) -> None:
+        self._turns_left = self._assignment.max_turns
+        await self._send({"type": "user", "message": {"role": "user", "content": self._to_say.pop(0)}})
+
+    def _ending(self, result: Json) -> Stop:
+        if result.get("terminal_reason") in ("blocking_limit", "prompt_too_long"):
+            return "context_limit"
+        if self._last and self._last.stop_reason in STOPS:
+            return STOPS[self._last.stop_reason]
+        if result.get("is_error") or not self._last:
+            said = one_line(str(result.get("result") or result.get("errors")))
+            raise InfraError(f"Claude Code failed: {said}", f"{json.dumps(result)}\n{self._cli.stderr}")
+        return "finished"
+
+    async def _answer_requests(self) -> Stop:
+        while True:
+            request = await self._relay.receive()
+            if not self._is_the_conversation(request):
+                await self._relay.refuse()
+                continue
+            if self._last is None:
+                await self._started.wait()
+                check_opening(self._assignment, self._settings, self._start, request.body)
+            for message in request.body["messages"]:
+                self._calls.settle(message)
+            if not self._turns_left:
+                return "turn_limit"
+            self._turns_left -= 1
+            # The metadata is a random id for the device.
+            body = {key: value for key, value in request.body.items() if key != "metadata"}
+            try:
+                self._last = reply = await self._assignment.model.reply(body | {"betas": request.betas})
+            except ContextFull:
+                return "context_limit"
+            # The CLI would turn to another model, or to a summary. A reply that was cut short it continues.
+            if reply.stop_reason in STOPS and reply.stop_reason != "max_tokens":
+                return STOPS[reply.stop_reason]
+            self._calls.expect(reply)
+            stream = as_stream(events_of(as_message(reply, self._settings.model)))
+            await self._relay.respond("200 OK", "text/event-stream", stream)
+
+    def _is_the_conversation(self, request: Request) -> bool:
+        """The CLI's side calls offer no tools."""
+        ours = (request.path, request.key) == ("/v1/messages", self._settings.key)
+        return ours and bool(request.body.get("tools"))
+
+    async def _serve_tools(self) -> None:
+        from mcpbr_action.server.serving import serve_messages
+
+        async def answer(message: Json) -> None:
+            if envelope := self._envelopes.pop(message.get("id", ""), None):
+                await self._reply(envelope, message)
+
+        assignment = self._assignment
+        tools = [self._calls.served(tool) for tool in assignment.server_tools]
+        await serve_messages(
+            assignment.server_name, tools, assignment.server_instructions, self._for_server, answer
+        )
+
+    async def _control(self, envelope: str, request: Json) -> None:
+        if request.get("subtype") != "mcp_message":
+            raise InfraError(
+                "Claude Code asked for something that only a person can give.", json.dumps(request)
+            )
+        message = request["message"]
+        self._to_server.send_nowait(message)
+        if "id" in message:
+            self._envelopes[message["id"]] = envelope
+        else:
+            # The CLI waits for an answer even to a notification.
+            await self._reply(envelope, {"jsonrpc": "2.0", "id": 0, "result": {}})
+
+    async def _reply(self, envelope: str, message: Json) -> None:
+        response = {"subtype": "success", "request_id": envelope, "response": {"mcp_response": message}}
+        await self._send({"type": "control_response", "response": response})
+
+    async def _send(self, message: Json) -> None:
+        with suppress(BrokenPipeError):  # The end of its events reports the exit, with its status.
+            await self._cli.send(f"{json.dumps(message)}\n".encode())
+
+
+def _event(line: bytes) -> Any:
+    with suppress(ValueError):
+        return json.loads(line)
+    return None

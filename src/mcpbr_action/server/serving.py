@@ -1,0 +1,94 @@
+"""The other side of the protocol: tools of ours, offered to an MCP client."""
+
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from typing import Any
+
+import anyio
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
+
+from mcpbr_action import __version__
+from mcpbr_action.core.base import Json
+from mcpbr_action.core.concurrency import plain_task_group
+from mcpbr_action.core.protocols import AgentTool
+from mcpbr_action.core.transcript import ToolResult
+
+
+async def serve_stdio(name: str, tools: Sequence[AgentTool], instructions: str = "") -> None:
+    """Serve on this process's standard streams until its input ends. What a tool raises is raised here."""
+    async with _server(name, tools, instructions) as server, stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+async def serve_messages(
+    name: str,
+    tools: Sequence[AgentTool],
+    instructions: str,
+    received: AsyncIterable[Json],
+    send: Callable[[Json], Awaitable[None]],
+) -> None:
+    """Like `serve_stdio`, over any carrier of JSON-RPC messages."""
+    deliver, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
+    outgoing, collect = anyio.create_memory_object_stream[SessionMessage]()
+
+    async def read() -> None:
+        with deliver:
+            async for message in received:
+                await deliver.send(SessionMessage(types.jsonrpc_message_adapter.validate_python(message)))
+
+    async def write() -> None:
+        async for item in collect:
+            await send(item.message.model_dump(mode="json", by_alias=True, exclude_unset=True))
+
+    with deliver, incoming, outgoing, collect:
+        async with _server(name, tools, instructions) as server, plain_task_group() as pumps:
+            pumps.start_soon(read)
+            pumps.start_soon(write)
+            await server.run(incoming, outgoing, server.create_initialization_options())
+            outgoing.close()
+
+
+@asynccontextmanager
+async def _server(name: str, tools: Sequence[AgentTool], instructions: str) -> AsyncIterator[Server[Any]]:
+    by_name = {tool.name: tool for tool in tools}
+    listed = [types.Tool(name=t.name, description=t.description, input_schema=t.input_schema) for t in tools]
+
+    async def list_tools(context: object, params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=listed)
+
+    async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        if params.name not in by_name:
+            return _result(ToolResult.of(f"There is no tool named {params.name}.", is_error=True))
+        try:
+            return _result(await by_name[params.name].call(params.arguments or {}))
+        except Exception as failure:
+            # The library would turn it into an answer, and the client would carry on.
+            failures.start_soon(_raise, failure)
+            await anyio.sleep_forever()
+            raise
+
+    async with plain_task_group() as failures:
+        yield Server(
+            name,
+            version=__version__,
+            instructions=instructions or None,
+            on_list_tools=list_tools,
+            on_call_tool=call_tool,
+        )
+
+
+async def _raise(failure: Exception) -> None:
+    raise failure
+
+
+def _result(result: ToolResult) -> types.CallToolResult:
+    return types.CallToolResult(content=[_block(block) for block in result.content], is_error=result.is_error)
+
+
+def _block(block: Json) -> types.ContentBlock:
+    if block["type"] == "image":
+        return types.ImageContent(data=block["source"]["data"], mime_type=block["source"]["media_type"])
+    return types.TextContent(text=block["text"])
