@@ -20,17 +20,11 @@ def write_outputs(folder: store.RunFolder, run: Run, copies: Mapping[str, Path])
     folder.save_record(store.RESULTS, run)
     for name, content in short_views(run).items():
         folder.save(name, content)
-    for name, target in copies.items():
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(folder.path / name, target)
-        except shutil.SameFileError:
-            continue
-        except OSError as error:
-            raise InfraError(f"Cannot write {target}: {error.strerror}.") from None
+    _copy(folder, {name: target for name, target in copies.items() if name != store.REPORT})
     # Last, as it is the slowest and can be made again from the rest.
     interrupted = any(problem.kind == "interrupted" for problem in run.problems)
     folder.save(store.REPORT, report_page(run, folder.path, _HURRIED if interrupted else None))
+    _copy(folder, {name: target for name, target in copies.items() if name == store.REPORT})
 
 
 def short_views(run: Run) -> dict[str, bytes]:
@@ -39,3 +33,14 @@ def short_views(run: Run) -> dict[str, bytes]:
 
 def report_page(run: Run, folder: Path, allowance: Allowance | None = None) -> bytes:
     return render_report(run, SavedTrials(folder), allowance or Allowance())
+
+
+def _copy(folder: store.RunFolder, copies: Mapping[str, Path]) -> None:
+    for name, target in copies.items():
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(folder.path / name, target)
+        except shutil.SameFileError:
+            continue
+        except OSError as error:
+            raise InfraError(f"Cannot write {target}: {error.strerror}.") from None

@@ -35,9 +35,9 @@ class TrialFiles(Protocol):
 class Allowance:
     """In bytes. Once either is used up, trials keep their outline and lose their files."""
 
-    read: int = 64_000_000
+    read: int = 48_000_000
     """Bounds the time and the memory that writing takes."""
-    packed: int = 12_000_000
+    packed: int = 8_000_000
     """Bounds the time that opening takes."""
 
 
