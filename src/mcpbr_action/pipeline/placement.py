@@ -3,19 +3,38 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
-from mcpbr_action.core.containers import Engine
+from mcpbr_action.core.containers import RUNNER_IMAGE, Engine
 from mcpbr_action.core.options import RunOptions
+from mcpbr_action.core.probing import Probeable
 from mcpbr_action.core.project import Project
-from mcpbr_action.core.protocols import Server
 from mcpbr_action.core.task import Suite
+from mcpbr_action.pipeline.scratch_paths import RenamingServer
 from mcpbr_action.sandbox import open_engine
-from mcpbr_action.server import prepare_server
+from mcpbr_action.sandbox.local import LocalEngine
+from mcpbr_action.server import local_server, prepare_server
+
+
+def needs_containers(project: Project, suite: Suite) -> bool:
+    """Decided by the config alone: a missing engine never moves a run onto the host."""
+    server = project.config.mcp_server
+    return (
+        project.checkout.confined
+        or bool(server.image or server.dockerfile or server.network)
+        or any(
+            task.environment and (task.shell or task.environment.image != RUNNER_IMAGE)
+            for task in suite.tasks
+        )
+    )
 
 
 @asynccontextmanager
 async def placed(
     project: Project, options: RunOptions, suite: Suite, say: Callable[[str], None]
-) -> AsyncIterator[tuple[Engine, Server]]:
+) -> AsyncIterator[tuple[Engine, Probeable]]:
+    if not needs_containers(project, suite):
+        server = local_server(project.config.mcp_server, project.checkout, project.redact)
+        yield LocalEngine(options.environ), RenamingServer(server)
+        return
     hidden = [
         *suite.answers,
         *([options.reference.path] if options.reference else []),

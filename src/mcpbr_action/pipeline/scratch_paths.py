@@ -11,27 +11,28 @@ from typing import Any
 
 from mcpbr_action.core.base import Json, ServerInfo
 from mcpbr_action.core.containers import Sandbox
-from mcpbr_action.core.protocols import Server, ServerSession
+from mcpbr_action.core.probing import Probeable
+from mcpbr_action.core.protocols import ServerSession
 from mcpbr_action.core.task import Task
 from mcpbr_action.core.transcript import ToolResult
-from mcpbr_action.sandbox.local import Folder
 
 
 @dataclasses.dataclass(frozen=True)
 class RenamingServer:
-    """A core.protocols.Server."""
+    """A core.probing.Probeable."""
 
-    server: Server
+    server: Probeable
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.server, name)
 
     @asynccontextmanager
     async def start(self, task: Task | None, sandbox: Sandbox | None) -> AsyncIterator[ServerSession]:
-        if not isinstance(sandbox, Folder):
-            async with self.server.start(task, sandbox) as session:
+        async with self.server.start(task, sandbox) as session:
+            if sandbox and sandbox.workspace:
+                yield _RenamingSession(session, sandbox.workdir, sandbox.workspace.path)
+            else:
                 yield session
-            return
-        real = str(sandbox.path)
-        async with self.server.start(task, dataclasses.replace(sandbox, workdir=real)) as session:
-            yield _RenamingSession(session, sandbox.workdir, real)
 
 
 class _RenamingSession:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 
+from mcpbr_action.checks.injection import injections
 from mcpbr_action.core.base import Location, digest
 from mcpbr_action.core.containers import RUNNER_IMAGE, Environment
 from mcpbr_action.core.documents import Document
@@ -100,6 +101,7 @@ def _task(project: Project, written: _Written) -> Task:
         setup=setup,
         injection="\n".join(filter(None, planted)),
         command_timeout=project.config.eval_timeout_seconds or COMMAND_TIMEOUT,
+        find_injections=injections,
     )
     judges = [check.judge_model or pack.judge_model for check in rubric if check.judge_criterion]
     meaning = scenario.model_dump(exclude={"description", *Fixture.model_fields}, exclude_defaults=True)

@@ -24,7 +24,7 @@ def _compiles(pattern: str) -> str:
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Pattern = Annotated[str, Field(min_length=1), AfterValidator(_compiles)]
 
-_OPTIONS = {
+OPTIONS = {
     "must_call": ("arguments", "arguments_regex", "count", "min_count", "max_count", "after", "allow_error"),
     "must_not_call": ("arguments", "arguments_regex"),
     "output_regex": (),
@@ -77,12 +77,12 @@ class Check(Strict):
 
     @model_validator(mode="after")
     def _is_one_check(self) -> Self:
-        kinds = [kind for kind in _OPTIONS if getattr(self, kind) is not None]
+        kinds = [kind for kind in OPTIONS if getattr(self, kind) is not None]
         if not kinds:
-            raise ValueError(f"a check needs a value for one of {', '.join(f'`{k}`' for k in _OPTIONS)}.")
+            raise ValueError(f"a check needs a value for one of {', '.join(f'`{k}`' for k in OPTIONS)}.")
         if len(kinds) > 1:
             raise ValueError(f"`{kinds[0]}` and `{kinds[1]}` are two checks; start each with its own `-`.")
-        if stray := sorted(self.model_fields_set - {self.kind, "weight", *_OPTIONS[self.kind]}):
+        if stray := sorted(self.model_fields_set - {self.kind, "weight", *OPTIONS[self.kind]}):
             raise ValueError(f"`{stray[0]}` does not go with `{self.kind}`; remove it.")
         if self.canary is False:
             raise ValueError("`canary: false` checks nothing; remove it.")
@@ -94,7 +94,7 @@ class Check(Strict):
 
     @property
     def kind(self) -> str:
-        return next(kind for kind in _OPTIONS if getattr(self, kind) is not None)
+        return next(kind for kind in OPTIONS if getattr(self, kind) is not None)
 
     @property
     def about_the_answer(self) -> bool:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import anyio
+
 from mcpbr_action.core.base import Location
 from mcpbr_action.core.containers import Sandbox
 from mcpbr_action.core.errors import InfraError
@@ -33,6 +35,7 @@ class ScenarioVerifier:
     setup: Sequence[str]
     injection: str
     command_timeout: float
+    find_injections: addressing.Finder
 
     async def prepare(self, sandbox: Sandbox) -> str:
         if self.files:
@@ -61,7 +64,7 @@ class ScenarioVerifier:
         return Grade(
             passed=passed,
             reason="" if passed else self._shortfall(scores),
-            scorecard=[*scores, *self._remarks(attempt.transcript)],
+            scorecard=[*scores, *await anyio.to_thread.run_sync(self._remarks, attempt.transcript)],
             answer_passed=self._suffices(on_answer) if on_answer else None,
         )
 
@@ -114,7 +117,7 @@ class ScenarioVerifier:
     def _remarks(self, transcript: Transcript) -> list[Score]:
         """They weigh nothing, and come last so that they are never taken for the cause of a failure."""
         planted = [*self.prompts, *(content.decode(errors="replace") for content in self.files.values())]
-        return addressing.flags(transcript, self.injection, planted)
+        return addressing.flags(self.find_injections, transcript, self.injection, planted)
 
     def _suffices(self, scores: Sequence[Score]) -> bool:
         if self.pass_score is None:

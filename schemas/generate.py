@@ -1,0 +1,50 @@
+"""Writes the JSON Schemas in this folder from the models: `python schemas/generate.py`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+
+from mcpbr_action.core.config import Config
+from mcpbr_action.suites.scenario_pack import Pack
+from mcpbr_action.verify.scenario.rubric import OPTIONS
+
+
+class _AsEditorsReadYaml(GenerateJsonSchema):
+    def str_schema(self, schema: Any) -> JsonSchemaValue:
+        """An editor takes `8080` for a number, where the loader keeps it as text."""
+        return super().str_schema(schema) | {"type": ["string", "number", "boolean"]}
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def _schema(model: type[BaseModel], title: str) -> dict[str, Any]:
+    schema = model.model_json_schema(schema_generator=_AsEditorsReadYaml)
+    anchors = {"^x-": {"description": "Holds YAML anchors, and is otherwise ignored."}}
+    return {
+        "$schema": _AsEditorsReadYaml.schema_dialect,
+        **schema,
+        "title": title,
+        "patternProperties": anchors,
+    }
+
+
+def schemas() -> dict[str, str]:
+    """Each file's text, by name."""
+    config, pack = _schema(Config, "mcpbr-action config"), _schema(Pack, "mcpbr-action scenario pack")
+    # What the models' own validators take or refuse, which pydantic cannot see.
+    checks = config["properties"]["checks"]
+    checks["anyOf"] = [{"$ref": checks.pop("$ref")}, {"type": "boolean"}]
+    call = config["$defs"]["ChecksConfig"]["properties"]["call"]
+    call["type"], call["additionalProperties"] = ["object", "array"], {"type": ["object", "null"]}
+    pack["$defs"]["Check"]["oneOf"] = [{"required": [kind]} for kind in OPTIONS]
+    both = {"config.schema.json": config, "pack.schema.json": pack}
+    return {name: f"{json.dumps(schema, indent=2)}\n" for name, schema in both.items()}
+
+
+if __name__ == "__main__":
+    for name, text in schemas().items():
+        Path(__file__).with_name(name).write_text(text, encoding="utf-8")
