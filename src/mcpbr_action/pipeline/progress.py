@@ -6,7 +6,8 @@ from contextlib import contextmanager
 
 from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.core.text import loggable, one_line
-from mcpbr_action.core.trial import Trial
+from mcpbr_action.core.transcript import Transcript
+from mcpbr_action.core.trial import Arm, Trial
 
 _LINES = 5
 
@@ -27,6 +28,9 @@ class Progress:
         self._total += trials
         if self._draw:
             self._draw(self._done, self._total)
+
+    def began(self, task_id: str, arm: Arm, transcript: Transcript) -> None:
+        """An agent has started, and `transcript` grows as it goes."""
 
     def finished(self, trial: Trial) -> None:
         self._done += 1

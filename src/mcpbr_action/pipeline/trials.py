@@ -1,32 +1,32 @@
-"""A run's trials: which are needed, what the reference spares, and running the rest."""
+"""A run's trials, from the last checks before any spend to the last trial."""
 
 import contextlib
+import itertools
 from collections.abc import AsyncIterator
-from datetime import timedelta
-from pathlib import Path
 
 import anyio
 
 from mcpbr_action.agent import DEFAULT_HARNESS, make_agent
-from mcpbr_action.compare.gate import Gate, require_comparable
 from mcpbr_action.core.concurrency import plain_task_group
 from mcpbr_action.core.containers import Engine
-from mcpbr_action.core.errors import RunAborted, UsageError
+from mcpbr_action.core.errors import InfraError, RunAborted, UsageError
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.project import Project
 from mcpbr_action.core.protocols import Agent, Server
-from mcpbr_action.core.record import Run, TaskResult
+from mcpbr_action.core.record import Run
 from mcpbr_action.core.task import Suite, Task
+from mcpbr_action.core.text import plural
 from mcpbr_action.core.trial import Slot, Trial
 from mcpbr_action.llm.gateway import Gateway
 from mcpbr_action.llm.tools import offered
-from mcpbr_action.pipeline import preflight
+from mcpbr_action.pipeline import preflight, resuming
+from mcpbr_action.pipeline.plan import Plan
 from mcpbr_action.pipeline.progress import Progress
 from mcpbr_action.runner.attempt import Bench
-from mcpbr_action.runner.recordings import Recordings
-from mcpbr_action.runner.schedule import Schedule, planned_slots
+from mcpbr_action.runner.schedule import Schedule
 from mcpbr_action.runner.trial import TrialRunner
 from mcpbr_action.store import RunFolder
+from mcpbr_action.store.folder import STARTED
 
 
 class Trials:
@@ -42,109 +42,128 @@ class Trials:
         progress: Progress,
     ) -> None:
         """Enters the tasks and their agent in `run`. Raises UsageError if they plainly cannot run."""
-        self._run, self._reference, self._project = run, reference, project
+        self._run, self._reference, self._suite, self._project, self._options = (
+            run,
+            reference,
+            suite,
+            project,
+            options,
+        )
         self._engine, self._gateway, self._progress = engine, gateway, progress
-        self._tasks = {task.id: task for task in suite.tasks}
         config, settings = project.config, run.metadata.config
         with_workspace = any(task.has_workspace for task in suite.tasks)
-        harness = (config.agent_harness or DEFAULT_HARNESS) if with_workspace else "builtin"
-        self._agent, self._builtin = (
-            make_agent(name, config, engine, options.environ, progress.say) for name in (harness, "builtin")
-        )
-        settings.dataset, settings.agent_harness, settings.agent_version = (
-            suite.dataset,
-            harness,
-            self._agent.version,
-        )
-        run.tasks = [
-            TaskResult(
-                instance_id=task.id,
-                fingerprint=task.fingerprint,
-                location=task.location,
-                must_pass=task.must_pass,
-            )
-            for task in suite.tasks
-        ]
-        self._recordings = self._open_recordings(options)
-        self._reused = {
-            task.id: self._recordings.baseline(task.id)
-            for task in suite.tasks
-            if "baseline" in set(options.arms) & set(task.arms)
-        }
-        self._slots = [
-            slot
-            for slot in planned_slots(run.tasks, options.arms, settings.trials)
-            if slot.arm in self._tasks[slot.task_id].arms
-            and (slot.arm == "mcp" or slot.number > len(self._reused[slot.task_id]))
-        ]
-        self._unrecorded = [slot for slot in self._slots if not self._recordings.has(slot)]
-        if (
-            self._slots
-            and len(self._unrecorded) == len(self._slots)
-            and not (gateway.has_key or options.key_withheld)
-        ):
+        settings.agent_harness = (config.agent_harness or DEFAULT_HARNESS) if with_workspace else "builtin"
+        self._agent = make_agent(settings.agent_harness, config, engine, options.environ, progress.say)
+        self._builtin = make_agent("builtin", config, engine, options.environ, progress.say)
+        settings.dataset, settings.agent_version = suite.dataset, self._agent.version
+        self._plan = plan = Plan(run, reference, suite.tasks, config, options)
+        if run.shard and suite.tasks:
+            gateway.budget.limit *= len(plan.tasks) / len(suite.tasks)
+        if plan.slots and plan.unrecorded == plan.slots and not (gateway.has_key or options.key_withheld):
             raise UsageError(
                 "There is no model key; set ANTHROPIC_API_KEY, or the Action's `anthropic-api-key`."
             )
+
+    @property
+    def first_task(self) -> Task | None:
+        """One of this runner's own if it has any, so that no image is pulled for nothing."""
+        return next(iter([*self._plan.tasks.values(), *self._suite.tasks]), None)
 
     @contextlib.asynccontextmanager
     async def warming_up(self) -> AsyncIterator[None]:
         """Load the model's client during other work, if it is sure to be needed."""
         async with plain_task_group() as meanwhile:
-            if self._unrecorded and self._gateway.has_key:
+            if self._plan.unrecorded and self._gateway.has_key:
                 meanwhile.start_soon(self._gateway.connect)
             yield
 
-    async def preflight(self) -> None:
-        config, run, reference = self._project.config, self._run, self._reference
-        tools = offered(config.mcp_server.name, run.server.tools) if run.server else {}
-        same_face = preflight.shows_the_same(config, run, reference)
-        live = self._unrecorded if same_face else self._slots
-        if not self._gateway.has_key:
-            live = []
-        self._progress.say(
-            preflight.affordable_plan(self._slots, live, config, self._gateway.tariff, run, reference)
-        )
-        if live:
-            await self._gateway.check([tool.model_dump() | {"name": name} for name, tool in tools.items()])
-        if equipped := next(
-            (task for task in self._tasks.values() if task.has_workspace and task.environment), None
-        ):
-            assert equipped.environment
-            await self._agent.equip(equipped.environment)
-
     async def run(self, server: Server, folder: RunFolder) -> None:
-        config = self._project.config
-        bench = Bench(config, self._engine, server, self._agent_for, self._gateway, self._project.redact)
-        runner = TrialRunner(bench, self._recordings, folder)
+        started = await anyio.to_thread.run_sync(self._fingerprints, folder, abandon_on_cancel=True)
+        resumed = self._resume(started, folder)
+        await self._preflight()
+        if resumed:
+            folder.adopt()
+        folder.claim(replace=True)
+        folder.save_record(STARTED, started)
+        await anyio.to_thread.run_sync(self._carry_over, folder)
+        bench = Bench(
+            self._project.config, self._engine, server, self._agent_for, self._gateway, self._project.redact
+        )
+        await self._run_slots(TrialRunner(bench, self._plan.recordings, folder))
+
+    def _fingerprints(self, folder: RunFolder) -> resuming.Started:
+        return resuming.fingerprints(
+            self._run, self._reference, self._project, [*self._suite.answers, folder.path]
+        )
+
+    def _resume(self, started: resuming.Started, folder: RunFolder) -> bool:
+        if self._options.resume == "no":
+            return False
+        earlier = resuming.earlier_start(folder.path)
+        change = started.change_since(earlier) if earlier else None
+        if earlier is None or change:
+            why = (
+                f"{change} has changed since that run"
+                if change
+                else f"{folder.path.name} holds no run to go on with"
+            )
+            if self._options.resume == "yes":
+                raise UsageError(f"Cannot resume, because {why}; leave out --resume to start again.")
+            self._progress.say(f"Starting again, because {why}.")
+            return False
+        saved = resuming.saved_trials(folder.path)
+        self._plan.keep(saved)
+        self._gateway.budget.spent += sum(trial.cost or 0 for trial in saved)
+        self._progress.say(f"Resuming, with {plural(sum(trial.scored for trial in saved), 'trial')} kept.")
+        return True
+
+    async def _preflight(self) -> None:
+        config, run, reference, plan, gateway = (
+            self._project.config,
+            self._run,
+            self._reference,
+            self._plan,
+            self._gateway,
+        )
+        tools = offered(config.mcp_server.name, run.server.tools) if run.server else {}
+        live = plan.unrecorded if preflight.shows_the_same(config, run, reference) else plan.slots
+        live = live if gateway.has_key else []
+        self._progress.say(preflight.affordable_plan(plan.slots, live, config, gateway, run, reference))
+        if live:
+            await gateway.check([tool.model_dump() | {"name": name} for name, tool in tools.items()])
+        tasks = (plan.tasks[slot.task_id] for slot in plan.slots)
+        if environment := next((task.environment for task in tasks if task.has_workspace), None):
+            await self._agent.equip(environment)
+
+    async def _run_slots(self, runner: TrialRunner) -> None:
+        plan = self._plan
+        following = dict(itertools.pairwise(dict.fromkeys(slot.task_id for slot in plan.slots)))
 
         async def run_trial(slot: Slot) -> tuple[Trial, RunAborted | None]:
-            trial, aborted = await runner.run(self._tasks[slot.task_id], slot)
+            if upcoming := following.pop(slot.task_id, None):
+                meanwhile.start_soon(self._fetch_image, plan.tasks[upcoming])
+            trial, aborted = await runner.run(plan.tasks[slot.task_id], slot)
             self._progress.finished(trial)
             return trial, aborted
 
-        await anyio.to_thread.run_sync(self._carry_over, folder)
-        schedule = Schedule(
-            self._run, run_trial, config.max_concurrent, self._gateway.budget, self._progress.expect
-        )
-        await schedule.to_a_verdict(self._slots, self._reference)
+        concurrency = self._project.config.max_concurrent
+        schedule = Schedule(self._run, run_trial, concurrency, self._gateway.budget, self._progress.expect)
+        async with plain_task_group() as meanwhile:
+            await schedule.to_a_verdict(plan.slots, self._reference)
+            meanwhile.cancel_scope.cancel()
+
+    async def _fetch_image(self, task: Task) -> None:
+        # If it fails, the task's own trial tries again and reports it.
+        with contextlib.suppress(InfraError):
+            if task.environment:
+                await self._engine.image(task.environment.image)
 
     def _carry_over(self, folder: RunFolder) -> None:
         for task in self._run.tasks:
-            for number, trial in enumerate(self._reused.get(task.instance_id, []), 1):
-                task.add(self._recordings.carry_over(trial, number, folder))
+            kept = {trial.number for trial in task.baseline.trials} if task.baseline else set()
+            for number, trial in enumerate(self._plan.reused.get(task.instance_id, []), 1):
+                if number not in kept:
+                    task.add(self._plan.recordings.carry_over(trial, number, folder))
 
     def _agent_for(self, task: Task) -> Agent:
         return self._agent if task.has_workspace else self._builtin
-
-    def _open_recordings(self, options: RunOptions) -> Recordings:
-        run, reference = self._run, self._reference
-        since = run.metadata.timestamp - timedelta(days=self._project.config.replay.max_age_days)
-        if not (reference and options.reference):
-            return Recordings(Path(), {}, options.origin, since)
-        gate = Gate(run, reference)
-        if options.reference.named and run.tasks:
-            require_comparable(gate, str(options.reference.path.name))
-        path = options.reference.path
-        usable = {} if options.fresh else gate.comparable
-        return Recordings(path if path.is_dir() else path.parent, usable, reference.metadata.origin, since)

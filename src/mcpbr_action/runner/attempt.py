@@ -13,7 +13,7 @@ from mcpbr_action.core.protocols import Agent, AgentTool, Assignment, Server, Se
 from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.core.task import Attempt, Grade, Task
 from mcpbr_action.core.text import fill
-from mcpbr_action.core.transcript import ServerView, ToolResult
+from mcpbr_action.core.transcript import ServerView, ToolResult, Transcript
 from mcpbr_action.core.trial import Arm
 from mcpbr_action.llm.conversation import Conversation
 from mcpbr_action.llm.gateway import Gateway
@@ -34,6 +34,7 @@ class Bench:
     agent_for: Callable[[Task], Agent]
     gateway: Gateway
     redact: Redactor
+    began: Callable[[str, Arm, Transcript], None] = lambda task_id, arm, transcript: None
 
     async def attempt(self, task: Task, arm: Arm, evidence: Evidence) -> None:
         """Fill in `evidence`, however the try ends."""
@@ -84,6 +85,7 @@ class Bench:
         clock = Clock(config.timeout_seconds or task.timeout or DEFAULT_AGENT_SECONDS)
         conversation = Conversation(self.gateway, evidence.meter, clock, self.redact, evidence.replay)
         evidence.transcript = conversation.transcript
+        self.began(task.id, "mcp" if session else "baseline", conversation.transcript)
         words = {"problem_statement": task.statement, "workdir": sandbox.workdir if sandbox else ""}
         assignment = Assignment(
             task=task,
