@@ -1,1 +1,25 @@
-"""Regression alerts."""
+"""Regression alerts to Slack, Discord and email."""
+
+from collections.abc import Callable
+
+from mcpbr_action.core.alerts import Alerts
+from mcpbr_action.core.record import Run
+
+__all__ = ["send_alerts"]
+
+
+def send_alerts(run: Run, alerts: Alerts, say: Callable[[str], None]) -> None:
+    """Tell each destination if `run` is worse than its reference. This blocks, and never raises."""
+    worse = run.regressions or (run.comparison and run.verdict == "fail")
+    if not worse or alerts == Alerts():
+        return
+    from mcpbr_action.alerts.channels import channels
+    from mcpbr_action.alerts.message import Message
+
+    for name, deliver in channels(alerts).items():
+        try:
+            sent = deliver(Message.of(run))
+        except Exception:
+            # The verdict must survive, and the error's text may quote the address, which is a credential.
+            sent = False
+        say(f"Sent the {name} alert." if sent else f"The {name} alert was not delivered; check its settings.")

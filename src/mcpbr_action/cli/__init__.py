@@ -8,6 +8,7 @@ import traceback
 import click
 
 from mcpbr_action import __version__
+from mcpbr_action.cli._mcpbr import RunByDefault
 from mcpbr_action.core.errors import McpbrError, ServerFault, UsageError
 from mcpbr_action.core.text import loggable
 
@@ -19,7 +20,7 @@ def _discover() -> list[click.Command]:
     return [each for module in modules for each in vars(module).values() if isinstance(each, click.Command)]
 
 
-@click.group(commands=_discover(), context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=RunByDefault, commands=_discover(), context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__)
 def commands() -> None:
     """Does a change make your MCP server worse for agents, and does the server help at all?

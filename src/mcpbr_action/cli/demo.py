@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from mcpbr_action.cli.run import parse
+from mcpbr_action.core.alerts import Alerts
 from mcpbr_action.core.errors import InfraError
 
 
@@ -40,6 +41,7 @@ def demo(live: bool, output_dir: str) -> int:
 
         def measure(ref: str, *flags: str, pull_request: int | None = None) -> Run:
             project, options = parse([f"--output-dir={results / ref}", *flags], environ, Checkout(root))
+            options = replace(options, alerts=Alerts())
             origin = options.origin.model_copy(
                 update={"ref": ref, "commit": None, "pull_request": pull_request}
             )

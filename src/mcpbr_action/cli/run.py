@@ -1,7 +1,8 @@
 """`mcpbr-action run`."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,18 +10,43 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mcpbr_action.cli._gating import gate_options, gate_with, parse_fail_on
+from mcpbr_action.cli._mcpbr import Advising
+from mcpbr_action.core.alerts import Alerts, variable_for
 from mcpbr_action.core.errors import UsageError
 
 if TYPE_CHECKING:
     from mcpbr_action.core.options import RunOptions
     from mcpbr_action.core.project import Checkout, Project
 
+_ALERT_FLAGS = {
+    "slack-webhook": ("URL", "Report regressions to this Slack webhook."),
+    "discord-webhook": ("URL", "Report regressions to this Discord webhook."),
+    "email-to": ("ADDRESSES", "Report regressions by email."),
+    "email-from": ("ADDRESS", "The email's sender."),
+    "smtp-host": ("HOST", "The mail server."),
+    "smtp-port": ("PORT", "By default, 587."),
+    "smtp-user": ("NAME", "The mail account."),
+    "smtp-password": ("TEXT", "Its password."),
+}
+
+
+def _alert_options(command: Callable[..., int]) -> Callable[..., int]:
+    for flag, (metavar, text) in reversed(_ALERT_FLAGS.items()):
+        command = click.option(f"--{flag}", metavar=metavar, help=f"{text} [{variable_for(flag)}]")(command)
+    return command
+
 
 # A flag whose name is a config key overrides that key.
-@click.command()
+@click.command(cls=Advising)
 @click.option("-c", "--config", default="mcpbr.yaml", show_default=True, metavar="FILE", help="The config.")
 @click.option("-m", "--model", help="opus, sonnet, haiku or an exact id.")
+@click.option("-p", "--provider", help="anthropic, bedrock or vertex.")
+@click.option("--harness", "agent_harness", help="The agent: claude-code or builtin.")
 @click.option("-b", "--benchmark", help="The suite that the tasks come from.")
+@click.option("--level", "cybergym_level", type=int, help="How much help a CyberGym task gives, 0 to 3.")
+@click.option("--no-prebuilt", is_flag=True, help="Never pull a benchmark's ready task image.")
+@click.option("--filter-category", multiple=True, metavar="NAME", help="Run this category. Repeatable.")
+@click.option("--random-seed", type=int, help="Chooses another sample.")
 @click.option("-n", "--sample", "sample_size", type=int, help="How many tasks to run.")
 @click.option("-t", "--task", "task_ids", multiple=True, metavar="ID", help="Run this task. Repeatable.")
 @click.option("--prompt", "agent_prompt", help="The prompt for both arms, with {problem_statement} in it.")
@@ -30,11 +56,18 @@ if TYPE_CHECKING:
 @click.option("-B", "--baseline-only", is_flag=True, help="Run only without the server.")
 @click.option("--baseline-results", metavar="PATH", help="The reference: a run folder or a results file.")
 @click.option("--fresh", is_flag=True, help="Call the model for every trial; use no recording.")
+@click.option("--resume", is_flag=True, help="Do only what the run in --output-dir is missing.")
+@click.option("--shard", metavar="I/N", help="Run the I-th of N parts of the tasks, for `merge`.")
+@click.option("--deadline", "deadline_minutes", type=float, metavar="MINUTES", help="End cleanly by then.")
 @gate_options
 @click.option("--output-dir", metavar="DIR", help="The run folder.")
 @click.option("-o", "--output", metavar="FILE", help="Also write results.json here.")
-@click.option("-r", "--report", metavar="FILE", help="Also write summary.md here.")
+@click.option("-r", "--report", "--output-markdown", metavar="FILE", help="Also write summary.md here.")
 @click.option("--output-junit", metavar="FILE", help="Also write junit.xml here.")
+@click.option("--output-html", metavar="FILE", help="Also write report.html here.")
+@click.option("-l", "--log-file", metavar="FILE", help="Also write all transcripts here, as JSON lines.")
+@click.option("--log-dir", metavar="DIR", help="Also write each trial's transcript here.")
+@_alert_options
 @click.option("-v", "--verbose", count=True, help="Print a line for each trial.")
 def run(**flags: Any) -> int:
     """Run the tasks with and without the server, and compare with a reference."""
@@ -58,6 +91,19 @@ def parse(
     return _interpret(flags, environ, checkout)
 
 
+def _with_alert_flags(flags: Mapping[str, Any], environ: Mapping[str, str]) -> dict[str, str]:
+    """Under their variables' names, the secrets among them are masked and kept from the server."""
+    given = {variable_for(flag): flags[flag.replace("-", "_")] for flag in _ALERT_FLAGS}
+    return {**environ, **{name: value for name, value in given.items() if value}}
+
+
+def _shard(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r" *(\d{1,3}) */ *(\d{1,3}) *", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise UsageError(f"The shard must be I/N with I from 1 to N, such as 2/3, and not `{text}`.")
+    return int(found[1]), int(found[2])
+
+
 def _interpret(
     flags: Mapping[str, Any], environ: Mapping[str, str], checkout: "Checkout"
 ) -> tuple["Project", "RunOptions"]:
@@ -76,15 +122,21 @@ def _interpret(
     if flags["task_ids"]:
         # A sample from the config must not drop a task that was asked for by name.
         overrides.setdefault("sample_size", None)
+    if flags["no_prebuilt"]:
+        overrides["use_prebuilt_images"] = False
+    environ = _with_alert_flags(flags, environ)
     project = load_project(checkout, checkout.yaml(flags["config"]), environ, overrides)
+    if flags["resume"] and "output_dir" not in project.config.model_fields_set:
+        raise UsageError("--resume needs --output-dir, to say which run goes on.")
     gate = gate_with(project.config.gate, flags["regression_threshold"])
     project = replace(project, config=project.config.model_copy(update={"gate": gate}))
     copies = {
         store.RESULTS: flags["output"],
         store.SUMMARY: flags["report"],
         store.JUNIT: flags["output_junit"],
+        store.REPORT: flags["output_html"],
     }
-    for target in filter(None, copies.values()):
+    for target in filter(None, [*copies.values(), flags["log_file"]]):
         if checkout.path(target).is_dir():
             raise UsageError(f"{target} is a folder; name a file, or use --output-dir.")
     return project, RunOptions(
@@ -94,6 +146,11 @@ def _interpret(
         reference=Reference(checkout.path(flags["baseline_results"])) if flags["baseline_results"] else None,
         copies={name: checkout.path(target) for name, target in copies.items() if target},
         fresh=flags["fresh"],
+        shard=_shard(flags["shard"]) if flags["shard"] else None,
+        resume="yes" if flags["resume"] else "no",
         fail_on=parse_fail_on(flags["fail_on"]),
         verbose=bool(flags["verbose"]),
+        log_file=checkout.path(flags["log_file"]) if flags["log_file"] else None,
+        log_dir=checkout.path(flags["log_dir"]) if flags["log_dir"] else None,
+        alerts=Alerts.of(environ),
     )

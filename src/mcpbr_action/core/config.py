@@ -10,8 +10,12 @@ from pydantic import Field, field_validator, model_validator
 from mcpbr_action.core.checks import ChecksConfig
 from mcpbr_action.core.documents import Strict
 from mcpbr_action.core.gate import GateConfig, ReplayConfig
+from mcpbr_action.core.mcpbr_keys import OTHER_BENCHMARKS, OTHER_PROVIDERS
 
 Text = Annotated[str, Field(min_length=1)]
+
+# Each alias is the newest model of its line whose prices are published.
+MODEL_ALIASES = {"opus": "claude-opus-5-5", "sonnet": "claude-sonnet-5-5", "haiku": "claude-haiku-5-5"}
 
 
 class ServerConfig(Strict):
@@ -109,6 +113,8 @@ class Config(Strict):
     mcp_server: ServerConfig
     model: Text = "sonnet"
     """`opus`, `sonnet`, `haiku` or an exact model id."""
+    provider: Literal["anthropic", "bedrock", "vertex"] = "anthropic"
+    """Who serves the model. The address and the credentials come from the environment."""
     prices: dict[str, Prices] = {}
     """Prices by exact model id, for models or rates that are not built in."""
     agent_harness: Literal["claude-code", "builtin"] | None = None
@@ -157,6 +163,8 @@ class Config(Strict):
     """The verifier's time in one trial. By default the task's own limit."""
     max_concurrent: int = Field(4, gt=0, le=64)
     """Trials that run at once."""
+    deadline_minutes: float | None = Field(None, gt=0)
+    """End the run cleanly after this long. In the Action, 345: just within a hosted job's six hours."""
     output_dir: Text = Field(default_factory=_new_run_folder)
     """The run folder. By default, a new one under mcpbr-results/."""
 
@@ -164,6 +172,26 @@ class Config(Strict):
     @classmethod
     def _scenarios_stand_alone(cls, data: Any) -> Any:
         return {"benchmark": "none", **data} if isinstance(data, dict) and data.get("scenarios") else data
+
+    @field_validator("provider", mode="before")
+    @classmethod
+    def _speaks_the_messages_api(cls, provider: Any) -> Any:
+        if provider in OTHER_PROVIDERS:
+            raise ValueError(
+                f"mcpbr's `{provider}` is not supported: use `anthropic`, "
+                "with ANTHROPIC_BASE_URL set to an endpoint that speaks the Messages API."
+            )
+        return provider
+
+    @field_validator("benchmark")
+    @classmethod
+    def _is_graded_here(cls, name: str) -> str:
+        if name in OTHER_BENCHMARKS:
+            raise ValueError(
+                f"mcpbr's `{name}` is not supported: choose one that `mcpbr-action benchmarks` lists, "
+                "or bring its tasks as Harbor folders with `benchmark: tasks`."
+            )
+        return name
 
     @field_validator("agent_prompt")
     @classmethod

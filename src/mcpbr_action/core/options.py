@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
+from mcpbr_action.core.alerts import Alerts
 from mcpbr_action.core.base import Origin
 from mcpbr_action.core.trial import ARMS, Arm
 
@@ -33,8 +35,14 @@ class RunOptions:
     """Files of the run folder that are also wanted elsewhere, by name."""
     fresh: bool = False
     """Use no recording."""
+    shard: tuple[int, int] | None = None
+    """This runner's number, from 1, and how many there are."""
+    resume: Literal["no", "yes", "if unchanged"] = "no"
     key_withheld: bool = False
     """No key is expected, as on a fork's pull request, so the run does what it can without one."""
     fail_on: frozenset[str] | None = None
     """The kinds of problem that fail the job. None means all."""
     verbose: bool = False
+    log_file: Path | None = None
+    log_dir: Path | None = None
+    alerts: Alerts = field(default_factory=Alerts)

@@ -14,6 +14,7 @@ from mcpbr_action.core.base import Location
 from mcpbr_action.core.config import Config
 from mcpbr_action.core.documents import MAX_BYTES, Document, KeyPath, explain, parse_yaml
 from mcpbr_action.core.errors import UsageError
+from mcpbr_action.core.mcpbr_keys import without_mcpbr_keys
 from mcpbr_action.core.secrets import (
     SHORTEST_SECRET,
     Redactor,
@@ -22,7 +23,7 @@ from mcpbr_action.core.secrets import (
     may_be_secret,
 )
 
-_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,13 @@ class Checkout:
         return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
 
     def files_with_credentials(self, environ: Mapping[str, str]) -> list[Path]:
-        """The `.env` files that hold the model key or a workflow's token."""
+        """Google's credentials file, and the `.env` files that hold the model key or a workflow's token."""
         held = Redactor(held_credentials(environ).values())
         files = (path for path in self.root.glob(".env*") if path.is_file() and not path.is_symlink())
-        return [path for path in files if (text := path.read_text(errors="replace")) != held(text)]
+        found = [path for path in files if (text := path.read_text(errors="replace")) != held(text)]
+        # Google's own action writes it into the checkout.
+        google = environ.get("GOOGLE_APPLICATION_CREDENTIALS", "").strip()
+        return [*found, Path(os.path.realpath(self.root / google))] if google else found
 
     def yaml(self, name: str | Path, *, typed_scalars: bool = False) -> Document:
         path = self.path(name)
@@ -77,7 +81,7 @@ def load_project(
 ) -> Project:
     """Read a config. `overrides` are the top-level keys that flags set."""
     variables = _Variables(document, environ)
-    data = variables.expand(document.data, ())
+    data = variables.expand(without_mcpbr_keys(document), ())
     config = document.validate(Config, data)
     try:
         config = Config.model_validate(data | dict(overrides)) if overrides else config
@@ -118,7 +122,7 @@ class _Variables:
             return [self.expand(item, (*path, index)) for index, item in enumerate(value)]
         # The build's shell expands its own variables, from `env`.
         if isinstance(value, str) and path != ("mcp_server", "build"):
-            return _VARIABLE.sub(lambda found: self._lookup(found[1], found[2], path), value)
+            return VARIABLE.sub(lambda found: self._lookup(found[1], found[2], path), value)
         return value
 
     def _lookup(self, name: str, default: str | None, path: KeyPath) -> str:
@@ -126,7 +130,9 @@ class _Variables:
         copied = value and any(len(held) >= SHORTEST_SECRET and held in value for held in self._held.values())
         if name in self._held or copied:
             raise self._document.error(
-                path, f"${{{name}}} holds the model key or the workflow's token; give the server its own."
+                path,
+                f"${{{name}}} holds the model key or the workflow's token, or an alert's secret; "
+                "give the server its own, under another name.",
             )
         if not value and default is not None:
             return default

@@ -11,7 +11,12 @@ MASK = "[redacted]"
 # Masking anything shorter would shred ordinary text, and protect little.
 SHORTEST_SECRET = 6
 
-_OURS = re.compile(r"(ANTHROPIC_(API_KEY|AUTH_TOKEN)|(GITHUB|GH)_TOKEN|ACTIONS_.*TOKEN|INPUT_.*(KEY|TOKEN))")
+_OURS = re.compile(
+    r"ANTHROPIC_(API_KEY|AUTH_TOKEN)|(GITHUB|GH)_TOKEN|ACTIONS_.*TOKEN|INPUT_.*(KEY|TOKEN)"
+    # Whatever `provider` says, since a pull request can change that.
+    r"|AWS_(BEARER_TOKEN_BEDROCK|ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN)|CLOUDSDK_AUTH_ACCESS_TOKEN"
+    r"|MCPBR_((SLACK|DISCORD)_WEBHOOK|SMTP_PASSWORD)"
+)
 _SECRET_NAME = re.compile(r"key|token|secret|passw|auth|credential|cookie|webhook", re.IGNORECASE)
 _HARMLESS_VALUE = re.compile(r"[A-Za-z]{1,12}|[\d.]{1,8}|/[\w./-]*")
 
@@ -19,7 +24,7 @@ Value = TypeVar("Value")
 
 
 def held_credentials(environ: Mapping[str, str]) -> dict[str, str]:
-    """The variables with the model key and the workflow's tokens, which no server may receive."""
+    """The variables with the model's, the workflow's and the alerts' credentials, which no server may get."""
     return {name: value for name, value in environ.items() if _OURS.fullmatch(name)}
 
 

@@ -37,3 +37,7 @@ def plural(count: int, noun: str) -> str:
 def fill(template: str, values: dict[str, str]) -> str:
     """Replace each known `{name}` in one pass; other braces, and braces in the values, stay."""
     return re.sub(r"\{(\w+)\}", lambda found: values.get(found[1], found[0]), template)
+
+
+def is_http_address(text: str) -> bool:
+    return bool(re.fullmatch(r"https?://([^\s/@]*@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/\S*)?", text))

@@ -7,32 +7,22 @@ from typing import Any
 
 import anthropic
 import httpx2
+from google.auth.exceptions import GoogleAuthError
 
 from mcpbr_action.core.base import Json
-from mcpbr_action.core.errors import ContextFull, InfraError, RunAborted, UsageError
+from mcpbr_action.core.errors import ContextFull, InfraError, RunAborted
 from mcpbr_action.core.text import one_line
 from mcpbr_action.core.transcript import Reply, Usage
+from mcpbr_action.llm.clients import open_client
 from mcpbr_action.llm.failures import Rejected, Transient
 
-DEFAULT_URL = "https://api.anthropic.com"
-# The API sends pings while the model thinks, so a silence this long is a dead connection.
-_TIMEOUT = httpx2.Timeout(180, connect=10)
 # These arrive as a 400 or a 429, and no later call would fare better.
 _OUT_OF_CREDIT = re.compile("enforced_spend_limit_reached|credit balance|API usage limits")
 
 
 class MessagesApi:
-    def __init__(self, environ: Mapping[str, str]) -> None:
-        url = environ.get("ANTHROPIC_BASE_URL", "").strip() or DEFAULT_URL
-        if not re.fullmatch(r"https?://([^\s/@]*@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/\S*)?", url):
-            raise UsageError("ANTHROPIC_BASE_URL must be an http:// or https:// address.")
-        # Both are given, or the SDK would go looking for other credentials.
-        self._client = anthropic.AsyncAnthropic(
-            api_key=environ["ANTHROPIC_API_KEY"].strip(),
-            base_url=url,
-            max_retries=0,
-            timeout=_TIMEOUT,
-        )
+    def __init__(self, provider: str, environ: Mapping[str, str]) -> None:
+        self._client = open_client(provider, environ)
 
     async def close(self) -> None:
         await self._client.close()
@@ -45,7 +35,7 @@ class MessagesApi:
 
     async def send(self, request: Json, used: Callable[[Usage], None]) -> Reply:
         """Stream one reply. `used` hears what is billed, even if the stream breaks or is cancelled."""
-        body = {key: value for key, value in request.items() if key not in ("betas", "stream")}
+        body = {key: value for key, value in request.items() if key not in ("betas", "stream", "model")}
         betas = {"anthropic-beta": ",".join(request["betas"])} if request.get("betas") else {}
         # In `extra_body` it goes as it is, with no walk over the whole conversation on every turn.
         stream = self._client.messages.stream(
@@ -88,6 +78,9 @@ def _classified() -> Iterator[None]:
         yield
     except anthropic.APIStatusError as error:
         raise _failure(error) from None
+    except GoogleAuthError as error:
+        kind = Transient if error.retryable else RunAborted
+        raise kind(f"Google gave no token for the credentials: {one_line(str(error))}") from None
     except (anthropic.APIError, httpx2.HTTPError, ValueError) as error:
         cause = error.__cause__ or error
         raise Transient(

@@ -17,6 +17,7 @@ from mcpbr_action.core.transcript import Reply, Usage
 from mcpbr_action.llm.budget import Budget
 from mcpbr_action.llm.failures import Rejected, Transient
 from mcpbr_action.llm.models import Tariff
+from mcpbr_action.llm.providers import PROVIDERS, ProviderTariff
 
 if TYPE_CHECKING:
     from mcpbr_action.llm.api import MessagesApi
@@ -48,11 +49,12 @@ class Meter:
 
 class Gateway:
     def __init__(self, config: Config, environ: Mapping[str, str]) -> None:
-        self.tariff = Tariff(config.model, config.prices)
+        self.tariff = ProviderTariff(config.model, config, environ)
         self.budget = Budget(config.budget)
         self._config = config
         self._guessed = False
-        self.has_key = bool(environ.get("ANTHROPIC_API_KEY", "").strip())
+        self.provider = PROVIDERS[config.provider]
+        self.has_key = self.provider.has_key(environ)
         self._environ = environ
         self._api: MessagesApi | None = None
         self._connecting = anyio.Lock()
@@ -69,7 +71,9 @@ class Gateway:
         async with self._connecting:
             if self._api is None:
                 module = await anyio.to_thread.run_sync(importlib.import_module, "mcpbr_action.llm.api")
-                self._api = await anyio.to_thread.run_sync(module.MessagesApi, self._environ)
+                self._api = await anyio.to_thread.run_sync(
+                    module.MessagesApi, self._config.provider, self._environ
+                )
         assert self._api
         return self._api
 
@@ -81,7 +85,7 @@ class Gateway:
     async def check(self, tools: Sequence[Json]) -> None:
         """Before any spend: the key works, and the API takes the server's tools."""
         api = await self.connect()
-        bare = {"model": self.tariff.model, "messages": [{"role": "user", "content": "Hello"}]}
+        bare = {"model": self.tariff.wire_id, "messages": [{"role": "user", "content": "Hello"}]}
         try:
             await self._with_retries(lambda: api.accept(bare | {"tools": tools} if tools else bare))
         except (Rejected, ContextFull) as refusal:
@@ -92,8 +96,8 @@ class Gateway:
     async def send(self, request: Json, meter: Meter, model: str | None = None) -> Reply:
         """One call, to `model` or else to the run's."""
         api = await self.connect()
-        tariff = Tariff(model, self._config.prices) if model else self.tariff
-        request = request | {"model": tariff.model}
+        tariff = ProviderTariff(model, self._config, self._environ) if model else self.tariff
+        request = request | {"model": tariff.wire_id}
         prompt = int(len(json.dumps(request)) / _BYTES_PER_TOKEN)
         return await self._with_retries(lambda: self._within_budget(api, request, prompt, tariff, meter))
 

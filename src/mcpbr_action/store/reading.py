@@ -10,10 +10,11 @@ from mcpbr_action.core.record import SCHEMA_VERSION, Run
 from mcpbr_action.core.transcript import Transcript
 from mcpbr_action.core.trial import Trial
 from mcpbr_action.store.folder import RESULTS, TRANSCRIPT, trial_folder
+from mcpbr_action.store.mcpbr_results import from_mcpbr, is_from_mcpbr
 
 
 def read_run(path: Path) -> Run:
-    """A run from its folder or its results file."""
+    """A run from its folder or its results file, which may be mcpbr's."""
     file = path / RESULTS if path.is_dir() else path
     try:
         data = json.loads(file.read_bytes())
@@ -21,17 +22,21 @@ def read_run(path: Path) -> Run:
         raise UsageError(f"Cannot read {file}: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{file} is not JSON: {error}.") from None
-    version = data.get("schema_version") if isinstance(data, dict) else None
-    if not isinstance(version, int):
-        raise UsageError(f"{file} is not a results file: it has no `schema_version`.")
-    if version > SCHEMA_VERSION:
-        raise UsageError(f"{file} was written by a newer mcpbr-action; upgrade to read it.")
     try:
-        return Run.model_validate(data)
+        return from_mcpbr(data, file.name) if is_from_mcpbr(data) else _own(data, file)
     except ValidationError as invalid:
         problem = invalid.errors()[0]
         where = ".".join(map(str, problem["loc"]))
         raise UsageError(f"{file} is damaged at `{where}`: {problem['msg']}.") from None
+
+
+def _own(data: object, file: Path) -> Run:
+    version = data.get("schema_version") if isinstance(data, dict) else None
+    if not isinstance(version, int):
+        raise UsageError(f"{file} is not a results file of mcpbr-action or mcpbr.")
+    if version > SCHEMA_VERSION:
+        raise UsageError(f"{file} was written by a newer mcpbr-action; upgrade to read it.")
+    return Run.model_validate(data)
 
 
 def read_transcript(folder: Path, trial: Trial, name: str = TRANSCRIPT) -> Transcript | None:

@@ -1,0 +1,78 @@
+"""Delivery, through apprise."""
+
+import html
+from collections.abc import Callable
+from functools import partial
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from apprise.plugins.custom_json import NotifyJSON
+from apprise.plugins.email import NotifyEmail
+
+from mcpbr_action.alerts.message import Message
+from mcpbr_action.core.alerts import Alerts, Mail
+from mcpbr_action.core.base import Json
+
+SLACK_LIMIT = 3_000
+DISCORD_LIMIT = 2_000
+MAIL_LIMIT = 30_000
+_IMPLICIT_TLS_PORT = 465
+
+
+def channels(alerts: Alerts) -> dict[str, Callable[[Message], bool]]:
+    found: dict[str, Callable[[Message], bool]] = {}
+    if alerts.slack:
+        found["Slack"] = partial(_slack, alerts.slack)
+    if alerts.discord:
+        found["Discord"] = partial(_discord, alerts.discord)
+    if alerts.mail:
+        found["email"] = partial(_email, alerts.mail)
+    return found
+
+
+def _slack(url: str, message: Message) -> bool:
+    body = message.body(SLACK_LIMIT - len(message.title) - len(message.link) - 2)
+    # Slack reads `<!channel>` as a mention even with its markup off.
+    text = html.escape(f"{message.title}\n{body}\n{message.link}".strip(), quote=False)
+    return _post(
+        url, text, {"message": "text", "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
+    )
+
+
+def _discord(url: str, message: Message) -> bool:
+    opening, closing = "```\n", f"\n```\n{message.link}".rstrip()
+    body = message.body(DISCORD_LIMIT - len(opening + message.title + closing) - 1)
+    text = opening + f"{message.title}\n{body}".replace("`", "'") + closing
+    # Without `wait`, Discord reports success for a message that it drops.
+    return _post(url, text, {"message": "content", "allowed_mentions": {"parse": []}}, wait="true")
+
+
+def _post(url: str, text: str, fields: Json, **query: str) -> bool:
+    """Apprise's own Slack and Discord plugins fix the host, and turn `@name` in the text into mentions."""
+    parts = urlsplit(url)
+    hook = NotifyJSON(
+        secure=parts.scheme == "https",
+        user=unquote(parts.username or "") or None,
+        password=unquote(parts.password or "") or None,
+        host=parts.hostname,
+        port=parts.port,
+        fullpath=parts.path,
+        params=dict(parse_qsl(parts.query)) | query,
+        # An empty value drops one of apprise's own fields, and a name renames it.
+        payload=dict.fromkeys(("version", "title", "attachments", "type"), "") | fields,
+    )
+    return bool(hook.send(text))
+
+
+def _email(mail: Mail, message: Message) -> bool:
+    local = mail.host in ("localhost", "127.0.0.1", "::1")
+    letter = NotifyEmail(
+        smtp_host=mail.host,
+        port=mail.port,
+        secure_mode="ssl" if mail.port == _IMPLICIT_TLS_PORT else "insecure" if local else "starttls",
+        user=mail.user or None,
+        password=mail.password or None,
+        from_addr=mail.sender,
+        targets=list(mail.to),
+        format="text",
+    )
+    return bool(letter.send(f"{message.body(MAIL_LIMIT)}\n{message.link}", message.title))

@@ -1,0 +1,91 @@
+"""The SDK's client for each provider.
+
+Credentials are always handed over, or the SDK would look for others in profiles and metadata services.
+"""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import anthropic
+import httpx2
+
+from mcpbr_action.core.errors import UsageError
+from mcpbr_action.core.text import is_http_address
+from mcpbr_action.llm.providers import vertex_region
+
+DEFAULT_URL = "https://api.anthropic.com"
+# The API sends pings while the model thinks, so a silence this long is a dead connection.
+_PATIENCE: dict[str, Any] = {"max_retries": 0, "timeout": httpx2.Timeout(180, connect=10)}
+
+Client = anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrockMantle | anthropic.AsyncAnthropicVertex
+
+
+def open_client(provider: str, environ: Mapping[str, str]) -> Client:
+    given = {name: value.strip() for name, value in environ.items() if value.strip()}
+    return {"anthropic": _anthropic, "bedrock": _bedrock, "vertex": _vertex}[provider](given)
+
+
+def _anthropic(given: Mapping[str, str]) -> Client:
+    url = _address(given, "ANTHROPIC_BASE_URL") or DEFAULT_URL
+    return anthropic.AsyncAnthropic(api_key=given["ANTHROPIC_API_KEY"], base_url=url, **_PATIENCE)
+
+
+def _bedrock(given: Mapping[str, str]) -> Client:
+    region = _region(
+        given.get("AWS_REGION") or given.get("AWS_DEFAULT_REGION") or _required(given, "AWS_REGION")
+    )
+    credentials: dict[str, Any]
+    if token := given.get("AWS_BEARER_TOKEN_BEDROCK"):
+        credentials = {"api_key": token}
+    else:
+        credentials = {
+            "aws_access_key": given["AWS_ACCESS_KEY_ID"],
+            "aws_secret_key": _required(given, "AWS_SECRET_ACCESS_KEY"),
+            "aws_session_token": given.get("AWS_SESSION_TOKEN"),
+        }
+    url = _address(given, "ANTHROPIC_BEDROCK_MANTLE_BASE_URL")
+    return anthropic.AsyncAnthropicBedrockMantle(aws_region=region, base_url=url, **credentials, **_PATIENCE)
+
+
+def _vertex(given: Mapping[str, str]) -> Client:
+    token = given.get("CLOUDSDK_AUTH_ACCESS_TOKEN")
+    return anthropic.AsyncAnthropicVertex(
+        region=_region(vertex_region(given)),
+        project_id=_required(given, "ANTHROPIC_VERTEX_PROJECT_ID"),
+        access_token=token,
+        credentials=None if token else _google_credentials(given["GOOGLE_APPLICATION_CREDENTIALS"]),
+        base_url=_address(given, "ANTHROPIC_VERTEX_BASE_URL"),
+        **_PATIENCE,
+    )
+
+
+def _google_credentials(file: str) -> Any:
+    import google.auth
+    from google.auth.exceptions import GoogleAuthError
+
+    try:
+        scopes = ["https://www.googleapis.com/auth/cloud-platform"]
+        return google.auth.load_credentials_from_file(file, scopes=scopes)[0]  # type: ignore[no-untyped-call]
+    except (GoogleAuthError, OSError):
+        raise UsageError(
+            f"GOOGLE_APPLICATION_CREDENTIALS names {file}, which holds no usable credentials."
+        ) from None
+
+
+def _required(given: Mapping[str, str], name: str) -> str:
+    if name not in given:
+        raise UsageError(f"This `provider` needs {name}; set it in the environment.")
+    return given[name]
+
+
+def _region(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9-]+", name):
+        raise UsageError(f"`{name}` is not a region's id, such as us-east-1 or global.")
+    return name
+
+
+def _address(given: Mapping[str, str], name: str) -> str | None:
+    if name in given and not is_http_address(given[name]):
+        raise UsageError(f"{name} must be an http:// or https:// address.")
+    return given.get(name)

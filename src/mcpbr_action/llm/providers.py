@@ -1,0 +1,58 @@
+"""Who serves the model: their credentials, their names for it, and their prices."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from mcpbr_action.core.config import Config
+from mcpbr_action.core.transcript import Usage
+from mcpbr_action.llm.models import Tariff
+
+REGIONAL_MARKUP = 1.1
+_BEDROCK_PREFIX = re.compile(r"^([a-z-]+\.)?anthropic\.")
+
+
+@dataclass(frozen=True)
+class Provider:
+    description: str
+    credentials: tuple[str, ...]
+    """Any one of these variables is enough."""
+
+    def has_key(self, environ: Mapping[str, str]) -> bool:
+        return any(environ.get(name, "").strip() for name in self.credentials)
+
+
+PROVIDERS = {
+    "anthropic": Provider("Anthropic, or the endpoint in ANTHROPIC_BASE_URL", ("ANTHROPIC_API_KEY",)),
+    "bedrock": Provider("Amazon Bedrock, in AWS_REGION", ("AWS_BEARER_TOKEN_BEDROCK", "AWS_ACCESS_KEY_ID")),
+    "vertex": Provider(
+        "Vertex AI, in ANTHROPIC_VERTEX_PROJECT_ID",
+        ("CLOUDSDK_AUTH_ACCESS_TOKEN", "GOOGLE_APPLICATION_CREDENTIALS"),
+    ),
+}
+
+
+def vertex_region(environ: Mapping[str, str]) -> str:
+    return environ.get("CLOUD_ML_REGION", "").strip() or "global"
+
+
+class ProviderTariff(Tariff):
+    """`model` is Anthropic's own id, which a run records; `wire_id` is the provider's."""
+
+    def __init__(self, model: str, config: Config, environ: Mapping[str, str]) -> None:
+        provider = config.provider
+        plain = model if provider == "anthropic" else _BEDROCK_PREFIX.sub("", model).replace("@", "-")
+        own = config.prices.get(model)
+        super().__init__(plain, config.prices | ({plain: own} if own else {}))
+        self.wire_id, regional = self.model, False
+        if provider == "bedrock":
+            is_theirs = plain != model or model.startswith("arn:")
+            self.wire_id = model if is_theirs else f"anthropic.{self.model}"
+            regional = not model.startswith("global.")
+        elif provider == "vertex":
+            self.wire_id = re.sub(r"-(\d{8})$", r"@\1", self.model)
+            regional = vertex_region(environ) != "global"
+        self._markup = REGIONAL_MARKUP if regional and not (own or self.model in config.prices) else 1
+
+    def charge(self, usage: Usage) -> float:
+        return super().charge(usage) * self._markup
