@@ -60,6 +60,9 @@ class Trials:
         if run.shard and suite.tasks:
             gateway.budget.limit *= len(plan.tasks) / len(suite.tasks)
         if plan.slots and plan.unrecorded == plan.slots and not (gateway.has_key or options.key_withheld):
+            if config.provider != "anthropic":
+                names = " or ".join(gateway.provider.credentials)
+                raise UsageError(f"There are no credentials for `{config.provider}`; set {names}.")
             raise UsageError(
                 "There is no model key; set ANTHROPIC_API_KEY, or the Action's `anthropic-api-key`."
             )
