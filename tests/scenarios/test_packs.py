@@ -72,6 +72,7 @@ def test_the_fingerprint_covers_a_fixture_folder(tmp_path):
         ("  - {must_call: a, count: 3, max_count: 4}", 7, "not both"),
         ("  - canary: false", 7, "checks nothing"),
         ("  - must_call: a\n    weight: 0", 8, "greater than 0"),
+        ("facts:\xa0pasted\npass_score: 1", 7, "no-break space"),
         ("pass_score: 80", 7, "less than or equal to 1"),
         ("files: {../up.txt: a}", 7, "within the scenario's folder"),
         ("files: {a: b, a/c: d}", 7, "both a file and a folder"),

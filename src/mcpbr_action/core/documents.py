@@ -85,11 +85,19 @@ def parse_yaml(name: str, content: bytes, *, typed_scalars: bool = False) -> Doc
         return Document(name, loader.construct_document(root), root)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise UsageError(f"{name}:{line}: this is not valid YAML: {error.problem}.") from None
+        raise UsageError(_invalid(name, content, line, str(error.problem))) from None
     except yaml.reader.ReaderError as error:
         raise UsageError(f"{name} is not UTF-8 text ({error.reason} at position {error.position}).") from None
     except RecursionError:
         raise UsageError(f"{name} is nested more than {MAX_DEPTH} levels deep.") from None
+
+
+def _invalid(name: str, content: bytes, line: int, problem: str) -> str:
+    # Text pasted from a web page brings these. They look right, and the parser trips a line later.
+    for number, text in enumerate(content.splitlines()[:line], 1):
+        if number >= line - 1 and "\N{NO-BREAK SPACE}".encode() in text:
+            return f"{name}:{number}: this is not valid YAML; replace its no-break space with a plain one."
+    return f"{name}:{line}: this is not valid YAML: {problem}."
 
 
 def _checked_nodes(name: str, node: yaml.Node, depth: int) -> Iterator[yaml.Node]:
