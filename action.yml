@@ -6,8 +6,11 @@ branding:
 
 inputs:
   config:
-    description: The config file, relative to the workspace.
-    default: mcpbr.yaml
+    description: The config file, relative to the workspace. By default mcpbr.yaml, or none if `server` is set.
+  server:
+    description: The server's command or URL. Alone, it runs the checks, with no key; with `config`, it replaces the command there.
+  fail-on:
+    description: What fails the job. `any` (the default), `never`, or some of server, checks, regression, decline, scenario, limit and error.
   anthropic-api-key:
     description: The model key. By default, the job's ANTHROPIC_API_KEY.
   anthropic-base-url:
@@ -36,7 +39,7 @@ inputs:
 # The defaults are for a container that died before it could report.
 outputs:
   verdict:
-    description: "`pass`, `fail`, or `error` when too little could be measured."
+    description: "`pass`, `fail`, or `error` when too little could be measured. `skipped` on `workflow_run` with nothing to post."
     value: ${{ steps.run.outputs.verdict || 'error' }}
   exit-code:
     description: 0 pass, 1 fail, 2 bad input or config, 3 error, 130 interrupted.
@@ -44,6 +47,9 @@ outputs:
   results-path:
     description: The run folder, with results.json, junit.xml and summary.md.
     value: ${{ steps.run.outputs.results-path }}
+  grade:
+    description: The checks' grade, A to F. Empty if they did not run.
+    value: ${{ steps.run.outputs.grade }}
   lift:
     description: The server's effect on the pass rate, in points. Empty if it was not measured.
     value: ${{ steps.run.outputs.lift }}
@@ -68,6 +74,8 @@ runs:
       shell: bash
       env:
         INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_SERVER: ${{ inputs.server }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key }}
         INPUT_ANTHROPIC_BASE_URL: ${{ inputs.anthropic-base-url }}
         INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}

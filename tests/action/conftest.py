@@ -21,10 +21,10 @@ def model():
 
 @pytest.fixture
 def project(tmp_path, runner_image):
-    """The example project, cut down to the task that its broken tool affects."""
+    """The example project, cut down to the task that its broken tool affects, with no checks."""
     root = tmp_path / "project"
     example.create(root, runner_image)
-    (root / "mcpbr.yaml").write_text(f"{example.CONFIG}task_ids: [{example.BROKEN_TASK}]\n")
+    (root / "mcpbr.yaml").write_text(f"{example.CONFIG}task_ids: [{example.BROKEN_TASK}]\nchecks: false\n")
     return root
 
 

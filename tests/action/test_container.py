@@ -53,7 +53,9 @@ def test_a_run_as_the_workspaces_owner_on_either_engine(job, project, engine):
     if engine == "nested":
         # The build needs the nested engine's own bridge, its DNS and its way out.
         build = "build: npm view @modelcontextprotocol/server-filesystem@2026.8.31 version"
-        (project / "mcpbr.yaml").write_text(example.CONFIG.replace("network: none", build))
+        (project / "mcpbr.yaml").write_text(
+            example.CONFIG.replace("network: none", build) + "checks: false\n"
+        )
     owner = os.getuid() or 1234
     for path in (project, *job.scratch.glob("project/**/*")):
         os.chown(path, owner, -1)

@@ -1,4 +1,4 @@
-"""entrypoint.py as a process of its own, with what the runner would give it."""
+"""The Action's step, with what the runner would give it."""
 
 import re
 
@@ -15,7 +15,7 @@ def test_inputs_reach_the_run_and_outputs_describe_it(job, project, github):
     (project / "mcpbr.yaml").rename(project / "my bench.yaml")
     template = '\ufeff{% extends "comment.md.j2" %}\r\n{% block footer %}Ask Zoë.{% endblock %}\r\n'
     (project / "own.j2").write_bytes(template.encode())
-    step = job(
+    process = job.start(
         PULL,
         config="my bench.yaml",
         budget="3.5",
@@ -24,20 +24,22 @@ def test_inputs_reach_the_run_and_outputs_describe_it(job, project, github):
         comment_template="own.j2",
         extra_args="--model \\\r\n 'sonnet'\n",
     )
-    results = job.results()
+    step, results = job.finish(process), job.results()
     assert step.outputs == {
         "verdict": "pass",
         "exit-code": "0",
         "artifact": "mcpbr-results-node-22",
         "results-path": str(project / "out/put"),
+        "grade": "",
         "lift": "100.0",
         "cost": f"{results['summary']['spent']:.4f}",
     }
     metadata = results["metadata"]
     assert (metadata["commit"], metadata["config"]["budget"]) == (sha(2), 3.5)
     assert "sonnet" in metadata["config"]["model"]
-    assert "stored no `mcpbr-results-node-22` artifact" in results["notes"][0]
+    assert "stored no `mcpbr-results-node-22` artifact" in results["reference_notes"][0]
     assert "Ask Zoë." in step.summary
+    assert (project / "out/put/summary.md").read_text() == step.summary
     assert [comment["body"].partition("\n")[2] for comment in github.comments] == [step.summary]
     assert [check["name"] for check in github.checks] == ["mcpbr-action (node-22)"]
 
@@ -88,12 +90,12 @@ def test_other_events_get_a_check_run_and_no_comment(job, github, trigger, trial
 
 
 def test_a_bad_config_is_reported_everywhere(job, project, github):
-    (project / "mcpbr.yaml").write_text(f"{example.CONFIG}modle: haiku\n")
+    (project / "mcpbr.yaml").write_text("mcp_server: {command: x}\nmodle: haiku\n")
     step = job(PULL)
-    sentence = "mcpbr.yaml:11: unknown key `modle`. The nearest valid one is `model`."
+    sentence = "mcpbr.yaml:2: unknown key `modle`. The nearest valid one is `model`."
     assert (step.status, step.outputs) == (2, {"verdict": "error", "exit-code": "2"})
     assert f"::error title=mcpbr-action::{sentence}\n" in step.log
-    assert "11: unknown key `modle`." in step.summary
+    assert "2: unknown key `modle`." in step.summary
     assert github.comments[0]["body"].endswith(step.summary)
     assert github.checks[0]["conclusion"] == "action_required"
 
@@ -110,6 +112,9 @@ def test_a_bad_config_is_reported_everywhere(job, project, github):
         ({"output_dir": "."}, "holds other files"),
         ({"output_dir": "tasks"}, "holds other files"),
         ({"output_dir": "**"}, "may not hold"),
+        ({"fail_on": "regresion"}, "The nearest valid one is `regression`"),
+        ({"server": "npm ci && node x.js"}, "one command, with no shell"),
+        ({"server": "node 'x.js"}, "Cannot split the input `server`"),
         ({"reference": "v9"}, "artifact for `v9`"),
         ({"reference": "main", "extra_args": "--baseline-results old"}, "not both"),
     ],
@@ -128,14 +133,14 @@ def test_pull_request_target_is_refused_before_anything_is_asked(job, github):
     assert "this repository's secrets" in step.summary
 
 
-def test_a_fork_without_a_key_is_told_why(job):
-    step = job(pull_request(sha(2), base=sha(1), fork=True), anthropic_api_key="")
+def test_a_key_that_is_merely_forgotten_is_exit_2(job):
+    step = job(PULL, anthropic_api_key="", fail_on="never")
     assert (step.status, step.outputs["results-path"]) == (2, "")
-    assert "no secrets to a fork" in step.summary
+    assert "ANTHROPIC_API_KEY" in step.summary
 
 
 def test_the_config_cannot_read_the_token_under_any_name(job, project):
     (project / "mcpbr.yaml").write_text("mcp_server: {command: echo, args: ['${COPY}']}\n")
     step = job(PULL, env={"COPY": TOKEN})
     assert step.status == 2
-    assert "holds the model key or the workflow's token" in step.log
+    assert "${COPY} holds the model key" in step.log

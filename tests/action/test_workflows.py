@@ -9,9 +9,9 @@ import yaml
 
 from mcpbr_action.demo import example
 from mcpbr_action.demo.script import Request, call, say
-from tests.support.act import EXAMPLES, KEY, Act
+from tests.support.act import EXAMPLES, KEY, ROOT, Act
 from tests.support.github import TOKEN
-from tests.support.github_events import pull_request, push, sha
+from tests.support.github_events import pull_request, push, sha, workflow_run
 from tests.support.swebench import build_runnable
 
 PULL = pull_request(sha(2), base=sha(1))
@@ -21,9 +21,6 @@ SERVICE_TOKEN = "dummy-service-token-77c0"
 def test_a_push_stores_the_reference_a_break_fails_and_its_fix_edits_the_comment(
     tmp_path, project, github, model
 ):
-    (project / "mcpbr.yaml").write_text(
-        f"{example.CONFIG}task_ids: [{example.BROKEN_TASK}, bolts-in-stock]\n"
-    )
     act, server = Act(tmp_path, project, github, "mcpbr.yml"), (project / "server.py").read_text()
 
     stored = act.run(push(sha(1)), model.url)
@@ -49,6 +46,41 @@ def test_a_push_stores_the_reference_a_break_fails_and_its_fix_edits_the_comment
     assert act.run(pull_request(sha(3), base=sha(1)), model.url).succeeded
     assert [(comment["id"], "✅" in comment["body"]) for comment in github.comments] == [(comment_id, True)]
     assert (github.checks[-1]["head_sha"], github.checks[-1]["conclusion"]) == (sha(3), "success")
+
+
+def test_a_fork_is_measured_with_no_secrets_and_a_second_workflow_posts(tmp_path, project, github, model):
+    github.permissions -= {"pull-requests", "checks"}
+    github.add_pull(sha(2), base=sha(1))
+    fork = pull_request(sha(2), base=sha(1), fork=True)
+    first = Act(tmp_path, project, github, "mcpbr.yml").run(fork, model.url, {"ANTHROPIC_API_KEY": ""})
+    assert (first.succeeded, github.comments, model.requests) == (True, [], [])
+
+    github.permissions |= {"pull-requests", "checks"}
+    second = Act(tmp_path / "second", tmp_path / "empty", github, "forks.yml")
+    assert second.run(workflow_run(first.run_id, sha(2)), model.url).succeeded
+    (comment,), (check,) = github.comments, github.checks
+    assert "the fork's own run" in comment["body"]
+    assert "1 task needs a live run" in comment["body"]
+    assert (check["head_sha"], check["conclusion"]) == (sha(2), "neutral")
+
+
+def test_a_server_alone_is_checked_with_no_config_and_no_key(tmp_path, project, github, model):
+    (project / "mcpbr.yaml").unlink()
+    act = Act(tmp_path, project, github, "checks.yml")
+    edit(project / ".github/workflows/mcpbr.yml", "npm ci && npm run build", "cp server.py built.py")
+    edit(project / ".github/workflows/mcpbr.yml", "node dist/index.js", "python3 built.py")
+    outcome = act.run(PULL, model.url)
+    assert (outcome.succeeded, model.requests, outcome.results()["tasks"]) == (True, [], [])
+    assert re.search(r"\| Grade [A-F]\n", outcome.log)
+    assert (len(github.comments), github.checks[0]["conclusion"]) == (1, "success")
+
+
+def test_our_own_workflow_checks_the_example_server(tmp_path, project, github, model):
+    act = Act(tmp_path, project, github, ROOT / ".github/workflows/self-check.yml")
+    edit(project / ".github/workflows/mcpbr.yml", "uses: ./", "uses: org/mcpbr-action@v1")
+    shutil.copytree(ROOT / "src/mcpbr_action/demo", project / "src/mcpbr_action/demo")
+    outcome = act.run(push(sha(1)), model.url)
+    assert (outcome.succeeded, outcome.results()["server"]["tools"] != []) == (True, True)
 
 
 def test_matrix_legs_report_apart(tmp_path, project, github, model):
@@ -125,7 +157,7 @@ def test_the_real_filesystem_server_on_six_real_instances(tmp_path, data_dir, gi
     config = yaml.safe_load((EXAMPLES / "configs/filesystem.yaml").read_text())
     # npx needs a network, and the test engine may have no bridge.
     config["mcp_server"]["network"] = "host"
-    (project / "mcpbr.yaml").write_text(yaml.safe_dump(config | {"dataset": dataset.name}))
+    (project / "mcpbr.yaml").write_text(yaml.safe_dump(config | {"dataset": dataset.name, "checks": False}))
 
     def apply_the_reference_patch(request):
         (row,) = [row for row in rows if row["problem_statement"].strip()[:200] in request.prompt]

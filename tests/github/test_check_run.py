@@ -9,10 +9,10 @@ from tests.support.github_events import pull_request, sha
 
 @pytest.fixture
 def post(api, event):
-    def post(verdict="fail", summary="text", notes=()):
+    def post(summary="text", notes=()):
         pull = event(pull_request(sha(2), base=sha(1)))
         post_check_run(
-            api, pull, name="check", verdict=verdict, title="t" * 300, summary=summary, notes=notes
+            api, pull, name="check", conclusion="failure", title="t" * 300, summary=summary, notes=notes
         )
 
     return post
@@ -25,12 +25,9 @@ def notes(count):
     ]
 
 
-@pytest.mark.parametrize(
-    ("verdict", "conclusion"), [("pass", "success"), ("fail", "failure"), ("error", "action_required")]
-)
-def test_the_check_is_on_the_head_commit_and_only_a_pass_satisfies_it(github, post, verdict, conclusion):
-    post(verdict)
-    assert [(check["head_sha"], check["conclusion"]) for check in github.checks] == [(sha(2), conclusion)]
+def test_the_check_is_on_the_head_commit(github, post):
+    post()
+    assert [(check["head_sha"], check["conclusion"]) for check in github.checks] == [(sha(2), "failure")]
 
 
 def test_every_annotation_arrives_once_though_a_reply_is_lost(github, post):

@@ -28,6 +28,8 @@ _ROUTES = {
     "list_artifacts": ("GET", f"{_REPO}/actions/artifacts", "actions"),
     "download": ("GET", f"{_REPO}/actions/artifacts/{{artifact_id}}/{{archive_format}}", "actions"),
     "run": ("GET", f"{_REPO}/actions/runs/{{run_id}}", "actions"),
+    "run_artifacts": ("GET", f"{_REPO}/actions/runs/{{run_id}}/artifacts", "actions"),
+    "list_pulls": ("GET", f"{_REPO}/pulls", None),
     "list_comments": ("GET", f"{_REPO}/issues/{{issue_number}}/comments", None),
     "create_comment": ("POST", f"{_REPO}/issues/{{issue_number}}/comments", "pull-requests"),
     "edit_comment": ("PATCH", f"{_REPO}/issues/comments/{{comment_id}}", "pull-requests"),
@@ -63,7 +65,7 @@ class GitHub:
     def __init__(self):
         self.permissions = {"contents", "actions", "pull-requests", "checks"}
         self.login = BOT
-        self.refs = {}
+        self.refs, self.pulls = {}, []
         self.comments, self.checks, self.artifacts, self.runs = [], [], [], {}
         self.calls, self.blob_headers, self.violations = [], [], []
         self._blobs, self._before, self._after = {}, {}, {}
@@ -91,11 +93,22 @@ class GitHub:
         """The next request of this kind takes effect, and is answered with 502."""
         self._after.setdefault(call, []).append(Refusal(502))
 
+    def cut_download(self, *, announced):
+        """The next archive arrives halved. Unless the full size is `announced`, HTTP sees nothing wrong."""
+        self._before.setdefault("storage", []).append(announced)
+
+    def add_pull(self, commit, base, number=7, branch="change", repository="someone/notes"):
+        head = {"sha": commit, "ref": branch, "label": f"{repository.partition('/')[0]}:{branch}"}
+        head["repo"] = {"full_name": repository}
+        fields = {"number": number, "url": f"{self._base}/pulls/{number}", "state": "open", "head": head}
+        self.pulls.append(filled("pull-request-simple", **fields, base={"sha": base, "ref": "main"}))
+
     def add_run(self, commit, branch="main", event="push", workflow=WORKFLOW, fork=False):
         run_id = next(self._ids)
         self.runs[run_id] = {
             "id": run_id,
             "url": f"{self._base}/actions/runs/{run_id}",
+            "artifacts_url": f"{self._base}/actions/runs/{run_id}/artifacts",
             "name": "mcpbr",
             "path": workflow,
             "event": event,
@@ -142,7 +155,13 @@ class GitHub:
 
     def _storage(self, method, request, headers):
         self.blob_headers.append(dict(headers))
-        return 200, self._blobs[int(request.path[1:])], {}
+        archive = self._blobs[int(request.path[1:])]
+        if not self._before.get("storage"):
+            return 200, archive, {}
+        fault = self._before["storage"].pop(0)
+        if isinstance(fault, Refusal):
+            return fault.reply
+        return 200, archive[: len(archive) // 2], {"Content-Length": len(archive)} if fault else {}
 
     def _api(self, method, request, headers):
         for call, operation in self._operations.items():
@@ -193,6 +212,16 @@ class GitHub:
         # GitHub promises no order.
         page, headers = self._page(request, named[::2] + named[1::2])
         return 200, {"total_count": len(named), "artifacts": page}, headers
+
+    def _run_artifacts(self, request):
+        own = [item for item in self.artifacts if item["workflow_run"]["id"] == int(request.names["run_id"])]
+        page, headers = self._page(request, own)
+        return 200, {"total_count": len(own), "artifacts": page}, headers
+
+    def _list_pulls(self, request):
+        return 200, *self._page(
+            request, [p for p in self.pulls if p["head"]["label"] == request.query["head"]]
+        )
 
     def _download(self, request):
         artifact = _by_id(self.artifacts, request.names["artifact_id"])

@@ -21,6 +21,11 @@ class Trigger:
     branch: str
     payload: dict
 
+    @property
+    def from_fork(self):
+        pull = self.payload.get("pull_request")
+        return bool(pull) and pull["head"]["repo"]["full_name"] != REPOSITORY
+
     def variables(self, folder, run_id):
         """Writes the payload into `folder`, and returns what the runner would set."""
         repository = {"repository": {"full_name": REPOSITORY, "default_branch": "main"}}
@@ -69,3 +74,10 @@ def release(commit, tag):
     return Trigger(
         "release", commit, f"refs/tags/{tag}", tag, {"action": "published", "release": {"tag_name": tag}}
     )
+
+
+def workflow_run(run_id, commit, repository="someone/notes", **fields):
+    """The end of a pull request's run. The event's own commit is the default branch's tip."""
+    run = {"id": run_id, "run_attempt": 1, "event": "pull_request", "conclusion": "success"}
+    run |= {"head_sha": commit, "head_branch": "change", "head_repository": {"full_name": repository}}
+    return on_branch("workflow_run", sha("e"), action="completed", workflow_run=run | fields)

@@ -26,7 +26,7 @@ class Container:
         self._home = tempfile.mkdtemp(prefix="home-")
         os.environ.update(HOME=self._home, USER="runner", DOCKER_HOST=f"unix://{SOCKET}")
         self.environ = job | dict(os.environ)
-        self._nested = job["INPUT_DOCKER"] == "nested"
+        self._nested = job["INPUT_DOCKER"] == "nested" and job.get("GITHUB_EVENT_NAME") != "workflow_run"
         if self._nested:
             self.environ["MCPBR_ACTION_IMAGE"] = nested.name_inside(job["MCPBR_ACTION_IMAGE"])
 
@@ -36,6 +36,6 @@ class Container:
             nested.start_engine(SOCKET, self.environ["MCPBR_ACTION_IMAGE"], self._image_variables)
         owner = Path(self.environ["GITHUB_WORKSPACE"]).stat()
         os.chown(self._home, owner.st_uid, owner.st_gid)
-        os.setgroups([SOCKET.stat().st_gid])
+        os.setgroups([SOCKET.stat().st_gid] if SOCKET.exists() else [])
         os.setgid(owner.st_gid)
         os.setuid(owner.st_uid)

@@ -34,12 +34,19 @@ class Inputs:
 
     def run_arguments(self) -> list[str]:
         """The same request as flags of `mcpbr-action run`."""
-        flags = [f"--{name}={self[name]}" for name in ("config", "budget", "output-dir") if self[name]]
+        names = ("config", "budget", "output-dir", "fail-on")
+        flags = [f"--{name}={self[name]}" for name in names if self[name]]
+        return flags + self.words("extra-args")
+
+    def words(self, name: str) -> list[str]:
         try:
             # As in a shell, a backslash at the end of a line only continues it.
-            return flags + shlex.split(re.sub(r"\\\r?\n", "", self["extra-args"]))
+            return shlex.split(re.sub(r"\\\r?\n", "", self[name]))
         except ValueError as error:
-            raise UsageError(f"Cannot split the input `extra-args`: {str(error).lower()}.") from None
+            raise UsageError(f"Cannot split the input `{name}`: {str(error).lower()}.") from None
+
+    def names_a_config(self) -> bool:
+        return any(re.match(r"-c|--config(=|$)", word) for word in self.run_arguments())
 
     def template(self, checkout: Checkout) -> str | None:
         if not (name := self["comment-template"]):

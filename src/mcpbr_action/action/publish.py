@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 from mcpbr_action.core.errors import McpbrError, UsageError
 from mcpbr_action.core.record import Run, Verdict
 from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.core.text import clip, loggable
 from mcpbr_action.github import workflow
-from mcpbr_action.github.check_run import post_check_run
+from mcpbr_action.github.check_run import Conclusion, post_check_run
 from mcpbr_action.github.client import Api, Forbidden, GitHubError
 from mcpbr_action.github.comment import post_comment
 from mcpbr_action.github.event import Event
@@ -25,14 +25,18 @@ NAME = "mcpbr-action"
 class Report:
     verdict: Verdict
     exit_code: int
+    status: int
+    """The step's own: `exit_code`, or 0 where `fail-on` lets the cause pass."""
     title: str
     text: str
     """Markdown."""
     annotations: Sequence[Annotation] = ()
     figures: Mapping[str, str] = field(default_factory=dict)
+    partial: bool = False
+    """Some tasks could not be run for want of a key."""
 
     @classmethod
-    def of_run(cls, run: Run, template: str | None) -> Self:
+    def of_run(cls, run: Run, template: str | None, fail_on: frozenset[str] | None) -> Self:
         try:
             text = render_summary(run, template)
         except UsageError as error:
@@ -40,20 +44,33 @@ class Report:
             text = render_summary(run)
         lift, spent = run.summary.lift, run.summary.spent
         figures = {
+            "grade": (run.checks.grade or "") if run.checks else "",
             "lift": f"{lift.points:.1f}" if lift else "",
             "cost": "" if spent is None else f"{spent:.4f}",
         }
-        return cls(run.verdict, run.exit_code, headline(run), text, annotations(run), figures)
+        status, partial = run.job_status(fail_on), bool(run.needs_live_run)
+        return cls(
+            run.verdict, run.exit_code, status, headline(run), text, annotations(run), figures, partial
+        )
 
     @classmethod
-    def of_error(cls, error: McpbrError, redact: Redactor) -> Self:
+    def of_error(cls, error: McpbrError, redact: Redactor, fail_on: frozenset[str] | None) -> Self:
         """For a job that ended before there was a run."""
         sentence, log = clip(redact(str(error)), 2_000), clip(redact(error.log), 6_000)
         print(loggable(f"{sentence}\n{log}".strip()), flush=True)
         text = f"### ⚠️ Nothing was measured\n\n{escaping.escape(prose(sentence, 2_000))}\n"
         if log:
             text += f"\n{escaping.code_block(log)}\n"
-        return cls("error", 2 if isinstance(error, UsageError) else 3, sentence, text)
+        if isinstance(error, UsageError):
+            return cls("error", 2, 2, sentence, text)
+        return cls("error", 3, 3 if fail_on is None or "error" in fail_on else 0, sentence, text)
+
+    @property
+    def conclusion(self) -> Conclusion:
+        if self.status:
+            # `neutral` would satisfy a required check although nothing was measured.
+            return "failure" if self.status == 1 else "action_required"
+        return "success" if self.verdict == "pass" and not self.partial else "neutral"
 
     @property
     def outputs(self) -> dict[str, str]:
@@ -61,10 +78,15 @@ class Report:
 
     def annotate(self, *, in_full: bool) -> None:
         """Say on the job's page why it failed; `in_full` when no check run marks the files."""
-        if self.verdict != "pass":
-            workflow.annotate("error", NAME, self.title)
+        if self.conclusion != "success":
+            workflow.annotate("error" if self.status else "warning", NAME, self.title)
         for note in self.annotations if in_full else ():
             workflow.annotate(note.level, note.title, note.message, note.location)
+
+
+class Posted(NamedTuple):
+    comment: bool
+    check_run: bool
 
 
 @dataclass(frozen=True)
@@ -73,27 +95,28 @@ class Publisher:
     event: Event
     leg: str
 
-    def publish(self, report: Report) -> bool:
-        """Returns whether the check run was written."""
+    def publish(self, report: Report) -> Posted:
+        comment = False
         if (number := self.event.pull_request) is not None:
-            self._attempt(
+            comment = self._attempt(
                 "comment",
                 "pull-requests",
                 lambda: post_comment(self.api, self.event, number, self.leg, report.text),
             )
-        return self._attempt(
+        check_run = self._attempt(
             "check run",
             "checks",
             lambda: post_check_run(
                 self.api,
                 self.event,
                 name=f"{NAME} ({self.leg})" if self.leg else NAME,
-                verdict=report.verdict,
+                conclusion=report.conclusion,
                 title=report.title,
                 summary=report.text,
                 notes=report.annotations,
             ),
         )
+        return Posted(comment, check_run)
 
     def _attempt(self, what: str, permission: str, write: Callable[[], None]) -> bool:
         level = "warning"
@@ -102,8 +125,9 @@ class Publisher:
             return True
         except Forbidden as error:
             cause = f"{error}; give the job the permission `{permission}: write`"
-            if self.event.from_fork:
-                level, cause = "note", "A fork's pull request has a read-only token"
+            if self.event.without_secrets and not self.event.source:
+                whose = "A fork's" if self.event.from_fork else "Dependabot's"
+                level, cause = "note", f"{whose} pull request has a read-only token"
         except GitHubError as error:
             cause = str(error)
         except Exception as error:  # A proxy's error page, say, where PyGithub expects an object.

@@ -10,19 +10,25 @@ import requests
 from github import GithubException
 from github.Artifact import Artifact
 
+from mcpbr_action.core.errors import UsageError
+from mcpbr_action.core.record import Run
 from mcpbr_action.github.client import TIMEOUT, Api, GitHubError, persist
+from mcpbr_action.store import RESULTS, read_run
 
 MAX_ARCHIVE_MB = 1_000
 MAX_UNPACKED_MB = 4_000
 MAX_FILES = 200_000
+MAX_RESULTS_MB = 50
 
 
 class Unusable(Exception):
     """This artifact will not do, though an older one may. The message completes "it ..."."""
 
 
-def download(api: Api, artifact: Artifact, folder: Path) -> None:
-    """Unpack `artifact` into `folder`."""
+def download(api: Api, artifact: Artifact, folder: Path, *, results_only: bool = False) -> Run:
+    """Unpack `artifact` into `folder`, and read its results."""
+    if artifact.expired:
+        raise Unusable("has expired")
     _check_archive_size(artifact.size_in_bytes)
     with tempfile.TemporaryFile() as archive:
         try:
@@ -30,11 +36,16 @@ def download(api: Api, artifact: Artifact, folder: Path) -> None:
         except GitHubError as error:
             if error.status in (404, 410):
                 raise Unusable("has expired") from None
-            raise
+            # The token could list it, so even a 403 is an outage and not a missing permission.
+            raise GitHubError(str(error), error.status) from None
         try:
-            _unpack(archive, folder)
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError):
+            _unpack(archive, folder, results_only)
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError):
             raise Unusable("is not a readable archive") from None
+    try:
+        return read_run(folder / RESULTS)
+    except UsageError:
+        raise Unusable("holds no results that this version can read") from None
 
 
 def _check_archive_size(size: int) -> None:
@@ -55,15 +66,24 @@ def _fetch(api: Api, artifact: Artifact, archive: IO[bytes]) -> None:
         for chunk in response.iter_content(1 << 20):
             archive.write(chunk)
             _check_archive_size(archive.tell())
+    if archive.tell() < artifact.size_in_bytes and not zipfile.is_zipfile(archive):
+        raise requests.ConnectionError("The download was cut short.")
 
 
-def _unpack(archive: IO[bytes], folder: Path) -> None:
+def _unpack(archive: IO[bytes], folder: Path, results_only: bool) -> None:
     with zipfile.ZipFile(archive) as contents:
         members = contents.infolist()
+        if results_only:
+            members = [member for member in members if member.filename == RESULTS]
+            if sum(member.file_size for member in members) > MAX_RESULTS_MB * 1e6:
+                raise Unusable(f"holds more than {MAX_RESULTS_MB} MB of results")
+        # zipfile bounds what it inflates at a time for these methods alone, and GitHub uses no other.
+        if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
+            raise zipfile.BadZipFile
         # zipfile never yields more than a member declares, and it makes no links.
         if len(members) > MAX_FILES or sum(member.file_size for member in members) > MAX_UNPACKED_MB * 1e6:
             raise Unusable(f"unpacks to more than {MAX_UNPACKED_MB:,} MB or {MAX_FILES:,} files")
         paths = [PurePosixPath(member.filename) for member in members]
         if any(path.is_absolute() or ".." in path.parts for path in paths):
             raise Unusable("names files outside its folder")
-        contents.extractall(folder)
+        contents.extractall(folder, members)

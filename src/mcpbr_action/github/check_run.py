@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from github.CheckRun import CheckRun
 
@@ -15,13 +15,20 @@ BATCH = 50
 MAX_TEXT_BYTES = 65_535
 MAX_TITLE = 255
 
-# `neutral` would satisfy a required check although nothing was measured.
-_CONCLUSIONS = {"pass": "success", "fail": "failure", "error": "action_required"}
+Conclusion = Literal["success", "neutral", "failure", "action_required"]
+
 _LEVELS = {"error": "failure", "warning": "warning"}
 
 
 def post_check_run(
-    api: Api, event: Event, *, name: str, verdict: str, title: str, summary: str, notes: Sequence[Annotation]
+    api: Api,
+    event: Event,
+    *,
+    name: str,
+    conclusion: Conclusion,
+    title: str,
+    summary: str,
+    notes: Sequence[Annotation],
 ) -> None:
     output: dict[str, Any] = {"title": one_line(title, MAX_TITLE), "summary": _within_limit(summary)}
     annotations = [_as_json(note) for note in notes]
@@ -31,7 +38,7 @@ def post_check_run(
             name,
             event.commit,
             details_url=event.run_url,
-            conclusion=_CONCLUSIONS[verdict],
+            conclusion=conclusion,
             output=output | {"annotations": annotations[:BATCH]},
         )
     )

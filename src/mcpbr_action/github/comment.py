@@ -7,15 +7,19 @@ from github import UnknownObjectException
 from github.IssueComment import IssueComment
 
 from mcpbr_action.github.client import Api, GitHubError, persist
-from mcpbr_action.github.event import Event
+from mcpbr_action.github.event import Event, SourceRun
 
 WORKFLOW_BOT = "github-actions[bot]"
-_MARKER = re.compile(r"<!-- mcpbr-action id=(?P<id>\S*) run=(?P<run>\d+) commit=(?P<commit>\w*) -->")
+_MARKER = re.compile(
+    r"<!-- mcpbr-action id=(?P<id>\S*) run=(?P<run>\d+) commit=(?P<commit>\w*)"
+    r"(?: relayed=(?P<attempt>\d+))? -->"
+)
 
 
 def post_comment(api: Api, event: Event, pull_request: int, leg: str, text: str) -> None:
     """Make `text` the comment of the matrix leg `leg`, unless a later commit has reported already."""
-    body = f"<!-- mcpbr-action id={leg} run={event.run_id} commit={event.commit} -->\n{text}"
+    relayed = f" relayed={event.source.attempt}" if event.source else ""
+    body = f"<!-- mcpbr-action id={leg} run={event.run_id} commit={event.commit}{relayed} -->\n{text}"
     issue = api.repository.get_issue(pull_request)
     author = _own_login(api)
 
@@ -41,6 +45,18 @@ def post_comment(api: Api, event: Event, pull_request: int, leg: str, text: str)
                 duplicate.delete()
 
     persist(settle)
+
+
+def has_reported(api: Api, source: SourceRun, pull_request: int, leg: str) -> bool:
+    """Whether the comment already tells of `source`, or of a later run."""
+    author = _own_login(api)
+    for comment in persist(lambda: list(api.repository.get_issue(pull_request).get_comments())):
+        if _is_sticky(comment, author, leg) and (marker := _MARKER.match(comment.body)):
+            # A run that can post for itself does so at every attempt.
+            told = int(marker["run"]), int(marker["attempt"] or source.attempt)
+            if told >= (source.id, source.attempt) and marker["commit"] == source.commit:
+                return True
+    return False
 
 
 def _own_login(api: Api) -> str:

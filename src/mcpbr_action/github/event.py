@@ -11,6 +11,23 @@ from mcpbr_action.core.errors import UsageError
 BRANCH_EVENTS = ("push", "schedule", "workflow_dispatch")
 """The events that run a branch's own code. A pull request can call its branch anything."""
 
+DEPENDABOT = "dependabot[bot]"
+
+
+@dataclass(frozen=True)
+class SourceRun:
+    """The finished run that set off a `workflow_run` event, in GitHub's own words."""
+
+    id: int
+    attempt: int
+    url: str
+    event: str
+    conclusion: str | None
+    commit: str
+    branch: str | None
+    repository: str | None
+    """Where its code came from. None once that fork is deleted."""
+
 
 @dataclass(frozen=True)
 class Event:
@@ -31,6 +48,13 @@ class Event:
     """What the change was made on top of."""
     pull_request: int | None
     from_fork: bool
+    by_dependabot: bool
+    source: SourceRun | None
+
+    @property
+    def without_secrets(self) -> bool:
+        """GitHub gives such a run no secrets, and a token that cannot write."""
+        return self.from_fork or self.by_dependabot
 
 
 def read_event(environ: Mapping[str, str]) -> Event:
@@ -54,12 +78,13 @@ def read_event(environ: Mapping[str, str]) -> Event:
     base = _at(pull, "base", "sha") or _at(payload, "merge_group", "base_sha")
     if name == "push" and ref == default_branch:
         base = payload.get("before")
+    runs = f"{environ.get('GITHUB_SERVER_URL', 'https://github.com')}/{repository}/actions/runs"
     return Event(
         name=name,
         repository=repository,
         workflow=workflow_file(environ.get("GITHUB_WORKFLOW_REF", "")) or environ.get("GITHUB_WORKFLOW", ""),
         run_id=run_id,
-        run_url=f"{environ.get('GITHUB_SERVER_URL', 'https://github.com')}/{repository}/actions/runs/{run_id}",
+        run_url=f"{runs}/{run_id}",
         commit=_at(pull, "head", "sha") or sha,
         ref=ref,
         on_branch=name in BRANCH_EVENTS and full_ref.startswith("refs/heads/"),
@@ -67,6 +92,21 @@ def read_event(environ: Mapping[str, str]) -> Event:
         base_commit=base,
         pull_request=_at(pull, "number"),
         from_fork=pull is not None and _at(pull, "head", "repo", "full_name") != repository,
+        by_dependabot=DEPENDABOT in (environ.get("GITHUB_ACTOR"), _at(pull, "user", "login")),
+        source=_source(payload["workflow_run"], runs) if name == "workflow_run" else None,
+    )
+
+
+def _source(run: Mapping[str, Any], runs_url: str) -> SourceRun:
+    return SourceRun(
+        id=run["id"],
+        attempt=run.get("run_attempt", 1),
+        url=f"{runs_url}/{run['id']}",
+        event=run["event"],
+        conclusion=run.get("conclusion"),
+        commit=run["head_sha"],
+        branch=run.get("head_branch"),
+        repository=_at(run, "head_repository", "full_name"),
     )
 
 

@@ -1,5 +1,6 @@
 """Choosing, among the stored runs, the one to compare with."""
 
+import contextlib
 import itertools
 import re
 import shutil
@@ -17,12 +18,14 @@ from mcpbr_action.core.text import plural
 from mcpbr_action.github.artifacts import Unusable, download
 from mcpbr_action.github.client import Api, Forbidden, GitHubError, persist
 from mcpbr_action.github.event import BRANCH_EVENTS, Event, short_ref, workflow_file
-from mcpbr_action.store import read_run
 
 # The workflow's token has 1,000 requests an hour for the whole repository.
 MAX_ARTIFACTS = 5_000
 MAX_RUNS = 100
 MAX_DOWNLOADS = 20
+
+NARROWED = "narrowed.txt"
+"""In the folder of a manual run that measured something other than what the config says."""
 
 
 @dataclass(frozen=True)
@@ -73,18 +76,24 @@ class _Search:
         stored = persist(lambda: list(itertools.islice(listing(artifact_name), MAX_ARTIFACTS)))
         ours = [artifact for artifact in stored if self._is_from_here(artifact)]
         downloads = 0
+        narrowed: list[Artifact] = []
         for artifact in self._candidates(ours):
             try:
-                if artifact.expired:
-                    raise Unusable("has expired")
-                if (downloads := downloads + 1) > MAX_DOWNLOADS:
+                if not artifact.expired and (downloads := downloads + 1) > MAX_DOWNLOADS:
                     break
-                download(self._api, artifact, folder)
-                _require_complete(folder)
-                return artifact
+                if not download(self._api, artifact, folder).complete:
+                    raise Unusable("stopped early or had too many errors")
+                if not (folder / NARROWED).exists():
+                    return artifact
+                narrowed.append(artifact)
             except Unusable as reason:
                 self._skipped.append(f"{artifact.workflow_run.head_sha[:7]} {reason}")
-                shutil.rmtree(folder, ignore_errors=True)
+            shutil.rmtree(folder, ignore_errors=True)
+        # Part of the tasks is still more to compare with than none.
+        for artifact in narrowed:
+            with contextlib.suppress(Unusable):
+                download(self._api, artifact, folder)
+                return artifact
         return None
 
     def why_none(self, artifact_name: str) -> str:
@@ -173,12 +182,3 @@ class _Search:
         in_files = bool(workflow_file(self._event.workflow))
         workflow = workflow_file(run.path) if in_files else run.name
         return run if run.event in events and workflow == self._event.workflow else None
-
-
-def _require_complete(folder: Path) -> None:
-    try:
-        run = read_run(folder)
-    except UsageError:
-        raise Unusable("holds no results that this version can read") from None
-    if not run.complete:
-        raise Unusable("stopped early or had too many errors")

@@ -25,6 +25,7 @@ class Outcome:
     succeeded: bool
     log: str
     uploads: Path
+    run_id: int
 
     def read(self, name, artifact="mcpbr-results"):
         return zipfile.Path(self.uploads / f"{artifact}.zip", name).read_text(encoding="utf-8")
@@ -53,7 +54,7 @@ class Act:
 
     def run(self, trigger, model_url, secrets=()):
         """Whatever the run uploads is then listed by the GitHub stand-in."""
-        run_id = self._github.add_run(trigger.commit, trigger.branch, trigger.name)
+        run_id = self._github.add_run(trigger.commit, trigger.branch, trigger.name, fork=trigger.from_fork)
         folder = self._scratch / f"run-{run_id}"
         (uploads := folder / "uploads").mkdir(parents=True)
         variables = trigger.variables(folder, run_id)
@@ -85,4 +86,4 @@ class Act:
         print(done.stdout)
         for archive in uploads.iterdir():
             self._github.add_artifact(run_id, archive.read_bytes(), archive.stem)
-        return Outcome(done.returncode == 0, done.stdout, uploads)
+        return Outcome(done.returncode == 0, done.stdout, uploads, run_id)

@@ -1,5 +1,7 @@
-"""One step of a job without act: a process with what the runner would give it."""
+"""One step of a job without act, with what the runner would give it."""
 
+import contextlib
+import io
 import json
 import os
 import re
@@ -9,6 +11,7 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
+from mcpbr_action.action.job import run_job
 from tests.support.act import KEY, ROOT
 from tests.support.github import TOKEN, zipped
 from tests.support.machine import docker_environ
@@ -30,11 +33,27 @@ class Job:
     def __init__(self, scratch, project, github, model):
         self.scratch, self.project, self.github, self.model = scratch, project, github, model
 
-    def start(self, trigger, env=(), **inputs):
-        self.run_id, self.label = (
-            self.github.add_run(trigger.commit, trigger.branch, trigger.name),
-            uuid.uuid4().hex,
+    def __call__(self, trigger, **inputs):
+        """In this process, which saves the imports."""
+        with contextlib.redirect_stdout(io.StringIO()) as log:
+            status = run_job(self._environ(trigger, **inputs))
+        return self._step(status, log.getvalue())
+
+    def start(self, trigger, **inputs):
+        environ = self._environ(trigger, **inputs)
+        return subprocess.Popen(
+            self.command, env=environ, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )
+
+    def finish(self, process):
+        log = process.communicate()[0]
+        return self._step(process.returncode, log)
+
+    def _environ(self, trigger, env=(), **inputs):
+        self.run_id = self.github.add_run(
+            trigger.commit, trigger.branch, trigger.name, fork=trigger.from_fork
+        )
+        self.label = uuid.uuid4().hex
         self.files = {
             name: self.scratch / f"{name}-{self.run_id}" for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")
         }
@@ -57,24 +76,21 @@ class Job:
             },
             **dict(env),
         }
-        return subprocess.Popen(
-            self.command, env=environ, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-        )
+        return {name: str(value) for name, value in environ.items()}
 
-    def finish(self, process):
-        log = process.communicate()[0]
+    def _step(self, status, log):
         print(log)
         written, summary = (file.read_text(encoding="utf-8") for file in self.files.values())
         outputs = {name: value for name, _, value in re.findall(r"(?ms)^(\S+)<<(\w+)\n(.*?)\n\2$", written)}
         self.outputs = outputs
-        assert outputs["exit-code"] == str(process.returncode)
-        return Step(process.returncode, log, summary, outputs)
-
-    def __call__(self, trigger, **inputs):
-        return self.finish(self.start(trigger, **inputs))
+        return Step(status, log, summary, outputs)
 
     def results(self):
         return json.loads(Path(self.outputs["results-path"], "results.json").read_bytes())
 
     def upload(self):
-        self.github.add_artifact(self.run_id, zipped({"results.json": json.dumps(self.results())}))
+        folder = Path(self.outputs["results-path"])
+        files = {
+            str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+        }
+        self.github.add_artifact(self.run_id, zipped(files))

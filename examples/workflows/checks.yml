@@ -1,0 +1,29 @@
+# The checks alone: no config, no model key, no cost.
+name: mcpbr
+
+on:
+  pull_request:
+  push:
+    branches: [main] # stores the reference, so that only new findings fail a pull request
+
+permissions:
+  contents: read
+  actions: read
+  checks: write
+  pull-requests: write
+
+jobs:
+  mcpbr:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - run: npm ci && npm run build
+      - uses: org/mcpbr-action@v1
+        id: mcpbr
+        with:
+          server: node dist/index.js
+      - env:
+          GRADE: ${{ steps.mcpbr.outputs.grade }}
+        run: echo "Grade $GRADE"
