@@ -2,12 +2,12 @@
 
 from typing import Any, Literal
 
-from mcpbr_action.core.base import Json, Record
+from mcpbr_action.core.base import Json, Location, Record
 
 Era = Literal["initialize", "discover"]
 """The handshake up to 2025-11-25, or the stateless one of 2026-07-28."""
 Purpose = Literal["valid", "repeat", "missing", "mistyped", "unknown"]
-"""Why a tool was called: with good arguments, the same again, one left out or mistyped, or by a false name."""
+"""Why a tool was called: with good arguments, the same again, one left out or mistyped, or a false name."""
 
 
 class Exchange(Record):
@@ -94,8 +94,8 @@ class Usage(Record):
 
     calls: int
     memory: int
-    descriptors: int
-    processes: int
+    handles: int
+    """Open files, connections and processes."""
 
 
 class Burst(Record):
@@ -125,9 +125,11 @@ class Live(Record):
     """The handshake of the connection on which the rest was seen."""
     handshakes: dict[Era, Exchange] = {}
     startup_seconds: float = 0
+    crowding: float = 1
+    """How many programs wanted each processor meanwhile, and at least 1. Timings stretch with it."""
     pages: list[Pages] = []
     relisted: list[Json] | None = None
-    """The tools, asked for again before any call."""
+    """The tools, asked for again after the calls."""
     announced_change: bool = False
     oddities: list[Oddity] = []
     calls: list[Call] = []
@@ -136,11 +138,40 @@ class Live(Record):
     restless_files: list[str] = []
     """Files that changed while no tool was running."""
     others: list[Exchange] = []
-    """Pings, an unknown method, and the reading of resources and prompts."""
+    """A ping, and the reading of resources and prompts."""
     server_requests: list[Json] = []
     """What the server asked of the client: each has `method` and `params`."""
+    invited_requests: list[Json] = []
+    """The same, on a connection that offered sampling and elicitation."""
     loads: list[Load] = []
     shutdown: Shutdown | None = None
+
+
+class Choice(Record):
+    """A request that was put to a model with the tools. None stands for no tool."""
+
+    request: str
+    meant: str | None
+    chosen: str | None
+
+
+class Selection(Record):
+    """How a model chose among the tools."""
+
+    choices: list[Choice] = []
+    rewrites: dict[str, str] = {}
+    """Descriptions that it proposed, by tool."""
+
+
+class OutsideResult(Record):
+    """What another scanner reported."""
+
+    scanner: str
+    rule: str
+    level: Literal["error", "warning", "note"]
+    message: str
+    tool: str | None = None
+    location: Location | None = None
 
 
 class Observations(Record):
@@ -156,4 +187,8 @@ class Observations(Record):
     protocol_version: str = ""
     server_name: str = "mcpbr"
     """A client shows each tool to the model as `mcp__NAME__TOOL`."""
+    selection: Selection | None = None
+    outside: list[OutsideResult] | None = None
     live: Live | None = None
+    repeats: list["Observations"] = []
+    """With `reliability`, what each further probe saw."""
