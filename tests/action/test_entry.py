@@ -6,7 +6,7 @@ import pytest
 
 from mcpbr_action.demo import example
 from tests.support.github import TOKEN, Refusal
-from tests.support.github_events import merge_group, on_branch, pull_request, push, release, sha
+from tests.support.github_events import merge_group, on_branch, pull_request, release, sha
 
 PULL = pull_request(sha(2), base=sha(1))
 
@@ -44,9 +44,7 @@ def test_inputs_reach_the_run_and_outputs_describe_it(job, project, github):
     assert [check["name"] for check in github.checks] == ["mcpbr-action (node-22)"]
 
 
-def test_a_read_only_token_still_gets_the_verdict_the_summary_and_annotations(job, project, github):
-    job(push(sha(1)), extra_args="--mcp-only")
-    job.upload()
+def test_a_read_only_token_still_gets_the_verdict_the_summary_and_annotations(job, project, github, stored):
     example.break_tool(project)
     github.permissions -= {"pull-requests", "checks"}
     step = job(pull_request(sha(2), base=sha(1), fork=True))

@@ -1,21 +1,12 @@
 """What fails the job, and what it is compared with."""
 
-import pytest
-
 from mcpbr_action.demo import example
 from tests.support.github import Refusal, zipped
-from tests.support.github_events import on_branch, pull_request, push, release, sha
+from tests.support.github_events import on_branch, pull_request, release, sha
 from tests.support.runs import make_run
 
 PULL = pull_request(sha(2), base=sha(1))
 FORK = pull_request(sha(2), base=sha(1), fork=True)
-
-
-@pytest.fixture
-def stored(job, model):
-    job(push(sha(1)), extra_args="--mcp-only")
-    job.upload()
-    model.requests.clear()
 
 
 def test_a_release_is_gated_on_a_tag_and_fail_on_decides_the_status(job, project, github, stored):

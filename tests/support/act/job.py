@@ -89,8 +89,11 @@ class Job:
         return json.loads(Path(self.outputs["results-path"], "results.json").read_bytes())
 
     def upload(self):
+        self.github.add_artifact(self.run_id, self.archive())
+
+    def archive(self):
         folder = Path(self.outputs["results-path"])
         files = {
             str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()
         }
-        self.github.add_artifact(self.run_id, zipped(files))
+        return zipped(files)
