@@ -1,4 +1,4 @@
-"""The flags that `run` and `compare` share."""
+"""The flags that `run`, `compare` and `merge` share."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, get_args
@@ -11,6 +11,14 @@ if TYPE_CHECKING:
     from mcpbr_action.core.gate import GateConfig
 
 
+fail_on_option = click.option(
+    "--fail-on",
+    metavar="KINDS",
+    help="What gives a non-zero status: any (the default), never, or some of "
+    "server, checks, regression, decline, scenario, limit and error.",
+)
+
+
 def gate_options(command: Callable[..., int]) -> Callable[..., int]:
     threshold = click.option(
         "--regression-threshold",
@@ -18,13 +26,7 @@ def gate_options(command: Callable[..., int]) -> Callable[..., int]:
         metavar="SHARE",
         help="The share of tasks that may regress.",
     )
-    fail_on = click.option(
-        "--fail-on",
-        metavar="KINDS",
-        help="What gives a non-zero status: any (the default), never, or some of "
-        "server, checks, regression, decline, scenario, limit and error.",
-    )
-    return threshold(fail_on(command))
+    return threshold(fail_on_option(command))
 
 
 def gate_with(gate: "GateConfig", threshold: float | None) -> "GateConfig":

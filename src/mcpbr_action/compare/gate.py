@@ -35,10 +35,14 @@ class Gate:
         self._reference = reference
         self._before = {task.instance_id: task for task in reference.tasks}
         self._differences = _differing(run.metadata.config, reference.metadata.config)
+        # A shard reckons with every task, so that the rate of false alarms holds for the whole run.
+        self._all = (
+            run.shard.tasks if run.shard else {task.instance_id: task.fingerprint for task in run.tasks}
+        )
         self.comparable = {
-            task.instance_id: before
-            for task in run.tasks
-            if (before := self._before.get(task.instance_id)) and not self._obstacles(task, before)
+            task_id: before
+            for task_id, fingerprint in self._all.items()
+            if (before := self._before.get(task_id)) and not self._obstacles(fingerprint, before)
         }
         """The reference's result for each task that can be compared."""
         tallies = {task_id: task.served.planned for task_id, task in self.comparable.items()}
@@ -52,7 +56,7 @@ class Gate:
             return None
         if self.comparable:
             return "the reference has no score with the server for these tasks"
-        if not any(task.instance_id in self._before for task in self._run.tasks):
+        if not any(task_id in self._before for task_id in self._all):
             return "the two runs have no task in common"
         return (
             f"the runs differ in {', '.join(self._differences)}"
@@ -74,20 +78,25 @@ class Gate:
         }
 
     def comparison(self) -> Comparison:
-        pairs, here = self._pairs(), {task.instance_id for task in self._run.tasks}
+        pairs = self._pairs()
         failing, passing = failing_streaks(pairs, self._noise), passing_streaks(pairs, self._noise)
         changes = [self._change(task, failing, passing) for task in self._run.tasks]
         changes += [
             TaskChange(task_id=task_id, change="removed", before=task.served.planned)
             for task_id, task in self._before.items()
-            if task_id not in here
+            if task_id not in self._all
         ]
         both = [
             (self.comparable[task.instance_id].served.counted, counted)
             for task in self._run.tasks
             if task.instance_id in self._tallies and (counted := task.served.counted)
         ]
-        earlier, server = list(self.comparable.values()), self._reference.server
+        earlier = [
+            self.comparable[task.instance_id]
+            for task in self._run.tasks
+            if task.instance_id in self.comparable
+        ]
+        server = self._reference.server
         return Comparison(
             reference=self._reference.metadata.origin,
             totals=totals(earlier, "mcp") or Totals(),
@@ -99,8 +108,8 @@ class Gate:
             tasks=changes,
         )
 
-    def _obstacles(self, task: TaskResult, before: TaskResult) -> list[str]:
-        edited = task.fingerprint and before.fingerprint and task.fingerprint != before.fingerprint
+    def _obstacles(self, fingerprint: str, before: TaskResult) -> list[str]:
+        edited = fingerprint and before.fingerprint and fingerprint != before.fingerprint
         return self._differences + (["the task itself"] if edited else [])
 
     def _evidence(self, task: TaskResult) -> list[Trial]:
@@ -108,11 +117,8 @@ class Gate:
         return [trial for trial in task.served.trials if trial.sample not in self._known_samples]
 
     def _pairs(self) -> dict[str, tuple[Tally, Tally]]:
-        return {
-            task.instance_id: (self._tallies[task.instance_id], Tally.of(self._evidence(task)))
-            for task in self._run.tasks
-            if task.instance_id in self._tallies
-        }
+        now = {task.instance_id: Tally.of(self._evidence(task)) for task in self._run.tasks}
+        return {task_id: (before, now.get(task_id) or Tally()) for task_id, before in self._tallies.items()}
 
     def _lost_its_score(self, task: TaskResult) -> bool:
         """A change can break a task so that its verifier gives no answer at all."""
@@ -128,7 +134,7 @@ class Gate:
         detail = ""
         if earlier is None:
             change = "new"
-        elif obstacles := self._obstacles(task, earlier):
+        elif obstacles := self._obstacles(task.fingerprint, earlier):
             change, detail = "not comparable", f"Differs in: {', '.join(obstacles)}."
         elif self._lost_its_score(task):
             change, detail = "suspected", served.error or ""

@@ -27,11 +27,11 @@ def conclude(run: Run, reference: Run | None, spent: float | None) -> Run:
         }
     )
     unmeasured = [run.stopped_by] if run.stopped_by else list(_too_many_errors(run))
-    whole = not unmeasured and not run.needs_live_run
+    whole = not unmeasured and not run.needs_live_run and not run.shard
     problems = [
         *_regressions(run),
         *_crashes(run, reference),
-        *_decline(run),
+        *(() if run.shard else _decline(run)),
         *_failed_scenarios(run),
         *from_checks,
         # A figure from part of the tasks is not the figure that the limit is about.
@@ -58,6 +58,7 @@ def _too_many_errors(run: Run) -> Iterator[Problem]:
 
 def _regressions(run: Run) -> Iterator[Problem]:
     compared = sum(task.compared for task in run.comparison.tasks) if run.comparison else 0
+    compared = len(run.shard.tasks) if run.shard else compared
     if run.regressions and len(run.regressions) / compared > run.metadata.gate.regression_threshold:
         yield Problem(kind="regression", title=f"{plural(len(run.regressions), 'task')} regressed")
 

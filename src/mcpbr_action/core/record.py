@@ -237,9 +237,19 @@ class Problem(Record):
         return "fail" if self.kind in get_args(FailureKind) else "error"
 
 
+class Shard(Record):
+    index: int
+    """From 1."""
+    count: int
+    tasks: dict[str, str] = {}
+    """The fingerprint of every task of the whole run, in order."""
+    reference: Origin | None = None
+
+
 class Run(Record):
     schema_version: int = SCHEMA_VERSION
     metadata: Metadata
+    shard: Shard | None = None
     complete: bool = False
     """The `mcp` arm ran to its end with few errors or none, so the run can serve as a reference."""
     stopped_by: Problem | None = None

@@ -107,6 +107,8 @@ class Trial(Slot):
     """The agent's time alone."""
     wall_seconds: float = 0.0
     """With set-up and grading."""
+    full_seconds: float = 0.0
+    """The same, had its replayed turns been live."""
     server_tools: dict[str, ToolUse] = {}
     builtin_tools: dict[str, ToolUse] = {}
     failing_tests: list[str] = []

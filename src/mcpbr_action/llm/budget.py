@@ -25,7 +25,9 @@ class Budget:
         while self._holds and most > self.left - sum(self._holds):
             await self._released.wait()
         if least > self.left:
-            raise BudgetSpent(f"The budget of ${self.limit:g} is spent; raise `budget`, or run fewer tasks.")
+            raise BudgetSpent(
+                f"The budget of ${round(self.limit, 4):g} is spent; raise `budget`, or run fewer tasks."
+            )
         granted = min(most, self.left)
         self._holds.append(granted)
         try:

@@ -20,6 +20,7 @@ from mcpbr_action.pipeline.placement import placed
 from mcpbr_action.pipeline.progress import Progress
 from mcpbr_action.pipeline.trials import Trials
 from mcpbr_action.store import RunFolder
+from mcpbr_action.store.folder import REFERENCE
 from mcpbr_action.suites import load_suite
 
 
@@ -43,7 +44,7 @@ class Job:
         async with contextlib.AsyncExitStack() as until_saved:
             gateway = Gateway(self._project.config, self._options.environ)
             until_saved.push_async_callback(gateway.aclose)
-            run = blank_run(self._project, self._options, gateway.tariff.model)
+            run = blank_run(self._project, self._options, gateway.tariff.model, self._reference)
             run.stopped_by = await self._attempt(run, gateway, until_saved)
             run.metadata.seconds = round(time.monotonic() - self._began, 3)
             run.metadata.config.budget_exceeded = bool(run.stopped_by and run.stopped_by.kind == "budget")
@@ -56,8 +57,12 @@ class Job:
         self, run: Run, gateway: Gateway, until_saved: contextlib.AsyncExitStack
     ) -> Problem | None:
         """Measure, and say what stopped it if something did."""
+        minutes = self._project.config.deadline_minutes
         try:
-            with anyio.CancelScope() as self._measuring:
+            with (
+                anyio.move_on_after(minutes and 60 * minutes) as deadline,
+                anyio.CancelScope() as self._measuring,
+            ):
                 await self._measure(run, gateway, until_saved)
                 return None
         except ServerFault as fault:
@@ -67,6 +72,11 @@ class Job:
         except InfraError as error:
             return Problem(
                 kind="infrastructure", title="The run could not finish", detail=str(error), log=error.log
+            )
+        if deadline.cancelled_caught:
+            advice = "Finished trials were kept; run it again with --resume, or re-run the job, to go on."
+            return Problem(
+                kind="infrastructure", title=f"The deadline of {minutes:g} minutes passed", detail=advice
             )
         return Problem(
             kind="interrupted", title="The run was interrupted", detail="Finished trials were kept."
@@ -79,20 +89,22 @@ class Job:
         trials = Trials(run, self._reference, suite, project, options, engine, gateway, self._progress)
         if "mcp" in options.arms:
             say("Building and starting the server.")
-            first = next(iter(suite.tasks), None)
+            first = trials.first_task
             async with trials.warming_up():
                 run.server = await preflight.handshake(project.config.mcp_server, server, engine, first)
-                if project.config.checks.enabled:
+                if project.config.checks.enabled and (run.shard is None or run.shard.index == 1):
                     await run_checks(run, self._reference, project, server, engine, first, gateway)
         if suite.tasks:
-            await trials.preflight()
-            self._folder.claim(replace=True)
             await trials.run(server, self._folder)
 
     def _save(self, run: Run) -> Run:
         try:
             # A run that never reached its trials must not cost the user the last run's.
+            if self._options.resume != "no":
+                self._folder.adopt()
             self._folder.claim(replace=False)
+            if run.shard and self._reference:
+                self._folder.save_record(REFERENCE, self._reference)
             write_outputs(self._folder, run, self._options.copies)
             for name, content in self._suite.exports(run, self._folder.path).items():
                 self._folder.save(name, content)

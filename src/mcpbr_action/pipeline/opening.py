@@ -6,13 +6,13 @@ from mcpbr_action import __version__
 from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.project import Project
-from mcpbr_action.core.record import Metadata, Run, Settings
+from mcpbr_action.core.record import Metadata, Run, Settings, Shard
 from mcpbr_action.store import read_run
 
 TRIALS_IN_A_REFERENCE = 3
 
 
-def blank_run(project: Project, options: RunOptions, model: str) -> Run:
+def blank_run(project: Project, options: RunOptions, model: str, reference: Run | None) -> Run:
     config, server = project.config, project.config.mcp_server
     settings = Settings(
         **config.model_dump(include=set(Settings.model_fields) - {"model", "trials", "agent_harness"}),
@@ -29,6 +29,11 @@ def blank_run(project: Project, options: RunOptions, model: str) -> Run:
         scripted_model=options.scripted_model,
     )
     run = Run(metadata=metadata, reference_notes=list(options.notes))
+    if options.shard:
+        index, count = options.shard
+        run.shard = Shard(
+            index=index, count=count, reference=reference.metadata.origin if reference else None
+        )
     if not options.reference and not options.notes:
         run.reference_notes.append("There is no reference, so nothing was checked for regressions.")
     if unequal := [

@@ -17,7 +17,7 @@ from mcpbr_action.core.transcript import ServerView
 from mcpbr_action.core.trial import ARMS, Slot
 from mcpbr_action.llm.differences import in_view
 from mcpbr_action.llm.estimate import assumed_trial_cost
-from mcpbr_action.llm.models import Tariff
+from mcpbr_action.llm.gateway import Gateway
 
 # A run is refused only if it would overspend even at this share of the estimate.
 _LEAST_OF_MEASURED = 0.5
@@ -54,14 +54,15 @@ def affordable_plan(
     slots: Sequence[Slot],
     live: Sequence[Slot],
     config: Config,
-    tariff: Tariff,
+    gateway: Gateway,
     run: Run,
     reference: Run | None,
 ) -> str:
     """The plan in a sentence. Raises UsageError if the `live` trials plainly do not fit the budget."""
+    tariff, budget = gateway.tariff, round(gateway.budget.left, 4)
     plan = f"{plural(len(slots), 'trial')} of {plural(len(run.tasks), 'task')} on {tariff.model}"
     if not live:
-        return f"Plan: {plan}, replayed while the server behaves as it did. The budget is ${config.budget:g}."
+        return f"Plan: {plan}, replayed while the server behaves as it did. The budget is ${budget:g}."
     measured = []
     if reference and reference.metadata.config.model == tariff.model:
         measured = [
@@ -78,9 +79,9 @@ def affordable_plan(
     if not tariff.known:
         basis = "at the dearest known prices, as this model's are not in `prices`"
     cost = f"about ${max(estimate, 0.01):,.2f} ({basis})"
-    if estimate * least > config.budget:
+    if estimate * least > budget:
         raise UsageError(
-            f"{plan} would cost {cost}, far over the budget of ${config.budget:g}; "
+            f"{plan} would cost {cost}, far over the budget of ${budget:g}; "
             "raise `budget`, or lower `sample_size` or `trials`."
         )
-    return f"Plan: {plan}, {len(live):,} of them live, {cost}. The budget is ${config.budget:g}."
+    return f"Plan: {plan}, {len(live):,} of them live, {cost}. The budget is ${budget:g}."

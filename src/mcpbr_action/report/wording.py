@@ -139,6 +139,8 @@ def caveats(run: Run) -> list[Phrase]:
     said = []
     if run.metadata.scripted_model:
         said.append("The model was scripted: these figures say nothing about a real agent, and cost nothing.")
+    if run.shard:
+        said.append(f"This is shard {run.shard.index} of {run.shard.count}; `merge` gives the run's verdict.")
     use = run.summary.server_use
     if use.total and not use.passed:
         said.append(
@@ -160,6 +162,8 @@ def caveats(run: Run) -> list[Phrase]:
 
 def _unapplied_limits(run: Run) -> list[str]:
     """A limit with nothing to measure it on must not seem to have held."""
+    if run.shard:
+        return []
     whole = run.complete
     measured = {
         "min_pass_rate": whole and run.summary.mcp,

@@ -85,6 +85,7 @@ class Evidence:
             turns=len(turns),
             seconds=round(self.seconds, 3),
             wall_seconds=round(wall_seconds, 3),
+            full_seconds=round(wall_seconds + sum(step.seconds for step in replayed), 3),
             server_tools=_tool_use([step for step in calls if step.on_server]),
             builtin_tools=_tool_use([step for step in calls if not step.on_server]),
             failing_tests=list(grade.failing_tests[:_TESTS_NAMED]),

@@ -48,9 +48,9 @@ class Schedule:
     async def to_a_verdict(self, slots: Sequence[Slot], reference: Run | None) -> None:
         """Run `slots`, then whatever their results call for. Raises RunAborted if it had to stop early."""
         follow_up = FollowUp(self._run, reference)
-        while slots:
+        await self._run_all(slots)
+        while slots := follow_up.for_the_verdict():
             await self._run_all(slots)
-            slots = follow_up.for_the_verdict()
         # Good news is confirmed with what money is left, and never costs the run its verdict.
         with contextlib.suppress(RunAborted):
             while slots := follow_up.for_improvements():

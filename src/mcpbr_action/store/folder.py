@@ -19,12 +19,15 @@ JUNIT = "junit.xml"
 SUMMARY = "summary.md"
 TRIALS = "trials"
 TRANSCRIPT = "transcript.json"
+STARTED = "started.json"
+REFERENCE = "reference-results.json"
+"""In a shard: the reference's results, for the merge."""
 RECORDING = "reference.json"
 """In a trial that ended differently from the reference's: the transcript of that one."""
 REPORT = "report.html"
 PREVIOUS = "previous"
 PREDICTIONS = "predictions"
-_OURS = (RESULTS, JUNIT, SUMMARY, REPORT, TRIALS, PREVIOUS, PREDICTIONS)
+_OURS = (RESULTS, STARTED, REFERENCE, JUNIT, SUMMARY, REPORT, TRIALS, PREVIOUS, PREDICTIONS)
 
 Stored = TypeVar("Stored", bound=Record)
 
@@ -69,10 +72,16 @@ class RunFolder:
             raise UsageError(f"Cannot write to {self.path}: {error.strerror}.") from None
         self._claimed = True
 
+    def adopt(self) -> None:
+        """Go on with the run that is here, if there is one."""
+        self._claimed |= (self.path / STARTED).is_file()
+
     def without_secrets(self, record: Stored) -> Stored:
         return type(record).model_validate(self._redact(record.model_dump(mode="json")))
 
     def save_trial(self, trial: Trial, transcript: Transcript, files: Mapping[str, bytes]) -> None:
+        # An earlier attempt at this trial may have left files that this one does not have.
+        shutil.rmtree(self.path / trial.folder, ignore_errors=True)
         for name, content in files.items():
             text = self._redact(content.decode(errors="surrogateescape"))
             self.save(f"{trial.folder}/{name}", text.encode(errors="surrogateescape"))
@@ -88,7 +97,9 @@ class RunFolder:
         self.save_record(f"{trial.folder}/trial.json", trial)
 
     def save_record(self, name: str, record: Record) -> None:
-        text = json.dumps(self._redact(record.model_dump(mode="json")), indent=1, ensure_ascii=False)
+        # Indenting takes Python's slow encoder, and transcripts are long and read through the report.
+        indent = None if isinstance(record, Transcript) else 1
+        text = json.dumps(self._redact(record.model_dump(mode="json")), indent=indent, ensure_ascii=False)
         self.save(name, text.encode(errors="replace"))
 
     def save(self, name: str, content: bytes) -> None:
