@@ -90,7 +90,13 @@ class Trials:
         folder.save_record(STARTED, started)
         await anyio.to_thread.run_sync(self._carry_over, folder)
         bench = Bench(
-            self._project.config, self._engine, server, self._agent_for, self._gateway, self._project.redact
+            self._project.config,
+            self._engine,
+            server,
+            self._agent_for,
+            self._gateway,
+            self._project.redact,
+            self._progress.began,
         )
         await self._run_slots(TrialRunner(bench, self._plan.recordings, folder))
 
