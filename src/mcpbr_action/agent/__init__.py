@@ -12,7 +12,7 @@ HARNESSES = {
     "claude-code": "The Claude Code CLI at a pinned version, in the task's container.",
     "builtin": "A plain tool loop with a shell and an editor. It needs nothing in the task's image.",
 }
-DEFAULT_HARNESS = "builtin"
+DEFAULT_HARNESS = "claude-code"
 
 
 def make_agent(

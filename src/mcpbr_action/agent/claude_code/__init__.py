@@ -10,7 +10,7 @@ from mcpbr_action.core.config import Config
 from mcpbr_action.core.containers import Engine, Environment
 from mcpbr_action.core.protocols import Assignment
 from mcpbr_action.core.trial import Stop
-from mcpbr_action.llm.models import Tariff
+from mcpbr_action.llm.providers import ProviderTariff
 
 # Goes up with any change to the flags or variables in launch.py that changes what the model is sent.
 _SETUP = 1
@@ -23,7 +23,8 @@ class ClaudeCodeAgent:
         self, config: Config, engine: Engine, environ: Mapping[str, str], say: Callable[[str], None]
     ) -> None:
         release = config.claude_code_version or TESTED_VERSION
-        self._settings = Settings(release, Tariff(config.model, config.prices).model, config.tool_search)
+        model = ProviderTariff(config.model, config, environ).model
+        self._settings = Settings(release, model, config.tool_search, betas=config.provider == "anthropic")
         self._supply = Supply(release, engine, environ, say)
         self.version = f"{release} ({'deferred' if config.tool_search else 'direct'} tools, setup {_SETUP})"
 

@@ -94,6 +94,8 @@ class Settings:
     release: str
     model: str
     tool_search: bool
+    betas: bool = True
+    """Bedrock and Vertex refuse some of the API's beta features, and the CLI sees only the relay."""
     key: str = field(default_factory=lambda: f"relay-{secrets.token_hex(8)}")
     """Tells the CLI's requests from those of other programs. It opens nothing but the relay."""
 
@@ -119,6 +121,7 @@ async def running(assignment: Assignment, settings: Settings) -> AsyncIterator[t
             "ANTHROPIC_API_KEY": settings.key,
             "ENABLE_TOOL_SEARCH": str(settings.tool_search).lower(),
         }
+        env |= {} if settings.betas else {"CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS": "1"}
         argv = [BUSYBOX, "sh", "-c", _LAUNCH, "sh", assignment.task.shell_setup]
         async with sandbox.spawn([*argv, *_flags(assignment, settings)], env=env) as cli:
             try:

@@ -31,7 +31,7 @@ def check_opening(assignment: Assignment, settings: Settings, start: Json, reque
     names = {tool.name for tool in assignment.server_tools}
     direct = {tool["name"] for tool in request["tools"] if not tool.get("defer_loading")}
     if settings.tool_search and names & direct:
-        raise RunAborted(f"Claude Code does not defer tools for {settings.model}; turn `tool_search` off.")
+        raise RunAborted("Claude Code defers no tools with this model and provider; turn `tool_search` off.")
     said = json.dumps(request)
     offered = {name for name in start["tools"] if name in said} if settings.tool_search else direct
     if missing := sorted(names - offered):
