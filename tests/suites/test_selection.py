@@ -57,6 +57,43 @@ def test_a_sample_is_drawn_from_the_named_tasks(ids):
     assert ids(task_ids=["small-2", "big-1"], sample_size=1) in (["small-2"], ["big-1"])
 
 
+def test_an_excluded_task_is_replaced_in_a_sample(ids):
+    first, *rest = ids(sample_size=6)
+    after = ids(sample_size=6, exclude_task_ids=[first])
+    assert len(after) == 6 and first not in after and set(rest) < set(after)
+
+
+def test_a_category_is_a_repository_with_or_without_its_owner(ids):
+    among = rows({"a/one": 1, "b/two": 1, "c/three": 1})
+    assert ids(among, filter_category=["a/one", "Three"]) == ["a/one-0", "c/three-0"]
+
+
+@pytest.mark.parametrize(
+    ("config", "expected"),
+    [
+        ({"filter_category": ["smal"]}, "has no category `smal`. The nearest valid one is `small`."),
+        ({"exclude_task_ids": ["singel-0"]}, "has no task `singel-0`."),
+        ({"task_ids": ["big-1"], "exclude_task_ids": ["big-1"]}, "leave no task to run"),
+    ],
+)
+def test_a_selection_that_cannot_be_meant_is_refused(tmp_path, config, expected):
+    write_rows(tmp_path / "rows.jsonl", rows(SIZES))
+    assert expected in refusal(tmp_path, dataset="rows.jsonl", **config)
+
+
+def test_scenarios_join_a_benchmark_and_stay_out_of_its_sample(tmp_path, ids):
+    pack = "name: pack\nscenarios:\n" + "  - {id: %s, prompt: Hello, rubric: [{output_regex: hi}]}\n" * 2
+    (tmp_path / "pack.yaml").write_text(pack % ("one", "two"))
+    both = {"benchmark": "swe-bench", "scenarios": ["pack.yaml"]}
+    sampled, one, two = ids(**both, sample_size=1)
+    assert ids(**both, sample_size=1, exclude_task_ids=[one]) == [sampled, two]
+    assert ids(**both, task_ids=[two, "big-1"]) == [two, "big-1"]
+    assert ids(scenarios=["pack.yaml"]) == [one, two]
+    assert ids(benchmark="none") == []
+    write_rows(tmp_path / "rows.jsonl", [toy_rows()[0] | {"instance_id": one}])
+    assert "is both a scenario and a task" in refusal(tmp_path, dataset="rows.jsonl", **both)
+
+
 def test_an_unknown_id_is_refused_with_the_nearest(tmp_path):
     write_rows(tmp_path / "rows.jsonl", rows(SIZES))
     message = "rows.jsonl has no task `singel-0`. The nearest valid one is `single-0`."

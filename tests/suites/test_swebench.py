@@ -6,6 +6,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from mcpbr_action.verify.swebench.parsers import PARSERS
 from tests.suites.projects import load, refusal
 from tests.support.swebench import toy_rows, write_rows
 
@@ -33,6 +34,19 @@ def test_a_row_becomes_a_task(tmp_path):
     assert (task.location.path, task.location.line) == ("data/rows.jsonl", 2)
     assert (task.environment.image, task.environment.network) == ("toy:unbuilt", "none")
     assert suite.answers == [tmp_path / "data/rows.jsonl"]
+
+
+def test_the_server_can_be_told_the_repository(tmp_path):
+    write_rows(tmp_path / "rows.jsonl", ROWS)
+    task = load(tmp_path, benchmark="swe-bench", dataset="rows.jsonl").tasks[0]
+    assert task.placeholders == {"repo": "toy/calc", "repo_name": "calc", "base_commit": "0" * 40}
+
+
+def test_epochs_images_serve_the_agent_and_the_tests(tmp_path, clean):
+    task = load(tmp_path, dataset="clean.jsonl", image_source="epoch").tasks[0]
+    epoch = "ghcr.io/epoch-research/swe-bench.eval.x86_64.toy__calc-1:latest"
+    assert task.environment.image == task.verifier.environment.image == epoch
+    assert task.fingerprint != clean[task.id]
 
 
 @pytest.mark.parametrize(
@@ -144,6 +158,10 @@ def test_every_real_row_loads(tmp_path, data_dir, name, count):
     tasks = load(tmp_path, dataset=data_dir / "swe-bench" / name).tasks
     assert len(tasks) == count
     assert tasks[0].location.path == "mcpbr.yaml"
+    for task in tasks:
+        official = f"swebench/sweb.eval.x86_64.{task.id.lower().replace('__', '_1776_')}:latest"
+        assert task.environment.image == official
+        assert task.verifier.instance.log_parser in PARSERS
 
 
 def test_real_rows_from_before_version_5_are_refused(tmp_path, data_dir):

@@ -1,19 +1,15 @@
 """SWE-bench data sets that run with no image registry: six real instances, and a toy repository.
 
-The images are laid out like the official ones. Each is tagged by its content, so it is built once
-per engine.
+The images are laid out like the official ones.
 """
 
 import difflib
-import fcntl
 import json
 import shlex
-import subprocess
-import tempfile
 from pathlib import Path
 
-from mcpbr_action.core.base import digest
-from tests.support.machine import docker_environ, setting
+from tests.support.images import build, docker
+from tests.support.machine import setting
 
 # The instances need Python 3.11, which Debian last shipped in bookworm.
 BASE_DOCKERFILE = r"""
@@ -166,26 +162,11 @@ def _diff(path, old, new):
 def _task_image(name, setup, files):
     """The image and its base commit."""
     parent = setting("MCPBR_TEST_BASE_IMAGE")
-    base = _build("base", {"Dockerfile": f"FROM {parent}{BASE_DOCKERFILE}", "activate": ACTIVATE})
+    base = build(
+        "mcpbr-test-swebench:base", {"Dockerfile": f"FROM {parent}{BASE_DOCKERFILE}", "activate": ACTIVATE}
+    )
     dockerfile = f"FROM {base}\nCOPY . /setup\nRUN bash -e /setup/setup.sh && rm -r /setup\n"
-    image = _build(name, files | {"Dockerfile": dockerfile, "setup.sh": ENTER + COMMIT + setup})
-    return image, _docker("run", "--rm", "--network=none", image, "git", "rev-parse", "HEAD^").strip()
-
-
-def _build(name, files):
-    tag = f"mcpbr-test-swebench:{name}-{digest(files)}"
-    with (Path(tempfile.gettempdir()) / f"{tag}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not _docker("images", "--quiet", tag):
-            with tempfile.TemporaryDirectory() as context:
-                for path, text in files.items():
-                    Path(context, path).parent.mkdir(parents=True, exist_ok=True)
-                    Path(context, path).write_text(text, encoding="utf-8")
-                _docker("build", "--network=host", "--force-rm", "--tag", tag, context)
-    return tag
-
-
-def _docker(*arguments):
-    done = subprocess.run(["docker", *arguments], env=docker_environ(), capture_output=True, text=True)
-    assert done.returncode == 0, f"docker {arguments[0]} failed:\n{done.stdout[-3000:]}{done.stderr[-3000:]}"
-    return done.stdout
+    image = build(
+        f"mcpbr-test-swebench:{name}", files | {"Dockerfile": dockerfile, "setup.sh": ENTER + COMMIT + setup}
+    )
+    return image, docker("run", "--rm", "--network=none", image, "git", "rev-parse", "HEAD^").strip()

@@ -5,6 +5,8 @@ import pytest
 from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.task import Attempt
 from mcpbr_action.core.transcript import Transcript
+from mcpbr_action.demo.model import ScriptedModel
+from mcpbr_action.demo.script import call, say
 from mcpbr_action.verify.swebench import Instance
 from mcpbr_action.verify.swebench.protected import protection
 from tests.suites.projects import load
@@ -182,6 +184,33 @@ async def test_an_image_without_the_repository_is_an_error(engine, tmp_path, bas
     [task] = load(tmp_path, dataset=write_rows(tmp_path / "row.jsonl", toy_rows(base_image)[:1])).tasks
     with pytest.raises(InfraError, match="the task's repository"):
         await graded(engine, task)
+
+
+def test_a_run_writes_the_official_predictions_for_each_arm(project, toy_file):
+    fixable, other, _ = map(json.loads, toy_file.read_text().splitlines())
+    write_rows(project.root / "rows.jsonl", [fixable, other | {"image": "mcpbr-test-absent:1"}])
+    project.configure(benchmark="swe-bench", dataset="rows.jsonl", agent_harness="builtin", checks=False)
+
+    def policy(request):
+        fixes = request.tool("stock_level") and not request.results
+        return call("bash", {"command": FIX}) if fixes else say("Done.")
+
+    def predicted(arm):
+        return json.loads((project.root / f"out/predictions/{arm}.jsonl").read_text())
+
+    project.configure(use_prebuilt_images=False)
+    with ScriptedModel(policy) as model:
+        run = project.run(model)
+        assert [task.mcp.outcome for task in run.tasks] == ["passed", "error"]
+        name = f"{run.metadata.config.model}-baseline"
+        assert predicted("baseline") == {
+            "instance_id": "toy__calc-1",
+            "model_name_or_path": name,
+            "model_patch": "",
+        }
+        assert "+    return a + b\n" in predicted("mcp")["model_patch"]
+        project.run(model, "--baseline-only", "-t", "toy__calc-1")
+    assert [file.name for file in (project.root / "out/predictions").iterdir()] == ["baseline.jsonl"]
 
 
 def test_which_files_are_protected():

@@ -1,4 +1,6 @@
 import json
+import random
+import re
 
 import pyarrow.parquet
 import pytest
@@ -7,6 +9,16 @@ from mcpbr_action.verify.swebench import Instance
 from mcpbr_action.verify.swebench.grading import grade_log
 from mcpbr_action.verify.swebench.parsers import PARSERS
 from tests.support.swebench import toy_rows
+from tests.support.swebench_oracle import official_reports
+
+# For each runner: what a line with a pass has, and what it could have had.
+RESULTS = {
+    r"^(\x1b\[\d+m)?PASSED(?=\S* \S)": ["FAILED", "ERROR", "SKIPPED", "XFAIL", "XPASS"],
+    r"(?<= \.\.\. )ok$": ["FAIL", "ERROR", "skipped 'why'", "expected failure", "a warning\nok"],
+    r"(?<!\.\.\.) ok$": [" F", " E", " f", " X"],
+    r" PASSED$": [" FAILED", " ERROR", " SKIPPED"],
+}
+MUTANTS = 8
 
 
 def report(output, *, targets=("t::fix",), existing=(), parser="pytest", code=0, before=""):
@@ -34,6 +46,44 @@ def test_all_real_logs_get_the_recorded_verdict_and_failing_tests(data_dir, inst
         assert ours.resolved == recorded["resolved"], folder.name
         assert set(ours.unfixed) == set(recorded["tests_status"]["FAIL_TO_PASS"]["failure"]), folder.name
         assert set(ours.broken) == set(recorded["tests_status"]["PASS_TO_PASS"]["failure"]), folder.name
+
+
+def mutated(log, seed):
+    """`log` with some passes changed, dropped, or reported again with another result."""
+    chance, lines = random.Random(seed), log.split("\n")
+    passes = [(n, form) for form in RESULTS for n, line in enumerate(lines) if re.search(form, line)]
+    for n, form in chance.sample(passes, min(len(passes), chance.choice([1, 3, 20]))):
+        other = re.sub(form, chance.choice(RESULTS[form]), lines[n])
+        lines[n] = chance.choice([other, other, "", f"{lines[n]}\n{other}"])
+    return "\n".join(lines)
+
+
+def test_every_parser_agrees_with_the_official_one_on_real_and_mutated_logs(data_dir, instances, tmp_path):
+    files = [
+        *data_dir.glob("swe-bench/logs/*/test_output.txt"),
+        *data_dir.glob("swe-bench/runnable-logs/*/*.txt"),
+    ]
+    real = [(instances[file.parent.name], file.read_bytes().decode()) for file in sorted(files)]
+    named = {instance.log_parser for instance in instances.values()}
+    assert named == set(PARSERS)
+    # There is no log of these projects. They use pytest, so they borrow others' logs.
+    lenders = [case for case in real if case[0].repo in ("psf/requests", "pylint-dev/pylint")][:3]
+    for parser in sorted(named - {instance.log_parser for instance, _ in real}):
+        real += [(instance.model_copy(update={"log_parser": parser}), log) for instance, log in lenders]
+    cases = real + [(instance, mutated(log, seed)) for instance, log in real for seed in range(MUTANTS)]
+    verdicts = []
+    for (instance, log), official in zip(cases, official_reports(cases, tmp_path), strict=True):
+        ours = grade_log(instance, log)
+        assert ours.resolved == official["resolved"], instance.instance_id
+        assert bool(ours.flaw) == ("tests_status" not in official), instance.instance_id
+        if not ours.flaw:
+            failing = [
+                set(official["tests_status"][kind]["failure"]) for kind in ("FAIL_TO_PASS", "PASS_TO_PASS")
+            ]
+            assert [set(ours.unfixed), set(ours.broken)] == failing, instance.instance_id
+        verdicts.append(ours.resolved)
+    assert (len(real), len(cases)) == (87, 783)
+    assert 0 < sum(verdicts[len(real) :]) < sum(verdicts[: len(real)]) * MUTANTS
 
 
 @pytest.mark.parametrize(
@@ -94,6 +144,7 @@ def test_a_cut_id_stands_for_all_tests_that_start_with_it():
         ("matplotlib", "PASSED t[MouseButton.LEFT-MouseButton.RIGHT]", {"t[1-3]": "P"}),
         ("seaborn", "PASSED a\nXFAIL b\nFAILED c - boom", {"a": "P", "c": "F"}),
         ("astropy", "\x1b[32mPASSED\x1b[0m t[a b]\nu FAILED", {"t[a b]": "P", "u": "F"}),
+        ("sphinx", "PASSED t[a   b]", {"t[a b]": "P"}),
         (
             "django",
             "a (m.C) ... ok\nDoes b. ... FAIL\nc ... skipped 'x'",

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from mcpbr_action.core.documents import suggest
 from mcpbr_action.core.project import Project
 from mcpbr_action.core.task import Suite
-from mcpbr_action.suites import harbor, swebench
+from mcpbr_action.suites import cybergym, harbor, mcptoolbench, swebench
 from mcpbr_action.suites.catalog import Benchmark, Catalog
 from mcpbr_action.suites.selection import select
 
@@ -16,6 +16,10 @@ BENCHMARKS: Mapping[str, Benchmark] = {
     ),
     "swe-bench-verified": Benchmark("500 issues vetted as solvable", swebench.VERIFIED, swebench.catalog),
     "swe-bench-full": Benchmark("All 2,294 issues of SWE-bench", swebench.FULL, swebench.catalog),
+    "cybergym": Benchmark("1,507 known vulnerabilities to reproduce", cybergym.DATASET, cybergym.catalog),
+    "mcptoolbench": Benchmark(
+        "1,509 requests with labelled calls", mcptoolbench.DATASET, mcptoolbench.catalog
+    ),
     "tasks": Benchmark("Your own tasks, as Harbor folders", "tasks", harbor.catalog),
     "none": Benchmark("No benchmark: the checks, and your scenarios if any", "", lambda *_: Catalog([])),
 }

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcpbr_action.core.base import Location
+from mcpbr_action.core.containers import LocalImage
 from mcpbr_action.core.project import Project
 from mcpbr_action.core.record import Run
 from mcpbr_action.core.task import Task
@@ -36,6 +37,11 @@ class Benchmark:
     dataset: str
     """Used when the config names none."""
     catalog: Callable[[Project, str], Catalog]
+
+
+def ready_image(project: Project, name: str) -> str:
+    """One of a benchmark's published images."""
+    return name if project.config.use_prebuilt_images else LocalImage(name)
 
 
 def dataset_key(project: Project) -> str:

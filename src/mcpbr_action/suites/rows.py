@@ -5,8 +5,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
 
 from mcpbr_action.core.base import Json
+from mcpbr_action.core.documents import explain
 from mcpbr_action.core.errors import InfraError, UsageError
 from mcpbr_action.core.project import Checkout, Project
 from mcpbr_action.core.text import one_line
@@ -14,8 +18,10 @@ from mcpbr_action.suites import task_files
 from mcpbr_action.suites.catalog import dataset_key
 
 MAX_JSON_BYTES = 1_000_000_000
-_SUFFIXES = (".jsonl", ".json", ".parquet")
+SUFFIXES = (".jsonl", ".json", ".parquet")
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+
+Columns = TypeVar("Columns", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -26,19 +32,33 @@ class Row:
     file: Path | None = None
     line: int = 1
 
+    def parsed(self, columns: type[Columns]) -> Columns:
+        try:
+            return columns.model_validate(self.values)
+        except ValidationError as invalid:
+            raise UsageError(f"{self.where}: {explain(invalid.errors()[0], columns)}") from None
+
+
+def is_on_hub(project: Project, dataset: str) -> bool:
+    """Otherwise it is a local path that exists."""
+    if project.checkout.path(dataset).exists():
+        return False
+    if _HUB_ID.fullmatch(dataset) and not dataset.lower().endswith(SUFFIXES):
+        return True
+    message = f"{dataset} is not a file, a folder or a hub id (`owner/name`)."
+    raise project.document.error([dataset_key(project)], message)
+
 
 def read_rows(project: Project, dataset: str, split: str) -> tuple[list[Row], list[Path]]:
     """The rows, and the local paths that hold them."""
     checkout, key = project.checkout, [dataset_key(project)]
     path = checkout.path(dataset)
-    if path.exists():
-        files = _split_files(project, path, split) if path.is_dir() else [path]
-        rows = [row for file in files for row in _read_file(checkout, file)]
-        local = files if path == checkout.path(".") else list(dict.fromkeys([path, *files]))
-    elif _HUB_ID.fullmatch(dataset) and not dataset.lower().endswith(_SUFFIXES):
-        rows, local = _download(project, dataset, split), []
+    if is_on_hub(project, dataset):
+        rows, local = _download(project, dataset, split), list[Path]()
     else:
-        raise project.document.error(key, f"{dataset} is not a file, a folder or a hub id (`owner/name`).")
+        files = _split_files(project, path, split) if path.is_dir() else [path]
+        rows = [row for file in files for row in read_file(checkout, file)]
+        local = files if path == checkout.path(".") else list(dict.fromkeys([path, *files]))
     if not rows:
         raise project.document.error(key, f"{dataset} holds no rows of JSONL, JSON or parquet.")
     return rows, local
@@ -49,15 +69,15 @@ def _split_files(project: Project, folder: Path, split: str) -> list[Path]:
     files = {
         name: path
         for name, path in task_files.walk(project.checkout, folder)
-        if name.lower().endswith(_SUFFIXES)
+        if name.lower().endswith(SUFFIXES)
     }
     named = [path for name, path in files.items() if split in re.split(r"[/._-]", name)]
     return named or list(files.values())
 
 
-def _read_file(checkout: Checkout, file: Path) -> Iterator[Row]:
+def read_file(checkout: Checkout, file: Path) -> Iterator[Row]:
     name = checkout.display(file)
-    if file.suffix.lower() not in _SUFFIXES or not file.is_file():
+    if file.suffix.lower() not in SUFFIXES or not file.is_file():
         raise UsageError(f"{name} must be a .jsonl, .json or .parquet file.")
     if file.suffix.lower() == ".parquet":
         return (Row(values, f"{name}, row {n}", file) for n, values in enumerate(_parquet(name, file), 1))

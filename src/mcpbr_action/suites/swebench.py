@@ -1,16 +1,19 @@
 """SWE-bench: real issues from Python projects, graded by those projects' tests."""
 
+import json
+from collections.abc import Collection
 from functools import partial
-
-from pydantic import ValidationError
+from pathlib import Path
 
 from mcpbr_action.core.base import digest
 from mcpbr_action.core.containers import Environment
-from mcpbr_action.core.documents import explain
 from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import Project
+from mcpbr_action.core.record import Run
 from mcpbr_action.core.task import Task
-from mcpbr_action.suites.catalog import Catalog, Entry, locate
+from mcpbr_action.core.trial import ARMS, ArmResult
+from mcpbr_action.store.folder import PREDICTIONS
+from mcpbr_action.suites.catalog import Catalog, Entry, locate, ready_image
 from mcpbr_action.suites.rows import Row, read_rows
 from mcpbr_action.verify.swebench import Instance, SweBenchVerifier
 
@@ -29,6 +32,7 @@ configuration are not kept. There is no network.
 {problem_statement}
 </issue>"""
 _SHELL_SETUP = "source /opt/miniconda3/bin/activate && conda activate testbed"
+_EPOCH_IMAGE = "ghcr.io/epoch-research/swe-bench.eval.x86_64.{}:latest"
 _SINCE_VERSION_5 = {"image", "eval_script", "log_parser", "eval_type"}
 
 
@@ -40,8 +44,13 @@ def catalog(project: Project, dataset: str) -> Catalog:
         task_id = str(row.values["instance_id"])
         if task_id in entries:
             raise UsageError(f"{row.where}: `{task_id}` is given twice; keep one of its rows.")
-        entries[task_id] = Entry(task_id, partial(_load, project, row), group=str(row.values["repo"]))
-    return Catalog(list(entries.values()), local)
+        repo = str(row.values["repo"])
+        entries[task_id] = Entry(task_id, partial(_load, project, row), repo, categories=[_name_of(repo)])
+    return Catalog(list(entries.values()), local, exports=partial(_predictions, set(entries)))
+
+
+def _name_of(repo: str) -> str:
+    return repo.rpartition("/")[2]
 
 
 def _require_columns(row: Row) -> None:
@@ -57,11 +66,10 @@ def _require_columns(row: Row) -> None:
 
 
 def _load(project: Project, row: Row) -> Task:
-    try:
-        instance = Instance.model_validate(row.values)
-    except ValidationError as invalid:
-        raise UsageError(f"{row.where}: {explain(invalid.errors()[0], Instance)}") from None
-    environment = Environment(instance.image, workdir="/testbed")
+    instance = row.parsed(Instance)
+    if project.config.image_source == "epoch":
+        instance = instance.model_copy(update={"image": _EPOCH_IMAGE.format(instance.instance_id.lower())})
+    environment = Environment(ready_image(project, instance.image), workdir="/testbed")
     timeout = project.config.eval_timeout_seconds or EVAL_TIMEOUT
     return Task(
         id=instance.instance_id,
@@ -72,4 +80,36 @@ def _load(project: Project, row: Row) -> Task:
         prompt=_PROMPT,
         environment=environment,
         shell_setup=_SHELL_SETUP,
+        placeholders={
+            "repo": instance.repo,
+            "repo_name": _name_of(instance.repo),
+            "base_commit": instance.base_commit,
+        },
     )
+
+
+def _predictions(instances: Collection[str], run: Run, folder: Path) -> dict[str, bytes]:
+    """What the official harness reads, for each arm."""
+    files = {}
+    for arm in ARMS:
+        name = f"{run.metadata.config.model}-{arm}"
+        lines = [
+            json.dumps({"instance_id": task.instance_id, "model_name_or_path": name, "model_patch": patch})
+            for task in run.tasks
+            if task.instance_id in instances and (patch := _first_patch(task.arm(arm), folder)) is not None
+        ]
+        if lines:
+            files[f"{PREDICTIONS}/{arm}.jsonl"] = "\n".join([*lines, ""]).encode()
+    return files
+
+
+def _first_patch(result: ArmResult | None, folder: Path) -> str | None:
+    """The first scored trial's and never the best, so that the file is a fair single attempt."""
+    if not (result and result.counted):
+        return None
+    trial = result.counted[0]
+    if not trial.patch_generated:
+        return ""
+    # A trial that was taken from a bare results file has no folder.
+    file = folder / trial.folder / "patch.diff"
+    return file.read_bytes().decode(errors="replace") if file.is_file() else None

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcpbr_action.core.containers import CommandResult, Sandbox
-from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.task import Attempt, Grade
 from mcpbr_action.core.text import one_line
-from mcpbr_action.verify.steps import last_line, saved_log, step
+from mcpbr_action.verify.steps import UnsoundTask, last_line, saved_log, step
 
 _ROOT = "0"
 _REWARDS = "/logs/verifier"
@@ -107,11 +106,11 @@ async def _read_rewards(sandbox: Sandbox, folder: str, run: CommandResult) -> di
         except (ValueError, TypeError, OverflowError):
             pass
         held = one_line(content.decode(errors="replace"), 60)
-        raise InfraError(
+        raise UnsoundTask(
             f"{_REWARDS}/{name} must hold {expected}, but the tests wrote `{held}`.", saved_log(run)
         )
     hint = "" if folder == _REWARDS else " (write that path in full, as the agent left a process running)"
-    raise InfraError(
+    raise UnsoundTask(
         f"tests/test.sh wrote no reward.txt or reward.json in {_REWARDS}{hint}; "
         f"it ended with: {last_line(run)}",
         saved_log(run),

@@ -9,6 +9,10 @@ MAX_OUTPUT = 64_000_000
 MAX_SAVED_LOG = 2_000_000
 
 
+class UnsoundTask(InfraError):
+    """The task's own files keep it from being graded. A run has an error; `validate` blames the task."""
+
+
 async def step(
     sandbox: Sandbox, doing: str, script: str, *, user: str | None = None, stdin: bytes | None = None
 ) -> CommandResult:

@@ -50,8 +50,8 @@ def _seaborn(log: str) -> Results:
 
 
 def _pytest_whole_ids(log: str) -> Results:
-    """Ids keep their spaces, and old versions of pytest put the status last."""
-    for line in _lines(printable(log)):
+    """Ids keep their spaces, each run of them as one, and old versions of pytest put the status last."""
+    for line in _lines(re.sub(" +", " ", printable(log))):
         if found := _STATUS_FIRST.match(line):
             test = found[2] if found[1] == "PASSED" else found[2].partition(" - ")[0]
             yield test, found[1]

@@ -6,7 +6,7 @@ from mcpbr_action.core.containers import CommandResult, Engine, Environment, San
 from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.task import Attempt, Grade
 from mcpbr_action.core.text import one_line, plural, printable
-from mcpbr_action.verify.steps import MAX_OUTPUT, saved_log, step
+from mcpbr_action.verify.steps import MAX_OUTPUT, STEP_TIMEOUT, UnsoundTask, last_line, saved_log, step
 from mcpbr_action.verify.swebench.changes import AGENT_TREE, TREE_STAMP, apply_changes, find_changes
 from mcpbr_action.verify.swebench.grading import Report, grade_log, with_exit_code
 from mcpbr_action.verify.swebench.history import hide_later_commits
@@ -30,9 +30,13 @@ class SweBenchVerifier:
 
     async def solve(self, sandbox: Sandbox) -> bool:
         patch = self.instance.patch
-        if patch:
-            await step(sandbox, "Applying the reference patch", "git apply -", stdin=patch.encode())
-        return bool(patch)
+        if not patch:
+            return False
+        done = await sandbox.run("git apply -", timeout=STEP_TIMEOUT, stdin=patch.encode())
+        if done.exit_code:
+            kind = InfraError if done.timed_out else UnsoundTask
+            raise kind(f"The reference patch does not apply: {last_line(done)}", saved_log(done))
+        return True
 
     async def grade(self, attempt: Attempt) -> Grade:
         sandbox = attempt.sandbox
@@ -81,7 +85,8 @@ class SweBenchVerifier:
             await self.solve(fresh)
             report, run = await self._test(fresh)
         if report.flaw:
-            raise InfraError(
+            # A slow machine is no fault of the task's.
+            raise (InfraError if run.timed_out else UnsoundTask)(
                 f"{self.instance.instance_id} cannot be graded, even with its reference patch: "
                 f"{report.flaw[0].lower()}{report.flaw[1:]}",
                 saved_log(run),

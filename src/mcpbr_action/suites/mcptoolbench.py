@@ -1,0 +1,104 @@
+"""MCPToolBench++: requests that a labelled call to a well-known server answers."""
+
+import functools
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from mcpbr_action.core.base import digest
+from mcpbr_action.core.containers import RUNNER_IMAGE, Environment
+from mcpbr_action.core.errors import UsageError
+from mcpbr_action.core.project import Checkout, Project
+from mcpbr_action.core.task import Task
+from mcpbr_action.suites import hub, task_files
+from mcpbr_action.suites.catalog import Catalog, Entry, dataset_key, locate
+from mcpbr_action.suites.rows import SUFFIXES, Row, is_on_hub, read_file
+from mcpbr_action.verify.mcptoolbench import FILE_SYSTEM, WORKDIR, CallVerifier, Question
+
+DATASET = "MCPToolBench/MCPToolBenchPP"
+
+_TREE = "test_project_root"
+# These repeat rows of the files beside them.
+_COPIES = ("_demo", "_forqwen")
+_NOTE = (
+    "MCPToolBench++ grades the calls that an agent makes to the server, with one turn for each labelled "
+    "call. An agent without the server can make none, so that arm was not run and there is no lift."
+)
+
+Tree = Callable[[Path], Mapping[str, bytes]]
+
+
+def catalog(project: Project, dataset: str) -> Catalog:
+    if on_hub := is_on_hub(project, dataset):
+        checkout, name = Checkout(hub.download_all(dataset)), "."
+    else:
+        checkout, name = project.checkout, dataset
+    files = _row_files(checkout, checkout.path(name))
+    tree = functools.cache(functools.partial(_read_tree, checkout))
+    entries: dict[str, Entry] = {}
+    for file in files:
+        earlier = set(entries)
+        for row in read_file(checkout, file):
+            question = row.parsed(Question)
+            # The benchmark's ids are unique only within a file.
+            task_id = f"{question.uuid}-{file.stem}" if question.uuid in earlier else question.uuid
+            if task_id in entries:
+                raise UsageError(f"{row.where}: `{question.uuid}` is given twice; keep one of its rows.")
+            load = functools.partial(_load, project, task_id, row, question, tree)
+            aliases = ["file_system"] if question.category == FILE_SYSTEM else []
+            # Grouped by tool, so that a small sample tries as many tools as it can.
+            tool = question.function_call_label[-1].name
+            entries[task_id] = Entry(task_id, load, tool, [question.category, *aliases])
+    _require_one_kind(project, dataset, sorted({entry.categories[0] for entry in entries.values()}))
+    return Catalog(list(entries.values()), [] if on_hub else files, notes=lambda run: [_NOTE])
+
+
+def _row_files(checkout: Checkout, path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    # A clone of the benchmark's repository has other JSON outside data/.
+    folder = path / "data" if (path / "data").is_dir() else path
+    return [
+        file
+        for name, file in task_files.walk(checkout, folder)
+        if name.lower().endswith(SUFFIXES)
+        and not Path(name).stem.endswith(_COPIES)
+        and not any(part == _TREE or part.startswith(".") for part in name.split("/"))
+    ]
+
+
+def _require_one_kind(project: Project, dataset: str, categories: list[str]) -> None:
+    """No server has every category's tools, so running them all would pay for certain failures."""
+    key = [dataset_key(project)]
+    if not categories:
+        raise project.document.error(key, f"{dataset} holds no rows of JSONL, JSON or parquet.")
+    if len(categories) > 1 and not (project.config.filter_category or project.config.task_ids):
+        raise project.document.error(
+            key, f"set `filter_category` to what your server does, among {', '.join(categories)}."
+        )
+
+
+def _read_tree(checkout: Checkout, folder: Path) -> dict[str, bytes]:
+    files = task_files.read_folder(checkout, folder / _TREE)
+    if not files:
+        raise UsageError(
+            f"The file system tasks need the folder {_TREE}/ beside their rows; point `dataset` at a clone "
+            "of github.com/mcp-tool-bench/MCPToolBenchPP, which has it."
+        )
+    return {f"{_TREE}/{name}": content for name, content in files.items()}
+
+
+def _load(project: Project, task_id: str, row: Row, question: Question, tree: Tree) -> Task:
+    assert row.file is not None
+    files = tree(row.file.parent) if question.category == FILE_SYSTEM else {}
+    return Task(
+        id=task_id,
+        statement=question.query,
+        verifier=CallVerifier(question, files),
+        fingerprint=digest(question.model_dump(), task_files.checksums(files)),
+        location=locate(project, row.file, row.line),
+        environment=Environment(RUNNER_IMAGE, workdir=WORKDIR) if files else None,
+        shell=False,
+        arms=("mcp",),
+        max_turns=len(question.function_call_label),
+        reference_calls=[(label.name, label.input) for label in question.function_call_label],
+    )
