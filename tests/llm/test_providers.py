@@ -124,8 +124,9 @@ async def test_what_is_missing_is_named(cloud, provider, environ, message):
     assert cloud.received == []
 
 
-def test_one_providers_key_is_never_sent_to_another():
-    assert not Gateway(config("bedrock"), {"ANTHROPIC_API_KEY": "dummy"}).has_key
+def test_one_providers_key_does_not_serve_another(project):
+    with ScriptedModel(example.policy) as model, pytest.raises(UsageError, match="set AWS_BEARER_TOKEN"):
+        project.run(model, "-p", "bedrock")
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,13 @@ def test_a_damaged_file_is_refused(tmp_path, change, message):
         read_run(path)
 
 
+def test_scores_that_mean_something_else_are_refused(tmp_path):
+    path = results_file(tmp_path, {"t": SOLVED})
+    path.write_text(path.read_text().replace('"model"', '"benchmark": "cybergym", "model"'))
+    with pytest.raises(UsageError, match="does not grade cybergym"):
+        read_run(path)
+
+
 def test_it_gates_a_run_and_lends_it_no_trial(project):
     tasks = {"bolts-in-stock": SOLVED, example.BROKEN_TASK: {"resolved": False, "status": "timeout"}}
     reference = results_file(project.root, tasks, harness="builtin")

@@ -1,5 +1,7 @@
 """Delivery, through apprise."""
 
+# mypy: allow-untyped-calls
+
 import html
 from collections.abc import Callable
 from functools import partial

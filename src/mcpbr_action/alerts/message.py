@@ -19,7 +19,7 @@ class Message:
         regressed = run.comparison.having("regressed") if run.comparison else []
         what = f"{plural(len(regressed), 'task')} regressed" if regressed else run.problems[0].title
         where = f"pull request #{origin.pull_request}" if origin.pull_request else origin.ref
-        places = filter(None, [run.server and run.server.name, where, (origin.commit or "")[:7]])
+        places = filter(None, [run.server.name if run.server else "", where, (origin.commit or "")[:7]])
         lines = [
             f"Verdict: {run.verdict}. {', '.join(places)}".strip(),
             *(f"{each.title}. {each.detail}" for each in run.problems if each.kind != "regression"),
@@ -32,7 +32,8 @@ class Message:
 
     def body(self, limit: int) -> str:
         """As many whole lines as fit in `limit` characters, and a count of the rest."""
-        room, kept = limit - len("And 1,000,000 more."), []
+        room = limit - len("And 1,000,000 more.")
+        kept: list[str] = []
         for line in self.lines:
             room -= len(line) + 1
             if room < 0:

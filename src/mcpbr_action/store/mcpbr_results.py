@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from mcpbr_action.core.base import Json, Location, Record
 from mcpbr_action.core.config import MODEL_ALIASES
+from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.record import Metadata, Run, Settings, TaskResult
 from mcpbr_action.core.text import one_line
 from mcpbr_action.core.transcript import Usage
@@ -80,6 +81,11 @@ def from_mcpbr(data: Json, name: str) -> Run:
     """Raises ValidationError. Its limits, prompt and agent version mean other things, so they stay unset."""
     results = _Results.model_validate(data)
     config, when, where = results.metadata.config, results.metadata.timestamp, Location(path=name)
+    if config.benchmark in ("cybergym", "mcptoolbench"):
+        raise UsageError(
+            f"{name} cannot be a reference, as mcpbr does not grade {config.benchmark} by its own rules; "
+            "record a new one with `mcpbr-action run`."
+        )
     settings = Settings(**config.model_dump() | {"model": MODEL_ALIASES.get(config.model, config.model)})
     tasks = {}
     for theirs in results.tasks:
