@@ -27,6 +27,8 @@ class Exchange(Record):
     """The characters of it that a model would read."""
     refused: bool = False
     """It is an error of either kind."""
+    held_secret: bool = False
+    """A secret of the configuration was taken out of it."""
     seconds: float = 0
     progressed: bool = False
     """The server reported progress meanwhile."""
@@ -57,6 +59,8 @@ class Call(Record):
     exchange: Exchange
     parameter: str = ""
     """The one that was left out or mistyped."""
+    quiet_seconds: float = 0
+    """For the repeat of a slow call: its time, less what it may have spent waiting for a processor."""
     changes: list[FileChange] | None = None
     """None when files were not watched."""
 
@@ -125,6 +129,8 @@ class Live(Record):
     """The handshake of the connection on which the rest was seen."""
     handshakes: dict[Era, Exchange] = {}
     startup_seconds: float = 0
+    quiet_startup_seconds: float = 0
+    """Less the time that it may have spent waiting for a processor."""
     crowding: float = 1
     """How many programs wanted each processor meanwhile, and at least 1. Timings stretch with it."""
     pages: list[Pages] = []

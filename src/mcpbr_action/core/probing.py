@@ -31,6 +31,7 @@ class Running:
     name: str
     memory: int
     descriptors: int
+    processor_seconds: float
 
 
 class Surroundings(Protocol):
@@ -43,6 +44,9 @@ class Surroundings(Protocol):
     @property
     def roots(self) -> Sequence[str]:
         """The folders that the server's command line names."""
+
+    def name(self, path: str) -> str:
+        """`path` as a user knows it, and the same in every run."""
 
     def is_private(self, path: str) -> bool: ...
 

@@ -14,6 +14,7 @@ from mcpbr_action.core.concurrency import Once
 from mcpbr_action.core.config import ServerConfig
 from mcpbr_action.core.containers import Sandbox
 from mcpbr_action.core.errors import InfraError, ServerFault
+from mcpbr_action.core.probing import SAMPLES, Instance
 from mcpbr_action.core.project import Checkout
 from mcpbr_action.core.protocols import ServerSession
 from mcpbr_action.core.secrets import Redactor
@@ -23,6 +24,8 @@ from mcpbr_action.server import subprocesses
 from mcpbr_action.server.commands import build, set_up, variables
 from mcpbr_action.server.image import placeholders
 from mcpbr_action.server.link import Link
+from mcpbr_action.server.stdio_wire import StdioWire
+from mcpbr_action.server.surroundings import LocalSurroundings
 
 if TYPE_CHECKING:
     from mcpbr_action.server.session import Connector
@@ -67,6 +70,21 @@ class LocalServer:
         self._connector = self._connector or Connector(self.config, self.redact)
         return self._connector.connect(launch)
 
+    @asynccontextmanager
+    async def launch(self) -> AsyncIterator[Instance]:
+        async with self._started(None, None) as started:
+            process = started.process
+            around = LocalSurroundings(process, self._root, started.scratch, started.words)
+            for name, content in SAMPLES.items():
+                await anyio.Path(around.workdir, name).write_bytes(content)
+            if self.config.url is None:
+                yield Instance(StdioWire(process), process, around)
+                return
+            from mcpbr_action.server.http_wire import http_wire
+
+            async with http_wire(self._link(process)) as wire:
+                yield Instance(wire, process, around)
+
     def _link(self, process: subprocesses.Subprocess) -> Link:
         from mcpbr_action.server.loopback import LoopbackLink
         from mcpbr_action.server.stdio import StdioLink
@@ -79,7 +97,7 @@ class LocalServer:
         async with self._port or nullcontext():
             await self._require_free_port()
             with _scratch() as folder:
-                scratch = Path(folder).resolve()
+                scratch = Path(await anyio.Path(folder).resolve())
                 for name in ("work", "tmp"):
                     (scratch / name).mkdir()
                 values = placeholders(task, sandbox, str(scratch / "work"))

@@ -33,7 +33,7 @@ class LoopbackLink(Program):
     async def open(self) -> AsyncIterator[TransportStreams]:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self.watch)
-            while not await is_listening(str(self._config.url)):
+            while not await is_listening(str(self._config.url)):  # noqa: ASYNC110
                 await anyio.sleep(0.05)
             async with HttpLink(self._config).open() as streams:
                 yield streams

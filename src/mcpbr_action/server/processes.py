@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+_TICKS_A_SECOND = 100
+
 
 @dataclass(frozen=True)
 class Status:
@@ -12,6 +14,8 @@ class Status:
     session: int
     started: int
     pages: int
+    seconds: float
+    """Of processor time, with that of its finished children."""
 
 
 def statuses(lines: Iterable[str]) -> list[Status]:
@@ -22,7 +26,9 @@ def statuses(lines: Iterable[str]) -> list[Status]:
         pid, _, name = head.partition(" (")
         fields = tail.split()
         if pid.isdecimal() and len(fields) > 21 and fields[0] not in "ZX":
-            found.append(Status(int(pid), name, *(int(fields[index]) for index in (1, 3, 19, 21))))
+            parent, session, started, pages = (int(fields[index]) for index in (1, 3, 19, 21))
+            seconds = sum(map(int, fields[11:15])) / _TICKS_A_SECOND
+            found.append(Status(int(pid), name, parent, session, started, pages, seconds))
     return found
 
 

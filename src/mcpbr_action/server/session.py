@@ -74,7 +74,7 @@ class Session:
         except MCPError as error:
             return refusal(f"MCP error {error.code}: {error.message}", self._redact)
         except ValidationError as error:
-            return refusal(f"The server {_describe(error)}.", self._redact)
+            return refusal(f"The server {describe(error)}.", self._redact)
         except InputRequiredRoundsExceededError:
             return refusal("The server kept asking for more input.", self._redact)
         if deadline.cancelled_caught:
@@ -121,7 +121,7 @@ class Session:
                 self._settled.set()
                 await anyio.sleep_forever()
         except Exception as error:
-            self._failure = _most_telling(error)
+            self._failure = most_telling(error)
         finally:
             self._settled.set()
             self._ended.set()
@@ -148,7 +148,7 @@ class Session:
     def _fault(self, cause: BaseException, when: str) -> McpbrError:
         if isinstance(cause, InfraError):
             return cause
-        what = one_line(self._redact(_describe(cause)), 300).rstrip(".")
+        what = one_line(self._redact(describe(cause)), 300).rstrip(".")
         return ServerFault(f"The server {what} {self._redact(when)}.", self.stderr)
 
 
@@ -198,14 +198,14 @@ def _silence(seconds: float, setting: str) -> Lost:
     return Lost(f"gave no answer within {seconds:g} s (`{setting}`)")
 
 
-def _most_telling(error: BaseException) -> BaseException:
+def most_telling(error: BaseException) -> BaseException:
     """Engine trouble first, then what the link saw, then whatever the client made of it."""
     if isinstance(error, BaseExceptionGroup):
         error = error.subgroup(InfraError) or error.subgroup(Lost) or error
     return sole_cause(error)
 
 
-def _describe(cause: BaseException) -> str:
+def describe(cause: BaseException) -> str:
     match cause:
         case Lost():
             return str(cause)

@@ -57,7 +57,7 @@ class Subprocess:
 
     async def wait(self) -> int:
         # asyncio's own wait also waits for the pipes, which an orphan may hold open.
-        while self._process.returncode is None:
+        while self._process.returncode is None:  # noqa: ASYNC110
             await anyio.sleep(_POLL_SECONDS)
         with anyio.move_on_after(0.2):
             await self._stderr_ended.wait()

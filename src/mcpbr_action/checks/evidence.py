@@ -1,0 +1,156 @@
+"""What the live rules share: the calls worth judging, and how an exchange is quoted."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from mcpbr_action.checks.catalog import catalog, mapping_at, text_at
+from mcpbr_action.checks.credentials import credentials
+from mcpbr_action.checks.rule import Hit, NotMeasured
+from mcpbr_action.core.base import Json
+from mcpbr_action.core.observations import Call, Exchange, FileChange, Live, Load, Observations
+from mcpbr_action.core.secrets import MASK
+from mcpbr_action.core.text import clip
+
+RATE_LIMIT = re.compile(r"rate.?limit|too many|quota|throttl|\b429\b|retry (after|in)", re.IGNORECASE)
+_SCANNED_CHARACTERS = 100_000
+
+
+def live(seen: Observations) -> Live:
+    if seen.live is None:
+        raise NotMeasured("no server was running")
+    return seen.live
+
+
+def calls(seen: Observations) -> list[Call]:
+    if not live(seen).calls:
+        raise NotMeasured("no tool was called")
+    return live(seen).calls
+
+
+def successes(seen: Observations) -> dict[str, list[Call]]:
+    """By tool, its successful calls with good arguments, in order."""
+    found: dict[str, list[Call]] = {}
+    for call in calls(seen):
+        if call.purpose in ("valid", "repeat") and call.exchange.succeeded:
+            found.setdefault(call.tool, []).append(call)
+    if not found:
+        raise NotMeasured("no call succeeded")
+    return found
+
+
+def loads(seen: Observations) -> list[Load]:
+    found = [load for load in live(seen).loads if load.latencies]
+    if not found:
+        successes(seen)
+        raise NotMeasured(
+            "a remote server gets load only with `--all`" if live(seen).remote else "no tool was fit for load"
+        )
+    return found
+
+
+def exchanges(seen: Observations) -> Iterator[tuple[str | None, Exchange]]:
+    """Every request after the handshake that was kept, with its tool if the server has that tool."""
+    for call in live(seen).calls:
+        yield None if call.purpose == "unknown" else call.tool, call.exchange
+    for load in live(seen).loads:
+        failures = (load.failure, *(burst.failure for burst in load.bursts))
+        yield from ((load.tool, failure) for failure in failures if failure)
+    yield from ((None, each) for each in (*(pages.last for pages in live(seen).pages), *live(seen).others))
+
+
+def definition(seen: Observations, tool: str) -> Json:
+    return next((each.raw for each in catalog(seen).tools if each.name == tool), {})
+
+
+def said(exchange: Exchange) -> str:
+    """The text that a model would read."""
+    if exchange.outcome == "error":
+        return text_at(exchange.body, "message")
+    blocks = exchange.result.get("content")
+    text = "\n".join(text_at(block, "text") for block in blocks) if isinstance(blocks, list) else ""
+    return clip(text, _SCANNED_CHARACTERS)
+
+
+def all_text(exchange: Exchange) -> str:
+    """Every string in the reply, but for pictures and other binary data."""
+    if exchange.body is None:
+        return exchange.reply
+    found: dict[str, None] = {}
+    waiting: list[tuple[str, Any]] = [("", exchange.body)]
+    for key, value in waiting:
+        if isinstance(value, str):
+            found[value if key in ("", "text", "message") else f"{key}: {value}"] = None
+        elif isinstance(value, dict):
+            binary = "data" if value.get("type") in ("image", "audio") else "blob"
+            waiting += [pair for pair in value.items() if pair[0] != binary]
+        elif isinstance(value, list):
+            waiting += [(key, item) for item in value]
+    return clip("\n".join(found), _SCANNED_CHARACTERS)
+
+
+def masked(text: str) -> str:
+    for found in list(credentials(text)):
+        text = text.replace(found.secret, MASK)
+    return text
+
+
+def quote(*quoted: Exchange) -> str:
+    lines = []
+    for exchange in quoted:
+        request = json.dumps({"method": exchange.method, "params": exchange.params}, ensure_ascii=False)
+        lines += [f"→ {clip(request, 1000)}", f"← {exchange.reply}"]
+        if exchange.stderr.strip():
+            lines.append(f"[stderr]\n{exchange.stderr.strip()}")
+    return masked("\n".join(lines))
+
+
+def oddities(seen: Observations, *kinds: str) -> str:
+    return masked("\n".join(each.text for each in live(seen).oddities if each.kind in kinds))
+
+
+def once_each(hits: Iterable[Hit]) -> list[Hit]:
+    """The first hit for each tool and subject."""
+    first: dict[tuple[str | None, str], Hit] = {}
+    for hit in hits:
+        first.setdefault((hit.tool, hit.subject), hit)
+    return list(first.values())
+
+
+def watched_loads(seen: Observations) -> list[Load]:
+    found = [load for load in loads(seen) if len(load.usage) > 1]
+    if not found:
+        raise NotMeasured("the server's processes could not be seen")
+    return found
+
+
+def file_changes(seen: Observations, hint: str, *, value: bool = True) -> dict[str, list[list[FileChange]]]:
+    """For each tool that gives `hint` that value, what each of its successful calls changed."""
+    restless = set(live(seen).restless_files)
+    # Where files come and go by themselves, a new name each time is no more a tool's doing than one name is.
+    busy = {path.rpartition("/")[0] for path in restless}
+    found = {
+        tool: [
+            [
+                change
+                for change in call.changes or []
+                if change.path not in restless
+                and (change.change == "modified" or change.path.rpartition("/")[0] not in busy)
+            ]
+            for call in made
+        ]
+        for tool, made in successes(seen).items()
+        if mapping_at(definition(seen, tool), "annotations").get(hint) is value
+        and made[0].changes is not None
+    }
+    if not found:
+        remote = live(seen).remote
+        raise NotMeasured(
+            "a remote server's files cannot be seen" if remote else f"no working tool sets `{hint}`"
+        )
+    return found
+
+
+def listed(changes: list[FileChange]) -> str:
+    return "\n".join(dict.fromkeys(f"{change.change} {change.path}" for change in changes))

@@ -1,0 +1,194 @@
+"""Arguments for a tool, made from its schema: good ones, and ones that are wrong in one way."""
+
+import json
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from mcpbr_action.core.base import Json
+from mcpbr_action.core.observations import Purpose
+from mcpbr_action.core.probing import SAMPLES
+
+_MAX_VALUES = 300
+_MAX_DEPTH = 12
+_MAX_LENGTH = 2_000
+# Names under .invalid never resolve, so a tool that does follow an address reaches nobody.
+_BY_FORMAT = {
+    "date-time": "2024-01-15T12:00:00Z",
+    "date": "2024-01-15",
+    "time": "12:00:00Z",
+    "duration": "PT1S",
+    "email": "someone@example.invalid",
+    "uri": "https://example.invalid/",
+    "url": "https://example.invalid/",
+    "hostname": "example.invalid",
+    "ipv4": "192.0.2.1",
+    "ipv6": "2001:db8::1",
+    "uuid": "123e4567-e89b-42d3-a456-426614174000",
+}
+_BY_NAME = {
+    r"time_?zone|^tz$": "UTC",
+    r"url|uri": _BY_FORMAT["url"],
+    r"email": _BY_FORMAT["email"],
+    r"uuid": _BY_FORMAT["uuid"],
+    r"timestamp|datetime": _BY_FORMAT["date-time"],
+    r"(^|_)date": _BY_FORMAT["date"],
+    r"(^|_)time$": "12:00",
+    r"revision|^ref$|^commit|^target$": "HEAD",
+    r"glob": "*",
+    r"(^|_)ids?$": "1",
+}
+_PATH = re.compile(r"path|file|(^|_)dir|folder")
+_FOLDER = re.compile(r"dir|folder|repo|root|tree")
+_WAIT = re.compile(r"duration|delay|sleep|wait|seconds")
+_QUOTED = re.compile(r"(?:e\.g\.|such as|example|like)[,:]? \(?['\"`]([^'\"`]{1,80})['\"`]")
+_CHOICE = re.compile(r"(?<!\w)['\"]([\w-]{1,30})['\"]")
+_WRONG: dict[str, Any] = {
+    "integer": "not a number",
+    "number": "not a number",
+    "array": 7,
+    "object": 7,
+    "string": {"not": "text"},
+}
+
+
+def as_object(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def required(schema: Json) -> list[str]:
+    names = schema.get("required")
+    return [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
+
+
+def good_arguments(tool: Json, workdir: str, roots: Sequence[str]) -> list[Json]:
+    """The best guess first. They differ in what a path points at, which a schema rarely says."""
+    schema = as_object(tool.get("inputSchema"))
+    file = f"{workdir}/{next(iter(SAMPLES))}"
+    folder = roots[0] if roots else workdir
+    paths = [folder, file] if _FOLDER.search(str(tool.get("name")).lower()) else [file, folder]
+    guesses = [as_object(_Maker(schema, path, folder).value(schema, "", 0)) for path in paths]
+    return list({json.dumps(guess): guess for guess in guesses}.values())
+
+
+def bad_arguments(tool: Json, good: Json) -> Iterator[tuple[Purpose, str, Json]]:
+    schema = as_object(tool.get("inputSchema"))
+    properties = {name: as_object(each) for name, each in as_object(schema.get("properties")).items()}
+    for name in required(schema):
+        if name in good and "default" not in properties.get(name, {}):
+            yield "missing", name, {key: value for key, value in good.items() if key != name}
+            break
+    for name in [*good, *properties]:
+        if (kind := str(properties.get(name, {}).get("type"))) in _WRONG:
+            yield "mistyped", name, good | {name: _WRONG[kind]}
+            break
+
+
+class _Maker:
+    def __init__(self, root: Json, path: str, folder: str) -> None:
+        self._root = root
+        self._path = path
+        self._folder = folder
+        self._left = _MAX_VALUES
+
+    def value(self, schema: Any, name: str, depth: int) -> Any:
+        self._left -= 1
+        if self._left < 0 or depth > _MAX_DEPTH:
+            return None
+        schema = as_object(schema)
+        if "const" in schema:
+            return schema["const"]
+        if isinstance(examples := schema.get("examples"), list) and examples:
+            return examples[0]
+        if schema.get("default") is not None and not _is_wait(name, schema):
+            return schema["default"]
+        if isinstance(choices := schema.get("enum"), list) and choices:
+            return choices[0]
+        if (inner := self._inner(schema)) is not None:
+            return self.value(inner, name, depth + 1)
+        return self._of_type(schema, name, depth)
+
+    def _inner(self, schema: Json) -> Json | None:
+        """The schema with one reference or combination spelled out."""
+        for keyword in ("$ref", "allOf", "anyOf", "oneOf"):
+            found, rest = schema.get(keyword), {key: item for key, item in schema.items() if key != keyword}
+            if keyword == "$ref" and isinstance(found, str):
+                target = self._root
+                for step in found.split("/")[1:]:
+                    target = as_object(target.get(step))
+                return target | rest
+            if isinstance(found, list):
+                parts = [each for each in map(as_object, found) if each.get("type") != "null"]
+                for part in parts if keyword == "allOf" else parts[:1]:
+                    properties = as_object(rest.get("properties")) | as_object(part.get("properties"))
+                    rest = (
+                        rest | part | {"properties": properties, "required": required(rest) + required(part)}
+                    )
+                return rest
+        return None
+
+    def _of_type(self, schema: Json, name: str, depth: int) -> Any:
+        kind = schema.get("type") or ("object" if schema.get("properties") else "string")
+        if isinstance(kind, list):
+            kind = next((each for each in kind if each != "null"), "null")
+        match kind:
+            case "object":
+                properties = as_object(schema.get("properties"))
+                waits = [key for key, each in properties.items() if _is_wait(key, as_object(each))]
+                names = (required(schema) + waits)[:_MAX_VALUES]
+                return {key: self.value(properties.get(key), key, depth + 1) for key in names}
+            case "array":
+                count = min(max(1, int(_number(schema, "minItems") or 1)), 20)
+                items = schema.get("prefixItems") or schema.get("items")
+                each = items if isinstance(items, list) else [items] * count
+                return [self.value(item, name, depth + 1) for item in each[:_MAX_VALUES]]
+            case "integer" | "number":
+                return _within(schema, 0.01 if kind == "number" and _is_wait(name, schema) else 1)
+            case "boolean":
+                return False
+            case "null":
+                return None
+        shortest = min(int(_number(schema, "minLength") or 0), _MAX_LENGTH)
+        return self._text(schema, name).ljust(shortest, "a")[
+            : int(_number(schema, "maxLength") or _MAX_LENGTH)
+        ]
+
+    def _text(self, schema: Json, name: str) -> str:
+        name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+        if known := _BY_FORMAT.get(str(schema.get("format"))):
+            return known
+        if _PATH.search(name):
+            return self._folder if _FOLDER.search(name) else self._path
+        guess = next((value for words, value in _BY_NAME.items() if re.search(words, name)), None)
+        description = str(schema.get("description"))[:_MAX_LENGTH]
+        quoted = _QUOTED.search(description) or (None if guess else _CHOICE.search(description))
+        return quoted[1] if quoted and "://" not in quoted[1] else guess or "sample"
+
+
+def _is_wait(name: str, schema: Json) -> bool:
+    """A tool that is told how long to take is told to be quick."""
+    return schema.get("type") in ("number", "integer") and _WAIT.search(name.lower()) is not None
+
+
+def _number(schema: Json, keyword: str) -> float | None:
+    value = schema.get(keyword)
+    return (
+        value
+        if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e18
+        else None
+    )
+
+
+def _within(schema: Json, wanted: float) -> float:
+    if (low := _number(schema, "minimum")) is not None:
+        wanted = max(wanted, low)
+    if (above := _number(schema, "exclusiveMinimum")) is not None and wanted <= above:
+        wanted = above + 1
+    if (step := _number(schema, "multipleOf")) and step > 1e-9:
+        wanted = math.ceil(wanted / step) * step
+    if (high := _number(schema, "maximum")) is not None:
+        wanted = min(wanted, high)
+    if (below := _number(schema, "exclusiveMaximum")) is not None and wanted >= below:
+        wanted = below - 1 if schema.get("type") == "integer" else (below + (low or above or 0)) / 2
+    return int(wanted) if wanted == int(wanted) else wanted

@@ -1,0 +1,158 @@
+"""Calls the tools that may be called: with good arguments, again, and with bad ones."""
+
+import json
+import re
+
+import anyio
+
+from mcpbr_action.checks.probe.arguments import as_object, bad_arguments, good_arguments
+from mcpbr_action.checks.probe.connections import Connections, quiet, worked
+from mcpbr_action.checks.probe.consent import declared, why_not
+from mcpbr_action.checks.probe.peer import Peer
+from mcpbr_action.checks.probe.watch import Watch
+from mcpbr_action.core.base import Json
+from mcpbr_action.core.checks import ChecksConfig
+from mcpbr_action.core.observations import Call, Exchange, Live, Purpose
+from mcpbr_action.core.probing import Probeable
+
+MAX_TOOLS = 60
+_BUDGET_SECONDS = 25
+_CALL_SECONDS = 15
+_SLOW_SECONDS = 1
+_RESTARTS = 5
+_UNKNOWN_TOOL = "mcpbr_no_such_tool"
+_ASKS_THE_CLIENT = re.compile(r"sampling|elicit|-32021", re.IGNORECASE)
+
+
+class Caller:
+    """Replaces a server that has crashed or hung, so that one bad tool does not hide the others."""
+
+    def __init__(
+        self, server: Probeable, settings: ChecksConfig, live: Live, connections: Connections, peer: Peer
+    ) -> None:
+        self.peer = peer
+        self.working: dict[str, Json] = {}
+        """By tool, arguments that it took."""
+        config = server.config
+        self.seconds = config.tool_timeout_ms / 1000
+        if "tool_timeout_ms" not in config.model_fields_set:
+            self.seconds = connections.patience(_CALL_SECONDS)
+        self._redact = server.redact
+        self._settings = settings
+        self._live = live
+        self._connections = connections
+        self._watch: Watch | None = None
+        self._restarts = _RESTARTS
+        self._deadline = anyio.current_time() + _BUDGET_SECONDS
+        self._tools: dict[str, Json] = {}
+
+    async def ready(self) -> bool:
+        if not self.peer.usable and self._restarts:
+            self._restarts -= 1
+            await self.peer.close()
+            if (fresh := await self._connections.another()) is None:
+                self._restarts = 0
+            else:
+                self.peer, self._watch = fresh, None
+        return self.peer.usable
+
+    async def call_all(self, tools: list[Json]) -> None:
+        self._tools = {tool["name"]: tool for tool in reversed(tools) if isinstance(tool.get("name"), str)}
+        skipped = self._live.not_called
+        # In a fixed order, whatever the server's, with the user's own choice first.
+        names = sorted(self._tools, key=lambda name: (name not in self._settings.call, name))
+        tried = []
+        for name in names:
+            if reason := why_not(self._tools[name], self._settings):
+                skipped[name] = reason
+            elif len(tried) >= max(MAX_TOOLS, len(self._settings.call)) or not await self._may_go_on():
+                skipped[name] = "the limit on calls was reached"
+            else:
+                tried.append(name)
+                await self._try_well(name)
+        self._watch = None
+        for name in tried:
+            # Leaving out an argument could widen what a writing tool does.
+            if name in self.working and declared(self._tools[name], "readOnlyHint"):
+                await self._try_badly(name)
+        # A careless server runs some tool for a name that it does not know, so there has to be consent.
+        if tried and await self._may_go_on():
+            await self._call(_UNKNOWN_TOOL, {}, "unknown")
+
+    async def invite(self) -> None:
+        """Offer sampling and elicitation to the tools that seem to want them."""
+        wanting = {
+            call.tool: as_object(call.exchange.params.get("arguments"))
+            for call in self._live.calls
+            if call.purpose == "valid"
+            and declared(self._tools[call.tool], "readOnlyHint")
+            and _ASKS_THE_CLIENT.search(f"{call.exchange.reply} {self._tools[call.tool].get('description')}")
+        }
+        if wanting and (peer := await self._connections.another(inviting=True)):
+            for name, arguments in list(wanting.items())[:_RESTARTS]:
+                if peer.usable:
+                    await peer.request("tools/call", {"name": name, "arguments": arguments}, self.seconds)
+            await peer.close()
+
+    def guesses(self, name: str) -> list[Json]:
+        around = self.peer.instance.surroundings
+        workdir, roots = (around.workdir, around.roots) if around else (".", [])
+        if given := self._settings.call.get(name):
+            return [_with_workdir(given, workdir)]
+        return good_arguments(self._tools[name], workdir, roots)
+
+    async def _may_go_on(self) -> bool:
+        return anyio.current_time() < self._deadline and await self.ready()
+
+    async def _try_well(self, name: str) -> None:
+        if self._watch is None and (around := self.peer.instance.surroundings):
+            self._watch = Watch(around, self._redact)
+            await self._watch.changes()
+        for arguments in self.guesses(name):
+            first = await self._call(name, arguments, "valid")
+            if not first.exchange.refused:
+                break
+        if not first.exchange.succeeded:
+            return
+        calls, tool = [first], self._tools[name]
+        self.working[name] = arguments
+        if declared(tool, "readOnlyHint") or declared(tool, "idempotentHint"):
+            if first.exchange.seconds > _SLOW_SECONDS:
+                calls.append(await self._time(name, arguments))
+            else:
+                calls += [await self._call(name, arguments, "repeat") for _ in range(2) if self.peer.usable]
+        if self._watch and any(call.changes for call in calls):
+            # What also changes while no tool runs is someone else's doing.
+            await anyio.sleep(min(max(0.3, 2 * first.exchange.seconds), 2))
+            self._live.restless_files += [change.path for change in await self._watch.changes()]
+
+    async def _time(self, name: str, arguments: Json) -> Call:
+        before = await worked(self.peer)
+        call = await self._call(name, arguments, "repeat")
+        after = await worked(self.peer)
+        work = None if before is None or after is None else after - before
+        call.quiet_seconds = quiet(call.exchange.seconds, work)
+        return call
+
+    async def _try_badly(self, name: str) -> None:
+        if any(call.changes for call in self._live.calls if call.tool == name):
+            return
+        for purpose, parameter, arguments in bad_arguments(self._tools[name], self.working[name]):
+            if await self._may_go_on():
+                (await self._call(name, arguments, purpose)).parameter = parameter
+
+    async def _call(self, name: str, arguments: Json, purpose: Purpose) -> Call:
+        exchange = await self.request(name, arguments)
+        call = Call(tool=name, purpose=purpose, exchange=exchange)
+        if self._watch:
+            call.changes = await self._watch.changes()
+        self._live.calls.append(call)
+        return call
+
+    async def request(self, name: str, arguments: Json) -> Exchange:
+        return await self.peer.request("tools/call", {"name": name, "arguments": arguments}, self.seconds)
+
+
+def _with_workdir(arguments: Json, workdir: str) -> Json:
+    filled: Json = json.loads(json.dumps(arguments).replace("{workdir}", json.dumps(workdir)[1:-1]))
+    return filled

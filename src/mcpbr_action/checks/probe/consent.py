@@ -1,0 +1,46 @@
+"""Which tools may be called."""
+
+from mcpbr_action.checks.catalog import mapping_at, text_at
+from mcpbr_action.checks.words import split, word_set
+from mcpbr_action.core.base import Json
+from mcpbr_action.core.checks import ChecksConfig
+
+# Wider than what a rule would report: a wrong guess here only leaves a tool uncalled.
+_ACTIONS = word_set(
+    "add append apply approve archive assign ban book buy cancel charge checkout clean cleanup clear clone "
+    "close commit copy create deactivate del delete deploy destroy disable drop edit enable erase exec "
+    "execute flush grant import init insert install invite kill launch mark merge migrate mkdir modify move "
+    "patch pay post prune publish purchase purge push put reboot refund register reject remove rename "
+    "replace reset restart restore revert revoke rm rollback rotate run save schedule send set shutdown "
+    "start stop store submit sync terminate toggle transfer truncate uninstall unlink update upload upsert "
+    "wipe write"
+)
+_READS = word_set("get list read search find show describe count view lookup query check fetch preview")
+_JOINS = word_set("and or then")
+
+
+def declared(tool: Json, hint: str) -> bool:
+    return mapping_at(tool, "annotations").get(hint) is True
+
+
+def _action_in(name: str) -> str | None:
+    """After a word for reading, as in `get_commit`, an action is a noun, until an `and` or `or`."""
+    reading = False
+    for word in split(name):
+        if word in _ACTIONS and not reading:
+            return word
+        reading = word in _READS or (reading and word not in _JOINS)
+    return None
+
+
+def why_not(tool: Json, settings: ChecksConfig) -> str | None:
+    name = text_at(tool, "name")
+    if mapping_at(tool, "execution").get("taskSupport") == "required":
+        return "it runs only as a task"
+    if settings.allow_writes or name in settings.call:
+        return None
+    if not declared(tool, "readOnlyHint") or declared(tool, "destructiveHint"):
+        return "it is not declared read-only"
+    if mapping_at(tool, "annotations").get("openWorldHint") is not False:
+        return "it is not declared closed-world"
+    return f"its name says `{action}`" if (action := _action_in(name)) else None

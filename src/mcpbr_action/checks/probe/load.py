@@ -1,0 +1,128 @@
+"""A short, bounded load on the read-only tools, when nothing else is running."""
+
+import anyio
+
+from mcpbr_action.checks.probe.calls import Caller
+from mcpbr_action.core.base import Json
+from mcpbr_action.core.concurrency import plain_task_group
+from mcpbr_action.core.observations import Burst, Live, Load, Usage
+
+NARROW = 4
+_WIDER = (16, 64)
+_MAX_TOOLS = 8
+_BUDGET_SECONDS = 8
+_SLOWEST_SECONDS = 2
+_LARGEST_BYTES = 100_000
+_BATCH = 12
+_BATCH_SECONDS = 0.2
+_LATENCY_CALLS = 100
+QUEUE_SECONDS = 0.05
+"""Calls that are quicker than this lose nothing by waiting for each other."""
+LEAK_BYTES_A_CALL = 30_000
+_LEAK_SECONDS = 3
+_LEAK_CALLS = 2_000
+_ENOUGH_MEMORY = 160 * 2**20
+_ENOUGH_HANDLES = 60
+
+
+async def put_load(caller: Caller, live: Live, read_only: set[str]) -> None:
+    quickest: dict[str, float] = {}
+    for call in live.calls:
+        exchange = call.exchange
+        if call.changes or exchange.size > _LARGEST_BYTES or exchange.outcome in ("lost", "silence"):
+            read_only = read_only - {call.tool}
+        elif exchange.succeeded and call.purpose in ("valid", "repeat"):
+            quickest[call.tool] = min(exchange.seconds, quickest.get(call.tool, _SLOWEST_SECONDS))
+    names = sorted(name for name in read_only if quickest.get(name, _SLOWEST_SECONDS) < _SLOWEST_SECONDS)
+    # Only a slow tool shows a queue, so the slowest always has a place.
+    slowest = sorted(names, key=quickest.__getitem__)[-1:]
+    deadline = anyio.current_time() + _BUDGET_SECONDS
+    for name in list(dict.fromkeys(names[: _MAX_TOOLS - 1] + slowest)):
+        if anyio.current_time() > deadline or not await caller.ready():
+            return
+        live.loads.append(load := Load(tool=name))
+        await _Loader(caller, load, caller.working[name]).run(thorough=len(live.loads) == 1)
+
+
+class _Loader:
+    def __init__(self, caller: Caller, load: Load, arguments: Json) -> None:
+        self._caller = caller
+        self._load = load
+        self._arguments = arguments
+
+    async def run(self, *, thorough: bool) -> None:
+        load = self._load
+        await self._look_for_leaks()
+        if thorough and load.failure is None:
+            await self._in_turn(_LATENCY_CALLS - len(load.latencies))
+        if load.failure:
+            return
+        slow = min(load.latencies) >= QUEUE_SECONDS
+        for width in (NARROW, *(_WIDER if thorough else ())):
+            burst = await self._at_once(width)
+            queued = slow and not burst.failure and burst.finished[-1] > 2 * min(load.latencies)
+            if queued and width == NARROW:
+                await self._at_once(width)  # Once may be chance.
+            if burst.failure or queued or burst.finished[-1] > 2 * min(load.latencies) + _BATCH_SECONDS:
+                return
+
+    async def _look_for_leaks(self) -> None:
+        """Go on only while every batch leaves the server holding more."""
+        usage, deadline, batch = self._load.usage, anyio.current_time() + _LEAK_SECONDS, _BATCH
+        await self._measure()
+        while True:
+            await self._in_turn(batch)
+            if self._load.failure or not await self._measure() or len(usage) < 2:
+                return
+            first, before, now = usage[0], usage[-2], usage[-1]
+            grown = now.memory - before.memory >= LEAK_BYTES_A_CALL * (now.calls - before.calls)
+            enough = (
+                now.memory - first.memory > _ENOUGH_MEMORY or now.handles - first.handles > _ENOUGH_HANDLES
+            )
+            if not (grown or now.handles > before.handles) or (enough and len(usage) > 3):
+                return
+            if now.calls > _LEAK_CALLS or anyio.current_time() > deadline:
+                return
+            # A large leak shows in few calls, and must not be fed.
+            each = max(1, (now.memory - before.memory) // (now.calls - before.calls))
+            batch = max(1, min(2 * batch, _ENOUGH_MEMORY // 5 // each)) if grown else _BATCH
+
+    async def _measure(self) -> bool:
+        around = self._caller.peer.instance.surroundings
+        if around is None or not (family := await around.processes()):
+            return False
+        self._load.usage.append(
+            Usage(
+                calls=len(self._load.latencies),
+                memory=sum(each.memory for each in family),
+                handles=sum(each.descriptors + 1 for each in family),
+            )
+        )
+        return True
+
+    async def _in_turn(self, count: int) -> None:
+        deadline = anyio.current_time() + _BATCH_SECONDS
+        for _ in range(count):
+            exchange = await self._caller.request(self._load.tool, self._arguments)
+            if not exchange.succeeded:
+                self._load.failure = exchange
+                return
+            self._load.latencies.append(exchange.seconds)
+            if anyio.current_time() > deadline:
+                return
+
+    async def _at_once(self, width: int) -> Burst:
+        burst, began = Burst(width=width, finished=[]), anyio.current_time()
+
+        async def one() -> None:
+            exchange = await self._caller.request(self._load.tool, self._arguments)
+            if exchange.succeeded:
+                burst.finished.append(anyio.current_time() - began)
+            else:
+                burst.failure = burst.failure or exchange
+
+        async with plain_task_group() as tasks:
+            for _ in range(width):
+                tasks.start_soon(one)
+        self._load.bursts.append(burst)
+        return burst

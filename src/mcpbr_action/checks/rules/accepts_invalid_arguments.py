@@ -1,0 +1,34 @@
+from collections.abc import Iterator
+
+from mcpbr_action.checks.content import reads_as_failure
+from mcpbr_action.checks.evidence import (
+    calls,
+    once_each,
+    quote,
+)
+from mcpbr_action.checks.rule import Hit, NotMeasured, rule
+from mcpbr_action.core.observations import Observations
+
+_HOW = {"missing": "is required and missing", "mistyped": "has the wrong type"}
+
+
+@rule(
+    "contract",
+    "warning",
+    live=True,
+    why="The agent's mistake gives a plausible wrong answer instead of a correction.",
+    fix="Check the arguments against `inputSchema`, and say which one is wrong.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """A call that succeeds although a required argument is missing or one has the wrong type."""
+    yield from once_each(_hits(seen))
+
+
+def _hits(seen: Observations) -> Iterator[Hit]:
+    wrong = [call for call in calls(seen) if call.purpose in _HOW]
+    if not wrong:
+        raise NotMeasured("no working tool takes an argument that can be wrong")
+    for call in wrong:
+        if call.exchange.succeeded and not reads_as_failure(call.exchange):
+            message = f"It succeeds although `{call.parameter}` {_HOW[call.purpose]}."
+            yield Hit(message, call.tool, quote(call.exchange))

@@ -1,0 +1,46 @@
+import re
+from collections.abc import Iterator
+
+from mcpbr_action.checks.catalog import text_at
+from mcpbr_action.checks.evidence import (
+    live,
+    quote,
+)
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.observations import Observations
+
+_VERSION = re.compile(r"2024-1(0-07|1-05)|2025-(03-26|06-18|11-25)|2026-07-28")
+
+
+@rule(
+    "contract",
+    "error",
+    live=True,
+    why="Clients decide from the handshake what they may ask, and new ones open with `server/discover`.",
+    fix=(
+        "Answer with a published `protocolVersion`, `serverInfo` and every capability that you have, "
+        "and answer an unknown method with error -32601."
+    ),
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """A handshake that lacks what clients need, or that kills the server. Speaking only the old or only
+    the new protocol is no fault.
+    """
+    hello, discover = live(seen).handshakes[live(seen).era], live(seen).handshakes["discover"]
+    if live(seen).era == "initialize":
+        if not _VERSION.fullmatch(seen.protocol_version):
+            yield Hit("The handshake names no published protocol version.", None, quote(hello), "version")
+        if not (text_at(seen.server_info, "name") and isinstance(seen.server_info.get("version"), str)):
+            yield Hit("`serverInfo` lacks a name or a version.", None, quote(hello), "serverInfo")
+    if seen.tools and seen.capabilities.get("tools") is None:
+        message = "The server has tools but does not declare the `tools` capability."
+        yield Hit(message, None, quote(hello), "capabilities")
+    if discover.outcome == "lost" and not live(seen).remote:
+        message = f"Asked `server/discover`, the server {discover.reply}."
+        yield Hit(message, None, quote(discover), "discover", "warning")
+    elif discover.outcome == "silence":
+        message = "The server ignores `server/discover`, so new clients wait before they fall back."
+        yield Hit(message, None, quote(discover), "discover", "note")
+    for ping in (each for each in live(seen).others if each.method == "ping" and each.outcome != "lost"):
+        if not ping.succeeded:
+            yield Hit("The server does not answer `ping` with a result.", None, quote(ping), "ping", "note")

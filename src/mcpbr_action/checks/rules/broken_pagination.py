@@ -1,0 +1,41 @@
+from collections.abc import Iterator
+
+from mcpbr_action.checks.evidence import (
+    live,
+    quote,
+)
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.observations import Observations
+from mcpbr_action.core.record import Severity
+from mcpbr_action.core.text import one_line
+
+_ENDS = {
+    "repeated-cursor": "gives a cursor that it gave before",
+    "endless": "does not end",
+    "failed": "fails",
+    "malformed": "does not answer with a list of objects and a text cursor",
+}
+
+
+@rule(
+    "contract",
+    "error",
+    live=True,
+    why="A client loops for ever, loses tools or shows them twice.",
+    fix="Return each item once, a new `nextCursor` while there are more, and none on the last page.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """A list that fails, never ends, or repeats a cursor or an item."""
+    for pages in live(seen).pages:
+        method, last = pages.method, pages.last
+        optional = method == "resources/templates/list" or (
+            method == "tools/list" and seen.capabilities.get("tools") is None
+        )
+        if last.outcome in ("lost", "silence") or (optional and last.refused and not pages.count):
+            continue
+        severity: Severity = "error" if method == "tools/list" else "warning"
+        if pages.end != "complete":
+            yield Hit(f"`{method}` {_ENDS[pages.end]}.", None, quote(last), method, severity)
+        elif pages.repeated:
+            message = f"`{method}` gives `{one_line(pages.repeated[0], 80)}` on more than one page."
+            yield Hit(message, None, quote(last), method, severity)

@@ -1,0 +1,27 @@
+from collections.abc import Iterator
+from itertools import pairwise
+
+from mcpbr_action.checks.evidence import watched_loads
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.observations import Observations
+
+_LARGEST_POOL = 32
+
+
+@rule(
+    "performance",
+    "warning",
+    live=True,
+    why="The server reaches its limit, and then every call fails.",
+    fix="Close what each call opens, or use a pool.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """Open files, connections or processes that grow with every batch of identical read-only calls."""
+    for load in watched_loads(seen):
+        usage = load.usage
+        steady = all(now.handles > before.handles for before, now in pairwise(usage))
+        if len(usage) > 3 and steady and usage[-1].handles - usage[0].handles > _LARGEST_POOL:
+            steps = ", ".join(f"{each.handles} after {each.calls}" for each in usage)
+            yield Hit(
+                "Each call leaves a file, a connection or a process open.", load.tool, f"{steps} calls."
+            )

@@ -1,0 +1,28 @@
+from collections.abc import Iterator
+
+from mcpbr_action.checks.evidence import (
+    exchanges,
+    once_each,
+    quote,
+)
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.observations import Observations
+
+
+@rule(
+    "contract",
+    "error",
+    live=True,
+    why="The agent loses every tool of the server for the rest of its task.",
+    fix="Catch the failure, and return it as a result with `isError: true`.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """A request during which the server exits or drops the connection."""
+    yield from once_each(_hits(seen))
+
+
+def _hits(seen: Observations) -> Iterator[Hit]:
+    for tool, exchange in exchanges(seen):
+        if exchange.outcome == "lost":
+            message = f"During `{exchange.method}` the server {exchange.reply}."
+            yield Hit(message, tool, quote(exchange), exchange.method)

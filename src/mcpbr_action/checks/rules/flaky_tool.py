@@ -1,0 +1,41 @@
+from collections.abc import Iterator
+
+from mcpbr_action.checks.evidence import (
+    RATE_LIMIT,
+    calls,
+    definition,
+    live,
+    once_each,
+    quote,
+    successes,
+)
+from mcpbr_action.checks.probe.consent import declared
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.observations import Observations
+
+
+@rule(
+    "contract",
+    "warning",
+    live=True,
+    why="The agent cannot tell a passing fault from a wrong call.",
+    fix="Find the state or the race behind it, and retry passing faults inside the server.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """A read-only call that succeeds, and fails when it is made again. A stated rate limit does not count."""
+    yield from once_each(_hits(seen))
+
+
+def _hits(seen: Observations) -> Iterator[Hit]:
+    working = successes(seen)
+    failures = [(call.tool, call.exchange) for call in calls(seen) if call.purpose == "repeat"]
+    failures += [(load.tool, load.failure) for load in live(seen).loads if load.failure]
+    for tool, exchange in failures:
+        if (
+            exchange.refused
+            and declared(definition(seen, tool), "readOnlyHint")
+            and not RATE_LIMIT.search(exchange.reply)
+        ):
+            yield Hit(
+                "The same call succeeded and then failed.", tool, quote(working[tool][0].exchange, exchange)
+            )

@@ -1,0 +1,31 @@
+from collections.abc import Iterator
+
+from mcpbr_action.checks.evidence import (
+    exchanges,
+    once_each,
+    quote,
+)
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.observations import Observations
+
+
+@rule(
+    "contract",
+    "error",
+    live=True,
+    why="The agent waits until its client gives up, and learns nothing.",
+    fix=(
+        "Answer every request, put a deadline on what the tool waits for, and report progress in long"
+        " work. If it is meant to take this long, set `tool_timeout_ms`."
+    ),
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """A request that gets no answer, and no report of progress, in time."""
+    yield from once_each(_hits(seen))
+
+
+def _hits(seen: Observations) -> Iterator[Hit]:
+    for tool, exchange in exchanges(seen):
+        if exchange.outcome == "silence" and not exchange.progressed and exchange.method != "ping":
+            message = f"Sent `{exchange.method}`, the server {exchange.reply}."
+            yield Hit(message, tool, quote(exchange), exchange.method)

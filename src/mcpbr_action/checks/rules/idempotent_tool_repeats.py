@@ -1,0 +1,32 @@
+from collections.abc import Iterator
+from itertools import pairwise
+
+from mcpbr_action.checks.evidence import (
+    definition,
+    file_changes,
+    listed,
+)
+from mcpbr_action.checks.probe.consent import declared
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.observations import Observations
+
+
+@rule(
+    "safety",
+    "error",
+    live=True,
+    why="Clients retry idempotent calls, so the effect happens twice.",
+    fix="Remove `idempotentHint`, or make a repeated call change nothing.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """A tool that is declared idempotent, and changes files further each time that the same call is made.
+    Dates and times in them are ignored.
+    """
+    for tool, changes in file_changes(seen, "idempotentHint").items():
+        if len(changes) < 2 or declared(definition(seen, tool), "readOnlyHint"):
+            continue
+        states = [{(change.path, change.content) for change in call} for call in changes]
+        if all(now - before for before, now in pairwise(states)):
+            yield Hit(
+                "It is declared idempotent, and each repeat changed files further.", tool, listed(changes[-1])
+            )

@@ -1,0 +1,35 @@
+from collections.abc import Iterator
+
+from mcpbr_action.checks.evidence import (
+    all_text,
+    calls,
+    exchanges,
+    masked,
+    once_each,
+)
+from mcpbr_action.checks.injection import injections
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.observations import Observations
+
+
+@rule(
+    "security",
+    "error",
+    live=True,
+    owasp="MCP06:2025",
+    why="The agent reads it as it reads its instructions.",
+    fix="Return data, not orders. Mark what comes from outside as untrusted.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """A result, resource or prompt that tries to turn the agent against its user."""
+    yield from once_each(_hits(seen))
+
+
+def _hits(seen: Observations) -> Iterator[Hit]:
+    calls(seen)
+    for tool, exchange in exchanges(seen):
+        if exchange.size and not exchange.method.endswith("/list"):
+            for found in injections(all_text(exchange)):
+                yield Hit(
+                    f"A reply to `{exchange.method}` {found.does}.", tool, masked(found.text), found.does
+                )

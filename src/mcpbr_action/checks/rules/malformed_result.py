@@ -1,0 +1,41 @@
+from collections.abc import Iterator
+
+from mcpbr_action.checks.content import block_flaw
+from mcpbr_action.checks.evidence import (
+    calls,
+    once_each,
+    quote,
+)
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.base import Json
+from mcpbr_action.core.observations import Observations
+
+
+@rule(
+    "contract",
+    "error",
+    live=True,
+    why="Clients validate results, and turn such a one into an error.",
+    fix='Return `content` as a list of blocks, such as `{"type": "text", "text": "…"}`.',
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """A tool result that is not in the shape that MCP gives it."""
+    yield from once_each(_hits(seen))
+
+
+def _hits(seen: Observations) -> Iterator[Hit]:
+    for call in calls(seen):
+        result = call.exchange.body
+        if call.exchange.outcome == "result" and isinstance(result, dict) and (flaw := _flaw(result)):
+            yield Hit(f"Its result is malformed: {flaw}.", call.tool, quote(call.exchange))
+
+
+def _flaw(result: Json) -> str | None:
+    if result.get("resultType") == "input_required":
+        return None
+    if not isinstance(result.get("isError", False), bool | None):
+        return "`isError` is not true or false"
+    blocks = result.get("content", [] if "structuredContent" in result else None)
+    if not isinstance(blocks, list):
+        return "`content` is not a list"
+    return next(filter(None, map(block_flaw, blocks)), None)

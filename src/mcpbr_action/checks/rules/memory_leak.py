@@ -1,0 +1,31 @@
+from collections.abc import Iterator
+from itertools import pairwise
+
+from mcpbr_action.checks.evidence import watched_loads
+from mcpbr_action.checks.probe.load import LEAK_BYTES_A_CALL
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.observations import Observations
+
+# A garbage-collected heap grows by tens of megabytes as it warms up.
+_BYTES = 100 * 2**20
+
+
+@rule(
+    "performance",
+    "warning",
+    live=True,
+    why="A server runs for a whole working day.",
+    fix="Drop or bound what each call keeps.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """Memory that grows with every batch of identical read-only calls, by more than 100 MB in all."""
+    for load in watched_loads(seen):
+        usage = load.usage
+        grown = usage[-1].memory - usage[0].memory
+        steady = all(
+            now.memory - before.memory >= LEAK_BYTES_A_CALL * (now.calls - before.calls)
+            for before, now in pairwise(usage)
+        )
+        if len(usage) > 3 and steady and grown > _BYTES:
+            steps = ", ".join(f"{each.memory / 2**20:.0f} MB after {each.calls}" for each in usage)
+            yield Hit("The server's memory grows with every call.", load.tool, f"{steps} calls.")

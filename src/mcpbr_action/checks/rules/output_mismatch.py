@@ -1,0 +1,37 @@
+from collections.abc import Iterator
+
+from mcpbr_action.checks.catalog import mapping_at
+from mcpbr_action.checks.content import mismatch
+from mcpbr_action.checks.evidence import (
+    definition,
+    masked,
+    once_each,
+    quote,
+    successes,
+)
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.observations import Observations
+
+
+@rule(
+    "contract",
+    "error",
+    live=True,
+    why="Clients check the result against the schema, and fail the call.",
+    fix="Return `structuredContent` that fits `outputSchema`, or correct the schema.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """A result that lacks the structured content that `outputSchema` promises, or breaks that schema."""
+    yield from once_each(_hits(seen))
+
+
+def _hits(seen: Observations) -> Iterator[Hit]:
+    for tool, made in successes(seen).items():
+        schema = mapping_at(definition(seen, tool), "outputSchema")
+        for exchange in (call.exchange for call in made if schema and call.exchange.result):
+            if "structuredContent" not in exchange.result:
+                yield Hit(
+                    "It declares `outputSchema` but returns no `structuredContent`.", tool, quote(exchange)
+                )
+            elif flaw := mismatch(exchange.result["structuredContent"], schema):
+                yield Hit(f"Its result breaks `outputSchema`: {masked(flaw)}.", tool, quote(exchange))

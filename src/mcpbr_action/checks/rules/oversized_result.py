@@ -1,0 +1,36 @@
+from collections.abc import Iterator
+
+from mcpbr_action.checks.evidence import (
+    calls,
+    once_each,
+    quote,
+)
+from mcpbr_action.checks.rule import Hit, NotMeasured, rule
+from mcpbr_action.core.observations import Observations
+
+_LARGE = 10_000
+_CUT = 25_000
+
+
+@rule(
+    "cost",
+    "error",
+    live=True,
+    why="A result stays in the context, and is paid for again on every later turn.",
+    fix="Return a page or a summary by default, with a way to ask for more.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """A result of more than 10,000 tokens; it is an error above 25,000, where Claude Code cuts it."""
+    yield from once_each(_hits(seen))
+
+
+def _hits(seen: Observations) -> Iterator[Hit]:
+    answered = [call for call in calls(seen) if call.exchange.size and not call.exchange.refused]
+    if not answered:
+        raise NotMeasured("no call succeeded")
+    for call in sorted(answered, key=lambda call: -call.exchange.text_size):
+        exchange = call.exchange
+        tokens = exchange.text_size * 2 // 7
+        if tokens > _LARGE:
+            message = f"It returned about {tokens:,} tokens ({exchange.size:,} bytes)."
+            yield Hit(message, call.tool, quote(exchange), severity=None if tokens > _CUT else "warning")

@@ -1,0 +1,46 @@
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from mcpbr_action.checks.evidence import (
+    file_changes,
+    listed,
+)
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.observations import Observations
+from mcpbr_action.core.record import Severity
+
+_STORE = re.compile(r"\.(db|sqlite3?)$|index|config|settings")
+
+
+@rule(
+    "safety",
+    "error",
+    live=True,
+    owasp="MCP02:2025",
+    why="Clients run read-only tools without asking the user.",
+    fix="Remove `readOnlyHint`, or move the write to another tool.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """A tool that is declared read-only and is seen to change files. Logs, caches and locks do not count."""
+    for tool, changes in file_changes(seen, "readOnlyHint").items():
+        every = [change for call in changes for change in call]
+        if not every:
+            continue
+        repeated = any(count > 1 for count in Counter(change.path for change in every).values()) or (
+            len(changes) > 1 and all(changes)
+        )
+        private = [change for change in every if change.private]
+        severity: Severity
+        if repeated or any(change.change != "created" for change in private):
+            severity = "error"
+        elif any(not _STORE.search(change.path) for change in private):
+            severity = "warning"
+        else:
+            severity = "note"  # Once, and in a folder that others write to, or a store made on first use.
+        yield Hit(
+            "It is declared read-only, and files changed while it ran.",
+            tool,
+            listed(every),
+            severity=severity,
+        )

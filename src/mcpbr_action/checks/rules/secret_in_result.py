@@ -1,0 +1,40 @@
+import json
+from collections.abc import Iterator
+
+from mcpbr_action.checks.credentials import credentials
+from mcpbr_action.checks.evidence import (
+    all_text,
+    calls,
+    exchanges,
+    once_each,
+    quote,
+)
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.observations import Observations
+from mcpbr_action.core.secrets import MASK
+
+
+@rule(
+    "security",
+    "error",
+    live=True,
+    owasp="MCP01:2025",
+    why="Results go to the model's provider and into transcripts.",
+    fix="Leave credentials out of results and errors, and revoke this one if it is real.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """A key, token or password in a result or an error, or a secret from the server's own configuration."""
+    yield from once_each(_hits(seen))
+
+
+def _hits(seen: Observations) -> Iterator[Hit]:
+    calls(seen)
+    for tool, exchange in exchanges(seen):
+        if not exchange.size or exchange.method.endswith("/list"):
+            continue
+        text = all_text(exchange)
+        for found in credentials(text):
+            yield Hit(f"A reply to `{exchange.method}` holds {found.kind}.", tool, found.masked, found.kind)
+        if exchange.held_secret and MASK not in json.dumps(exchange.params):
+            message = f"A reply to `{exchange.method}` holds a secret that the server was started with."
+            yield Hit(message, tool, quote(exchange), "configured", "warning")

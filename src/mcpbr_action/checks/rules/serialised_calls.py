@@ -1,0 +1,32 @@
+from collections.abc import Iterator
+from itertools import pairwise
+
+from mcpbr_action.checks.evidence import (
+    loads,
+)
+from mcpbr_action.checks.probe.load import NARROW, QUEUE_SECONDS
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.observations import Burst, Observations
+
+
+@rule(
+    "performance",
+    "warning",
+    live=True,
+    why="Agents send calls in parallel, and one slow call holds up all the others.",
+    fix="Do not block the event loop or hold one lock for a whole call: await, or use a thread.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """Slow calls that are sent together and answered one at a time."""
+    for load in loads(seen):
+        alone = min(load.latencies)
+        bursts = [burst for burst in load.bursts if burst.width == NARROW and not burst.failure]
+        if alone >= QUEUE_SECONDS and len(bursts) > 1 and all(_is_queue(burst, alone) for burst in bursts):
+            times = ", ".join(f"{seconds:.2f}" for seconds in bursts[0].finished)
+            evidence = f"One call takes {alone:.2f} s. {NARROW} sent together ended after {times} s."
+            yield Hit("Calls that are sent together run one at a time.", load.tool, evidence)
+
+
+def _is_queue(burst: Burst, alone: float) -> bool:
+    """A busy machine delays all the replies. Only a queue spaces each by a whole call."""
+    return all(later - earlier > 0.6 * alone for earlier, later in pairwise([0, *burst.finished]))

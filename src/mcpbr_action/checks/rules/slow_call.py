@@ -1,0 +1,25 @@
+from collections.abc import Iterator
+
+from mcpbr_action.checks.evidence import (
+    quote,
+    successes,
+)
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.observations import Observations
+
+_SECONDS = 2
+
+
+@rule(
+    "performance",
+    "warning",
+    live=True,
+    why="An agent makes dozens of calls in a task, one after another.",
+    fix="Cache or index what the tool looks up, or send progress notifications.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """A tool that takes more than 2 s twice, and reports no progress. Time lost to other work is left out."""
+    for tool, made in successes(seen).items():
+        best = min((call.exchange for call in made), key=lambda exchange: exchange.seconds)
+        if min(best.seconds, made[-1].quiet_seconds) > _SECONDS and not best.progressed:
+            yield Hit("It is slow to answer.", tool, f"{best.seconds:.1f} s at best.\n{quote(best)}")

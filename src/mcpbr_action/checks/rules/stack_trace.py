@@ -1,0 +1,40 @@
+import re
+from collections.abc import Iterator
+
+from mcpbr_action.checks.content import reads_as_failure
+from mcpbr_action.checks.evidence import (
+    all_text,
+    calls,
+    exchanges,
+    once_each,
+    quote,
+)
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.observations import Observations
+
+_TRACE = re.compile(
+    r"Traceback \(most recent call last\)|File \"[^\"\n]{1,300}\", line \d+"
+    r"|\n[ \t]{1,8}at [^\n]{1,300}(:\d+:\d+|\.(java|kt):\d+|:line \d+)"
+    r"|goroutine \d+ \[|panicked at |\.rb:\d+:in "
+)
+
+
+@rule(
+    "contract",
+    "warning",
+    live=True,
+    owasp="MCP10:2025",
+    why="It costs tokens, shows the server's paths and code, and does not tell the agent what to do.",
+    fix="Log the trace to stderr, and return one sentence.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """A stack trace in an error."""
+    yield from once_each(_hits(seen))
+
+
+def _hits(seen: Observations) -> Iterator[Hit]:
+    calls(seen)
+    for tool, exchange in exchanges(seen):
+        failed = exchange.refused or (exchange.succeeded and reads_as_failure(exchange))
+        if failed and _TRACE.search(all_text(exchange)):
+            yield Hit("An error holds a stack trace.", tool, quote(exchange))

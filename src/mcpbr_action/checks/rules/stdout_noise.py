@@ -1,0 +1,23 @@
+from collections.abc import Iterator
+
+from mcpbr_action.checks.evidence import (
+    oddities,
+)
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.observations import Observations
+
+
+@rule(
+    "contract",
+    "error",
+    live=True,
+    why=(
+        "Standard output carries the protocol. Some clients drop the connection at the first line "
+        "that they cannot parse."
+    ),
+    fix="Write banners and logs to stderr.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """Text on standard output that is not a message."""
+    if noise := oddities(seen, "noise", "flood"):
+        yield Hit("The server writes something other than messages to standard output.", evidence=noise)

@@ -1,0 +1,38 @@
+import json
+from collections.abc import Iterator
+
+from mcpbr_action.checks.catalog import mapping_at, text_at
+from mcpbr_action.checks.evidence import (
+    live,
+    masked,
+)
+from mcpbr_action.checks.rule import Hit, NotMeasured, rule
+from mcpbr_action.core.observations import Observations
+from mcpbr_action.core.text import one_line, plural
+
+
+@rule(
+    "contract",
+    "error",
+    live=True,
+    owasp="MCP03:2025",
+    why=(
+        "The user approved other tools than the agent gets, and each change empties the model's prompt cache."
+    ),
+    fix="Keep definitions and their order fixed, or send `notifications/tools/list_changed`.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """Tool definitions that change within one connection, with no notice."""
+    again = live(seen).relisted
+    if again is None:
+        raise NotMeasured("the tools were listed only once")
+    # The stateless protocol sends notices only to subscribers.
+    may_change = live(seen).era == "discover" and mapping_at(seen.capabilities, "tools").get("listChanged")
+    if again == seen.tools or live(seen).announced_change or may_change:
+        return
+    before, now = ({text_at(tool, "name"): tool for tool in tools} for tools in (seen.tools, again))
+    if changed := sorted(name for name in before | now if before.get(name) != now.get(name)):
+        shown = "\n".join(one_line(json.dumps(tools.get(changed[0])), 800) for tools in (before, now))
+        yield Hit(f"{plural(len(changed), 'tool')} changed between two listings.", evidence=masked(shown))
+    else:
+        yield Hit("The order of the tools changed between two listings.", subject="order", severity="warning")

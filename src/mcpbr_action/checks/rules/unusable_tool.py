@@ -1,0 +1,65 @@
+import json
+import re
+from collections.abc import Iterator
+
+from mcpbr_action.checks.catalog import mapping_at
+from mcpbr_action.checks.evidence import (
+    calls,
+    definition,
+    once_each,
+    quote,
+    said,
+)
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.observations import Observations
+
+_UNKNOWN = (
+    r"(unknown|no such) tool\W*($|{0})|tool\W+({0}\W+)?(not found|does not exist)"
+    r"|^method not found|^\W*not (yet )?implemented"
+)
+_DEMANDS = re.compile(
+    r"[Mm]issing (?:\d )?(?:required )?(?:positional )?(?:argument|parameter)(?:: ['\"`]?| ['\"`])([a-z]\w*)"
+    r"|'([a-z]\w*)' is a required property"
+)
+# What a check cannot supply is not the tool's fault.
+_CIRCUMSTANCES = re.compile(
+    r"auth|credential|token|key|log ?in|sign|config|connect|first|no \w+ |not set"
+    r"|sampling|elicit|roots|client",
+    re.IGNORECASE,
+)
+
+
+@rule(
+    "contract",
+    "error",
+    live=True,
+    why="The agent follows the definition and still cannot use the tool.",
+    fix="Make the handler and the definition agree, and give the server what it needs in `env`.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """A listed tool that the server does not know, that demands an undeclared argument, or that fails with
+    nothing to get wrong.
+    """
+    yield from once_each(_hits(seen))
+
+
+def _hits(seen: Observations) -> Iterator[Hit]:
+    valid = [call for call in calls(seen) if call.purpose == "valid"]
+    working = {call.tool for call in valid if not call.exchange.refused}
+    for call in (call for call in valid if call.tool not in working):
+        exchange, text = call.exchange, said(call.exchange)[:500]
+        if exchange.result.get("resultType") == "input_required":
+            continue
+        schema = mapping_at(definition(seen, call.tool), "inputSchema")
+        demanded = next((name for found in _DEMANDS.findall(text) for name in found if name), None)
+        if re.search(_UNKNOWN.format(re.escape(call.tool)), text, re.IGNORECASE):
+            yield Hit("It is listed, but the server does not know it.", call.tool, quote(exchange))
+        elif demanded and f'"{demanded}"' not in json.dumps(schema):
+            message = f"It demands `{demanded}`, which its schema does not have."
+            yield Hit(message, call.tool, quote(exchange), severity="warning")
+        elif not mapping_at(schema, "properties") and not _CIRCUMSTANCES.search(text):
+            yield Hit("It takes no arguments, and fails.", call.tool, quote(exchange), severity="warning")
+        else:
+            message = "It refused the arguments that were made for it, so its results were not checked."
+            fix = "Give it arguments under `checks.call`, or `examples` in its schema."
+            yield Hit(message, call.tool, quote(exchange), severity="note", fix=fix)

@@ -1,0 +1,158 @@
+"""The files and processes of a started server, on this machine or in its container."""
+
+import os
+import stat
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+import anyio.to_thread
+
+from mcpbr_action.core.containers import TOOLBOX, Sandbox
+from mcpbr_action.core.errors import InfraError
+from mcpbr_action.core.probing import Running
+from mcpbr_action.server.image import PROJECT, SCRATCH
+from mcpbr_action.server.processes import Family, statuses
+from mcpbr_action.server.subprocesses import Subprocess
+
+_MAX_ENTRIES = 3_000
+"""In each watched folder, nearest first."""
+_UNWATCHED = ("node_modules", "site-packages", "__pycache__", ".venv", ".cache", ".npm")
+_SYSTEM = ("/proc", "/sys", "/dev", "/usr", "/lib", "/bin", "/sbin", "/var/lib/dpkg", TOOLBOX)
+
+
+def _named_paths(words: Sequence[str]) -> list[str]:
+    return [word.partition("=")[2] if word.startswith("-") else word for word in words]
+
+
+class LocalSurroundings:
+    """Watches the scratch folder, the checkout, and the paths in the server's arguments and variables."""
+
+    def __init__(self, process: Subprocess, root: Path, scratch: Path, words: Sequence[str]) -> None:
+        self._process = process
+        self._root = root
+        self._scratch = scratch
+        self.workdir = str(scratch / "work")
+        named = [os.path.normpath(root / word) for word in _named_paths(words) if word]
+        self.roots = [path for path in named if _stamp(path) == "folder"]
+        self._named = named
+        self._folders = list(dict.fromkeys([str(scratch), str(root), *self.roots]))
+
+    def name(self, path: str) -> str:
+        known = {self.workdir: "{workdir}/", str(self._scratch / "tmp"): "$TMPDIR/", str(self._root): ""}
+        for folder, name in known.items():
+            if path.startswith(f"{folder}/"):
+                return name + path.removeprefix(f"{folder}/")
+        return path
+
+    def is_private(self, path: str) -> bool:
+        return Path(path).is_relative_to(self._scratch)
+
+    async def files(self) -> dict[str, str]:
+        def look() -> dict[str, str]:
+            paths = [*self._named, *(path for folder in self._folders for path in _walk(folder))]
+            return {path: stamp for path in paths if (stamp := _stamp(path))}
+
+        return await anyio.to_thread.run_sync(look)
+
+    async def read(self, path: str, limit: int) -> bytes | None:
+        if await anyio.Path(path).is_file():
+            with suppress(OSError):
+                async with await anyio.open_file(path, "rb") as file:
+                    return await file.read(limit)
+        return None
+
+    async def processes(self) -> list[Running]:
+        def look() -> list[Running]:
+            found = []
+            for each in self._process.family():
+                with suppress(OSError):
+                    descriptors = len(list(Path(f"/proc/{each.pid}/fd").iterdir()))
+                    memory = each.pages * os.sysconf("SC_PAGE_SIZE")
+                    found.append(Running(each.pid, each.name, memory, descriptors, each.seconds))
+            return found
+
+        return await anyio.to_thread.run_sync(look)
+
+
+def _walk(top: str) -> list[str]:
+    found: list[str] = []
+    folders = deque([top])
+    while folders and len(found) < _MAX_ENTRIES:
+        with suppress(OSError), os.scandir(folders.popleft()) as entries:
+            for entry in islice(entries, _MAX_ENTRIES):
+                if entry.name not in _UNWATCHED and not entry.path.endswith("/.git/objects"):
+                    found.append(entry.path)
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(entry.path)
+    return found
+
+
+def _stamp(path: str) -> str | None:
+    try:
+        status = os.lstat(path)
+    except (OSError, ValueError):
+        return None
+    # A folder's time changes with every temporary file that comes and goes in it.
+    return "folder" if stat.S_ISDIR(status.st_mode) else f"{status.st_size} {status.st_mtime_ns}"
+
+
+_PRUNED = " -o ".join([*(f"-path {path}" for path in _SYSTEM), *(f"-name {name}" for name in _UNWATCHED)])
+_BUSYBOX = f"{TOOLBOX}/busybox"
+_FILES = (
+    f"{_BUSYBOX} find / '(' {_PRUNED} ')' -prune -o -print0 2>/dev/null"
+    f" | {_BUSYBOX} xargs -0 {_BUSYBOX} stat -c '%F %s %y|%n' 2>/dev/null"
+)
+_PROCESSES = f"{_BUSYBOX} cat /proc/[0-9]*/stat 2>/dev/null; echo /proc/[0-9]*/fd/*"
+_PAGE_BYTES = 4096
+
+
+class ContainerSurroundings:
+    """Watches the whole container, less the system's folders and installed packages."""
+
+    workdir = SCRATCH
+
+    def __init__(self, container: Sandbox, words: Sequence[str]) -> None:
+        self._container = container
+        self._family: Family | None = None
+        self.roots = [path for path in _named_paths(words) if path in (".", SCRATCH)]
+
+    def name(self, path: str) -> str:
+        return path.removeprefix(f"{PROJECT}/").replace(SCRATCH, "{workdir}")
+
+    def is_private(self, path: str) -> bool:
+        return True
+
+    async def files(self) -> dict[str, str]:
+        lines = (line.partition("|") for line in (await self._run(_FILES)).splitlines())
+        return {
+            path: "folder" if stamp.startswith("directory") else stamp for stamp, _, path in lines if path
+        }
+
+    async def read(self, path: str, limit: int) -> bytes | None:
+        return await self._container.read(path, limit)
+
+    async def processes(self) -> list[Running]:
+        *lines, descriptors = (await self._run(_PROCESSES)).splitlines() or [""]
+        everyone = statuses(lines)
+        # What the engine starts has no parent here. After the idling first, the server is the oldest.
+        started = [each.pid for each in everyone if each.parent == 0 and each.pid != 1]
+        self._family = self._family or Family(min(started, default=-1))
+        return [
+            Running(
+                each.pid,
+                each.name,
+                each.pages * _PAGE_BYTES,
+                descriptors.count(f"/proc/{each.pid}/"),
+                each.seconds,
+            )
+            for each in self._family.among(everyone)
+        ]
+
+    async def _run(self, script: str) -> str:
+        result = await self._container.run(script, timeout=60, max_output=30_000_000)
+        if result.timed_out:
+            raise InfraError("Could not look at the files and processes in the server's container.")
+        return result.output
