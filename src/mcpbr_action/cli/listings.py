@@ -1,0 +1,58 @@
+"""`mcpbr-action models`, `providers`, `harnesses` and `benchmarks`."""
+
+import click
+
+
+@click.command()
+def models() -> int:
+    """List the models whose prices are built in."""
+    from mcpbr_action.core.config import MODEL_ALIASES
+    from mcpbr_action.llm.models import PRICES
+
+    alias = {model: name for name, model in MODEL_ALIASES.items()}
+    rows = [
+        (
+            model,
+            alias.get(model, ""),
+            *(f"{usd:g}" for usd in (at.input, at.output, at.cache_write, at.cache_read)),
+        )
+        for model, at in PRICES.items()
+    ]
+    _table(("Model", "Alias", "Input", "Output", "Cache write", "Cache read"), *rows)
+    click.echo("\nUSD per million tokens. Any other id works too; give its `prices` in the config.")
+    return 0
+
+
+@click.command()
+def providers() -> int:
+    """List who can serve the model."""
+    from mcpbr_action.llm.providers import PROVIDERS
+
+    rows = [(name, each.description, " or ".join(each.credentials)) for name, each in PROVIDERS.items()]
+    _table(("Provider", "Served by", "Credentials"), *rows)
+    return 0
+
+
+@click.command()
+def harnesses() -> int:
+    """List the agents."""
+    from mcpbr_action.agent import HARNESSES
+
+    _table(("Harness", "Agent"), *HARNESSES.items())
+    return 0
+
+
+@click.command()
+def benchmarks() -> int:
+    """List the suites that tasks can come from."""
+    from mcpbr_action.suites import BENCHMARKS
+
+    rows = [(name, each.description, each.dataset) for name, each in BENCHMARKS.items()]
+    _table(("Benchmark", "Tasks", "Data set"), *rows)
+    return 0
+
+
+def _table(*rows: tuple[str, ...]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
