@@ -2,11 +2,8 @@
 
 from collections.abc import Mapping
 
-from mcpbr_action.core.config import Prices
+from mcpbr_action.core.config import MODEL_ALIASES, Prices
 from mcpbr_action.core.transcript import Usage
-
-# Each alias is the newest model of its line whose prices are published.
-ALIASES = {"opus": "claude-opus-5-5", "sonnet": "claude-sonnet-5-5", "haiku": "claude-haiku-5-5"}
 
 
 def _prices(input: float, cache_read: float, output: float) -> Prices:
@@ -34,7 +31,7 @@ class Tariff:
     """What one model's calls cost."""
 
     def __init__(self, model: str, overrides: Mapping[str, Prices]) -> None:
-        self.model = ALIASES.get(model, model)
+        self.model = MODEL_ALIASES.get(model, model)
         own = overrides.get(self.model) or overrides.get(model)
         listed = own or PRICES.get(self.model)
         self.known = listed is not None
