@@ -1,7 +1,8 @@
 """Tokens that a pull request pays for, as a share of running both arms in full, as mcpbr does.
 
 Whole runs with real containers. The model is scripted: it looks a key up if it has the server, works
-for a few turns in the shell, and then passes with a chance that is its task's own.
+for a few turns in the shell, and passes two tasks in three. It has no noise, because one run cannot
+show what noise costs; gate.py gives that as a mean over many.
 
 Usage: eval "$(scripts/engine env)"; python benchmarks/replay.py [--tasks 20]
 """
@@ -11,7 +12,6 @@ import contextlib
 import io
 import json
 import os
-import random
 import tempfile
 from pathlib import Path
 
@@ -48,8 +48,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", type=int, default=20)
     count = parser.parse_args().tasks
-    dice = random.Random(0)
-    chances = [dice.betavariate(0.25, 0.25) for _ in range(count)]
 
     def policy(request: Request) -> list[Json]:
         part, tool = request.prompt.split()[-1], request.tool("stock_level")
@@ -57,7 +55,7 @@ def main() -> None:
         if tool and turn < 0:
             return call(tool, {"part": part})
         if turn < SHELL_TURNS:
-            answer = 144 if dice.random() < chances[int(part)] else 0
+            answer = 144 if int(part) % 3 else 0
             return call("bash", {"command": f"seq 1500; echo {answer} > answer.txt"})
         return say("Done.")
 
