@@ -198,8 +198,8 @@ def test_an_invented_tool_and_a_sub_agent_are_the_models_own_mistakes(depot):
 
 def test_a_server_that_dies_in_a_call_is_the_servers_failure(depot):
     depot.edit_server("return SHIPPING_CENTS[zone]", "__import__('os')._exit(7)")
-    run, requests = play(depot, example.policy, "-M")
-    assert (trial_of(run).outcome, trial_of(run).server_fault, len(requests)) == ("failed", True, 1)
+    trial = trial_of(play(depot, example.policy, "-M")[0])
+    assert (trial.outcome, trial.server_fault, trial.turns) == ("failed", True, 1)
 
 
 @pytest.mark.parametrize(
