@@ -75,6 +75,10 @@ function follow(key) {
   if (chip) openTrial(chip);
 }
 
+// The page may open far down, and the verdict's cause must stay in sight.
+const remind = (changes) => (one("#reminder").hidden = changes.at(-1).isIntersecting);
+new IntersectionObserver(remind, { rootMargin: "-64px 0px 0px" }).observe(one("h1"));
+
 if (search) {
   const linked = () => location.hash.replace(/^#trial=/, "");
   search.addEventListener("input", filter);

@@ -1,10 +1,11 @@
 // The waterfall of a trial's steps, alone or beside another's. report/html/trace.py makes the rows.
 const duration = (seconds) => (seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`);
+const price = (usd) => (usd === null ? "cost unknown" : usd > 0 && usd < 1e-4 ? "<$0.0001" : `$${usd.toFixed(4)}`);
 const lengthOf = (rows) => rows.reduce((end, row) => Math.max(end, row.start + row.seconds || 0), 0.001);
 
 function usage(row) {
   if (row.kind !== "model") return row.unfinished ? "no result" : row.error ? "error" : "";
-  const cost = row.replayed ? "replayed" : row.cost === null ? "cost unknown" : `$${row.cost.toFixed(4)}`;
+  const cost = row.replayed ? "replayed" : price(row.cost);
   return `${number(row.input)} in, ${number(row.output)} out · ${cost}`;
 }
 

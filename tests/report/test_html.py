@@ -47,7 +47,7 @@ def test_a_regression_opens_at_the_call_that_differs(show, width):
     with show(*regression(), viewport={"width": width, "height": 720}) as page:
         expect(page.locator(".first mark")).to_have_text(["missing", "20"])
         expect(page.locator(".first mark").first).to_be_in_viewport()
-        expect(page.locator(".verdict")).to_be_in_viewport()
+        expect(page.locator("#reminder")).to_be_in_viewport()
         expect(page.locator("h1")).to_have_text("1 task regressed")
         assert fits_its_window(page)
         page.get_by_role("button", name="Show 41 earlier steps").click()

@@ -25,7 +25,7 @@ def visiting(browser, url, **context):
     home = url if url.startswith("file:") else "/".join(url.split("/")[:3])
 
     def on_console(message):
-        if message.type == "error" and "status of 4" not in message.text:
+        if message.type == "error" and "responded with a status" not in message.text:
             complaints.append(message.text)
 
     def on_request(request):

@@ -11,6 +11,7 @@ from mcpbr_action.pipeline.trial_files import SavedTrials
 from mcpbr_action.report.html import Allowance, render_report
 from mcpbr_action.report.junit import junit_xml
 from mcpbr_action.report.markdown import render_summary
+from mcpbr_action.report.sarif import sarif_json
 
 # A cancelled job is killed seconds after its signal, and has yet to clean up.
 _HURRIED = Allowance(read=2_000_000)
@@ -20,6 +21,8 @@ def write_outputs(folder: store.RunFolder, run: Run, copies: Mapping[str, Path])
     folder.save_record(store.RESULTS, run)
     for name, content in short_views(run).items():
         folder.save(name, content)
+    if run.checks:
+        folder.save(store.SARIF, sarif_json(run))
     _copy(folder, {name: target for name, target in copies.items() if name != store.REPORT})
     # Last, as it is the slowest and can be made again from the rest.
     interrupted = any(problem.kind == "interrupted" for problem in run.problems)

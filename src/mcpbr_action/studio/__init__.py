@@ -1,1 +1,1 @@
-"""A local web app on the same pipeline."""
+"""A local web app over the project's configs, packs and run folders."""

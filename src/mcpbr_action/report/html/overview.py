@@ -72,8 +72,12 @@ def filters(rows: Sequence[TaskRow]) -> dict[str, int]:
 
 
 def opening_trial(rows: Sequence[TaskRow]) -> Trial | None:
-    """What a reader came for: a regression, or else a task that had to pass and did not."""
-    wanted = (row for row in rows if "regressed" in row.tags or (row.task.must_pass and "failed" in row.tags))
+    """What a reader came for: a regression, a suspected one, or a task that had to pass and did not."""
+    wanted = (
+        row
+        for row in rows
+        if {"regressed", "suspected"}.intersection(row.tags) or (row.task.must_pass and "failed" in row.tags)
+    )
     return next((row.telling for row in wanted), None)
 
 

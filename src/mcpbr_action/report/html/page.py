@@ -17,9 +17,11 @@ from mcpbr_action.report.phrase import Code, Phrase, prose
 _LOADER = FileSystemLoader([folder / "html" for folder in _TEMPLATE_FOLDERS])
 
 
-def render_page(name: str, *, scripts: Sequence[str], connect: str = "'none'", **values: object) -> bytes:
-    """The template `name`, with the shared styles and its own. `connect` is where its scripts may fetch."""
-    style = "".join(_source(f"{sheet}.css") for sheet in ("base", "trace", name))
+def render_page(
+    name: str, *, sheet: str = "report", scripts: Sequence[str], connect: str = "'none'", **values: object
+) -> bytes:
+    """The template `name`, with the shared styles and `sheet`. `connect` is where its scripts may fetch."""
+    style = "".join(_source(f"{each}.css") for each in ("base", "trace", sheet))
     script = "".join(_source(f"{each}.js") for each in scripts)
     policy = (
         f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; img-src data:; "

@@ -1,0 +1,41 @@
+"""`mcpbr-action studio`."""
+
+import os
+from functools import partial
+from pathlib import Path
+
+import click
+
+from mcpbr_action.core.errors import UsageError
+
+
+@click.command()
+@click.option(
+    "-c", "--config", "configs", multiple=True, metavar="FILE", help="A config besides mcpbr*.yaml."
+)
+@click.option("--results", default="mcpbr-results", show_default=True, metavar="DIR", help="Holds the runs.")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, any free one.")
+def studio(configs: tuple[str, ...], results: str, port: int) -> int:
+    """Serve a local web app for checking servers, writing scenarios and reading runs."""
+    from mcpbr_action.cli.run import parse
+    from mcpbr_action.core.project import Checkout
+    from mcpbr_action.studio.history import History
+    from mcpbr_action.studio.serving import serve
+    from mcpbr_action.studio.workspace import Workspace
+
+    checkout = Checkout(Path.cwd())
+    workspace = Workspace(checkout, os.environ, configs)
+    for name in (*configs, results):
+        if not workspace.holds(name):
+            raise UsageError(f"{name} is outside this folder; start the studio in a folder that holds it.")
+    for name in configs:
+        if not checkout.path(name).is_file():
+            raise UsageError(f"There is no file {name}; correct --config.")
+    serve(
+        workspace,
+        History(checkout.path(results)),
+        partial(parse, environ=os.environ, checkout=checkout),
+        port,
+        lambda address: click.echo(f"The studio is at {address}\nPress Ctrl-C to stop it."),
+    )
+    return 0
