@@ -73,8 +73,10 @@ def _repeats(tallies: Sequence[Tally]) -> Repeats:
 
 def _metrics(by_task: Sequence[Sequence[Trial]]) -> dict[str, Repeats]:
     tallies: dict[str, list[Tally]] = defaultdict(list)
+    names = dict.fromkeys(name for trials in by_task for trial in trials for name in trial.metrics)
     for trials in by_task:
-        for name in dict.fromkeys(name for trial in trials for name in trial.metrics):
+        # A trial that the server ended was never graded, and meets none of them.
+        for name in names if any(trial.metrics or trial.server_fault for trial in trials) else ():
             met = sum(trial.metrics.get(name, False) for trial in trials)
             tallies[name].append(Tally(passed=met, total=len(trials)))
     return {name: _repeats(found) for name, found in tallies.items()}

@@ -107,6 +107,9 @@ class Bench:
         finally:
             evidence.seconds = clock.elapsed
         evidence.stop = evidence.stop or "time_limit"
+        if task.max_turns and evidence.stop == "turn_limit":
+            # By the benchmark's own rules, this is how a trial ends.
+            evidence.stop = "finished"
 
     def _server_tools(
         self, task: Task, session: ServerSession, conversation: Conversation
