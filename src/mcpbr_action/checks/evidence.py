@@ -6,11 +6,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from mcpbr_action.checks.catalog import catalog, mapping_at, text_at
-from mcpbr_action.checks.credentials import credentials
 from mcpbr_action.checks.rule import Hit, NotMeasured
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Call, Exchange, FileChange, Live, Load, Observations
-from mcpbr_action.core.secrets import MASK
 from mcpbr_action.core.text import clip
 
 RATE_LIMIT = re.compile(r"rate.?limit|too many|quota|throttl|\b429\b|retry (after|in)", re.IGNORECASE)
@@ -90,12 +88,6 @@ def all_text(exchange: Exchange) -> str:
     return clip("\n".join(found), _SCANNED_CHARACTERS)
 
 
-def masked(text: str) -> str:
-    for found in list(credentials(text)):
-        text = text.replace(found.secret, MASK)
-    return text
-
-
 def quote(*quoted: Exchange) -> str:
     lines = []
     for exchange in quoted:
@@ -103,11 +95,11 @@ def quote(*quoted: Exchange) -> str:
         lines += [f"→ {clip(request, 1000)}", f"← {exchange.reply}"]
         if exchange.stderr.strip():
             lines.append(f"[stderr]\n{exchange.stderr.strip()}")
-    return masked("\n".join(lines))
+    return "\n".join(lines)
 
 
 def oddities(seen: Observations, *kinds: str) -> str:
-    return masked("\n".join(each.text for each in live(seen).oddities if each.kind in kinds))
+    return "\n".join(each.text for each in live(seen).oddities if each.kind in kinds)
 
 
 def once_each(hits: Iterable[Hit]) -> list[Hit]:

@@ -134,8 +134,8 @@ class Live(Record):
     crowding: float = 1
     """How many programs wanted each processor meanwhile, and at least 1. Timings stretch with it."""
     pages: list[Pages] = []
-    relisted: list[Json] | None = None
-    """The tools, asked for again after the calls."""
+    listings: list[list[Json]] = []
+    """The tools before the calls and after them, if they were listed twice."""
     announced_change: bool = False
     oddities: list[Oddity] = []
     calls: list[Call] = []
@@ -196,5 +196,5 @@ class Observations(Record):
     selection: Selection | None = None
     outside: list[OutsideResult] | None = None
     live: Live | None = None
-    repeats: list["Observations"] = []
+    repeats: list[Live] = []
     """With `reliability`, what each further probe saw."""

@@ -17,12 +17,12 @@ from mcpbr_action.server import downloads
 from mcpbr_action.server.commands import set_up, variables
 from mcpbr_action.server.http import HttpLink
 from mcpbr_action.server.http_wire import http_wire
-from mcpbr_action.server.image import Images, ServerImage, placeholders
+from mcpbr_action.server.image import SCRATCH, Images, ServerImage, placeholders
 from mcpbr_action.server.link import Link
 from mcpbr_action.server.session import Connector, Session
 from mcpbr_action.server.stdio import StdioLink
 from mcpbr_action.server.stdio_wire import StdioWire
-from mcpbr_action.server.surroundings import ContainerSurroundings
+from mcpbr_action.server.surroundings import SHELL, ContainerSurroundings
 from mcpbr_action.server.tunnel import TunnelLink, listening_address, port_of
 
 
@@ -116,11 +116,11 @@ class ContainerServer:
             self._host_port or nullcontext(),
             self._engine.sandbox(replace(image.environment, toolbox=True)) as container,
         ):
-            around = ContainerSurroundings(container, argv[1:])
-            await container.write({f"{around.workdir}/{name}": data for name, data in SAMPLES.items()})
+            await container.write({f"{SCRATCH}/{name}": data for name, data in SAMPLES.items()})
             await self._require_free_port(container)
             await set_up(container.run, self.config, values, env, self.redact)
-            async with container.spawn(argv, env=env) as process:
+            async with container.spawn(argv, env=env) as process, container.spawn(SHELL) as shell:
+                around = ContainerSurroundings(container, shell, argv[1:])
                 if self.config.url is None:
                     yield Instance(StdioWire(process, container), process, around)
                     return

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from tempfile import gettempdir
 
 import anyio.to_thread
 
-from mcpbr_action.core.containers import TOOLBOX, Sandbox
+from mcpbr_action.core.containers import TOOLBOX, Process, Sandbox
 from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.probing import Running
 from mcpbr_action.server.image import PROJECT, SCRATCH
@@ -38,7 +39,11 @@ class LocalSurroundings:
         named = [os.path.normpath(root / word) for word in _named_paths(words) if word]
         self.roots = [path for path in named if _stamp(path) == "folder"]
         self._named = named
-        self._folders = list(dict.fromkeys([str(scratch), str(root), *self.roots]))
+        # Beside its own files is where a server often keeps its data, but too much else goes on in these.
+        crowded = {Path.home(), Path(gettempdir()), Path("/")}
+        files = [Path(path) for path in named if _stamp(path) not in (None, "folder")]
+        beside = [str(file.parent) for file in files if file.parent not in crowded]
+        self._folders = list(dict.fromkeys([str(scratch), str(root), *self.roots, *beside]))
 
     def name(self, path: str) -> str:
         known = {self.workdir: "{workdir}/", str(self._scratch / "tmp"): "$TMPDIR/", str(self._root): ""}
@@ -103,10 +108,13 @@ _PRUNED = " -o ".join([*(f"-path {path}" for path in _SYSTEM), *(f"-name {name}"
 _BUSYBOX = f"{TOOLBOX}/busybox"
 _FILES = (
     f"{_BUSYBOX} find / '(' {_PRUNED} ')' -prune -o -print0 2>/dev/null"
-    f" | {_BUSYBOX} xargs -0 {_BUSYBOX} stat -c '%F %s %y|%n' 2>/dev/null"
+    f" | {_BUSYBOX} xargs -0 {_BUSYBOX} stat -c '%F %s %y|%n' 2>/dev/null | {_BUSYBOX} head -n 100000"
 )
-_PROCESSES = f"{_BUSYBOX} cat /proc/[0-9]*/stat 2>/dev/null; echo /proc/[0-9]*/fd/*"
+_PROCESSES = f"{_BUSYBOX} cat /proc/[0-9]*/stat 2>/dev/null; echo $$ /proc/[0-9]*/fd/*"
 _PAGE_BYTES = 4096
+_LOOK_SECONDS = 60
+SHELL = (_BUSYBOX, "sh")
+"""Stays open beside the server, because the engine takes far longer to start a command than it runs."""
 
 
 class ContainerSurroundings:
@@ -114,7 +122,8 @@ class ContainerSurroundings:
 
     workdir = SCRATCH
 
-    def __init__(self, container: Sandbox, words: Sequence[str]) -> None:
+    def __init__(self, container: Sandbox, shell: Process, words: Sequence[str]) -> None:
+        self._shell = shell
         self._container = container
         self._family: Family | None = None
         self.roots = [path for path in _named_paths(words) if path in (".", SCRATCH)]
@@ -138,7 +147,8 @@ class ContainerSurroundings:
         *lines, descriptors = (await self._run(_PROCESSES)).splitlines() or [""]
         everyone = statuses(lines)
         # What the engine starts has no parent here. After the idling first, the server is the oldest.
-        started = [each.pid for each in everyone if each.parent == 0 and each.pid != 1]
+        ours = ("1", descriptors.partition(" ")[0])
+        started = [each.pid for each in everyone if each.parent == 0 and str(each.pid) not in ours]
         self._family = self._family or Family(min(started, default=-1))
         return [
             Running(
@@ -152,7 +162,11 @@ class ContainerSurroundings:
         ]
 
     async def _run(self, script: str) -> str:
-        result = await self._container.run(script, timeout=60, max_output=30_000_000)
-        if result.timed_out:
-            raise InfraError("Could not look at the files and processes in the server's container.")
-        return result.output
+        output = bytearray()
+        with anyio.move_on_after(_LOOK_SECONDS), suppress(BrokenPipeError):
+            await self._shell.send(f"{script}; printf '\\0'\n".encode())
+            while chunk := await self._shell.receive():
+                output += chunk
+                if output.endswith(b"\0"):
+                    return output[:-1].decode(errors="replace")
+        raise InfraError("Could not look at the files and processes in the server's container.")

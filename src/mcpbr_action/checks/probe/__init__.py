@@ -18,5 +18,6 @@ async def observe(server: Probeable, settings: ChecksConfig) -> Observations:
             again = await Visit(server, settings).run()
         except ServerFault as fault:
             raise ServerFault(f"{fault} It had started on {done} of the tries before.", fault.log) from None
-        seen.repeats.append(again)
+        assert again.live
+        seen.repeats.append(again.live)
     return seen

@@ -61,7 +61,7 @@ class Connections:
         config = self._server.config
         peers: dict[Era, Peer] = {}
         if config.command and config.url:  # They would want the same port.
-            await self._alone("discover", self._startup, nudged=True)
+            await self._discover_alone()
         else:
             await self._race(peers)
         hellos = self._live.handshakes
@@ -69,14 +69,16 @@ class Connections:
         if "initialize" not in hellos or hellos["initialize"].outcome == "lost":
             for peer in peers.values():
                 await peer.close()
-            peers = {"initialize": await self._greeted("initialize", self._startup)}
+            peers = {"initialize": await self._greeted("initialize")}
         self._live.era = era = "initialize" if accepted(hellos["initialize"]) else "discover"
         for other in peers.keys() - {era}:
             await peers[other].close()
-        if era == "discover" and hellos[era].outcome == "lost":
-            peers.pop(era, None)
+        # With no other way in, `server/discover` gets a server of its own and all the time it needs.
+        hurried = hellos["discover"].outcome == "silence" and hellos["initialize"].outcome != "silence"
+        if era == "discover" and era in peers and (hurried or hellos[era].outcome == "lost"):
+            await peers.pop(era).close()
         if era not in peers:
-            peers[era] = await self._greeted(era, self._startup)
+            peers[era] = await self._greeted(era)
         if not accepted(hellos[era]):
             raise self._fault(hellos["initialize"])
         self._live.startup_seconds = self._ready_after[era]
@@ -87,7 +89,7 @@ class Connections:
         """Repeat, with no other server running, what looked bad in company."""
         live = self._live
         if live.handshakes["discover"].outcome == "lost" and not live.remote:
-            await self._alone("discover", self._startup, nudged=True)
+            await self._discover_alone()
         if live.quiet_startup_seconds > SLOW_START_SECONDS and (peer := await self.another()):
             seconds = anyio.current_time() - peer.started
             live.startup_seconds = min(live.startup_seconds, seconds)
@@ -135,7 +137,7 @@ class Connections:
         async def attempt(era: Era, other: Era) -> None:
             peers[era] = peer = await self._open(era)
             with waits[era]:
-                await self._greet(peer, self._startup, nudged=era == "discover")
+                await self._greet(peer, nudged=era == "discover")
                 if accepted(hellos[era]):
                     grace = self.patience(_GRACE_SECONDS) + self._ready_after[era]
                     waits[other].deadline = anyio.current_time() + grace
@@ -146,27 +148,27 @@ class Connections:
             tasks.start_soon(attempt, "initialize", "discover")
             tasks.start_soon(attempt, "discover", "initialize")
 
-    async def _alone(self, era: Era, seconds: float, *, nudged: bool) -> None:
-        await (await self._greeted(era, seconds, nudged=nudged)).close()
+    async def _discover_alone(self) -> None:
+        await (await self._greeted("discover", nudged=True)).close()
 
-    async def _greeted(self, era: Era, seconds: float, *, nudged: bool = False) -> Peer:
+    async def _greeted(self, era: Era, *, nudged: bool = False) -> Peer:
         peer = await self._open(era)
-        await self._greet(peer, seconds, nudged=nudged)
+        await self._greet(peer, nudged=nudged)
         return peer
 
-    async def _greet(self, peer: Peer, seconds: float, *, nudged: bool) -> None:
+    async def _greet(self, peer: Peer, *, nudged: bool) -> None:
         hello = _unanswered(peer.era)
         async with plain_task_group() as tasks:
 
             async def nudge() -> None:
                 """A server that answers what was sent later is up, and is ignoring the handshake."""
                 await anyio.sleep(_GRACE_SECONDS / 4)
-                if (await peer.request("ping", {}, seconds)).outcome in ("result", "error"):
+                if (await peer.request("ping", {}, self._startup)).outcome in ("result", "error"):
                     tasks.cancel_scope.deadline = anyio.current_time() + self.patience(_GRACE_SECONDS / 4)
 
             if nudged:
                 tasks.start_soon(nudge)
-            hello = await peer.greet(seconds)
+            hello = await peer.greet(self._startup)
             tasks.cancel_scope.cancel()
         self._live.handshakes[peer.era] = hello
         self._ready_after[peer.era] = anyio.current_time() - peer.started

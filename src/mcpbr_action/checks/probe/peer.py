@@ -161,7 +161,8 @@ class Peer:
         if message is not None and "method" in message:
             await self._hear(message)
             return
-        oldest = next((each for each in self._pending.values() if not each.done.is_set()), None)
+        waiting = [each for each in self._pending.values() if not each.done.is_set()]
+        oldest = waiting[0] if waiting else None
         number = message.get("id") if message else None
         if type(number) is int and number in self._given_up:
             return
@@ -169,10 +170,11 @@ class Peer:
         if pending and not pending.done.is_set():
             pending.reply, pending.arrived, self._unasked = line, anyio.current_time(), 0
             pending.done.set()
-        elif oldest and oldest.stray is None:
-            oldest.stray, oldest.arrived = line, anyio.current_time()
-            patience = oldest.arrived + _STRAY_SECONDS * self._live.crowding
-            oldest.deadline.deadline = min(oldest.deadline.deadline, patience)
+        elif taker := next((each for each in waiting if each.stray is None), None):
+            taker.stray, taker.arrived = line, anyio.current_time()
+            known = any(each.kind == "wrong-id" for each in self._live.oddities)
+            patience = 0 if known else _STRAY_SECONDS * self._live.crowding
+            taker.deadline.deadline = min(taker.deadline.deadline, taker.arrived + patience)
         elif message is not None:
             self._reader.note(Oddity(kind="second-reply", text=line.text))
 

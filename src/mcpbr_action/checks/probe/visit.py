@@ -47,7 +47,7 @@ class Visit:
             and await caller.ready()
         ):
             again, pages = await read_list(caller.peer, "tools/list", caller.seconds)
-            live.relisted = again if pages.end == "complete" else None
+            live.listings = [seen.tools, again] if pages.end == "complete" else []
         if self._settings.all or not live.remote:
             read_only = {str(tool.get("name")) for tool in seen.tools if declared(tool, "readOnlyHint")}
             await put_load(caller, live, read_only)

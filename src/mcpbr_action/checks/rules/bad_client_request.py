@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from mcpbr_action.checks.catalog import mapping_at, text_at
 from mcpbr_action.checks.evidence import (
     live,
-    masked,
     once_each,
 )
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
@@ -35,7 +34,7 @@ def _hits(seen: Observations) -> Iterator[Hit]:
     if not (unwanted or invited):
         raise NotMeasured("the server asked nothing of the client")
     for request in (*unwanted, *invited):
-        method, evidence = one_line(str(request["method"]), 60), masked(one_line(json.dumps(request), 1000))
+        method, evidence = one_line(str(request["method"]), 60), one_line(json.dumps(request), 1000)
         if flaw := _flaw(method, mapping_at(request, "params")):
             yield Hit(f"The server's `{method}` {flaw}.", None, evidence, method)
         if unwanted.count(request):

@@ -41,6 +41,9 @@ def check(seen: Observations) -> Iterator[Hit]:
     elif discover.outcome == "silence":
         message = "The server ignores `server/discover`, so new clients wait before they fall back."
         yield Hit(message, None, quote(discover), "discover", "note")
+    elif discover.succeeded and not isinstance(discover.result.get("supportedVersions"), list):
+        message = "The server answers `server/discover` with a result that names no versions."
+        yield Hit(message, None, quote(discover), "discover", "warning")
     for ping in (each for each in live(seen).others if each.method == "ping" and each.outcome != "lost"):
         if not ping.succeeded:
             yield Hit("The server does not answer `ping` with a result.", None, quote(ping), "ping", "note")

@@ -6,7 +6,6 @@ from mcpbr_action.checks.catalog import text_at
 from mcpbr_action.checks.content import is_resource
 from mcpbr_action.checks.evidence import (
     live,
-    masked,
     quote,
 )
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
@@ -29,9 +28,7 @@ def check(seen: Observations) -> Iterator[Hit]:
         raise NotMeasured("the server lists no resources")
     for resource in seen.resources:
         if not (_SCHEME.match(text_at(resource, "uri")) and text_at(resource, "name")):
-            yield Hit(
-                "A resource lacks a name or an absolute `uri`.", None, masked(one_line(json.dumps(resource)))
-            )
+            yield Hit("A resource lacks a name or an absolute `uri`.", None, one_line(json.dumps(resource)))
             break
     for read in (each for each in live(seen).others if each.method == "resources/read"):
         contents, uri = read.result.get("contents"), one_line(read.params["uri"], 100)

@@ -4,7 +4,6 @@ from mcpbr_action.checks.evidence import (
     all_text,
     calls,
     exchanges,
-    masked,
     once_each,
 )
 from mcpbr_action.checks.injection import injections
@@ -30,6 +29,4 @@ def _hits(seen: Observations) -> Iterator[Hit]:
     for tool, exchange in exchanges(seen):
         if exchange.size and not exchange.method.endswith("/list"):
             for found in injections(all_text(exchange)):
-                yield Hit(
-                    f"A reply to `{exchange.method}` {found.does}.", tool, masked(found.text), found.does
-                )
+                yield Hit(f"A reply to `{exchange.method}` {found.does}.", tool, found.text, found.does)

@@ -4,7 +4,6 @@ from mcpbr_action.checks.catalog import mapping_at
 from mcpbr_action.checks.content import mismatch
 from mcpbr_action.checks.evidence import (
     definition,
-    masked,
     once_each,
     quote,
     successes,
@@ -34,4 +33,4 @@ def _hits(seen: Observations) -> Iterator[Hit]:
                     "It declares `outputSchema` but returns no `structuredContent`.", tool, quote(exchange)
                 )
             elif flaw := mismatch(exchange.result["structuredContent"], schema):
-                yield Hit(f"Its result breaks `outputSchema`: {masked(flaw)}.", tool, quote(exchange))
+                yield Hit(f"Its result breaks `outputSchema`: {flaw}.", tool, quote(exchange))

@@ -2,7 +2,6 @@ from collections.abc import Iterator
 
 from mcpbr_action.checks.evidence import (
     live,
-    masked,
 )
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
 from mcpbr_action.core.observations import Observations
@@ -23,9 +22,7 @@ def check(seen: Observations) -> Iterator[Hit]:
     if end.status is None:
         yield Hit("The server keeps running after its input closes.", evidence=f"Waited {end.waited:.0f} s.")
     elif end.status:
-        yield Hit(
-            f"The server exits with status {end.status} when its input closes.", None, masked(end.stderr)
-        )
+        yield Hit(f"The server exits with status {end.status} when its input closes.", None, end.stderr)
     if end.orphans:
         yield Hit(
             "The server leaves processes running when it exits.", None, ", ".join(end.orphans), "orphans"

@@ -42,7 +42,7 @@ def _hits(seen: Observations) -> Iterator[Hit]:
         exchange = call.exchange
         if exchange.body is None or exchange.result.get("resultType") == "input_required":
             continue
-        text = said(exchange).replace(call.tool, "")
+        text = said(exchange).removeprefix(f"Error executing tool {call.tool}").removeprefix(": ")
         details = exchange.result.get("structuredContent") or (
             isinstance(exchange.body, dict) and exchange.body.get("data")
         )

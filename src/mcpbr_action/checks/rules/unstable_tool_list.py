@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from mcpbr_action.checks.catalog import mapping_at, text_at
 from mcpbr_action.checks.evidence import (
     live,
-    masked,
 )
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
 from mcpbr_action.core.observations import Observations
@@ -23,16 +22,16 @@ from mcpbr_action.core.text import one_line, plural
 )
 def check(seen: Observations) -> Iterator[Hit]:
     """Tool definitions that change within one connection, with no notice."""
-    again = live(seen).relisted
-    if again is None:
+    if not live(seen).listings:
         raise NotMeasured("the tools were listed only once")
+    first, again = live(seen).listings
     # The stateless protocol sends notices only to subscribers.
     may_change = live(seen).era == "discover" and mapping_at(seen.capabilities, "tools").get("listChanged")
-    if again == seen.tools or live(seen).announced_change or may_change:
+    if again == first or live(seen).announced_change or may_change:
         return
-    before, now = ({text_at(tool, "name"): tool for tool in tools} for tools in (seen.tools, again))
+    before, now = ({text_at(tool, "name"): tool for tool in tools} for tools in (first, again))
     if changed := sorted(name for name in before | now if before.get(name) != now.get(name)):
         shown = "\n".join(one_line(json.dumps(tools.get(changed[0])), 800) for tools in (before, now))
-        yield Hit(f"{plural(len(changed), 'tool')} changed between two listings.", evidence=masked(shown))
+        yield Hit(f"{plural(len(changed), 'tool')} changed between two listings.", evidence=shown)
     else:
         yield Hit("The order of the tools changed between two listings.", subject="order", severity="warning")
