@@ -6,7 +6,7 @@ import pytest
 
 from mcpbr_action.action.server_input import WithServer
 from tests.support.act import EXAMPLES
-from tests.support.github import WORKFLOW
+from tests.support.github import WORKFLOW, serve
 from tests.support.github_events import pull_request, push, sha
 
 PULL = pull_request(sha(2), base=sha(1))
@@ -51,3 +51,15 @@ def test_the_rest_of_the_config_stays_where_it_still_applies(tmp_path, written, 
     (tmp_path / "c.yaml").write_text(f"model: haiku\nmcp_server: {written}\n")
     data = WithServer(tmp_path, server=(given,)).yaml("c.yaml").data
     assert data == {"model": "haiku", "mcp_server": merged}
+
+
+def test_a_url_that_is_no_mcp_server_fails_and_needs_no_checkout(job, project, github):
+    shutil.rmtree(project)
+    project.mkdir()
+    server = serve(lambda *_: (404, {}, {}))
+    try:
+        step = job(PULL, server=f"http://127.0.0.1:{server.server_port}/mcp", **ALONE)
+    finally:
+        server.shutdown()
+        server.server_close()
+    assert (step.status, github.checks[0]["annotations"][0]["path"]) == (1, WORKFLOW)

@@ -11,7 +11,7 @@ from mcpbr_action.demo import example
 from mcpbr_action.demo.script import Request, call, say
 from tests.support.act import EXAMPLES, KEY, ROOT, Act
 from tests.support.github import TOKEN
-from tests.support.github_events import pull_request, push, sha, workflow_run
+from tests.support.github_events import Trigger, pull_request, push, sha, workflow_run
 from tests.support.swebench import build_runnable
 
 PULL = pull_request(sha(2), base=sha(1))
@@ -81,6 +81,14 @@ def test_our_own_workflow_checks_the_example_server(tmp_path, project, github, m
     shutil.copytree(ROOT / "src/mcpbr_action/demo", project / "src/mcpbr_action/demo")
     outcome = act.run(push(sha(1)), model.url)
     assert (outcome.succeeded, outcome.results()["server"]["tools"] != []) == (True, True)
+
+
+def test_a_new_tag_is_compared_with_the_named_release(tmp_path, project, github, model, stored):
+    github.refs["v1.4.0"] = sha(1)
+    tag = Trigger("push", sha(2), "refs/tags/v1.5.0", "v1.5.0", {"ref": "refs/tags/v1.5.0"})
+    outcome = Act(tmp_path, project, github, "release-gate.yml").run(tag, model.url)
+    assert (outcome.succeeded, "commit" in github.calls) == (True, True)
+    assert outcome.results()["comparison"]["reference"]["commit"] == sha(1)
 
 
 def test_matrix_legs_report_apart(tmp_path, project, github, model):
@@ -157,6 +165,7 @@ def test_the_real_filesystem_server_on_six_real_instances(tmp_path, data_dir, gi
     config = yaml.safe_load((EXAMPLES / "configs/filesystem.yaml").read_text())
     # npx needs a network, and the test engine may have no bridge.
     config["mcp_server"]["network"] = "host"
+    config["agent_harness"] = "builtin"
     (project / "mcpbr.yaml").write_text(yaml.safe_dump(config | {"dataset": dataset.name, "checks": False}))
 
     def apply_the_reference_patch(request):
