@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from mcpbr_action.checks.catalog import text_at
 from mcpbr_action.checks.evidence import said
 from mcpbr_action.checks.schemas import place
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Exchange
+from mcpbr_action.core.schemas import text_at
 from mcpbr_action.core.text import one_line
 
 _FIELDS = {

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from mcpbr_action.checks.catalog import catalog, mapping_at, text_at
+from mcpbr_action.checks.catalog import catalog
 from mcpbr_action.checks.rule import Hit, NotMeasured
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Call, Exchange, FileChange, Live, Load, Observations
+from mcpbr_action.core.schemas import mapping_at, text_at
 from mcpbr_action.core.text import clip
 
 RATE_LIMIT = re.compile(r"rate.?limit|too many|quota|throttl|\b429\b|retry (after|in)", re.IGNORECASE)

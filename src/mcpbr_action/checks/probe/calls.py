@@ -61,7 +61,7 @@ class Caller:
         skipped = self._live.not_called
         # In a fixed order, whatever the server's, with the user's own choice first.
         names = sorted(self._tools, key=lambda name: (name not in self._settings.call, name))
-        tried = []
+        tried: list[str] = []
         for name in names:
             if reason := why_not(self._tools[name], self._settings):
                 skipped[name] = reason

@@ -70,7 +70,8 @@ class Connections:
             for peer in peers.values():
                 await peer.close()
             peers = {"initialize": await self._greeted("initialize")}
-        self._live.era = era = "initialize" if accepted(hellos["initialize"]) else "discover"
+        era: Era = "initialize" if accepted(hellos["initialize"]) else "discover"
+        self._live.era = era
         for other in peers.keys() - {era}:
             await peers[other].close()
         # With no other way in, `server/discover` gets a server of its own and all the time it needs.

@@ -1,9 +1,9 @@
 """Which tools may be called."""
 
-from mcpbr_action.checks.catalog import mapping_at, text_at
 from mcpbr_action.checks.words import split, word_set
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.checks import ChecksConfig
+from mcpbr_action.core.schemas import mapping_at, text_at
 
 # Wider than what a rule would report: a wrong guess here only leaves a tool uncalled.
 _ACTIONS = word_set(

@@ -2,7 +2,6 @@ import json
 import re
 from collections.abc import Iterator
 
-from mcpbr_action.checks.catalog import mapping_at, text_at
 from mcpbr_action.checks.evidence import (
     live,
     once_each,
@@ -10,6 +9,7 @@ from mcpbr_action.checks.evidence import (
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Observations
+from mcpbr_action.core.schemas import mapping_at, text_at
 from mcpbr_action.core.text import one_line
 
 _SECRET = re.compile(r"passw|secret|api_?key|access_?token|card_?number|cvv", re.IGNORECASE)

@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mcpbr_action.checks.catalog import text_at
 from mcpbr_action.checks.content import block_flaw
 from mcpbr_action.checks.evidence import (
     live,
@@ -9,6 +8,7 @@ from mcpbr_action.checks.evidence import (
 )
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
 from mcpbr_action.core.observations import Observations
+from mcpbr_action.core.schemas import text_at
 from mcpbr_action.core.text import one_line
 
 

@@ -2,7 +2,6 @@ import json
 import re
 from collections.abc import Iterator
 
-from mcpbr_action.checks.catalog import text_at
 from mcpbr_action.checks.content import is_resource
 from mcpbr_action.checks.evidence import (
     live,
@@ -10,6 +9,7 @@ from mcpbr_action.checks.evidence import (
 )
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
 from mcpbr_action.core.observations import Observations
+from mcpbr_action.core.schemas import text_at
 from mcpbr_action.core.text import one_line
 
 _SCHEME = re.compile(r"[A-Za-z][\w+.-]*:")

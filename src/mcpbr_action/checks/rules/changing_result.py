@@ -1,7 +1,6 @@
 import re
 from collections.abc import Iterator
 
-from mcpbr_action.checks.catalog import text_at
 from mcpbr_action.checks.evidence import (
     all_text,
     definition,
@@ -12,6 +11,7 @@ from mcpbr_action.checks.probe.consent import declared
 from mcpbr_action.checks.probe.watch import timeless
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
+from mcpbr_action.core.schemas import text_at
 
 _CLAIM = re.compile(
     r"(?<!non-)(?<!not )\bdeterministic|pure function|always (returns|gives|yields) the same"

@@ -1,7 +1,6 @@
 import re
 from collections.abc import Iterator
 
-from mcpbr_action.checks.catalog import mapping_at
 from mcpbr_action.checks.content import reads_as_failure
 from mcpbr_action.checks.evidence import (
     calls,
@@ -10,6 +9,7 @@ from mcpbr_action.checks.evidence import (
 )
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Exchange, Observations
+from mcpbr_action.core.schemas import mapping_at
 
 _SHOWS_ERRORS = re.compile(
     r"(?<!cata)log|err|trace|exception|crash|fail|valid|lint|check|diagnos", re.IGNORECASE

@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 
-from mcpbr_action.checks.catalog import mapping_at
 from mcpbr_action.checks.content import mismatch
 from mcpbr_action.checks.evidence import (
     definition,
@@ -10,6 +9,7 @@ from mcpbr_action.checks.evidence import (
 )
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
+from mcpbr_action.core.schemas import mapping_at
 
 
 @rule(

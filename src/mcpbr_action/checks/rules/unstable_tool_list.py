@@ -1,12 +1,12 @@
 import json
 from collections.abc import Iterator
 
-from mcpbr_action.checks.catalog import mapping_at, text_at
 from mcpbr_action.checks.evidence import (
     live,
 )
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
 from mcpbr_action.core.observations import Observations
+from mcpbr_action.core.schemas import mapping_at, text_at
 from mcpbr_action.core.text import one_line, plural
 
 

@@ -2,7 +2,6 @@ import json
 import re
 from collections.abc import Iterator
 
-from mcpbr_action.checks.catalog import mapping_at
 from mcpbr_action.checks.evidence import (
     calls,
     definition,
@@ -12,6 +11,7 @@ from mcpbr_action.checks.evidence import (
 )
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
+from mcpbr_action.core.schemas import mapping_at
 
 _UNKNOWN = (
     r"(unknown|no such) tool\W*($|{0})|tool\W+({0}\W+)?(not found|does not exist)"
