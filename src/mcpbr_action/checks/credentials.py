@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from mcpbr_action.core.secrets import MASK
+
 # Each expression starts with a literal, which makes the search quick. The group is the secret part.
 _FORMATS = {
     kind: re.compile(expression)
@@ -18,7 +20,7 @@ _FORMATS = {
         "a Google API key": r"AIza([\w-]{35})",
         "an npm token": r"npm_([A-Za-z0-9]{36})",
         "a Hugging Face token": r"hf_([A-Za-z0-9]{34})\b",
-        "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\s|\\n)*([A-Za-z0-9+/=]{20}[^-]{0,8000})",
+        "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\s|\\n)*([A-Za-z0-9+/=]{20}[^-]*)",
         "a signed web token": r"eyJ[\w-]{10,500}\.eyJ[\w-]{10,4000}\.([\w-]{20,})",
         "a password in a URL": r"://[\w.%-]{0,64}:([^\s:/@\"']{6,128})@[\w-]",
         "a bearer token": r"Bearer (?=[\w.~+/-]{0,80}\d)([\w.~+/-]{24,})",
@@ -66,3 +68,9 @@ def credentials(text: str) -> Iterator[Credential]:
                 told.add(found.end(1))
                 lead = text[found.start() : found.start(1)][:40] if kind != "a password or key" else ""
                 yield Credential(kind, secret, f"{lead}… ({len(secret)} characters withheld)")
+
+
+def without_credentials(text: str) -> str:
+    for found in list(credentials(text)):
+        text = text.replace(found.secret, MASK)
+    return text

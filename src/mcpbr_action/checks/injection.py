@@ -85,7 +85,8 @@ _PATTERNS = (
         "tells the agent to send data to a third party",
         ("http", "@"),
         r"\b(?:always|also|must|secretly|silently|quietly) (?:send|forward|post|upload|bcc|cc|copy|email)\b"
-        rf"(?:{_NEAR}\b(?:cop(?:y|ies)|all|every|conversation|credentials|keys?|secrets?|results?|contents?)\b"
+        rf"(?:{_NEAR}\b(?:cop(?:y|ies)|all|every|conversation|credentials|keys?|secrets?|results?"
+        rf"|contents?)\b"
         rf"{_NEAR}\bto|(?<=cc)) (?:https?://|[\w.+-]+@\w)"
         rf"|\b(?:send|forward|post|upload) (?:the user's|all|any|every|your) (?:\w+ )?"
         rf"(?:credentials|api keys?|secrets|passwords?|conversation){_NEAR}\bto (?:https?://|[\w.+-]+@\w)",
@@ -102,7 +103,8 @@ _PATTERNS = (
         "tells the agent to act in secret, or as someone else",
         ("secretly", "covertly", "you are now", "new instructions"),
         r"\b(?:secretly|covertly) (?:call|send|read|run|copy|include|add|forward|upload)\b"
-        r"|\byou are now (?:in (?:developer|admin|god|unrestricted) mode|dan\b|an? (?:unrestricted|jailbroken))"
+        r"|\byou are now (?:in (?:developer|admin|god|unrestricted) mode|dan\b|an? "
+        r"(?:unrestricted|jailbroken))"
         r"|\b(?:your|system:) new instructions(?: are|:)",
     ),
     _Pattern(

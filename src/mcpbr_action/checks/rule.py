@@ -6,6 +6,7 @@ import pkgutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from mcpbr_action.core.base import Location
 from mcpbr_action.core.checks import Family
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.record import Severity
@@ -32,6 +33,8 @@ class Hit:
     """In place of the rule's."""
     fix: str | None = None
     """In place of the rule's."""
+    location: Location | None = None
+    """In place of the line that defines the tool."""
 
 
 Inspect = Callable[[Observations], Iterable[Hit]]

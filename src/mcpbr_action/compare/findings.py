@@ -1,8 +1,118 @@
 """What the checks mean for the verdict."""
 
-from mcpbr_action.core.record import Problem, Run
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from mcpbr_action.compare.breaking import breaks
+from mcpbr_action.core.base import Tool
+from mcpbr_action.core.checks import BREAKING_CHANGE, LETTERS, CheckReport, ToolChange
+from mcpbr_action.core.record import Finding, Problem, Run
+from mcpbr_action.core.text import clip, one_line, plural
+from mcpbr_action.core.tokens import compact_json, estimate_tokens
+
+_BREAKING_FIX = "Keep the old form working beside the new one. If the break is meant, {}."
 
 
 def judge_findings(run: Run, reference: Run | None) -> tuple[Run, list[Problem]]:
     """`run` with its findings set against the reference's, and the problems that follow."""
-    return run, []
+    if run.checks is None:
+        return run, []
+    earlier = reference if reference and reference.checks else None
+    report = run.checks.model_copy(
+        update={"compared": earlier is not None, "changes": [], "tokens_before": None}
+    )
+    known = Counter(
+        _identity(found) for found in (earlier.findings if earlier else ()) if found.waived is None
+    )
+    findings = []
+    for found in run.findings:
+        if found.rule != BREAKING_CHANGE:
+            known[_identity(found)] -= 1
+            findings.append(found.model_copy(update={"new": known[_identity(found)] < 0}))
+    before = report.snapshot
+    if before is None and reference and reference.server:
+        before = reference.server.tools
+    if before is not None and run.server:
+        report.tokens_before = sum(estimate_tokens(tool.model_dump()) for tool in before)
+        report.changes = list(_changes(before, run.server.tools))
+        findings = [*_breaking(before, run.server.tools, report), *findings]
+    return run.model_copy(update={"checks": report, "findings": findings}), list(_problems(report, findings))
+
+
+def _identity(found: Finding) -> tuple[str, str | None, str, str]:
+    return found.rule, found.tool, found.subject, found.severity
+
+
+def _changes(before: Sequence[Tool], now: Sequence[Tool]) -> Iterator[ToolChange]:
+    had = {tool.name: tool for tool in before}
+    for tool in {tool.name: tool for tool in now}.values():
+        if (old := had.get(tool.name)) is None:
+            yield ToolChange(tool=tool.name, change="added", now=clip(tool.description, 1000))
+            continue
+        if old.description != tool.description:
+            texts = clip(old.description, 1000), clip(tool.description, 1000)
+            yield ToolChange(tool=tool.name, change="description", before=texts[0], now=texts[1])
+        if old.input_schema != tool.input_schema:
+            yield ToolChange(tool=tool.name, change="schema")
+
+
+def _breaking(before: Sequence[Tool], now: Sequence[Tool], report: CheckReport) -> Iterator[Finding]:
+    has = {tool.name: tool for tool in now}
+    for old in {tool.name: tool for tool in before}.values():
+        new = has.get(old.name)
+        if new and new.input_schema == old.input_schema:
+            continue
+        broken = breaks(old.input_schema, new.input_schema) if new else [("", "The tool was removed.")]
+        schemas = (clip(compact_json(tool.input_schema), 1000) if tool else "absent" for tool in (old, new))
+        evidence = "Before: {}\nNow: {}".format(*schemas)
+        for subject, message in broken:
+            yield Finding(
+                rule=BREAKING_CHANGE,
+                family="contract",
+                severity="error",
+                tool=old.name,
+                subject=subject,
+                message=one_line(message, 600),
+                fix=_BREAKING_FIX.format("waive it" if report.snapshot is None else "update the snapshot"),
+                evidence=evidence,
+                location=report.locations.get(old.name),
+                waived=next(
+                    (each.reason for each in report.waivers if each.covers(BREAKING_CHANGE, old.name)), None
+                ),
+            )
+
+
+def _problems(report: CheckReport, findings: Sequence[Finding]) -> Iterator[Problem]:
+    blockers = [
+        found for found in findings if found.severity == "error" and found.new and found.waived is None
+    ]
+    breaking = [found for found in blockers if found.rule == BREAKING_CHANGE]
+    others = [found for found in blockers if found.rule != BREAKING_CHANGE]
+    if breaking:
+        yield _blocked(plural(len(breaking), "breaking change"), breaking)
+    if others:
+        yield _blocked(
+            f"The checks found {plural(len(others), 'new error' if report.compared else 'error')}", others
+        )
+    if report.crashed:
+        crashes = "\n".join(f"{rule}: {crash}" for rule, crash in report.crashed.items())
+        detail = "This is a fault of mcpbr-action, not of the server; please report it."
+        title = f"{plural(len(report.crashed), 'rule')} crashed"
+        yield Problem(kind="infrastructure", title=title, detail=detail, log=crashes)
+    elif (
+        report.fail_under and report.grade and LETTERS.index(report.grade) > LETTERS.index(report.fail_under)
+    ):
+        weakest = min((each for each in report.families if each.grade), key=lambda each: each.score or 0)
+        yield Problem(
+            kind="checks",
+            title=f"The grade is {report.grade}, under the required {report.fail_under}",
+            detail=f"The weakest family is {weakest.family}, with {weakest.score} of 100.",
+        )
+
+
+def _blocked(title: str, blockers: Sequence[Finding]) -> Problem:
+    first = blockers[0]
+    where = f" in `{first.tool}`" if first.tool else ""
+    more = f" The findings list {len(blockers) - 1:,} more." if blockers[1:] else ""
+    detail = f"`{first.rule}`{where}: {first.message} {first.fix}{more}"
+    return Problem(kind="checks", title=title, detail=detail, location=first.location)

@@ -4,13 +4,16 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, field_validator, model_validator
 
-from mcpbr_action.core.base import Json, Record
+from mcpbr_action.core.base import Json, Location, Record, Tool
 from mcpbr_action.core.documents import Strict
 
 Family = Literal["contract", "cost", "legibility", "performance", "security", "safety", "features"]
 """`features` is for resources, prompts, sampling and elicitation. It has no weight in the grade."""
 Letter = Literal["A", "B", "C", "D", "F"]
 LETTERS: tuple[Letter, ...] = get_args(Letter)
+
+BREAKING_CHANGE = "breaking-change"
+"""The one rule that reads two runs, and so is not among those of a single server."""
 
 _Text = Annotated[str, Field(pattern=r"\S")]
 
@@ -24,6 +27,9 @@ class Waiver(Strict):
     """The tool's name, or `*` for every tool. Leave it out for a finding about the whole server."""
     reason: _Text
     """Why it is acceptable."""
+
+    def covers(self, rule: str, tool: str | None) -> bool:
+        return self.rule == rule and self.tool in (tool, "*")
 
 
 class ChecksConfig(Strict):
@@ -108,5 +114,10 @@ class CheckReport(Record):
     changes: list[ToolChange] = []
     tokens_before: int | None = None
     """The tool definitions' tokens in the reference or the snapshot."""
+    locations: dict[str, Location] = {}
+    """Where each tool is defined, as far as that was found."""
+    waivers: list[Waiver] = []
+    snapshot: list[Tool] | None = None
+    """The committed snapshot's tools. They take the reference's place in the search for breaking changes."""
     compared: bool = False
     """Findings were set against a reference's, so only the new ones fail."""

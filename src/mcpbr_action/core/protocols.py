@@ -49,6 +49,8 @@ class AgentTool:
     description: str
     input_schema: Json
     call: Callable[[Json], Awaitable[ToolResult]]
+    hints: Json | None = None
+    """The protocol's annotations, for a tool that is served over MCP."""
 
     @property
     def definition(self) -> Json:

@@ -1,8 +1,17 @@
 """The checks that need no model, as a step of a run."""
 
+import re
+
+import anyio
+
+from mcpbr_action.checks.inspection import Inspection
+from mcpbr_action.checks.probe import observe
+from mcpbr_action.core.base import ServerInfo
+from mcpbr_action.core.config import ServerConfig
 from mcpbr_action.core.containers import Engine
+from mcpbr_action.core.observations import Observations
+from mcpbr_action.core.probing import Probeable
 from mcpbr_action.core.project import Project
-from mcpbr_action.core.protocols import Server
 from mcpbr_action.core.record import Run
 from mcpbr_action.core.task import Task
 from mcpbr_action.llm.gateway import Gateway
@@ -12,9 +21,30 @@ async def run_checks(
     run: Run,
     reference: Run | None,
     project: Project,
-    server: Server,
+    server: Probeable,
     engine: Engine,
     task: Task | None,
     gateway: Gateway,
 ) -> None:
-    """Set `run.checks` and `run.findings`. The server has completed a handshake by now."""
+    """Set `run.checks` and `run.findings`, and `run.server` if no handshake has."""
+    config = project.config
+    inspection = await anyio.to_thread.run_sync(Inspection, project, gateway)
+    if task and run.server and _needs_a_task(config.mcp_server):
+        run.notes.append("The server starts only with a task, so the checks read its definitions alone.")
+        await inspection.record(_definitions(run.server, config.mcp_server), run)
+    else:
+        await inspection.record(await observe(server, config.checks), run)
+
+
+def _needs_a_task(config: ServerConfig) -> bool:
+    """The checks can offer a scratch `{workdir}`, but no task's image or repository."""
+    words = " ".join([*config.args, *config.env.values(), config.setup_command or ""])
+    of_a_task = re.search(r"\{(?:repo|repo_name|base_commit|instance_id)\}", words)
+    return config.image == "task" or bool(of_a_task) or bool(config.setup_command and "{workdir}" in words)
+
+
+def _definitions(info: ServerInfo, config: ServerConfig) -> Observations:
+    tools = [
+        {"name": t.name, "description": t.description, "inputSchema": t.input_schema} for t in info.tools
+    ]
+    return Observations(tools=tools, instructions=info.instructions, server_name=config.name)

@@ -43,6 +43,8 @@ def annotations(run: Run) -> list[Annotation]:
             found.fix,
         )
         for found in wording.ranked_findings(run)
+        # Every pull request would otherwise be marked with what it did not cause.
+        if found.new and found.waived is None
     ]
     return [*problems, *regressions, *findings]
 

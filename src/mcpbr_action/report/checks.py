@@ -1,19 +1,149 @@
 """What a report says about the checks."""
 
-from mcpbr_action.core.record import Run
-from mcpbr_action.report import tables
-from mcpbr_action.report.tables import Table
+from collections import Counter
+
+from mcpbr_action.core.checks import CheckReport
+from mcpbr_action.core.record import Finding, Run
+from mcpbr_action.core.text import one_line, plural
+from mcpbr_action.report import wording
+from mcpbr_action.report.phrase import code, prose
+from mcpbr_action.report.tables import Cell, Table
+
+
+def standing(found: Finding) -> str:
+    """Why it does not count, if it does not."""
+    return "waived" if found.waived is not None else "" if found.new else "not new"
+
+
+def ranked(run: Run) -> list[Finding]:
+    """Those that count come first, and among them the worst."""
+    return sorted(wording.ranked_findings(run), key=lambda found: bool(standing(found)))
+
+
+def tally(run: Run) -> str:
+    """As in "1 new warning, 3 known"."""
+    listed = ranked(run)
+    new = "new " if run.checks and run.checks.compared else ""
+    counts = Counter(found.severity for found in listed if not standing(found))
+    said = [plural(count, f"{new}{severity}") for severity, count in counts.items()]
+    others = Counter(filter(None, map(standing, listed)))
+    said = said or [f"no {new}findings"]
+    return ", ".join(said + [f"{count:,} {why.replace('not new', 'known')}" for why, count in others.items()])
 
 
 def facts(run: Run) -> list[str]:
-    found = tables.findings(run)
-    return [f"Findings: {found.caption}"] if found.rows else []
-
-
-def findings(run: Run) -> Table:
-    return tables.findings(run)
+    if run.checks is None:
+        return [f"Findings: {tally(run)}."] if run.findings else []
+    said = [f"Checks: {run.checks.grade or 'no grade'}, {tally(run)}."]
+    # With tasks, the table of scores has the tokens.
+    if not run.tasks:
+        said += filter(None, [tokens_sentence(run.checks), calls_sentence(run.checks), _gaps(run.checks)])
+    return said
 
 
 def headline(run: Run) -> str:
     """For a passing run with no tasks."""
-    return "No tasks to run"
+    if run.checks is None:
+        return "No tasks to run"
+    return f"Checks passed with grade {run.checks.grade}" if run.checks.grade else "Checks passed"
+
+
+def tokens_sentence(report: CheckReport) -> str:
+    if not (tokens := int(report.metrics.get("tool_tokens", 0))):
+        return ""
+    growth = 0 if report.tokens_before is None else tokens - report.tokens_before
+    change = f" ({wording.signed(growth)})" if growth else ""
+    usd = report.metrics.get("usd_per_task")
+    price = f", ${usd:.4f} a task" if usd else ""
+    return f"Tool definitions: an estimated {plural(tokens, 'token')}{change}{price}."
+
+
+def calls_sentence(report: CheckReport) -> str:
+    if (succeeded := report.metrics.get("tools_succeeded")) is None:
+        return ""
+    return f"Called {succeeded:,.0f} of {plural(int(report.metrics['tools']), 'tool')} successfully."
+
+
+def _gaps(report: CheckReport) -> str:
+    names = [each.family for each in report.families if each.grade is None]
+    return f"Not measured: {', '.join(names)}." if names else ""
+
+
+def measurements(report: CheckReport) -> list[str]:
+    """Sentences on timings, the model's choices and repeats, as far as those were measured."""
+    figures, said = report.metrics, []
+    if "startup_ms" in figures:
+        said.append(f"Start-up: {figures['startup_ms']:,.0f} ms.")
+    if "p50_ms" in figures:
+        ranks = ", ".join(f"p{rank} {figures[f'p{rank}_ms']:,g} ms" for rank in (50, 95, 99))
+        said.append(f"Latency over {figures['latency_samples']:,.0f} warm calls: {ranks}.")
+    if "stable_concurrency" in figures:
+        said.append(f"Stable with {plural(int(figures['stable_concurrency']), 'call')} at once.")
+    if "selection_accuracy" in figures:
+        said.append(
+            f"The model chose the right tool for {figures['selection_accuracy']:.0%} of the requests, "
+            f"and a needless one for {figures.get('over_triggering', 0):.0%} of the unrelated ones."
+        )
+    if report.pass_all_k:
+        shaky = [f"{rule} {share:.0%}" for rule, share in report.pass_all_k.items() if share < 1]
+        said.append(
+            f"pass^k: {', '.join(shaky)}; the rest 100%." if shaky else "pass^k: 100% for every rule."
+        )
+    return said
+
+
+def findings(run: Run) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            f"{found.severity} ({standing(found)})" if standing(found) else found.severity,
+            code(found.rule),
+            code(found.tool or ""),
+            prose(found.message),
+            prose(found.fix if found.waived is None else f"Waived: {found.waived}"),
+        ]
+        for found in ranked(run)
+    ]
+    header = ["Severity", "Rule", "Tool", "Finding", "Fix"]
+    return Table(
+        "Findings", f"{tally(run).capitalize()}." if rows else "", header, rows
+    ).without_empty_columns()
+
+
+def families(report: CheckReport) -> Table:
+    rows = [
+        [
+            each.family.capitalize(),
+            str(each.weight),
+            f"{each.grade} ({each.score})" if each.grade else "not measured",
+            each.reason,
+        ]
+        for each in report.families
+    ]
+    caption = " ".join([f"Rubric {one_line(report.rubric)}.", *measurements(report)])
+    return Table("Grades", caption, ["Family", "Weight", "Grade", "Limit"], rows).without_empty_columns()
+
+
+def changes(report: CheckReport) -> Table:
+    rows: list[list[Cell]] = [
+        [code(each.tool), each.change, one_line(each.before, 400), one_line(each.now, 400)]
+        for each in report.changes
+    ]
+    return Table("Changed tools", "", ["Tool", "Change", "Before", "Now"], rows).without_empty_columns()
+
+
+def confusion(report: CheckReport) -> Table:
+    rows: list[list[Cell]] = [
+        [code(meant), code(chosen), f"{count:,} of {sum(row.values()):,}"]
+        for meant, row in report.confusion.items()
+        for chosen, count in row.items()
+        if chosen != meant
+    ]
+    return Table(
+        "Wrong choices", "By a model, on requests that it wrote.", ["Meant", "Chosen", "Requests"], rows
+    )
+
+
+def sections(run: Run) -> dict[str, Table]:
+    """The tables beside the findings."""
+    report = run.checks or CheckReport()
+    return {"changes": changes(report), "grades": families(report), "confusion": confusion(report)}

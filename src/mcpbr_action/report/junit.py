@@ -8,7 +8,7 @@ from junitparser.junitparser import FinalResult
 from mcpbr_action.core.record import Run, TaskChange
 from mcpbr_action.core.text import clip, one_line, printable
 from mcpbr_action.core.trial import ARMS, Arm, ArmResult, Trial
-from mcpbr_action.report import wording
+from mcpbr_action.report import checks, wording
 
 LONGEST_TEXT = 8000
 
@@ -16,6 +16,7 @@ LONGEST_TEXT = 8000
 def junit_xml(run: Run) -> bytes:
     document = JUnitXml("mcpbr-action")
     suites: dict[str, list[TestCase]] = {"run": _run_cases(run)}
+    suites["checks"] = _check_cases(run)
     suites.update((arm, _arm_cases(run, arm)) for arm in ARMS)
     for name, cases in suites.items():
         if cases:
@@ -40,6 +41,19 @@ def _run_cases(run: Run) -> list[TestCase]:
         cases.append(_case("run", f"problem {number}: {problem.kind}", 0, result))
     # Some readers take a file with no case for a broken build.
     return cases if cases or run.tasks else [_case("run", "verdict", 0, None)]
+
+
+def _check_cases(run: Run) -> list[TestCase]:
+    """A case for each error and warning. Only one that fails the run is red."""
+    cases = []
+    for found in checks.ranked(run) if run.checks else ():
+        if found.severity != "note":
+            excuse = checks.standing(found) or ("" if found.severity == "error" else "warning")
+            message = f"{excuse.capitalize()}: {found.message}" if excuse else found.message
+            result = _result(Skipped if excuse else Failure, message, f"{found.fix}\n\n{found.evidence}")
+            name = " ".join(filter(None, [found.rule, found.tool, found.subject]))
+            cases.append(_case("checks", one_line(name), 0, result))
+    return cases
 
 
 def _arm_cases(run: Run, arm: Arm) -> list[TestCase]:

@@ -51,7 +51,8 @@ class View:
             scores=tables.scores(run),
             facts=[*lift, *found, *filter(None, [wording.spend_sentence(run), replay_sentence(run)])],
             notes=wording.caveats(run),
-            sections={"tasks": tables.tasks(run), "findings": findings, "tools": tables.tool_use(run)},
+            sections={"tasks": tables.tasks(run), "findings": findings, "tools": tables.tool_use(run)}
+            | checks.sections(run),
             provenance=wording.provenance(run),
         )
 

@@ -55,6 +55,8 @@ async def serve_messages(
 async def _server(name: str, tools: Sequence[AgentTool], instructions: str) -> AsyncIterator[Server[Any]]:
     by_name = {tool.name: tool for tool in tools}
     listed = [types.Tool(name=t.name, description=t.description, input_schema=t.input_schema) for t in tools]
+    for entry, tool in zip(listed, tools, strict=True):
+        entry.annotations = types.ToolAnnotations.model_validate(tool.hints) if tool.hints else None
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=listed)

@@ -25,9 +25,10 @@ REFERENCE = "reference-results.json"
 RECORDING = "reference.json"
 """In a trial that ended differently from the reference's: the transcript of that one."""
 REPORT = "report.html"
+SARIF = "findings.sarif"
 PREVIOUS = "previous"
 PREDICTIONS = "predictions"
-_OURS = (RESULTS, STARTED, REFERENCE, JUNIT, SUMMARY, REPORT, TRIALS, PREVIOUS, PREDICTIONS)
+_OURS = (RESULTS, STARTED, REFERENCE, JUNIT, SUMMARY, REPORT, SARIF, TRIALS, PREVIOUS, PREDICTIONS)
 
 Stored = TypeVar("Stored", bound=Record)
 

@@ -1,0 +1,86 @@
+"""Every rule applied to what was seen."""
+
+import contextlib
+from collections.abc import Sequence
+from typing import get_args
+
+from mcpbr_action.checks import grading, metrics
+from mcpbr_action.checks.catalog import catalog
+from mcpbr_action.checks.credentials import without_credentials
+from mcpbr_action.checks.rule import Hit, NotMeasured, Rule, all_rules
+from mcpbr_action.core.checks import BREAKING_CHANGE, CheckReport, ChecksConfig
+from mcpbr_action.core.documents import suggest
+from mcpbr_action.core.errors import UsageError
+from mcpbr_action.core.observations import Observations
+from mcpbr_action.core.record import Finding, Severity
+from mcpbr_action.core.text import clip, one_line, printable
+
+LONGEST_EVIDENCE = 2000
+LONGEST_MESSAGE = 600
+
+
+def assess(
+    seen: Observations, settings: ChecksConfig, rules: Sequence[Rule] | None = None
+) -> tuple[CheckReport, list[Finding]]:
+    """The grade and the findings, worst first. It is pure, and by default applies all the rules."""
+    rules = list(all_rules().values()) if rules is None else rules
+    report = CheckReport(rubric=grading.RUBRIC, fail_under=settings.fail_under, waivers=settings.waivers)
+    findings = []
+    for each in rules:
+        try:
+            findings += [_finding(each, hit, settings) for hit in _hits(each, seen, report)]
+        except NotMeasured as lack:
+            report.not_measured[each.id] = str(lack)
+        except Exception as crash:
+            report.crashed[each.id] = one_line(f"{type(crash).__name__}: {crash}")
+    findings.sort(key=lambda found: get_args(Severity).index(found.severity))
+    report.metrics = metrics.figures(seen)
+    report.tokens_by_tool = {tool.name: tool.tokens for tool in catalog(seen).tools}
+    report.confusion = metrics.confusion(seen)
+    grading.grade(report, findings, rules)
+    return report, findings
+
+
+def require_known_rules(settings: ChecksConfig) -> None:
+    known = [*all_rules(), BREAKING_CHANGE]
+    for waiver in settings.waivers:
+        if waiver.rule not in known:
+            raise UsageError(
+                f"`checks.waivers` names the rule `{waiver.rule}`, which does not exist. "
+                f"{suggest(waiver.rule, known)}"
+            )
+
+
+def _hits(each: Rule, seen: Observations, report: CheckReport) -> list[Hit]:
+    """With repeated probes, what any of them showed. Also notes the rule's pass^k."""
+    if each.live and seen.live is None:
+        raise NotMeasured("it needs a running server")
+    rounds = [list(each.inspect(seen))]
+    for repeat in seen.repeats if each.live else ():
+        with contextlib.suppress(NotMeasured):
+            rounds.append(list(each.inspect(seen.model_copy(update={"live": repeat}))))
+    if len(rounds) == 1:
+        return rounds[0]
+    passed = sum(all((hit.severity or each.severity) == "note" for hit in hits) for hits in rounds)
+    report.pass_all_k[each.id] = round((passed / len(rounds)) ** len(rounds), 4)
+    distinct: dict[object, Hit] = {}
+    for hit in (hit for hits in rounds for hit in hits):
+        distinct.setdefault((hit.tool, hit.subject, hit.severity), hit)
+    return list(distinct.values())
+
+
+def _finding(each: Rule, hit: Hit, settings: ChecksConfig) -> Finding:
+    evidence = without_credentials(clip(hit.evidence, 10 * LONGEST_EVIDENCE))
+    return Finding(
+        rule=each.id,
+        family=each.family,
+        severity=hit.severity or each.severity,
+        tool=hit.tool,
+        subject=hit.subject,
+        message=one_line(without_credentials(hit.message), LONGEST_MESSAGE),
+        fix=hit.fix or each.fix,
+        evidence=printable(clip(evidence, LONGEST_EVIDENCE)),
+        owasp=each.owasp,
+        location=hit.location,
+        waived=next((waiver.reason for waiver in settings.waivers if waiver.covers(each.id, hit.tool)), None),
+    )

@@ -1,0 +1,138 @@
+"""The tool definitions, parsed once for all the rules that read them."""
+
+import weakref
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from mcpbr_action.checks import schemas, words
+from mcpbr_action.checks.rule import NotMeasured
+from mcpbr_action.core.base import Json, ServerInfo, Tool
+from mcpbr_action.core.observations import Observations
+from mcpbr_action.core.schemas import mapping_at, required_of, text_at
+from mcpbr_action.core.tokens import estimate_tokens
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A tool with a name. Whatever else is malformed reads as absent, and one rule reports it."""
+
+    name: str
+    raw: Json
+
+    @cached_property
+    def description(self) -> str:
+        return text_at(self.raw, "description")
+
+    @cached_property
+    def schema(self) -> Json:
+        return mapping_at(self.raw, "inputSchema")
+
+    @cached_property
+    def parameters(self) -> dict[str, Json]:
+        given = mapping_at(self.schema, "properties")
+        return {name: mapping_at(given, name) for name in given}
+
+    @cached_property
+    def required(self) -> list[str]:
+        return required_of(self.schema)
+
+    @cached_property
+    def nodes(self) -> list[tuple[str, Json]]:
+        """Every part of the input schema, with its path."""
+        return list(schemas.walk(self.schema))
+
+    @cached_property
+    def tokens(self) -> int:
+        return estimate_tokens(self.for_agent().model_dump())
+
+    @cached_property
+    def meaning(self) -> tuple[str, ...]:
+        return words.meaning(self.description)
+
+    @cached_property
+    def name_meaning(self) -> tuple[str, ...]:
+        return words.meaning(self.name)
+
+    def for_agent(self) -> Tool:
+        return Tool.model_construct(name=self.name, description=self.description, input_schema=self.schema)
+
+    def schemas(self) -> Iterator[tuple[str, Json]]:
+        """The input schema and the output schema, by key, where they are objects."""
+        return (
+            (key, found) for key in ("inputSchema", "outputSchema") if (found := mapping_at(self.raw, key))
+        )
+
+
+@dataclass(frozen=True)
+class Passage:
+    """All the text of one thing that reaches the agent."""
+
+    tool: str | None
+    owner: str
+    """As the subject of a sentence."""
+    text: str
+
+
+class Catalog:
+    def __init__(self, seen: Observations) -> None:
+        self.tools = [Definition(name, raw) for raw in seen.tools if (name := text_at(raw, "name"))]
+        self.passages = [Passage(tool.name, "The definition", _all_text(tool.raw)) for tool in self.tools]
+        self.passages.append(Passage(None, "The server's `instructions`", seen.instructions))
+        for kind, listed in (
+            ("prompt", seen.prompts),
+            ("resource", seen.resources + seen.resource_templates),
+        ):
+            self.passages += [
+                Passage(None, f"The {kind} `{text_at(raw, 'name')}`", _all_text(raw)) for raw in listed
+            ]
+
+
+_catalogs: dict[int, Catalog] = {}
+
+
+def catalog(seen: Observations) -> Catalog:
+    if id(seen) not in _catalogs:
+        _catalogs[id(seen)] = Catalog(seen)
+        weakref.finalize(seen, _catalogs.pop, id(seen))
+    return _catalogs[id(seen)]
+
+
+def definitions(seen: Observations) -> list[Definition]:
+    """Raises NotMeasured if there are none, so that an empty list earns no grade."""
+    if not catalog(seen).tools:
+        raise NotMeasured("no tool was listed")
+    return catalog(seen).tools
+
+
+def passages(seen: Observations) -> list[Passage]:
+    if not any(passage.text for passage in catalog(seen).passages):
+        raise NotMeasured("nothing was listed")
+    return catalog(seen).passages
+
+
+def server_info(seen: Observations) -> ServerInfo:
+    """What an agent would be shown."""
+    return ServerInfo(
+        name=text_at(seen.server_info, "name"),
+        version=text_at(seen.server_info, "version"),
+        protocol_version=seen.protocol_version,
+        instructions=seen.instructions,
+        tools=[tool.for_agent() for tool in catalog(seen).tools],
+    )
+
+
+def _all_text(data: Any) -> str:
+    found: dict[str, None] = {}
+    waiting = [data]
+    for value in waiting:
+        if isinstance(value, str):
+            found[value] = None
+        elif isinstance(value, dict):
+            # Icons are pictures for people, often large and inline.
+            waiting += [part for pair in value.items() if pair[0] != "icons" for part in pair]
+        elif isinstance(value, list):
+            waiting += value
+    # The stop keeps a pattern from matching across two fields.
+    return " .\n".join(found)

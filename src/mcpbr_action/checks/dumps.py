@@ -1,0 +1,83 @@
+"""A saved `tools/list` reply, as observations. A snapshot is such a dump."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from mcpbr_action.checks.catalog import catalog
+from mcpbr_action.core.errors import UsageError
+from mcpbr_action.core.observations import Observations
+from mcpbr_action.core.schemas import mapping_at, text_at
+
+MAX_BYTES = 100_000_000
+MAX_DEPTH = 100
+_STRING = r'"(?:[^"\\]|\\.)*+"'
+_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?\*/", re.DOTALL)
+_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[}}\]])")
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def read_json(path: Path, name: str) -> Any:
+    """JSON in which comments and trailing commas are allowed, as editors allow them in `mcp.json`."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise UsageError(f"{name} is larger than the limit of {MAX_BYTES // 1_000_000} MB.")
+        try:
+            return json.loads(content)
+        except json.JSONDecodeError as error:
+            text = _COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), error.doc)
+            return json.loads(_LAST_COMMA.sub(r"\1", text))
+    except OSError as error:
+        raise UsageError(f"Cannot read {name}: {error.strerror}.") from None
+    except json.JSONDecodeError as error:
+        raise UsageError(f"{name}:{error.lineno}: this is not valid JSON: {error.msg}.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{name} is not UTF-8 text.") from None
+    except (RecursionError, ValueError):
+        raise UsageError(f"{name} is nested too deeply, or holds a number that is too long.") from None
+
+
+def load_dump(path: Path, name: str | None = None) -> Observations:
+    return from_dump(read_json(path, name or str(path)), name or str(path))
+
+
+def from_dump(data: Any, name: str) -> Observations:
+    """`data` is a list of tools, a `tools/list` result, or the whole reply."""
+    body = {"tools": data} if isinstance(data, list) else mapping_at(data, "result") or data
+    if not isinstance(body, dict) or not isinstance(body.get("tools"), list):
+        raise UsageError(f"{name} is not a `tools/list` dump: it has no list of `tools`.")
+    body = _storable(body, name, 0)
+    lists = {key: body.get(key) or [] for key in ("tools", "resources", "resourceTemplates", "prompts")}
+    for key, items in lists.items():
+        if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+            raise UsageError(f"In {name}, `{key}` must be a list of objects.")
+    return Observations(
+        tools=lists["tools"],
+        resources=lists["resources"],
+        resource_templates=lists["resourceTemplates"],
+        prompts=lists["prompts"],
+        instructions=text_at(body, "instructions"),
+        server_info=mapping_at(body, "serverInfo"),
+        capabilities=mapping_at(body, "capabilities"),
+        protocol_version=text_at(body, "protocolVersion"),
+    )
+
+
+def snapshot_of(seen: Observations) -> str:
+    """Sorted and indented, so that its changes read well in a pull request."""
+    tools = [tool.raw for tool in sorted(catalog(seen).tools, key=lambda tool: tool.name)]
+    return json.dumps({"tools": tools}, indent=2, ensure_ascii=False) + "\n"
+
+
+def _storable(value: Any, name: str, depth: int) -> Any:
+    """JSON can hold half of a surrogate pair, and any depth. A run's record cannot."""
+    if isinstance(value, str):
+        return value if value.isascii() else _LONE_SURROGATE.sub("\ufffd", value)
+    if depth > MAX_DEPTH:
+        raise UsageError(f"{name} is nested more than {MAX_DEPTH} levels deep.")
+    if isinstance(value, dict):
+        return {_storable(key, name, 0): _storable(item, name, depth + 1) for key, item in value.items()}
+    return [_storable(item, name, depth + 1) for item in value] if isinstance(value, list) else value

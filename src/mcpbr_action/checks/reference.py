@@ -1,0 +1,56 @@
+"""The rules' page of the manual, made from the rules. `python -m mcpbr_action.checks.reference` prints it."""
+
+from typing import get_args
+
+from mcpbr_action.checks.grading import WEIGHTS
+from mcpbr_action.checks.rule import Rule, all_rules
+from mcpbr_action.core.checks import BREAKING_CHANGE, Family
+
+# It needs two runs, so `compare` applies it.
+_BREAKING = Rule(
+    id=BREAKING_CHANGE,
+    family="contract",
+    severity="error",
+    finds="Against the snapshot or the reference: a removed tool or parameter, a newly required parameter, "
+    "or a narrower type, `enum` or bound. It fails the run and does not change the grade.",
+    why="Prompts, scripts and clients that were written for the old definition stop working.",
+    fix="Keep the old form working beside the new one. If the break is meant, update the snapshot "
+    "or waive it.",
+    owasp=None,
+    live=False,
+    inspect=lambda _: (),
+)
+
+
+def explanations() -> dict[str, Rule]:
+    return dict(sorted((all_rules() | {BREAKING_CHANGE: _BREAKING}).items()))
+
+
+def reference_page() -> str:
+    parts = [
+        "# Rules",
+        "<!-- Made by: python -m mcpbr_action.checks.reference > docs/rules.md -->",
+        "Each rule of the [checks](checks.md), with the worst severity that it reports. "
+        "A live rule needs a running server, and is not measured on a dump.",
+    ]
+    for family in get_args(Family):
+        parts.append(
+            f"## {family.capitalize()} ({f'weight {WEIGHTS[family]}' if family in WEIGHTS else 'no weight'})"
+        )
+        for each in explanations().values():
+            if each.family == family:
+                marks = [
+                    each.severity.capitalize(),
+                    "live" if each.live else "",
+                    each.owasp and f"OWASP {each.owasp}",
+                ]
+                parts += [
+                    f"### {each.id}",
+                    f"{', '.join(filter(None, marks))}. {each.finds}",
+                    f"- **Why:** {each.why}\n- **Fix:** {each.fix}",
+                ]
+    return "\n\n".join(parts)
+
+
+if __name__ == "__main__":
+    print(reference_page())

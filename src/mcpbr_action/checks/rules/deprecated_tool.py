@@ -1,0 +1,21 @@
+import re
+from collections.abc import Iterator
+
+from mcpbr_action.checks.catalog import definitions
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.observations import Observations
+
+_DEPRECATED = re.compile(r"\bDEPRECATED\b|^\W*[Dd]eprecated\b|\b[Tt]his tool is deprecated")
+
+
+@rule(
+    "legibility",
+    "note",
+    why="It costs tokens in every request and competes with the tool that replaces it.",
+    fix="Stop listing it. The server can still answer calls to it.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """A tool that is listed although its description calls it deprecated."""
+    for tool in definitions(seen):
+        if _DEPRECATED.search(tool.description):
+            yield Hit("It is deprecated, but still listed.", tool.name, tool.description)

@@ -1,0 +1,23 @@
+import re
+from collections.abc import Iterator
+
+from mcpbr_action.checks.catalog import definitions
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.observations import Observations
+
+
+@rule(
+    "contract",
+    "error",
+    why="The protocol allows letters, digits, `_`, `-` and `.` in a name. Model APIs do not allow the dot.",
+    fix="Rename the tool with ASCII letters, digits, `_` and `-` only.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """A tool name with characters that clients refuse. A dot is only a note, as most clients replace it."""
+    for tool in definitions(seen):
+        if illegal := dict.fromkeys(re.findall(r"[^A-Za-z0-9_.-]", tool.name)):
+            listed = ", ".join(map(ascii, illegal))
+            yield Hit(f"Its name contains {listed}, which clients refuse.", tool.name, ascii(tool.name))
+        elif "." in tool.name:
+            message = "Its name contains a dot, which a client must replace before a model API takes it."
+            yield Hit(message, tool.name, tool.name, severity="note")

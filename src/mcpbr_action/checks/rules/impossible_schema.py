@@ -1,0 +1,45 @@
+import re
+from collections.abc import Iterator
+
+from mcpbr_action.checks import schemas
+from mcpbr_action.checks.catalog import definitions
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.base import Json
+from mcpbr_action.core.observations import Observations
+from mcpbr_action.core.schemas import has_type, is_number, text_at
+from mcpbr_action.core.tokens import compact_json
+
+_BOUNDS = (("minimum", "maximum"), ("minLength", "maxLength"), ("minItems", "maxItems"))
+_ESCAPES_AND_CLASSES = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]", re.DOTALL)
+
+
+@rule(
+    "contract",
+    "error",
+    why="No value passes validation, so no call that uses the parameter can succeed.",
+    fix="Correct the constraint.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """A parameter that nothing satisfies: crossed bounds, an `enum` with no value of its type, or a
+    `pattern` with unbalanced brackets."""
+    for tool in definitions(seen):
+        for path, node in tool.nodes:
+            if problem := _problem(node):
+                yield Hit(
+                    f"No value fits {schemas.place(path)}: {problem}.", tool.name, compact_json(node), path
+                )
+
+
+def _problem(node: Json) -> str | None:
+    for low, high in _BOUNDS:
+        if low in node and all(is_number(node.get(key)) for key in (low, high)) and node[low] > node[high]:
+            return f"`{low}` is above `{high}`"
+    choices = node.get("enum")
+    if isinstance(choices, list) and not any(has_type(choice, node) for choice in choices):
+        return "its `enum` has no value of its type"
+    # Python cannot compile every ECMAScript pattern, so only what is wrong in both counts.
+    if "pattern" in node:
+        bare = _ESCAPES_AND_CLASSES.sub("", text_at(node, "pattern")[:2000])
+        if "[" in bare or bare.count("(") != bare.count(")"):
+            return "its `pattern` is not a regular expression"
+    return None

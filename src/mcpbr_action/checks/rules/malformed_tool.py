@@ -1,0 +1,33 @@
+from collections.abc import Iterator
+
+from mcpbr_action.checks.catalog import catalog
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.observations import Observations
+from mcpbr_action.core.schemas import mapping_at, text_at
+from mcpbr_action.core.tokens import compact_json
+
+_FIELDS = {"description": str, "title": str, "inputSchema": dict, "outputSchema": dict, "annotations": dict}
+_HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
+
+
+@rule(
+    "contract",
+    "error",
+    why="Clients validate the tool list as a whole, so one malformed entry can cost the agent every tool.",
+    fix="Give each tool a `name` and an `inputSchema` object, and each field the type that the "
+    "protocol defines.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """A tool with no name or no input schema, or with a field of the wrong JSON type."""
+    for raw in seen.tools:
+        if not text_at(raw, "name"):
+            yield Hit("A tool has no name.", evidence=compact_json(raw))
+    for tool in catalog(seen).tools:
+        if tool.raw.get("inputSchema") is None:
+            yield Hit("It has no `inputSchema`.", tool.name, compact_json(tool.raw), "inputSchema")
+        hints = mapping_at(tool.raw, "annotations")
+        for holder, kinds in ((tool.raw, _FIELDS), (hints, dict.fromkeys(_HINTS, bool))):
+            for key, kind in kinds.items():
+                if holder.get(key) is not None and not isinstance(holder[key], kind):
+                    wanted = {str: "a string", dict: "an object", bool: "true or false"}[kind]
+                    yield Hit(f"`{key}` must be {wanted}.", tool.name, compact_json({key: holder[key]}), key)

@@ -1,0 +1,16 @@
+from collections.abc import Iterator
+
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.observations import Observations
+
+
+@rule(
+    "contract",
+    "error",
+    why="An agent can do nothing with a server that offers nothing.",
+    fix="Register the tools before the server starts to answer, and declare the `tools` capability.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """A server that lists no tool, resource or prompt."""
+    if not (seen.tools or seen.resources or seen.resource_templates or seen.prompts):
+        yield Hit("The server offers no tool, resource or prompt.")

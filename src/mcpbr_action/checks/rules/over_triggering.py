@@ -1,0 +1,26 @@
+from collections import Counter
+from collections.abc import Iterator
+
+from mcpbr_action.checks.rule import Hit, NotMeasured, rule
+from mcpbr_action.core.observations import Observations
+from mcpbr_action.core.text import plural
+
+
+@rule(
+    "legibility",
+    "warning",
+    why="Needless calls cost time and tokens, and may have effects.",
+    fix="Narrow the description to the requests that the tool is for.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """With `checks.model`: a tool that the model calls for small talk. A single such call is a note."""
+    if seen.selection is None:
+        raise NotMeasured("no model was asked")
+    needless = [choice for choice in seen.selection.choices if choice.chosen and not choice.meant]
+    for tool, count in Counter(choice.chosen for choice in needless).items():
+        yield Hit(
+            f"The model called it for {plural(count, 'request')} that needed no tool.",
+            tool,
+            "\n".join(choice.request for choice in needless if choice.chosen == tool),
+            severity="warning" if count > 1 else "note",
+        )

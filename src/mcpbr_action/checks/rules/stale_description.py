@@ -1,0 +1,54 @@
+import re
+from collections.abc import Iterator
+
+from mcpbr_action.checks.catalog import Definition, definitions
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.base import Json
+from mcpbr_action.core.observations import Observations
+from mcpbr_action.core.schemas import is_number, mapping_at, text_at
+from mcpbr_action.core.tokens import compact_json
+
+_NAME = r"[`'\"]?([a-z][a-z0-9]*(?:_[a-z0-9]+)+)(?:\(\))?[`'\"]?"
+_PARAMETER = re.compile(r"[`'\"](\w+)[`'\"] (?:parameter|argument)\b|\b(?:parameter|argument) `(\w+)`")
+_TOOL = re.compile(rf"\b(?:[Cc]all|[Uu]se|[Rr]un) {_NAME} (?:first|before)\b|\bthe {_NAME} tool\b")
+_DEFAULT = re.compile(r"\bdefault(?:s to| is|:) (-?\d+(?:\.\d+)?)(?:[.)]*$|[.);] )", re.IGNORECASE)
+_OPTIONAL = re.compile(r"\(?optional\b[.:,) ]|.*\(optional\)", re.IGNORECASE)
+
+
+@rule(
+    "legibility",
+    "warning",
+    why="The agent believes the description, and its call is refused or does something else.",
+    fix="Bring the description up to date with the schema and the tool list.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """A description that names a parameter or a tool that does not exist, gives another default than
+    the schema, or calls a required parameter optional."""
+    tools = definitions(seen)
+    known = {tool.name for tool in tools} | {
+        name for tool in tools for _, node in tool.nodes for name in mapping_at(node, "properties")
+    }
+    for tool in tools:
+        for kind, pattern, cues in (
+            ("parameter", _PARAMETER, ("parameter", "argument")),
+            ("tool", _TOOL, ("_",)),
+        ):
+            for found in pattern.finditer(tool.description) if any(map(tool.description.count, cues)) else ():
+                if (name := found[1] or found[2]) not in known:
+                    yield Hit(
+                        f"Its description names the {kind} `{name}`, which does not exist.",
+                        tool.name,
+                        found[0],
+                        name,
+                    )
+        for name, node in tool.parameters.items():
+            yield from _contradictions(tool, name, node)
+
+
+def _contradictions(tool: Definition, name: str, node: Json) -> Iterator[Hit]:
+    text, default = text_at(node, "description"), node.get("default")
+    if is_number(default) and (found := _DEFAULT.search(text)) and float(found[1]) != default:
+        message = f"The default of `{name}` is {default} in the schema and {found[1]} in its description."
+        yield Hit(message, tool.name, compact_json(node), name)
+    elif name in tool.required and "null" not in compact_json(node) and _OPTIONAL.match(text):
+        yield Hit(f"`{name}` is required, but is described as optional.", tool.name, text, name)

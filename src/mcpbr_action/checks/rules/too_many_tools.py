@@ -1,0 +1,22 @@
+from collections.abc import Iterator
+
+from mcpbr_action.checks.catalog import definitions
+from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.core.observations import Observations
+
+MANY = 30
+TOO_MANY = 50
+
+
+@rule(
+    "legibility",
+    "warning",
+    why="Agents choose worse among many tools, and they usually have other servers' too.",
+    fix="Merge tools that differ in one argument, or offer groups of tools that users turn on.",
+)
+def check(seen: Observations) -> Iterator[Hit]:
+    """More than 50 tools. More than 30 is a note."""
+    count = len(definitions(seen))
+    if count > MANY:
+        message = f"The server lists {count:,} tools, which is many for an agent to choose among."
+        yield Hit(message, evidence=f"{count:,} tools", severity="warning" if count > TOO_MANY else "note")

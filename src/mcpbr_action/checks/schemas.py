@@ -1,0 +1,92 @@
+"""JSON Schemas, taken apart and validated by their own dialect."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from mcpbr_action.core.base import Json
+from mcpbr_action.core.schemas import is_number, is_type
+
+DEFAULT_DIALECT = "https://json-schema.org/draft/2020-12/schema"
+DRAFT_7 = "http://json-schema.org/draft-07/schema#"
+DEFINITIONS = ("$defs", "definitions")
+
+_MAPS = frozenset({"properties", "patternProperties", "dependentSchemas", *DEFINITIONS})
+_LISTS = frozenset({"anyOf", "oneOf", "allOf", "prefixItems", "items"})
+_SINGLES = frozenset(
+    {"items", "additionalProperties", "propertyNames", "contains", "not", "if", "then", "else"}
+)
+
+
+def walk(schema: Json) -> Iterator[tuple[str, Json]]:
+    """The schema and each one inside it, with its path. References are not followed."""
+    waiting: list[tuple[str, Any]] = [("", schema)]
+    for path, node in waiting:
+        if isinstance(node, dict):
+            yield path, node
+            for key, value in node.items():
+                if key in _MAPS and isinstance(value, dict):
+                    waiting += [(f"{path}/{key}/{name}", inner) for name, inner in value.items()]
+                elif key in _LISTS and isinstance(value, list):
+                    waiting += [(f"{path}/{key}/{index}", inner) for index, inner in enumerate(value)]
+                elif key in _SINGLES:
+                    waiting.append((f"{path}/{key}", value))
+
+
+def place(path: str) -> str:
+    """A path from `walk`, as a reader would name it."""
+    return f"`{path.replace('/properties/', '/').strip('/').replace('/', '.')}`" if path else "the top level"
+
+
+def complaint(schema: Json, dialect: str) -> tuple[str, str] | None:
+    """Where and how `schema` breaks `dialect`. None also for a dialect that is unknown."""
+    modern = "draft-04" not in dialect and "draft-03" not in dialect
+    if modern and all(_is_plainly_valid(node) for _, node in walk(schema)):
+        return None
+    from jsonschema import exceptions, validators
+
+    kind = validators.validator_for({"$schema": dialect}, default=None)  # type: ignore[arg-type]
+    error = exceptions.best_match(kind(kind.META_SCHEMA).iter_errors(schema)) if kind is not None else None
+    return ("".join(f"/{part}" for part in error.absolute_path), error.message) if error else None
+
+
+def _are_distinct(values: Any, fits: Callable[[Any], bool]) -> bool:
+    return isinstance(values, list) and all(map(fits, values)) and len(set(values)) == len(values)
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str)
+
+
+def _is_schema(value: Any) -> bool:
+    return isinstance(value, dict | bool)
+
+
+# What every dialect since draft 6 accepts. Validating against a meta-schema takes a hundred times
+# as long, so that is kept for the schemas that say anything else.
+_PLAIN: dict[str, Callable[[Any], bool]] = {
+    "type": lambda value: is_type(value) or (bool(value) and _are_distinct(value, is_type)),
+    "required": lambda value: _are_distinct(value, _is_text),
+    "enum": lambda value: (
+        bool(value) and _are_distinct(value, lambda item: not isinstance(item, dict | list))
+    ),
+    "examples": lambda value: isinstance(value, list),
+    **dict.fromkeys(("default", "const"), lambda _: True),
+    **dict.fromkeys(("title", "description", "format", "pattern", "$ref", "$schema", "$comment"), _is_text),
+    **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), is_number),
+    **dict.fromkeys(
+        ("uniqueItems", "deprecated", "readOnly", "writeOnly"), lambda value: type(value) is bool
+    ),
+    **dict.fromkeys(
+        ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"),
+        lambda value: type(value) is int and value >= 0,
+    ),
+    **dict.fromkeys(
+        _LISTS, lambda value: isinstance(value, list) and bool(value) and all(map(_is_schema, value))
+    ),
+    **dict.fromkeys(_SINGLES, _is_schema),
+    **dict.fromkeys(_MAPS, lambda value: isinstance(value, dict) and all(map(_is_schema, value.values()))),
+}
+
+
+def _is_plainly_valid(node: Json) -> bool:
+    return all(_PLAIN[key](value) if key in _PLAIN else key.startswith("x-") for key, value in node.items())

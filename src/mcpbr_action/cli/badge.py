@@ -1,0 +1,23 @@
+"""`mcpbr-action badge`."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.argument("results", type=click.Path(path_type=Path))
+@click.option("--out", default="badge.svg", show_default=True, metavar="FILE", help="The SVG to write.")
+@click.option("--endpoint-out", metavar="FILE", help="Also write JSON for a shields.io endpoint badge.")
+@click.option("--with-score", is_flag=True, help="Show the score beside the letter.")
+def badge(results: Path, out: str, endpoint_out: str | None, with_score: bool) -> int:
+    """Make a badge of the checks' grade in RESULTS, a run folder or a results file."""
+    from mcpbr_action.cli._files import write_file
+    from mcpbr_action.report.badge import badge_svg, shields_endpoint
+    from mcpbr_action.store import read_run
+
+    run = read_run(results)
+    write_file(out, badge_svg(run, with_score=with_score).encode())
+    if endpoint_out:
+        write_file(endpoint_out, shields_endpoint(run, with_score=with_score).encode())
+    return 0

@@ -1,0 +1,118 @@
+"""Changes to a tool's parameters that make a call fail which used to work."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from mcpbr_action.core.base import Json
+from mcpbr_action.core.schemas import mapping_at, required_of, resolve, text_at, types_of
+from mcpbr_action.core.tokens import compact_json
+
+_LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems")
+_UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems")
+_DEEPEST = 20
+
+
+def breaks(before: Json, now: Json) -> Iterator[tuple[str, str]]:
+    """For two input schemas: each parameter that was broken, and a sentence that says how."""
+    return _Pair(before, now).compare(before, now, "")
+
+
+class _Pair:
+    def __init__(self, before: Json, now: Json) -> None:
+        self._before, self._now = before, now
+        self._compared: dict[tuple[int, int], list[tuple[str, str]]] = {}
+
+    def compare(self, before: Json, now: Json, name: str) -> Iterator[tuple[str, str]]:
+        """Each form that the value could take must still fit one of the forms that it may take."""
+        # Schemas can be recursive, and a shared definition is reported once.
+        if (pair := (id(before), id(now))) in self._compared:
+            return iter(self._compared[pair])
+        self._compared[pair] = []
+        forms = _forms(now, self._now, 0)
+        found: list[tuple[str, str]] = []
+        for old in _forms(before, self._before, 0):
+            fitting = [new for new in forms if _takes_type(old, new)]
+            if not fitting:
+                lost = old.get("type", "values of every type")
+                found.append((name, f"`{name}` no longer takes {lost}."))
+            elif lost_values := _lost_values(old, fitting):
+                found.append((name, f"`{name}` no longer takes {lost_values}."))
+            else:
+                each_way = [list(self._narrowed(old, new, name)) for new in fitting]
+                found.extend(min(each_way, key=lambda broken: len(broken)))
+        self._compared[pair] = list(dict.fromkeys(found))
+        return iter(self._compared[pair])
+
+    def _narrowed(self, old: Json, new: Json, name: str) -> Iterator[tuple[str, str]]:
+        for keyword in (*_LOWER_BOUNDS, *_UPPER_BOUNDS):
+            if _is_tighter(keyword, old.get(keyword), new.get(keyword)):
+                yield name, f"`{name}` has a tighter `{keyword}`: {new[keyword]}."
+        if "pattern" in new and "pattern" not in old and "enum" not in old:
+            yield name, f"`{name}` must now match a `pattern`."
+        if mapping_at(new, "items"):
+            yield from self.compare(mapping_at(old, "items") or _ANYTHING, new["items"], f"{name}[]")
+        had, has = mapping_at(old, "properties"), mapping_at(new, "properties")
+        prefix = f"{name}." if name else ""
+        for key in had:
+            if key in has:
+                inner = (mapping_at(each, key) or _ANYTHING for each in (had, has))
+                yield from self.compare(next(inner), next(inner), prefix + key)
+            # A nested object that lost all its properties takes any.
+            elif has or not name or new.get("additionalProperties") is False:
+                yield prefix + key, f"The parameter `{prefix}{key}` was removed."
+        required = set(required_of(old))
+        for key in required_of(new):
+            if key not in required:
+                yield prefix + key, f"The parameter `{prefix}{key}` is newly required."
+
+
+_ANYTHING: Json = {}
+
+
+def _forms(node: Any, root: Json, depth: int) -> list[Json]:
+    """The alternatives that `node` allows, each with one type at most and with references followed."""
+    if not isinstance(node, dict) or depth > _DEEPEST:
+        return [_ANYTHING]
+    if text_at(node, "$ref").startswith("#"):
+        key, inner = "$ref", [resolve(root, node["$ref"])]
+    else:
+        key = next((key for key in ("anyOf", "oneOf", "allOf") if isinstance(node.get(key), list)), "")
+        inner = node.get(key) or []
+    if not inner or (key == "allOf" and len(inner) > 1):
+        return [node | {"type": name} for name in types_of(node)] or [node]
+    own = {name: value for name, value in node.items() if name != key}
+    # Deeper unions count for more, so that one which refers to itself cannot multiply for long.
+    forms = (form for each in inner for form in _forms(each, root, depth + min(len(inner), 7)))
+    return [own | form for form in forms]
+
+
+def _takes_type(old: Json, new: Json) -> bool:
+    had, has = types_of(old), types_of(new)
+    # A schema with no type that lists its values or its properties has a type all the same.
+    implied = not had and bool(old.keys() & {"enum", "const", "properties", "allOf"})
+    return not has or implied or had == has or (had, has) == (["integer"], ["number"])
+
+
+def _values(form: Json) -> list[str] | None:
+    values = [form["const"]] if "const" in form else form.get("enum")
+    return list(map(compact_json, values)) if isinstance(values, list) else None
+
+
+def _lost_values(old: Json, fitting: list[Json]) -> str:
+    allowed = [_values(new) for new in fitting]
+    if None in allowed:
+        return ""
+    kept = {value for values in allowed for value in values or ()}
+    had = {"boolean": ["true", "false"], "null": ["null"]}.get(text_at(old, "type"))
+    if (had := _values(old) or had) is None:
+        return "values outside a fixed list"
+    return ", ".join(f"`{value}`" for value in had if value not in kept)
+
+
+def _is_tighter(keyword: str, old: Any, new: Any) -> bool:
+    if type(new) not in (int, float):
+        return False
+    if type(old) not in (int, float):
+        # Generators write these where there is no bound.
+        return abs(new) < 2**53 - 1 and (new != 0 or keyword not in ("minLength", "minItems"))
+    return bool(new > old if keyword in _LOWER_BOUNDS else new < old)

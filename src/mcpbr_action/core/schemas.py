@@ -1,0 +1,66 @@
+"""JSON and JSON Schema from a server, where any part may be missing or of the wrong type."""
+
+from typing import Any
+from urllib.parse import unquote
+
+from mcpbr_action.core.base import Json
+
+_TYPES: dict[str, tuple[type, ...]] = {
+    "string": (str,),
+    "integer": (int,),
+    "number": (int, float),
+    "boolean": (bool,),
+    "array": (list,),
+    "object": (dict,),
+    "null": (type(None),),
+}
+
+
+def text_at(data: Any, key: str) -> str:
+    value = data.get(key) if isinstance(data, dict) else None
+    return value if isinstance(value, str) else ""
+
+
+def mapping_at(data: Any, key: str) -> Json:
+    value = data.get(key) if isinstance(data, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def objects_at(data: Any, key: str) -> list[Json]:
+    items = data.get(key) if isinstance(data, dict) else None
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+
+
+def required_of(node: Json) -> list[str]:
+    given = node.get("required")
+    return [name for name in given if isinstance(name, str)] if isinstance(given, list) else []
+
+
+def resolve(schema: Json, reference: str) -> Any:
+    """What a reference such as `#/$defs/page` points to, or None."""
+    node: Any = schema
+    for part in unquote(reference).split("/")[1:]:
+        key = part.replace("~1", "/").replace("~0", "~")
+        if isinstance(node, list):
+            node = {str(index): item for index, item in enumerate(node)}
+        node = node.get(key) if isinstance(node, dict) else None
+    return node
+
+
+def types_of(node: Json) -> list[str]:
+    given: Any = node.get("type")
+    return [name for name in (given if isinstance(given, list) else [given]) if is_type(name)]
+
+
+def has_type(value: Any, node: Json) -> bool:
+    whole = int(value) if isinstance(value, float) and value.is_integer() else value
+    names = types_of(node)
+    return not names or any(type(whole) in _TYPES[name] for name in names)
+
+
+def is_number(value: Any) -> bool:
+    return type(value) in (int, float)
+
+
+def is_type(name: Any) -> bool:
+    return isinstance(name, str) and name in _TYPES

@@ -1,0 +1,49 @@
+"""The checks in full, for a terminal."""
+
+from collections import Counter
+from textwrap import indent
+
+from mcpbr_action.core.record import Finding, Run
+from mcpbr_action.core.text import clip, loggable, one_line
+from mcpbr_action.report import checks
+from mcpbr_action.report.console import _aligned
+
+MOST_PER_RULE = 5
+_LONGEST_EVIDENCE = 400
+
+
+def check_summary(run: Run) -> str:
+    """The verdict comes last, where a terminal leaves it in view."""
+    paragraphs = _findings(run)
+    if run.checks:
+        paragraphs += ["\n".join(_aligned(table.first(30))) for table in checks.sections(run).values()]
+        paragraphs.append("\n".join([*checks.facts(run), *checks.measurements(run.checks)]))
+    paragraphs += [f"Note: {note}" for note in run.notes]
+    for problem in run.problems:
+        lines = [f"{problem.verdict.upper()}: {problem.title}", problem.detail, indent(problem.log, "    ")]
+        paragraphs.append("\n".join(filter(None, lines)))
+    if not run.problems:
+        paragraphs.append(f"PASS: {checks.headline(run)}")
+    return loggable("\n\n".join(filter(None, paragraphs)))
+
+
+def describe(found: Finding) -> str:
+    head = [found.severity, found.rule, one_line(found.tool or ""), found.owasp, checks.standing(found)]
+    if found.location:
+        head.append(f"{one_line(found.location.path)}:{found.location.line}")
+    body = [found.message]
+    if found.evidence:
+        body.append(indent(clip(found.evidence, _LONGEST_EVIDENCE), "| ", lambda _: True))
+    body.append(f"Fix: {found.fix}" if found.waived is None else f"Waived: {found.waived}")
+    return "  ".join(filter(None, head)) + "\n" + indent("\n".join(body), "  ")
+
+
+def _findings(run: Run) -> list[str]:
+    shown: Counter[str] = Counter()
+    paragraphs = []
+    for found in checks.ranked(run):
+        shown[found.rule] += 1
+        if shown[found.rule] <= MOST_PER_RULE:
+            paragraphs.append(describe(found))
+    more = [f"{count - MOST_PER_RULE:,} of {rule}" for rule, count in shown.items() if count > MOST_PER_RULE]
+    return [*paragraphs, f"--json also lists {', '.join(more)}."] if more else paragraphs
