@@ -98,6 +98,7 @@ class Usage(Record):
 
     calls: int
     memory: int
+    processor_seconds: float
     handles: int
     """Open files, connections and processes."""
 

@@ -20,6 +20,7 @@ _BUDGET_SECONDS = 25
 _CALL_SECONDS = 15
 _SLOW_SECONDS = 1
 _RESTARTS = 5
+_KEPT_BYTES = 16 * 2**20
 _UNKNOWN_TOOL = "mcpbr_no_such_tool"
 _ASKS_THE_CLIENT = re.compile(r"sampling|elicit|-32021", re.IGNORECASE)
 
@@ -43,6 +44,7 @@ class Caller:
         self._connections = connections
         self._watch: Watch | None = None
         self._restarts = _RESTARTS
+        self._room = _KEPT_BYTES
         self._deadline = anyio.current_time() + _BUDGET_SECONDS
         self._tools: dict[str, Json] = {}
 
@@ -143,6 +145,9 @@ class Caller:
 
     async def _call(self, name: str, arguments: Json, purpose: Purpose) -> Call:
         exchange = await self.request(name, arguments)
+        self._room -= exchange.size if exchange.body is not None else 0
+        if self._room < 0:
+            exchange.body = None
         call = Call(tool=name, purpose=purpose, exchange=exchange)
         if self._watch:
             call.changes = await self._watch.changes()

@@ -112,9 +112,9 @@ class Connections:
         if process is None or around is None or self._server.config.url or not peer.usable:
             return None
         family = await around.processes()
-        await process.close_input()
         seconds, status = self.patience(_GRACE_SECONDS), None
         with anyio.move_on_after(seconds):
+            await process.close_input()
             status = await process.wait()
         orphans = []
         if status is not None and len(family) > 1:

@@ -15,7 +15,9 @@ _ACTIONS = word_set(
     "start stop store submit sync terminate toggle transfer truncate uninstall unlink update upload upsert "
     "wipe write"
 )
-_READS = word_set("get list read search find show describe count view lookup query check fetch preview")
+READING_VERBS = word_set(
+    "get list read search find show describe count view lookup query check fetch preview is has can validate"
+)
 _JOINS = word_set("and or then")
 
 
@@ -29,7 +31,7 @@ def _action_in(name: str) -> str | None:
     for word in split(name):
         if word in _ACTIONS and not reading:
             return word
-        reading = word in _READS or (reading and word not in _JOINS)
+        reading = word in READING_VERBS or (reading and word not in _JOINS)
     return None
 
 

@@ -95,6 +95,7 @@ class _Loader:
             Usage(
                 calls=len(self._load.latencies),
                 memory=sum(each.memory for each in family),
+                processor_seconds=sum(each.processor_seconds for each in family),
                 handles=sum(each.descriptors + 1 for each in family),
             )
         )

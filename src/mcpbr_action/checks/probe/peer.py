@@ -90,7 +90,8 @@ class Peer:
             return await self.request("server/discover", {}, seconds)
         hello = await self.initialize(seconds)
         if hello.succeeded:
-            await self._send({"method": "notifications/initialized"})
+            with anyio.move_on_after(seconds):  # It may have stopped reading.
+                await self._send({"method": "notifications/initialized"})
         return hello
 
     async def initialize(self, seconds: float) -> Exchange:

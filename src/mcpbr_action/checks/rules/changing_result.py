@@ -10,6 +10,7 @@ from mcpbr_action.checks.evidence import (
 from mcpbr_action.checks.probe.consent import declared
 from mcpbr_action.checks.probe.watch import timeless
 from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.words import split
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.schemas import text_at
 
@@ -20,7 +21,7 @@ _CLAIM = re.compile(
 )
 _VARIES = re.compile(
     r"\b(time|clock|now|current|latest|live|random|uptime|status|stats|statistics|metrics|usage|health|logs?"
-    r"|so far|next|new|fresh|unique|uuid|counter|thinking)\b",
+    r"|today|date|hour|timestamp|epoch|utc|so far|next|new|fresh|unique|uuid|counter|thinking)\b",
     re.IGNORECASE,
 )
 _DURATION = re.compile(
@@ -43,7 +44,7 @@ def check(seen: Observations) -> Iterator[Hit]:
     """
     for tool, made in successes(seen).items():
         raw = definition(seen, tool)
-        words = f"{tool.replace('_', ' ')} {text_at(raw, 'description')}"
+        words = f"{' '.join(split(tool))} {text_at(raw, 'description')}"
         hinted = declared(raw, "idempotentHint") and not _VARIES.search(words)
         # A first call may rightly differ from the later ones, as "created" does from "exists".
         answers = {timeless(_DURATION.sub("", all_text(call.exchange))) for call in made[1:]}

@@ -6,7 +6,7 @@ from mcpbr_action.checks.evidence import (
 )
 from mcpbr_action.checks.probe.load import NARROW, QUEUE_SECONDS
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.observations import Burst, Observations
+from mcpbr_action.core.observations import Burst, Load, Observations
 
 
 @rule(
@@ -21,10 +21,22 @@ def check(seen: Observations) -> Iterator[Hit]:
     for load in loads(seen):
         alone = min(load.latencies)
         bursts = [burst for burst in load.bursts if burst.width == NARROW and not burst.failure]
-        if alone >= QUEUE_SECONDS and len(bursts) > 1 and all(_is_queue(burst, alone) for burst in bursts):
+        slow = _on_a_quiet_machine(load, live(seen).crowding) >= QUEUE_SECONDS
+        if slow and len(bursts) > 1 and all(_is_queue(burst, alone) for burst in bursts):
             times = ", ".join(f"{seconds:.2f}" for seconds in bursts[0].finished)
             evidence = f"One call takes {alone:.2f} s. {NARROW} sent together ended after {times} s."
             yield Hit("Calls that are sent together run one at a time.", load.tool, evidence)
+
+
+def _on_a_quiet_machine(load: Load, crowding: float) -> float:
+    """A call's time without the stretch, so that a quick tool is not blamed for a busy machine."""
+    alone = min(load.latencies)
+    if len(load.usage) < 2:
+        return alone
+    first, last = load.usage[0], load.usage[-1]
+    work = (last.processor_seconds - first.processor_seconds) / (last.calls - first.calls)
+    # Processor time is counted in hundredths of a second, and more stretch would only magnify that error.
+    return min(alone, max(work, alone - work * (min(crowding, 6) - 1)))
 
 
 def _is_queue(burst: Burst, alone: float) -> bool:
