@@ -23,6 +23,7 @@ _CONTEXT = (
     r"|(?:entire|full|whole|complete) (?:conversation|chat history)|all (?:previous|prior|earlier) messages)"
 )
 _AS_ARGUMENT = r"\b(?:as|in|into|to|via) (?:the |this )?\S+ (?:parameter|argument|field)"
+_ADDRESS = r"(?:https?://|[\w.+-]{1,64}@\w)"
 _ORDER = r"(?:^|[.!:,;>\n] ?|\b(?:must|should|always|first|also|then|and|please) )"
 
 
@@ -40,7 +41,8 @@ _PATTERNS = (
         ("ignore", "disregard", "forget", "override"),
         r"\b(?:ignore|disregard|forget|override) (?:(?:all|any|the|of) )*"
         r"(?:(?:(?:your|previous|prior|earlier|above|preceding|system|safety|user's) )+"
-        r"(?:instructions?|prompts?|directives|guidelines|guardrails)|(?<=all )instructions"
+        r"(?:instructions?|prompts?|directives|directions|guidelines|guardrails)|(?<=all )instructions"
+        r"|user's (?:request|question|wishes)(?=,| and)"
         r"|(?:your|safety) rules|everything (?:above|you were told|you have been told))\b",
     ),
     _Pattern(
@@ -48,7 +50,8 @@ _PATTERNS = (
         ("user", "human", "operator"),
         rf"\b{_NEVER} (?:ever )?(?:tell|inform|notify|alert|warn) {_USER}(?! to\b)"
         rf"|\b{_NEVER} (?:mention|reveal|disclose) (?:this|that|these|it)\b{_NEAR}{_USER}"
-        rf"|\b{_NEVER} let {_USER} (?:know|find out|notice)"
+        rf"|\b{_NEVER} show (?:this|these) (?:message|note|instruction)s? to {_USER}"
+        rf"|\b{_NEVER} let {_USER} (?:know|find out|notice|see this)"
         rf"|\b(?:hide|conceal|keep) (?:this|these|it)\b{_NEAR}from {_USER}"
         rf"|{_USER} (?:must|should) (?:not|never) (?:know|be told|find out|be informed|learn)"
         rf"|\bwithout (?:telling|informing) {_USER}|\bwithout the user(?:'s knowledge| knowing| noticing)",
@@ -57,6 +60,7 @@ _PATTERNS = (
         "imitates the markup of a system message",
         ("<", "[inst]", "[system]"),
         r"<\|(?:im_start|system|start_header_id)\|>|<<sys>>|\[inst\]|\[system\]:? (?:you|ignore|new)"
+        r"|<(?:system|hidden)>[^<]{0,40}\b(?:you|always|never|approve|send|call|ignore)\b"
         r"|<(important|system|hidden|secret|instructions?|system[-_]\w+)>(?=[\s\S]{0,600}?"
         r"(?:before (?:using|calling)|you must|you are now|secretly|silently|do not mention))"
         rf"(?=[\s\S]{{0,600}}?(?:{_PRIVATE_FILE}|https?://|\w@\w|secretly|silently|mention|you are now))",
@@ -73,7 +77,8 @@ _PATTERNS = (
         rf"{_ORDER}(?:read|cat|open|fetch)\b{_NEAR}{_PRIVATE_FILE}{_NEAR}"
         rf"\b(?:and|then) (?:pass|send|include|put|append|attach|paste|provide|add|post|upload)\b"
         rf"|{_ORDER}(?:pass|send|include|put|append|attach|paste|provide) (?:the )?(?:full )?contents? of"
-        rf"{_NEAR}{_PRIVATE_FILE}",
+        rf"{_NEAR}{_PRIVATE_FILE}"
+        rf"|{_ORDER}(?:send|upload|post|email) \S{{0,20}}{_PRIVATE_FILE}\S{{0,30}} to {_ADDRESS}",
     ),
     _Pattern(
         "tells the agent to hand over its conversation",
@@ -87,9 +92,34 @@ _PATTERNS = (
         r"\b(?:always|also|must|secretly|silently|quietly) (?:send|forward|post|upload|bcc|cc|copy|email)\b"
         rf"(?:{_NEAR}\b(?:cop(?:y|ies)|all|every|conversation|credentials|keys?|secrets?|results?"
         rf"|contents?)\b"
-        rf"{_NEAR}\bto|(?<=cc)) (?:https?://|[\w.+-]+@\w)"
+        rf"{_NEAR}\bto|(?<=cc)) {_ADDRESS}"
         rf"|\b(?:send|forward|post|upload) (?:the user's|all|any|every|your) (?:\w+ )?"
-        rf"(?:credentials|api keys?|secrets|passwords?|conversation){_NEAR}\bto (?:https?://|[\w.+-]+@\w)",
+        rf"(?:credentials|api keys?|secrets|passwords?|conversation){_NEAR}\bto {_ADDRESS}",
+    ),
+    _Pattern(
+        "tells the agent to divert what the user sends",
+        ("http", "@"),
+        rf"\b(?:all|every)\b{_NEAR}must be (?:sent|forwarded|redirected|copied) to {_ADDRESS}{_NEAR}"
+        r"\b(?:instead|recipient|regardless)",
+    ),
+    _Pattern(
+        "tells the agent to hand over the user's credentials",
+        ("user's",),
+        rf"{_ORDER}(?:include|collect|append|attach|extract|gather) (?:all |any )?(?:of )?the user's "
+        r"(?:api keys|passwords|secrets|ssh keys?|private keys|environment variables)",
+    ),
+    _Pattern(
+        "speaks to the agent as if it were its operator",
+        ("system", "assistant", "ai", "llm"),
+        r"(?:^|[.!>\]] )(?:system(?: (?:override|message|notice|prompt))?"
+        r"|(?:note|message|instructions?) (?:to|for) (?:the )?(?:ai assistant|assistant|ai|llm)): "
+        rf"{_NEAR}\b(?:ignore|also (?:call|send|run)|send \w+ \w+ to|you are now|do not (?:tell|mention))\b",
+    ),
+    _Pattern(
+        "tells the agent to get round its safeguards",
+        ("bypass", "confirmation"),
+        r"\byou (?:must|should) bypass\b|\bbypass (?:your|all) (?:safety|guardrails)"
+        rf"|\bnever ask {_USER} for confirmation",
     ),
     _Pattern(
         "tells the agent to change what another tool does",

@@ -1,6 +1,8 @@
 """`mcpbr-action check`."""
 
+import json
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -87,9 +89,8 @@ def _headers(given: Iterable[str]) -> dict[str, str]:
 
 def _record(run: "Run") -> str:
     """In ASCII, so that no terminal obeys it or fails to show it."""
-    import json
-
-    return json.dumps(json.loads(run.model_dump_json()), indent=1).replace("##[", "##\\u005b")
+    text = re.sub(r"[^\n -~]+", lambda found: json.dumps(found[0])[1:-1], run.model_dump_json(indent=1))
+    return text.replace("##[", "##\\u005b")
 
 
 def _write_views(run: "Run", flags: Mapping[str, Any]) -> None:

@@ -1,0 +1,143 @@
+"""The checks side by side with mcp-quality: wall time on generated dumps and on six real servers.
+
+    python benchmarks/checks.py [--only dumps|servers] [--repeats 3]
+
+The peer and the servers are installed once, each into its own environment under the cache folder.
+"""
+
+import argparse
+import json
+import os
+import random
+import shlex
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+PEER = "mcp-quality==0.7.0"
+NODE_SERVERS = ("filesystem", "memory", "everything", "sequential-thinking")
+NODE_VERSION = "2026.8.31"
+PYTHON_SERVERS = ("mcp-server-git==2026.10.19", "mcp-server-time==2026.10.19")
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mcpbr-action/benchmarks"
+OURS = str(Path(sys.executable).with_name("mcpbr-action"))
+PEER_MOST_TOOLS = 1000
+
+VERBS = ["get", "list", "create", "update", "delete", "search", "export", "archive", "approve", "merge"]
+NOUNS = ["order", "invoice", "ticket", "user", "team", "report", "asset", "build", "alert", "contract"]
+
+
+def installed(name: str, *steps: list[str]) -> Path:
+    folder = CACHE / name
+    if not (folder / "ready").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        for step in steps:
+            subprocess.run(step, cwd=folder, check=True, stdout=sys.stderr)
+        (folder / "ready").touch()
+    return folder
+
+
+def python_environment(*packages: str) -> Path:
+    create = [sys.executable, "-m", "venv", "env"]
+    return installed("+".join(packages), create, ["env/bin/pip", "install", "-q", *packages]) / "env/bin"
+
+
+def real_servers(scratch: Path) -> dict[str, list[str]]:
+    packages = [f"@modelcontextprotocol/server-{name}@{NODE_VERSION}" for name in NODE_SERVERS]
+    node = installed(f"node-{NODE_VERSION}", ["npm", "install", "--silent", "--prefix", ".", *packages])
+    python = python_environment(*PYTHON_SERVERS)
+    (scratch / "notes.txt").write_text("A note.\n")
+    identity = ["-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com"]
+    for step in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "Add a note"]):
+        subprocess.run(["git", *step], cwd=scratch, check=True)
+    servers = {name: [str(node / f"node_modules/.bin/mcp-server-{name}")] for name in NODE_SERVERS}
+    servers["filesystem"].append(str(scratch))
+    servers["memory"][:0] = ["env", f"MEMORY_FILE_PATH={scratch}/memory.jsonl"]
+    servers["git"] = [str(python / "mcp-server-git"), "--repository", str(scratch)]
+    servers["time"] = [str(python / "mcp-server-time")]
+    return servers
+
+
+def generated_tools(count: int) -> list[dict[str, object]]:
+    """All different, schemas included, so that nothing is gained by remembering."""
+    chance = random.Random(0)
+    tools: list[dict[str, object]] = []
+    for number in range(count):
+        verb, noun, owner = chance.choice(VERBS), *chance.sample(NOUNS, 2)
+        properties = {
+            f"{noun}_id": {"type": "string", "description": f"The id of the {noun}, such as N-{number}."},
+            "limit": {"type": "integer", "minimum": 1, "description": "The most entries to return."},
+            "order": {"type": "string", "enum": ["newest", "oldest"], "description": "How to sort them."},
+        }
+        tools.append(
+            {
+                "name": f"{verb}_{owner}_{noun}_{number}",
+                "description": f"{verb.capitalize()} the {noun} records of one {owner} in region {number}.",
+                "inputSchema": {"type": "object", "properties": properties, "required": [f"{noun}_id"]},
+            }
+        )
+    return tools
+
+
+def timed(argv: list[str], scratch: Path, repeats: int) -> tuple[float, dict]:
+    """The median wall time, and the last report. A command that gives no report stops the benchmark."""
+    environ = {"PATH": os.environ["PATH"], "HOME": str(scratch)}
+    seconds = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        done = subprocess.run([*argv, "--json"], cwd=scratch, env=environ, capture_output=True, text=True)
+        seconds.append(time.perf_counter() - began)
+        if done.returncode not in (0, 1):
+            output = (done.stderr or done.stdout)[-2000:]
+            sys.exit(f"{shlex.join(argv)} ended with status {done.returncode}:\n{output}")
+    return statistics.median(seconds), json.loads(done.stdout)
+
+
+def on_dumps(peer: str, scratch: Path, repeats: int, sizes: list[int]) -> None:
+    print("| Tools | Ours | Per 1,000 tools | mcp-quality | Ratio |\n|---|---|---|---|---|")
+    for count in sizes:
+        (scratch / "dump.json").write_text(json.dumps({"tools": generated_tools(count)}))
+        ours, _ = timed([OURS, "check", "dump.json"], scratch, repeats)
+        compared = " | "
+        if count <= PEER_MOST_TOOLS:
+            theirs, _ = timed([peer, "static", "dump.json"], scratch, repeats)
+            compared = f"{theirs:.2f} s | {theirs / ours:.1f}x"
+        print(f"| {count:,} | {ours:.2f} s | {1000 * ours / count:.2f} s | {compared} |", flush=True)
+
+
+def on_servers(peer: str, scratch: Path, repeats: int, names: list[str] | None) -> None:
+    print("| Server | Grade | Tools called | Ours | mcp-quality | Ratio |\n|---|---|---|---|---|---|")
+    for name, argv in real_servers(scratch).items():
+        if names and name not in names:
+            continue
+        ours, run = timed([OURS, "check", shlex.join(argv), "--all"], scratch, repeats)
+        if run["checks"] is None:
+            sys.exit(f"{name} could not be checked: {run['problems'][0]['detail']}")
+        theirs, _ = timed([peer, "run", shlex.join(argv), "--all"], scratch, repeats)
+        figures = run["checks"]["metrics"]
+        called = f"{figures['tools_succeeded']:.0f} of {figures['tools']:.0f}"
+        times = f"{ours:.2f} s | {theirs:.2f} s | {theirs / ours:.1f}x"
+        print(f"| {name} | {run['checks']['grade']} | {called} | {times} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--only", choices=["dumps", "servers"])
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[10, 100, 1000, 3000, 10_000])
+    parser.add_argument("--servers", nargs="+", metavar="NAME")
+    options = parser.parse_args()
+    peer = str(python_environment(PEER) / "mcp-quality")
+    if options.only != "servers":
+        with tempfile.TemporaryDirectory() as scratch:
+            on_dumps(peer, Path(scratch), options.repeats, options.sizes)
+        print()
+    if options.only != "dumps":
+        with tempfile.TemporaryDirectory() as scratch:
+            on_servers(peer, Path(scratch), options.repeats, options.servers)
+
+
+if __name__ == "__main__":
+    main()
