@@ -108,4 +108,4 @@ async def test_a_build_honours_dockerignore_and_reports_its_failure(engine, base
 async def test_a_dead_engine_is_named(tmp_path):
     async with open_engine({"DOCKER_HOST": f"unix://{tmp_path}/none.sock"}) as engine:
         with pytest.raises(InfraError, match=r"does not answer at unix://.*none\.sock"):
-            await engine.ping()
+            await engine.machine()

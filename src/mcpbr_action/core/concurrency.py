@@ -22,6 +22,9 @@ class Once(Generic[Result]):
         self._locks: dict[Hashable, anyio.Lock] = defaultdict(anyio.Lock)
         self._done: dict[Hashable, Result | McpbrError] = {}
 
+    def forget(self, key: Hashable) -> None:
+        self._done.pop(key, None)
+
     async def get(self, key: Hashable, work: Callable[[], Awaitable[Result]]) -> Result:
         async with self._locks[key]:
             if key not in self._done:
@@ -29,7 +32,7 @@ class Once(Generic[Result]):
                     self._done[key] = await work()
                 except self._lasting as failure:
                     self._done[key] = failure
-        done = self._done[key]
+            done = self._done[key]
         if isinstance(done, McpbrError):
             raise copy.copy(done)
         return done

@@ -10,6 +10,7 @@ from pydantic import Field, field_validator, model_validator
 from mcpbr_action.core.checks import ChecksConfig
 from mcpbr_action.core.documents import Strict
 from mcpbr_action.core.gate import GateConfig, ReplayConfig
+from mcpbr_action.core.machine import ResourcesConfig
 from mcpbr_action.core.mcpbr_keys import OTHER_BENCHMARKS, OTHER_PROVIDERS
 
 Text = Annotated[str, Field(min_length=1)]
@@ -161,8 +162,9 @@ class Config(Strict):
     """The agent's time in one trial. By default the task's own limit, else 600."""
     eval_timeout_seconds: float | None = Field(None, gt=0)
     """The verifier's time in one trial. By default the task's own limit."""
-    max_concurrent: int = Field(4, gt=0, le=64)
-    """Trials that run at once."""
+    max_concurrent: int | None = Field(None, gt=0, le=64)
+    """Trials that run at once. By default two for each core, as memory allows, up to 8."""
+    resources: ResourcesConfig = ResourcesConfig()
     deadline_minutes: float | None = Field(None, gt=0)
     """End the run cleanly after this long. In the Action, 345: just within a hosted job's six hours."""
     output_dir: Text = Field(default_factory=_new_run_folder)

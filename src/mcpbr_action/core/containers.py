@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from mcpbr_action.core.errors import InfraError
+from mcpbr_action.core.machine import Machine
 
 RUNNER_IMAGE = "<runner>"
 """As an environment's image: the engine's `runner_image`, whichever that is."""
@@ -146,6 +147,8 @@ class Sandbox(Protocol):
 class Engine(Protocol):
     @property
     def runner_image(self) -> str: ...
+
+    async def machine(self) -> Machine: ...
 
     async def image(self, source: str | Build) -> str:
         """Pull an image if it is absent, or build it; once per run. Returns what to run."""

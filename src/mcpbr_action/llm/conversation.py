@@ -102,6 +102,7 @@ class Conversation:
 
     def observed(self, name: str, arguments: Json, result: ToolResult, seconds: float) -> None:
         start = max(self._clock.elapsed - seconds, 0)
+        result = ToolResult(content=self._redact(result.content), is_error=result.is_error)
         self.transcript.steps.append(
             ToolStep(
                 start=start, seconds=seconds, name=name, on_server=False, arguments=arguments, result=result

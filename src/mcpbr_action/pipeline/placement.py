@@ -41,8 +41,8 @@ async def placed(
         *options.copies.values(),
         *project.checkout.files_with_credentials(options.environ),
     ]
-    async with open_engine(options.environ, say) as engine:
-        await engine.ping()
+    async with open_engine(options.environ, say, project.config.resources) as engine:
+        await engine.machine()
         server = prepare_server(
             project.config.mcp_server, project.checkout, engine, answers=hidden, redact=project.redact
         )

@@ -155,7 +155,7 @@ class Trials:
             self._progress.finished(trial)
             return trial, aborted
 
-        concurrency = self._project.config.max_concurrent
+        concurrency = self._project.config.max_concurrent or (await self._engine.machine()).concurrency
         schedule = Schedule(self._run, run_trial, concurrency, self._gateway.budget, self._progress.expect)
         async with plain_task_group() as meanwhile:
             await schedule.to_a_verdict(plan.slots, self._reference)

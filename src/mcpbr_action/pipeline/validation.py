@@ -40,12 +40,12 @@ async def validate(project: Project, options: RunOptions, say: Callable[[str], N
     """Raises ServerFault if the server does not start."""
     suite = await anyio.to_thread.run_sync(load_suite, project, abandon_on_cancel=True)
     found: dict[str, Soundness] = {}
-    limit = anyio.CapacityLimiter(project.config.max_concurrent)
     async with placed(project, options, suite, say) as (engine, server):
         first = next(iter(suite.tasks), None)
         info = await preflight.handshake(project.config.mcp_server, server, engine, first)
         say(f"The config loads, and the server starts with {plural(len(info.tools), 'tool')}.")
         examiner = _Examiner(engine, server)
+        limit = anyio.CapacityLimiter(project.config.max_concurrent or (await engine.machine()).concurrency)
 
         async def examine(task: Task) -> None:
             async with limit:

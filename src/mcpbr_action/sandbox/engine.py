@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import math
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Mapping
 
@@ -14,8 +15,10 @@ from mcpbr_action import __version__
 from mcpbr_action.core.concurrency import Once
 from mcpbr_action.core.containers import RUNNER_IMAGE, TOOLBOX, Build, Environment, Kit, Sandbox, Workspace
 from mcpbr_action.core.errors import InfraError, RunAborted
+from mcpbr_action.core.machine import Machine, ResourcesConfig
 from mcpbr_action.sandbox.client import Client
 from mcpbr_action.sandbox.container import Container
+from mcpbr_action.sandbox.disk import GB
 from mcpbr_action.sandbox.images import Images
 from mcpbr_action.sandbox.leftovers import RUN_LABEL, remove_container, sweep
 from mcpbr_action.sandbox.streams import Connection
@@ -36,18 +39,27 @@ def runner_image(environ: Mapping[str, str]) -> str:
 class DockerEngine:
     """A core.containers.Engine."""
 
-    def __init__(self, environ: Mapping[str, str], say: Callable[[str], None]) -> None:
+    def __init__(
+        self, environ: Mapping[str, str], say: Callable[[str], None], limits: ResourcesConfig
+    ) -> None:
         self.runner_image = runner_image(environ)
         self.run_id = environ.get("MCPBR_ACTION_RUN_ID") or uuid.uuid4().hex[:12]
         self._client = Client(environ)
-        self._images = Images(self._client, say)
+        self._images = Images(
+            self._client, say, self._free_disk, int(limits.keep_free_gb * GB), self.runner_image
+        )
+        self._limits = limits
+        self._machine: Machine | None = None
         self._until_the_end = contextlib.AsyncExitStack()
         self._toolbox = Kit(self.runner_image, TOOLBOX)
         self._held: Once[Container] = Once(lasting=RunAborted)
         self._used = False
 
-    async def ping(self) -> None:
-        await self._client.call("answer", lambda api: api.ping(), abandon=True)
+    async def machine(self) -> Machine:
+        if self._machine is None:
+            info = await self._client.call("answer", lambda api: api.info(), abandon=True)
+            self._machine = Machine(info["NCPU"], info["MemTotal"] // 2**20)
+        return self._machine
 
     async def image(self, source: str | Build) -> str:
         source = self.runner_image if source == RUNNER_IMAGE else source
@@ -76,6 +88,20 @@ class DockerEngine:
 
     @contextlib.asynccontextmanager
     async def _sandbox(
+        self, environment: Environment, shell: list[str], share_workdir: bool, join: Workspace | None
+    ) -> AsyncIterator[Container]:
+        machine = await self.machine()
+        limited = dataclasses.replace(
+            environment,
+            cpus=environment.cpus or self._limits.cpus or machine.container_cpus,
+            memory_mb=environment.memory_mb or self._limits.memory_mb or machine.container_memory_mb,
+        )
+        with self._images.disk.using(environment.image):
+            async with self._container(limited, shell, share_workdir, join) as container:
+                yield container
+
+    @contextlib.asynccontextmanager
+    async def _container(
         self, environment: Environment, shell: list[str], share_workdir: bool, join: Workspace | None
     ) -> AsyncIterator[Container]:
         image = await self._images.get(environment.image)
@@ -167,6 +193,14 @@ class DockerEngine:
         )
         return str(made["Id"])
 
+    async def _free_disk(self) -> int | None:
+        """Measured from inside a container, since the engine may be on another machine."""
+        if not await self._images.exists(self.runner_image):
+            return None
+        async with self.sandbox(Environment(self.runner_image)) as probe:
+            found = await probe.run("stat -f -c '%a %S' /", timeout=120)
+        return math.prod(map(int, found.output.split())) if found.exit_code == 0 else None
+
     async def _mount(self, kit: Kit) -> Mount:
         holder = await self._hold(kit, Environment(kit.image, workdir=kit.path), _shell_in(kit), share=True)
         assert holder.workspace
@@ -184,10 +218,12 @@ class DockerEngine:
 
 @contextlib.asynccontextmanager
 async def open_engine(
-    environ: Mapping[str, str], say: Callable[[str], None] = lambda line: None
+    environ: Mapping[str, str],
+    say: Callable[[str], None] = lambda line: None,
+    limits: ResourcesConfig | None = None,
 ) -> AsyncIterator[DockerEngine]:
     """Connects on first use, so that work which needs no container needs no engine."""
-    engine = DockerEngine(environ, say)
+    engine = DockerEngine(environ, say, limits or ResourcesConfig())
     try:
         yield engine
     finally:

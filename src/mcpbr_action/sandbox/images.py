@@ -1,7 +1,8 @@
 """Images: pulled when absent or built, once per run."""
 
+import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.text import clip, one_line
 from mcpbr_action.sandbox import archives
 from mcpbr_action.sandbox.client import Client, Gone
+from mcpbr_action.sandbox.disk import Disk
 
 
 @dataclass(frozen=True)
@@ -24,13 +26,22 @@ class Image:
     name: str
     workdir: str
     user: str
+    size: int
 
 
 class Images:
-    def __init__(self, client: Client, say: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        client: Client,
+        say: Callable[[str], None],
+        free: Callable[[], Awaitable[int | None]],
+        keep_free: int,
+        runner_image: str,
+    ) -> None:
         self._client = client
         self._say = say
         self._once: Once[Image] = Once(lasting=BuildFailed)
+        self.disk = Disk(free, self._remove, keep_free, indispensable=runner_image)
 
     async def get(self, source: str | Build) -> Image:
         return await self._once.get(source, lambda: self._obtain(source))
@@ -64,9 +75,18 @@ class Images:
                     f"The engine has no image {source}, and `use_prebuilt_images: false` forbids pulling it; "
                     "build it under that name, or allow the pull."
                 ) from None
+        async with self.disk.room_for(source):
             self._say(f"Pulling {source}")
             await self._client.call(f"pull {source}", lambda api: _pull(api, source), abandon=True)
-            return await self._inspect(source)
+            image = await self._inspect(source)
+            self.disk.pulled(source, image.size)
+        return image
+
+    async def _remove(self, name: str) -> None:
+        self._once.forget(name)
+        # Not forced: the engine refuses if anybody else has a container of it.
+        with contextlib.suppress(InfraError):
+            await self._client.call(f"remove {name}", lambda api: api.remove_image(name))
 
     async def _inspect(self, name: str) -> Image:
         found = await self._client.call(
@@ -74,7 +94,7 @@ class Images:
             lambda api: api.inspect_image(name),  # type: ignore[no-untyped-call]
         )
         config = found.get("Config") or {}
-        return Image(name, config.get("WorkingDir") or "/", config.get("User") or "")
+        return Image(name, config.get("WorkingDir") or "/", config.get("User") or "", found.get("Size") or 0)
 
     async def _build(self, build: Build) -> str:
         with anyio.move_on_after(build.timeout):

@@ -15,6 +15,7 @@ import anyio
 
 from mcpbr_action.core.containers import RUNNER_IMAGE, Build, CommandResult, Environment, Process, Workspace
 from mcpbr_action.core.errors import InfraError
+from mcpbr_action.core.machine import Machine
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,9 @@ class LocalEngine:
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._search_path = environ.get("PATH", os.defpath)
+
+    async def machine(self) -> Machine:
+        return Machine(os.cpu_count() or 1, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2**20)
 
     async def image(self, source: str | Build) -> str:
         if source != RUNNER_IMAGE:
