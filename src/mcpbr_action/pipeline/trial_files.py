@@ -30,8 +30,7 @@ class SavedTrials:
         return None
 
     def evidence(self, trial: Trial) -> dict[str, str]:
-        files = {name: file for name, file in self._files(trial).items() if name not in _RECORDS}
-        texts = {name: file.read_text("utf-8", errors="replace") for name, file in files.items()}
+        texts = {name: _text(file) for name, file in self._files(trial).items() if name not in _RECORDS}
         return {name: text for name, text in texts.items() if text.strip()}
 
     def _files(self, trial: Trial) -> dict[str, Path]:
@@ -39,3 +38,10 @@ class SavedTrials:
         folder = self.folder.resolve() / store.trial_folder(trial.task_id, trial.arm, trial.number)
         found = sorted(folder.glob("*")) if folder.resolve() == folder else []
         return {file.name: file for file in found if file.is_file() and not file.is_symlink()}
+
+
+def _text(file: Path) -> str:
+    try:
+        return file.read_text("utf-8", errors="replace")
+    except OSError as error:
+        return f"Cannot read it: {error.strerror}."
