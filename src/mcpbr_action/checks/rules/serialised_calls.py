@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from mcpbr_action.checks.evidence import (
+    live,
     loads,
 )
 from mcpbr_action.checks.probe.load import NARROW, QUEUE_SECONDS
