@@ -117,14 +117,11 @@ class _Maker:
                 target = self._root
                 for step in found.split("/")[1:]:
                     target = as_object(target.get(step))
-                return target | rest
+                return _merged(target, rest)
             if isinstance(found, list):
                 parts = [each for each in map(as_object, found) if each.get("type") != "null"]
                 for part in parts if keyword == "allOf" else parts[:1]:
-                    properties = as_object(rest.get("properties")) | as_object(part.get("properties"))
-                    rest = (
-                        rest | part | {"properties": properties, "required": required(rest) + required(part)}
-                    )
+                    rest = _merged(rest, part)
                 return rest
         return None
 
@@ -164,6 +161,11 @@ class _Maker:
         description = str(schema.get("description"))[:_MAX_LENGTH]
         quoted = _QUOTED.search(description) or (None if guess else _CHOICE.search(description))
         return quoted[1] if quoted and "://" not in quoted[1] else guess or "sample"
+
+
+def _merged(one: Json, other: Json) -> Json:
+    properties = as_object(one.get("properties")) | as_object(other.get("properties"))
+    return one | other | {"properties": properties, "required": required(one) + required(other)}
 
 
 def _is_wait(name: str, schema: Json) -> bool:
