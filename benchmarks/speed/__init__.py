@@ -1,0 +1,1 @@
+"""The rows of the speed table. benchmarks/run sets everything up and starts them."""
