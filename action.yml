@@ -29,6 +29,8 @@ inputs:
     description: USD for the whole run. It overrides the config.
   id:
     description: Keeps the comments, check runs and artifacts of matrix legs apart.
+  shard:
+    description: "`I/N` runs the I-th of N parts of the tasks; `merge`, in a final job, joins them and reports."
   comment-template:
     description: A Jinja file that extends the comment's template.
   output-dir:
@@ -83,6 +85,7 @@ runs:
         INPUT_REFERENCE: ${{ inputs.reference }}
         INPUT_BUDGET: ${{ inputs.budget }}
         INPUT_ID: ${{ inputs.id }}
+        INPUT_SHARD: ${{ inputs.shard }}
         INPUT_COMMENT_TEMPLATE: ${{ inputs.comment-template }}
         INPUT_OUTPUT_DIR: ${{ inputs.output-dir }}
         INPUT_EXTRA_ARGS: ${{ inputs.extra-args }}
@@ -100,6 +103,7 @@ runs:
       run: exec bash "$GITHUB_ACTION_PATH/scripts/action/clean-up"
 
     - name: Upload the run folder
+      id: upload
       if: always() && steps.run.outputs.results-path != ''
       continue-on-error: true
       uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
@@ -108,3 +112,10 @@ runs:
         path: ${{ steps.run.outputs.results-path }}
         include-hidden-files: true
         if-no-files-found: error
+        overwrite: ${{ github.run_attempt > 1 }}
+
+    # Its artifact is all that a shard is for, and only a failed job is offered for a re-run.
+    - name: Fail a shard that was not uploaded
+      if: always() && steps.upload.outcome == 'failure' && startsWith(steps.run.outputs.artifact, 'mcpbr-shard-')
+      shell: bash
+      run: echo "::error title=mcpbr-action::This shard's results were not uploaded; re-run the job."; exit 3

@@ -66,6 +66,7 @@ class GitHub:
         self.permissions = {"contents", "actions", "pull-requests", "checks"}
         self.login = BOT
         self.refs, self.pulls = {}, []
+        self.collect_uploads = lambda: None
         self.comments, self.checks, self.artifacts, self.runs = [], [], [], {}
         self.calls, self.blob_headers, self.violations = [], [], []
         self._blobs, self._before, self._after = {}, {}, {}
@@ -214,6 +215,7 @@ class GitHub:
         return 200, {"total_count": len(named), "artifacts": page}, headers
 
     def _run_artifacts(self, request):
+        self.collect_uploads()
         own = [item for item in self.artifacts if item["workflow_run"]["id"] == int(request.names["run_id"])]
         page, headers = self._page(request, own)
         return 200, {"total_count": len(own), "artifacts": page}, headers

@@ -9,6 +9,7 @@ from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import Checkout
 
 MAX_TEMPLATE_BYTES = 200_000
+MERGED_FOLDER = "mcpbr-results/merged"
 
 _CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "GITHUB_TOKEN")
 
@@ -34,9 +35,14 @@ class Inputs:
 
     def run_arguments(self) -> list[str]:
         """The same request as flags of `mcpbr-action run`."""
-        names = ("config", "budget", "output-dir", "fail-on")
-        flags = [f"--{name}={self[name]}" for name in names if self[name]]
-        return flags + self.words("extra-args")
+        return self._arguments("config", "budget", "output-dir", "fail-on", "shard")
+
+    def merge_arguments(self) -> list[str]:
+        """The same request as flags of `mcpbr-action merge`. Of two flags, the later counts."""
+        return [f"--output-dir={MERGED_FOLDER}", *self._arguments("output-dir", "fail-on")]
+
+    def _arguments(self, *names: str) -> list[str]:
+        return [f"--{name}={self[name]}" for name in names if self[name]] + self.words("extra-args")
 
     def words(self, name: str) -> list[str]:
         try:

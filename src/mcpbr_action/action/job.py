@@ -1,6 +1,5 @@
 """One step of a workflow, from its inputs to its exit status."""
 
-import re
 import tempfile
 import traceback
 from collections.abc import Callable, Mapping
@@ -11,28 +10,27 @@ from pathlib import Path
 from mcpbr_action.action.inputs import Inputs, with_credentials
 from mcpbr_action.action.publish import Publisher, Report
 from mcpbr_action.action.relay import NothingToPost, relay
-from mcpbr_action.action.server_input import WithServer
+from mcpbr_action.action.request import is_narrowed, read_request, run_folder
+from mcpbr_action.action.stored import artifact_name, fetch_shards, restore_attempt
+from mcpbr_action.alerts import send_alerts
 from mcpbr_action.cli._gating import parse_fail_on
-from mcpbr_action.cli.run import parse
+from mcpbr_action.cli.merge import parse as parse_merge
 from mcpbr_action.core.base import Origin
 from mcpbr_action.core.errors import InfraError, McpbrError, UsageError
 from mcpbr_action.core.options import RunOptions
-from mcpbr_action.core.project import Checkout, Project, load_project
+from mcpbr_action.core.project import Checkout
 from mcpbr_action.core.secrets import Redactor, held_credentials
-from mcpbr_action.core.trial import ARMS
 from mcpbr_action.github import workflow
 from mcpbr_action.github.client import Api
 from mcpbr_action.github.event import Event, read_event
 from mcpbr_action.github.reference import NARROWED, Choice, choose_reference
 from mcpbr_action.pipeline import execute
+from mcpbr_action.pipeline.merging import merge_folders
+from mcpbr_action.report.console import console_summary
 from mcpbr_action.report.markdown import check_template
-from mcpbr_action.store import MARKER, SUMMARY
+from mcpbr_action.store import SUMMARY
 
-ARTIFACT = "mcpbr-results"
 INTERRUPTED = 130
-
-# The config keys that decide which tasks a later run could be compared on.
-_SCOPE = ("task_ids", "sample_size", "filter_category", "benchmark", "dataset", "model", "agent_prompt")
 
 
 def run_job(job_environ: Mapping[str, str], get_ready: Callable[[], None] = lambda: None) -> int:
@@ -78,32 +76,42 @@ class _Job:
         url = self.environ.get("GITHUB_API_URL") or "https://api.github.com"
         api = Api(url, self.environ.get("GITHUB_TOKEN", ""), event.repository)
         publisher = Publisher(api, event, leg)
+        merging = self._inputs["shard"] == "merge"
         # The second stage's own commit is the default branch's tip, which has no part in this.
-        self.publisher = None if event.source else publisher
+        if not event.source and (merging or not self._inputs["shard"]):
+            self.publisher = publisher
 
         checkout = Checkout(Path(self.environ["GITHUB_WORKSPACE"]), confined=True)
-        artifact = f"{ARTIFACT}-{leg}" if leg else ARTIFACT
         if (template := self._inputs.template(checkout)) is not None:
             check_template(template)
         if event.source:
             fail_on = parse_fail_on(self._inputs["fail-on"])
             get_ready()
-            return relay(publisher, event.source, artifact, template, fail_on)
+            return relay(publisher, event.source, artifact_name(leg), template, fail_on)
+        return (self._merge if merging else self._measure)(api, event, checkout, template, get_ready)
 
-        project, options = self._request(checkout, event)
+    def _measure(
+        self, api: Api, event: Event, checkout: Checkout, template: str | None, get_ready: Callable[[], None]
+    ) -> Report:
+        project, options = read_request(self._inputs, checkout, event.workflow)
         self.redact, self.fail_on = project.redact, options.fail_on
-        folder = _run_folder(project)
-        narrowed = event.name == "workflow_dispatch" and _is_narrowed(project, options)
+        if options.shard:  # `extra-args` can say so too.
+            self.publisher = None
+        artifact = artifact_name(self._inputs.leg(), options.shard)
+        folder = run_folder(checkout, project.config.output_dir)
+        narrowed = event.name == "workflow_dispatch" and is_narrowed(project, options)
         get_ready()
 
         with tempfile.TemporaryDirectory(prefix="mcpbr-reference-") as scratch:
-            choice = self._reference(api, event, artifact, options, Path(scratch, "run"))
+            choice = self._reference(api, event, options, Path(scratch, "run"))
+            restored = event.attempt > 1 and restore_attempt(api, event.run_id, artifact, folder)
             options = replace(
                 options,
                 origin=_origin(event),
                 reference=choice.reference,
                 becomes_reference=choice.becomes_reference and not (narrowed and choice.reference),
                 notes=(*options.notes, *choice.notes),
+                resume="if unchanged" if restored else options.resume,
                 key_withheld=event.without_secrets and not self.environ.get("ANTHROPIC_API_KEY"),
             )
             # Set beforehand, so that the finished trials are uploaded even if this process is killed.
@@ -114,22 +122,32 @@ class _Job:
                 workflow.set_outputs(self.environ, {"results-path": ""})
                 raise
         report = Report.of_run(run, template, options.fail_on)
-        _finish_folder(folder, options, report, narrowed=narrowed)
+        _finish_folder(folder, report, options.copies.get(SUMMARY), narrowed=narrowed)
         return report
 
-    def _request(self, checkout: Checkout, event: Event) -> tuple[Project, RunOptions]:
-        source = checkout
-        if self._inputs["server"]:
-            server = tuple(self._inputs.words("server"))
-            stand_in = None if self._inputs.names_a_config() else event.workflow
-            source = WithServer(checkout.root, confined=True, server=server, workflow=stand_in)
-        project, options = parse(self._inputs.run_arguments(), self.environ, source)
-        return replace(project, checkout=checkout), options
+    def _merge(
+        self, api: Api, event: Event, checkout: Checkout, template: str | None, get_ready: Callable[[], None]
+    ) -> Report:
+        leg, options = self._inputs.leg(), parse_merge(self._inputs.merge_arguments(), self.environ)
+        self.fail_on = options.fail_on
+        folder = run_folder(checkout, options.output_dir)
+        get_ready()
 
-    def _reference(self, api: Api, event: Event, artifact: str, options: RunOptions, folder: Path) -> Choice:
-        wanted = self._inputs["reference"]
+        with tempfile.TemporaryDirectory(prefix="mcpbr-shards-") as scratch:
+            shards = fetch_shards(api, event.run_id, leg, Path(scratch))
+            narrowed = any((shard / NARROWED).exists() for shard in shards)
+            run = merge_folders(shards, folder)
+        print(console_summary(run), flush=True)
+        report = Report.of_run(run, template, options.fail_on)
+        _finish_folder(folder, report, None, narrowed=narrowed)
+        workflow.set_outputs(self.environ, {"artifact": artifact_name(leg), "results-path": str(folder)})
+        send_alerts(run, options.alerts, print)
+        return report
+
+    def _reference(self, api: Api, event: Event, options: RunOptions, folder: Path) -> Choice:
+        wanted, artifact = self._inputs["reference"], artifact_name(self._inputs.leg())
         if options.reference is None:
-            choice = choose_reference(api, event, artifact, wanted, folder)
+            choice = choose_reference(api, event, artifact, wanted, folder, for_shard=bool(options.shard))
             if choice.lookup_failed:
                 workflow.annotate("warning", "Nothing was compared", " ".join(choice.notes))
             return choice
@@ -148,31 +166,9 @@ def _origin(event: Event) -> Origin:
     )
 
 
-def _run_folder(project: Project) -> Path:
-    """All of it is uploaded, so it must never take in other files, such as git's stored token."""
-    folder = project.checkout.path(project.config.output_dir)
-    name = project.checkout.display(folder)
-    # The upload step reads its path as patterns, one a line.
-    if re.search(r"[*?\[\]\\]|[^\S ]|\s$", name):
-        raise UsageError("The run folder's name may not hold `*?[]\\` or a line break; choose another.")
-    if name == "." or (folder.is_dir() and any(folder.iterdir()) and not (folder / MARKER).exists()):
-        raise UsageError(
-            f"The run folder `{name}` holds other files, which would be uploaded; choose a new one."
-        )
-    return folder
-
-
-def _is_narrowed(project: Project, options: RunOptions) -> bool:
-    """Whether flags made this run measure something other than what the config says."""
-    written = load_project(project.checkout, project.document, options.environ, {}).config
-    return options.arms != ARMS or any(
-        getattr(written, key) != getattr(project.config, key) for key in _SCOPE
-    )
-
-
-def _finish_folder(folder: Path, options: RunOptions, report: Report, *, narrowed: bool) -> None:
+def _finish_folder(folder: Path, report: Report, copy: Path | None, *, narrowed: bool) -> None:
     try:
-        for file in filter(None, [folder / SUMMARY, options.copies.get(SUMMARY)]):
+        for file in filter(None, [folder / SUMMARY, copy]):
             file.write_text(report.text, encoding="utf-8")
         (folder / NARROWED).unlink(missing_ok=True)
         if narrowed:

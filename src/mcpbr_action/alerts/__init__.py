@@ -11,7 +11,8 @@ __all__ = ["send_alerts"]
 def send_alerts(run: Run, alerts: Alerts, say: Callable[[str], None]) -> None:
     """Tell each destination if `run` is worse than its reference. This blocks, and never raises."""
     worse = run.regressions or (run.comparison and run.verdict == "fail")
-    if not worse or alerts == Alerts():
+    # A shard has seen only part of the run, so the merge speaks for it.
+    if not worse or run.shard or alerts == Alerts():
         return
     from mcpbr_action.alerts.channels import channels
     from mcpbr_action.alerts.message import Message

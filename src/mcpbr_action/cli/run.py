@@ -2,38 +2,22 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from mcpbr_action.cli._alerting import alert_options, with_alert_flags
 from mcpbr_action.cli._gating import gate_options, gate_with, parse_fail_on
 from mcpbr_action.cli._mcpbr import Advising
-from mcpbr_action.core.alerts import Alerts, variable_for
+from mcpbr_action.core.alerts import Alerts
 from mcpbr_action.core.errors import UsageError
 
 if TYPE_CHECKING:
     from mcpbr_action.core.options import RunOptions
     from mcpbr_action.core.project import Checkout, Project
-
-_ALERT_FLAGS = {
-    "slack-webhook": ("URL", "Report regressions to this Slack webhook."),
-    "discord-webhook": ("URL", "Report regressions to this Discord webhook."),
-    "email-to": ("ADDRESSES", "Report regressions by email."),
-    "email-from": ("ADDRESS", "The email's sender."),
-    "smtp-host": ("HOST", "The mail server."),
-    "smtp-port": ("PORT", "By default, 587."),
-    "smtp-user": ("NAME", "The mail account."),
-    "smtp-password": ("TEXT", "Its password."),
-}
-
-
-def _alert_options(command: Callable[..., int]) -> Callable[..., int]:
-    for flag, (metavar, text) in reversed(_ALERT_FLAGS.items()):
-        command = click.option(f"--{flag}", metavar=metavar, help=f"{text} [{variable_for(flag)}]")(command)
-    return command
 
 
 # A flag whose name is a config key overrides that key.
@@ -67,7 +51,7 @@ def _alert_options(command: Callable[..., int]) -> Callable[..., int]:
 @click.option("--output-html", metavar="FILE", help="Also write report.html here.")
 @click.option("-l", "--log-file", metavar="FILE", help="Also write all transcripts here, as JSON lines.")
 @click.option("--log-dir", metavar="DIR", help="Also write each trial's transcript here.")
-@_alert_options
+@alert_options
 @click.option("-v", "--verbose", count=True, help="Print a line for each trial.")
 def run(**flags: Any) -> int:
     """Run the tasks with and without the server, and compare with a reference."""
@@ -89,12 +73,6 @@ def parse(
     except click.ClickException as error:
         raise UsageError(error.format_message()) from None
     return _interpret(flags, environ, checkout)
-
-
-def _with_alert_flags(flags: Mapping[str, Any], environ: Mapping[str, str]) -> dict[str, str]:
-    """Under their variables' names, the secrets among them are masked and kept from the server."""
-    given = {variable_for(flag): flags[flag.replace("-", "_")] for flag in _ALERT_FLAGS}
-    return {**environ, **{name: value for name, value in given.items() if value}}
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -124,7 +102,7 @@ def _interpret(
         overrides.setdefault("sample_size", None)
     if flags["no_prebuilt"]:
         overrides["use_prebuilt_images"] = False
-    environ = _with_alert_flags(flags, environ)
+    environ = with_alert_flags(flags, environ)
     project = load_project(checkout, checkout.yaml(flags["config"]), environ, overrides)
     if flags["resume"] and "output_dir" not in project.config.model_fields_set:
         raise UsageError("--resume needs --output-dir, to say which run goes on.")

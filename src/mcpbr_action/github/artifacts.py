@@ -27,6 +27,14 @@ class Unusable(Exception):
 
 def download(api: Api, artifact: Artifact, folder: Path, *, results_only: bool = False) -> Run:
     """Unpack `artifact` into `folder`, and read its results."""
+    unpack(api, artifact, folder, results_only=results_only)
+    try:
+        return read_run(folder / RESULTS)
+    except UsageError:
+        raise Unusable("holds no results that this version can read") from None
+
+
+def unpack(api: Api, artifact: Artifact, folder: Path, *, results_only: bool = False) -> None:
     if artifact.expired:
         raise Unusable("has expired")
     _check_archive_size(artifact.size_in_bytes)
@@ -39,13 +47,9 @@ def download(api: Api, artifact: Artifact, folder: Path, *, results_only: bool =
             # The token could list it, so even a 403 is an outage and not a missing permission.
             raise GitHubError(str(error), error.status) from None
         try:
-            _unpack(archive, folder, results_only)
+            _extract(archive, folder, results_only)
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError):
             raise Unusable("is not a readable archive") from None
-    try:
-        return read_run(folder / RESULTS)
-    except UsageError:
-        raise Unusable("holds no results that this version can read") from None
 
 
 def _check_archive_size(size: int) -> None:
@@ -70,7 +74,7 @@ def _fetch(api: Api, artifact: Artifact, archive: IO[bytes]) -> None:
         raise requests.ConnectionError("The download was cut short.")
 
 
-def _unpack(archive: IO[bytes], folder: Path, results_only: bool) -> None:
+def _extract(archive: IO[bytes], folder: Path, results_only: bool) -> None:
     with zipfile.ZipFile(archive) as contents:
         members = contents.infolist()
         if results_only:

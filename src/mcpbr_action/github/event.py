@@ -36,6 +36,7 @@ class Event:
     workflow: str
     """The workflow's file, or its name where the runner does not give the file."""
     run_id: int
+    attempt: int
     run_url: str
     commit: str
     """The commit that people see: a pull request's head, not its test merge."""
@@ -84,6 +85,7 @@ def read_event(environ: Mapping[str, str]) -> Event:
         repository=repository,
         workflow=workflow_file(environ.get("GITHUB_WORKFLOW_REF", "")) or environ.get("GITHUB_WORKFLOW", ""),
         run_id=run_id,
+        attempt=int(environ.get("GITHUB_RUN_ATTEMPT") or 1),
         run_url=f"{runs}/{run_id}",
         commit=_at(pull, "head", "sha") or sha,
         ref=ref,

@@ -37,21 +37,26 @@ class Choice:
     """There may well be a reference, but GitHub would not say."""
 
 
-def choose_reference(api: Api, event: Event, artifact_name: str, wanted: str, folder: Path) -> Choice:
-    """Find the run of `wanted`, or of the default branch if that is empty, and unpack it into `folder`."""
+def choose_reference(
+    api: Api, event: Event, artifact_name: str, wanted: str, folder: Path, *, for_shard: bool = False
+) -> Choice:
+    """Find the run of `wanted`, or of the default branch if that is empty, and unpack it into `folder`.
+
+    The reference decides the split, so every shard must come to the same one, whenever it starts.
+    """
     target = short_ref(wanted) or event.default_branch
     becomes_reference = event.on_branch and event.ref in (target, event.default_branch)
     # The named branch's own first run has to go ahead, or there could never be one to find.
     required = bool(wanted) and not (event.on_branch and event.ref == target)
     search = _Search(api, event, target, named=bool(wanted))
     try:
-        found = search.fetch(artifact_name, folder)
+        found = search.fetch(artifact_name, folder, as_run_began=for_shard)
     except GitHubError as error:
         forbidden = isinstance(error, Forbidden)
         advice = "give the job the permission `actions: read`" if forbidden else "run the job again later"
         sentence = f"Could not look for a stored run of `{target}`: {error}; {advice}."
         # An outage must not let a change through unchecked.
-        if required or not (forbidden or becomes_reference):
+        if required or not (forbidden or (becomes_reference and not for_shard)):
             raise (UsageError if forbidden else InfraError)(sentence) from None
         return Choice(None, becomes_reference, (sentence,), lookup_failed=True)
     if found is None:
@@ -71,10 +76,14 @@ class _Search:
         self._named = named
         self._skipped: list[str] = []
 
-    def fetch(self, artifact_name: str, folder: Path) -> Artifact | None:
+    def fetch(self, artifact_name: str, folder: Path, *, as_run_began: bool) -> Artifact | None:
         listing = self._api.repository.get_artifacts
         stored = persist(lambda: list(itertools.islice(listing(artifact_name), MAX_ARTIFACTS)))
         ours = [artifact for artifact in stored if self._is_from_here(artifact)]
+        if as_run_began and ours:
+            # Unlike `run_started_at`, this is the same in every attempt.
+            began = persist(lambda: self._api.repository.get_workflow_run(self._event.run_id).created_at)
+            ours = [artifact for artifact in ours if artifact.created_at < began]
         downloads = 0
         narrowed: list[Artifact] = []
         for artifact in self._candidates(ours):

@@ -8,6 +8,7 @@ from mcpbr_action.core.record import Run
 from mcpbr_action.github.artifacts import download
 from mcpbr_action.github.client import Api, persist
 from mcpbr_action.github.event import SourceRun
+from mcpbr_action.github.run_artifacts import artifacts_of
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,7 @@ def pulls_of(api: Api, source: SourceRun) -> list[Pull]:
 
 def results_of(api: Api, source: SourceRun, artifact_name: str) -> Run | None:
     """What `source` claims to have measured, or None if it stored nothing. Raises Unusable."""
-    stored = persist(lambda: list(api.repository.get_workflow_run(source.id).get_artifacts()))
-    named = [artifact for artifact in stored if artifact.name == artifact_name]
-    if not named:
+    if not (artifact := artifacts_of(api, source.id).get(artifact_name)):
         return None
     with tempfile.TemporaryDirectory(prefix="mcpbr-relay-") as scratch:
-        newest = max(named, key=lambda artifact: artifact.created_at)
-        return download(api, newest, Path(scratch), results_only=True)
+        return download(api, artifact, Path(scratch), results_only=True)

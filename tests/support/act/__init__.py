@@ -53,10 +53,18 @@ class Act:
         shutil.copy(EXAMPLES / "workflows" / workflow, project / WORKFLOW)
 
     def run(self, trigger, model_url, secrets=()):
-        """Whatever the run uploads is then listed by the GitHub stand-in."""
+        """Whatever the run uploads is listed by the GitHub stand-in, to its later jobs too."""
         run_id = self._github.add_run(trigger.commit, trigger.branch, trigger.name, fork=trigger.from_fork)
         folder = self._scratch / f"run-{run_id}"
         (uploads := folder / "uploads").mkdir(parents=True)
+        listed = set()
+
+        def collect_uploads():
+            for archive in set(uploads.iterdir()) - listed:
+                self._github.add_artifact(run_id, archive.read_bytes(), archive.stem)
+                listed.add(archive)
+
+        self._github.collect_uploads = collect_uploads
         variables = trigger.variables(folder, run_id)
         event = variables.pop("GITHUB_EVENT_PATH")
         # act takes the commit from SHA_REF, or else from git.
@@ -84,6 +92,5 @@ class Act:
             text=True,
         )
         print(done.stdout)
-        for archive in uploads.iterdir():
-            self._github.add_artifact(run_id, archive.read_bytes(), archive.stem)
+        collect_uploads()
         return Outcome(done.returncode == 0, done.stdout, uploads, run_id)

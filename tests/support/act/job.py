@@ -49,13 +49,14 @@ class Job:
         log = process.communicate()[0]
         return self._step(process.returncode, log)
 
-    def _environ(self, trigger, env=(), **inputs):
-        self.run_id = self.github.add_run(
+    def _environ(self, trigger, env=(), run_id=None, **inputs):
+        """With `run_id`, it is another job or attempt of that workflow run."""
+        self.run_id = run_id or self.github.add_run(
             trigger.commit, trigger.branch, trigger.name, fork=trigger.from_fork
         )
         self.label = uuid.uuid4().hex
         self.files = {
-            name: self.scratch / f"{name}-{self.run_id}" for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")
+            name: self.scratch / f"{name}-{self.label}" for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")
         }
         for file in self.files.values():
             file.touch()
@@ -89,7 +90,7 @@ class Job:
         return json.loads(Path(self.outputs["results-path"], "results.json").read_bytes())
 
     def upload(self):
-        self.github.add_artifact(self.run_id, self.archive())
+        self.github.add_artifact(self.run_id, self.archive(), self.outputs["artifact"])
 
     def archive(self):
         folder = Path(self.outputs["results-path"])

@@ -9,6 +9,8 @@ inputs:
     description: Always taken as true.
   if-no-files-found:
     description: Always taken as error.
+  overwrite:
+    description: Whether it may replace an artifact of the same name.
 runs:
   using: composite
   steps:
@@ -16,7 +18,9 @@ runs:
       env:
         NAME: ${{ inputs.name }}
         FOLDER: ${{ inputs.path }}
+        OVERWRITE: ${{ inputs.overwrite }}
       run: |
-        test ! -e "$UPLOADS/$NAME.zip"
+        shopt -s dotglob
+        test "$OVERWRITE" = true || test ! -e "$UPLOADS/$NAME.zip"
         cd "$FOLDER"
         python3 -m zipfile --create "$UPLOADS/$NAME.zip" ./*
