@@ -25,7 +25,7 @@ def test_the_table_and_the_folded_sections():
     assert shown.row("") == ["This PR", "main", "No server"]
     assert shown.row("Solved") == ["1 / 3", "2 / 3", "0 / 3"]
     assert shown.row("Tokens per task") == ["41k", "40k", "41k"]
-    assert shown.row("Tool definitions") == ["21 tokens (+11)", "10", ""]
+    assert shown.row("Tool definitions") == ["16 tokens (+6)", "10", ""]
     assert shown.row("rename-symbol")[:4] == ["regressed", "0 of 7", "3 of 3", "0 of 1"]
     assert shown.row("warning") == ["vague-description", "search", "It says little.", "Say more."]
     assert shown.row("find_references") == ["9", "7", "100%", "boom"]

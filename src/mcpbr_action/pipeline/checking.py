@@ -8,7 +8,6 @@ from mcpbr_action.checks.inspection import Inspection
 from mcpbr_action.checks.probe import observe
 from mcpbr_action.core.base import ServerInfo
 from mcpbr_action.core.config import ServerConfig
-from mcpbr_action.core.containers import Engine
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.probing import Probeable
 from mcpbr_action.core.project import Project
@@ -18,13 +17,7 @@ from mcpbr_action.llm.gateway import Gateway
 
 
 async def run_checks(
-    run: Run,
-    reference: Run | None,
-    project: Project,
-    server: Probeable,
-    engine: Engine,
-    task: Task | None,
-    gateway: Gateway,
+    run: Run, project: Project, server: Probeable, task: Task | None, gateway: Gateway
 ) -> None:
     """Set `run.checks` and `run.findings`, and `run.server` if no handshake has."""
     config = project.config

@@ -87,15 +87,17 @@ class Job:
         self._suite = suite = await anyio.to_thread.run_sync(load_suite, project, abandon_on_cancel=True)
         engine, server = await until_saved.enter_async_context(placed(project, options, suite, say))
         trials = Trials(run, self._reference, suite, project, options, engine, gateway, self._progress)
-        if "mcp" in options.arms:
-            say("Building and starting the server.")
-            first = trials.first_task
-            async with trials.warming_up():
-                run.server = await preflight.handshake(project.config.mcp_server, server, engine, first)
-                if project.config.checks.enabled and (run.shard is None or run.shard.index == 1):
-                    await run_checks(run, self._reference, project, server, engine, first, gateway)
-        if suite.tasks:
-            await trials.run(server, self._folder)
+        async with trials.warming_up():
+            if "mcp" in options.arms:
+                say("Building and starting the server.")
+                first = trials.first_task
+                checking = project.config.checks.enabled and (run.shard is None or run.shard.index == 1)
+                if first or not checking:
+                    run.server = await preflight.handshake(project.config.mcp_server, server, engine, first)
+                if checking:
+                    await run_checks(run, project, server, first, gateway)
+            if suite.tasks:
+                await trials.run(server, self._folder)
 
     def _save(self, run: Run) -> Run:
         try:

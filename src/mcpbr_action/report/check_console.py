@@ -6,7 +6,7 @@ from textwrap import indent
 from mcpbr_action.core.record import Finding, Run
 from mcpbr_action.core.text import clip, loggable, one_line
 from mcpbr_action.report import checks
-from mcpbr_action.report.console import _aligned
+from mcpbr_action.report.console import aligned
 
 MOST_PER_RULE = 5
 _LONGEST_EVIDENCE = 400
@@ -16,7 +16,7 @@ def check_summary(run: Run) -> str:
     """The verdict comes last, where a terminal leaves it in view."""
     paragraphs = _findings(run)
     if run.checks:
-        paragraphs += ["\n".join(_aligned(table.first(30))) for table in checks.sections(run).values()]
+        paragraphs += ["\n".join(aligned(table.first(30))) for table in checks.sections(run).values()]
         paragraphs.append("\n".join([*checks.facts(run), *checks.measurements(run.checks)]))
     paragraphs += [f"Note: {note}" for note in run.notes]
     for problem in run.problems:

@@ -16,11 +16,11 @@ def console_summary(run: Run) -> str:
     if view.more_causes:
         verdict.append(f"And {view.more_causes:,} more.")
     remarks = [*view.facts, *(f"Note: {note}" for note in view.notes)]
-    paragraphs = (verdict, _aligned(view.scores), remarks)
+    paragraphs = (verdict, aligned(view.scores), remarks)
     return loggable("\n\n".join("\n".join(lines) for lines in paragraphs if lines))
 
 
-def _aligned(table: Table) -> list[str]:
+def aligned(table: Table) -> list[str]:
     if not table.rows:
         return []
     lines = [[str(cell) for cell in row] for row in (table.header, *table.rows)]

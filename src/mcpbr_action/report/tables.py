@@ -1,6 +1,5 @@
 """The tables of a report. Rows come most telling first, so a table can be cut from its end."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -142,18 +141,6 @@ def _replayed(task: TaskResult) -> str:
 
 def _before(change: TaskChange | None) -> str:
     return str(change.before) if change and change.before.total else ""
-
-
-def findings(run: Run) -> Table:
-    ranked = wording.ranked_findings(run)
-    counts = Counter(finding.severity for finding in ranked)
-    caption = ", ".join(plural(count, severity) for severity, count in counts.items())
-    rows: list[list[Cell]] = [
-        [found.severity, code(found.rule), code(found.tool or ""), prose(found.message), prose(found.fix)]
-        for found in ranked
-    ]
-    header = ["Severity", "Rule", "Tool", "Finding", "Fix"]
-    return Table("Findings", caption and f"{caption}.", header, rows).without_empty_columns()
 
 
 def tool_use(run: Run) -> Table:
