@@ -1,5 +1,7 @@
 """The `mcpbr-action` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -30,6 +32,9 @@ def commands() -> None:
 
 
 def main() -> None:
+    # Imports and records make many objects that stay, and looking them over took a fifth of the start-up.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     sys.exit(_status())
 
 

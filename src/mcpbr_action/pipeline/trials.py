@@ -74,11 +74,23 @@ class Trials:
 
     @contextlib.asynccontextmanager
     async def warming_up(self) -> AsyncIterator[None]:
-        """Load the model's client during other work, if it is sure to be needed."""
+        """Get the model's client and the agent ready during other work."""
         async with plain_task_group() as meanwhile:
             if self._plan.unrecorded and self._gateway.has_key:
                 meanwhile.start_soon(self._gateway.connect)
+            meanwhile.start_soon(self._equip_early)
             yield
+            meanwhile.cancel_scope.cancel()
+
+    async def _equip_early(self) -> None:
+        # If it fails, the preflight reports it, after any fault of the server's.
+        with contextlib.suppress(InfraError):
+            await self._equip()
+
+    async def _equip(self) -> None:
+        tasks = (self._plan.tasks[slot.task_id] for slot in self._plan.slots)
+        if environment := next((task.environment for task in tasks if task.has_workspace), None):
+            await self._agent.equip(environment)
 
     async def run(self, server: Server, folder: RunFolder) -> None:
         started = await anyio.to_thread.run_sync(self._fingerprints, folder, abandon_on_cancel=True)
@@ -140,9 +152,7 @@ class Trials:
         self._progress.say(preflight.affordable_plan(plan.slots, live, config, gateway, run, reference))
         if live:
             await gateway.check([tool.model_dump() | {"name": name} for name, tool in tools.items()])
-        tasks = (plan.tasks[slot.task_id] for slot in plan.slots)
-        if environment := next((task.environment for task in tasks if task.has_workspace), None):
-            await self._agent.equip(environment)
+        await self._equip()
 
     async def _run_slots(self, runner: TrialRunner) -> None:
         plan = self._plan

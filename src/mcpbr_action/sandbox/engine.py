@@ -11,7 +11,6 @@ import docker.errors
 from docker import APIClient
 from docker.types import Mount
 
-from mcpbr_action import __version__
 from mcpbr_action.core.concurrency import Once
 from mcpbr_action.core.containers import RUNNER_IMAGE, TOOLBOX, Build, Environment, Kit, Sandbox, Workspace
 from mcpbr_action.core.errors import InfraError, RunAborted
@@ -21,9 +20,9 @@ from mcpbr_action.sandbox.container import Container
 from mcpbr_action.sandbox.disk import GB
 from mcpbr_action.sandbox.images import Images
 from mcpbr_action.sandbox.leftovers import RUN_LABEL, remove_container, sweep
+from mcpbr_action.sandbox.runner_image import find_runner_image
 from mcpbr_action.sandbox.streams import Connection
 
-PUBLISHED_IMAGE = f"ghcr.io/org/mcpbr-action:{__version__}"
 MAX_PROCESSES = 4096
 _STAGE = "/kit"
 
@@ -32,17 +31,17 @@ _STAGE = "/kit"
 _IDLE = "until (read -r _; exit 0); do :; done"
 
 
-def runner_image(environ: Mapping[str, str]) -> str:
-    return environ.get("MCPBR_ACTION_IMAGE") or PUBLISHED_IMAGE
-
-
 class DockerEngine:
     """A core.containers.Engine."""
 
     def __init__(
-        self, environ: Mapping[str, str], say: Callable[[str], None], limits: ResourcesConfig
+        self,
+        environ: Mapping[str, str],
+        say: Callable[[str], None],
+        limits: ResourcesConfig,
+        runner_image: str,
     ) -> None:
-        self.runner_image = runner_image(environ)
+        self.runner_image = runner_image
         self.run_id = environ.get("MCPBR_ACTION_RUN_ID") or uuid.uuid4().hex[:12]
         self._client = Client(environ)
         self._images = Images(
@@ -67,6 +66,9 @@ class DockerEngine:
 
     async def provide(self, kit: Kit, fill: Callable[[Sandbox, str], Awaitable[None]]) -> None:
         if await self._images.exists(kit.image):
+            # Filling its volume takes a while, which the first trial is then spared.
+            with contextlib.suppress(InfraError):
+                await self._mount(kit)
             return
         folder = _STAGE + kit.path
         async with self.sandbox(Environment(self.runner_image, user="0", network="host")) as workshop:
@@ -223,7 +225,7 @@ async def open_engine(
     limits: ResourcesConfig | None = None,
 ) -> AsyncIterator[DockerEngine]:
     """Connects on first use, so that work which needs no container needs no engine."""
-    engine = DockerEngine(environ, say, limits or ResourcesConfig())
+    engine = DockerEngine(environ, say, limits or ResourcesConfig(), await find_runner_image(environ))
     try:
         yield engine
     finally:
