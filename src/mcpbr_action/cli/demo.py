@@ -10,7 +10,8 @@ import click
 
 from mcpbr_action.cli.run import parse
 from mcpbr_action.core.alerts import Alerts
-from mcpbr_action.core.errors import InfraError
+from mcpbr_action.core.errors import InfraError, UsageError
+from mcpbr_action.core.text import loggable
 
 
 @click.command()
@@ -20,15 +21,20 @@ from mcpbr_action.core.errors import InfraError
 )
 def demo(live: bool, output_dir: str) -> int:
     """Record a reference for an example server, break the server, and show the comment."""
+    import anyio
+
+    from mcpbr_action import store
     from mcpbr_action.core.project import Checkout
     from mcpbr_action.core.record import Run
     from mcpbr_action.demo import example
     from mcpbr_action.demo.model import ScriptedModel
     from mcpbr_action.pipeline import execute
     from mcpbr_action.report.markdown import render_summary
-    from mcpbr_action.sandbox.engine import runner_image
 
     results = Path(output_dir).resolve()
+    if results.is_file():
+        raise UsageError(f"{output_dir} is a file; --output-dir must name a folder.")
+    image = anyio.run(_ready_image)
     with contextlib.ExitStack() as stack:
         root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mcpbr-demo-")))
         environ = dict(os.environ)
@@ -37,7 +43,7 @@ def demo(live: bool, output_dir: str) -> int:
                 "The model in this demo is scripted. The containers, the server and the grading are real."
             )
             environ |= stack.enter_context(ScriptedModel(example.policy)).environ
-        example.create(root, runner_image(environ))
+        example.create(root, image)
 
         def measure(ref: str, *flags: str, pull_request: int | None = None) -> Run:
             project, options = parse([f"--output-dir={results / ref}", *flags], environ, Checkout(root))
@@ -64,4 +70,14 @@ def demo(live: bool, output_dir: str) -> int:
         run = measure("pull-request", f"--baseline-results={results / 'main'}", pull_request=1)
     click.secho("\n3. The pull request gets this comment.\n", bold=True)
     click.echo(render_summary(run))
+    page = results / "pull-request" / store.REPORT
+    click.echo(loggable(f"\nEvery trial, step by step: {page}"))
     return 0
+
+
+async def _ready_image() -> str:
+    """Asked first, so that a machine with no engine or no image hears of that and nothing else."""
+    from mcpbr_action.sandbox import open_engine
+
+    async with open_engine(os.environ, click.echo) as engine:
+        return await engine.image(engine.runner_image)

@@ -25,11 +25,16 @@ def find_supplier(part: str) -> object:
 
 
 TOOLS = {tool.__name__: tool for tool in (stock_level, shipping_rate, find_supplier)}
+CHOICES = {"part": list(STOCK), "zone": list(SHIPPING_CENTS)}
 
 
 def describe(name: str) -> dict[str, Any]:
     parameter = TOOLS[name].__code__.co_varnames[0]
-    field = {"type": "string", "description": f"The name of the {parameter}, in lower case."}
+    field = {
+        "type": "string",
+        "description": f"The name of the {parameter}, in lower case.",
+        "examples": CHOICES[parameter],
+    }
     return {
         "name": name,
         "description": TOOLS[name].__doc__,

@@ -1,5 +1,6 @@
 """The blocking Docker SDK, kept off the event loop."""
 
+import sys
 import threading
 from collections.abc import Callable, Mapping
 from typing import TypeVar
@@ -13,6 +14,8 @@ from mcpbr_action.core.errors import InfraError
 
 # Copying a large image's files into a volume, or committing them, can take minutes.
 REQUEST_TIMEOUT = 600
+IMAGE_PREFIX = "/opt/mcpbr-action"
+"""Where the runner image has this program."""
 
 Result = TypeVar("Result")
 
@@ -40,10 +43,7 @@ class Client:
             kind = Gone if isinstance(error, docker.errors.NotFound) else InfraError
             raise kind(f"Docker could not {doing}: {error.explanation or error}") from None
         except (docker.errors.DockerException, OSError) as error:
-            host = self._environ.get("DOCKER_HOST") or "its default socket"
-            raise InfraError(
-                f"The Docker engine does not answer at {host}; start it, or set DOCKER_HOST.", log=str(error)
-            ) from None
+            raise InfraError(_silence(self._environ.get("DOCKER_HOST")), log=str(error)) from None
 
     def _api(self) -> APIClient:
         # The SDK makes no promise of thread safety.
@@ -53,3 +53,14 @@ class Client:
             api.timeout = REQUEST_TIMEOUT
             self._version, self._per_thread.api = api.api_version, api
         return api
+
+
+def _silence(host: str | None) -> str:
+    if not host and sys.prefix == IMAGE_PREFIX:
+        return (
+            "This container cannot reach a Docker engine; "
+            "add `-v /var/run/docker.sock:/var/run/docker.sock` to `docker run`, or set DOCKER_HOST."
+        )
+    return (
+        f"The Docker engine does not answer at {host or 'its default socket'}; start it, or set DOCKER_HOST."
+    )

@@ -19,6 +19,7 @@ from mcpbr_action.core.text import clip, one_line
 from mcpbr_action.sandbox import archives
 from mcpbr_action.sandbox.client import Client, Gone
 from mcpbr_action.sandbox.disk import Disk
+from mcpbr_action.sandbox.runner_image import unobtainable
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Images:
     ) -> None:
         self._client = client
         self._say = say
+        self._runner_image = runner_image
         self._once: Once[Image] = Once(lasting=BuildFailed)
         self.disk = Disk(free, self._remove, keep_free, indispensable=runner_image)
 
@@ -77,7 +79,10 @@ class Images:
                 ) from None
         async with self.disk.room_for(source):
             self._say(f"Pulling {source}")
-            await self._client.call(f"pull {source}", lambda api: _pull(api, source), abandon=True)
+            try:
+                await self._client.call(f"pull {source}", lambda api: _pull(api, source), abandon=True)
+            except InfraError as refusal:
+                raise (unobtainable(source, refusal) if source == self._runner_image else refusal) from None
             image = await self._inspect(source)
             self.disk.pulled(source, image.size)
         return image
