@@ -30,7 +30,7 @@ LONGEST_TEMPLATE = 100_000
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel has the templates inside the package; a checkout has them beside src/.
-_TEMPLATE_FOLDERS = (_PACKAGE / "templates", _PACKAGE.parents[1] / "templates")
+TEMPLATE_FOLDERS = (_PACKAGE / "templates", _PACKAGE.parents[1] / "templates")
 _TOO_LONG = Phrase(
     "The comment template's output did not fit the size limit, so this is the standard report."
 )
@@ -53,7 +53,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 @cache
 def _sandbox() -> _Sandbox:
     sandbox = _Sandbox(
-        loader=FileSystemLoader(_TEMPLATE_FOLDERS),
+        loader=FileSystemLoader(TEMPLATE_FOLDERS),
         undefined=StrictUndefined,
         finalize=escaping.escape,
         trim_blocks=True,

@@ -109,7 +109,7 @@ class Workspace:
         names: list[str | Path] = []
         for pattern in project.config.scenarios:
             try:
-                names += scenarios._pack_files(_only(project, [pattern]))
+                names += scenarios.pack_files(_only(project, [pattern]))
             except UsageError:
                 # Nothing matches yet, so offer a file that would.
                 name = pattern.replace("**/", "").replace("*", "starter")

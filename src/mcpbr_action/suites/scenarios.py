@@ -45,7 +45,7 @@ class _Written:
 
 
 def catalog(project: Project) -> Catalog:
-    files = list(dict.fromkeys(_pack_files(project)))
+    files = list(dict.fromkeys(pack_files(project)))
     found: dict[str, _Written] = {}
     for file in files:
         document = project.checkout.yaml(file)
@@ -67,7 +67,7 @@ def catalog(project: Project) -> Catalog:
     return Catalog(entries, answers=files, notes=partial(scenario_notes.notes, rubrics))
 
 
-def _pack_files(project: Project) -> Iterator[Path]:
+def pack_files(project: Project) -> Iterator[Path]:
     checkout = project.checkout
     for index, pattern in enumerate(project.config.scenarios):
         named = checkout.path(pattern)

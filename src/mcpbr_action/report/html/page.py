@@ -11,10 +11,10 @@ from markupsafe import Markup, escape
 from mcpbr_action.core.text import clip, one_line, plural, printable
 from mcpbr_action.report import wording
 from mcpbr_action.report.html.trace import pretty
-from mcpbr_action.report.markdown import _TEMPLATE_FOLDERS
+from mcpbr_action.report.markdown import TEMPLATE_FOLDERS
 from mcpbr_action.report.phrase import Code, Phrase, prose
 
-_LOADER = FileSystemLoader([folder / "html" for folder in _TEMPLATE_FOLDERS])
+_LOADER = FileSystemLoader([folder / "html" for folder in TEMPLATE_FOLDERS])
 
 
 def render_page(
