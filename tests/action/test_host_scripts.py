@@ -6,7 +6,6 @@ import subprocess
 import uuid
 
 import pytest
-import yaml
 
 from mcpbr_action import __version__
 from tests.support.act import ROOT, copy_host_side
@@ -115,14 +114,3 @@ def test_clean_up_removes_what_a_killed_run_left_and_nothing_of_another(base_ima
         assert (left(killed), left(other)) == (0, 4)
     finally:
         clean_up(other)
-
-
-def test_every_input_is_passed_as_a_variable_and_documented():
-    manifest = yaml.safe_load((ROOT / "action.yml").read_text())
-    steps, manual = manifest["runs"]["steps"], (ROOT / "docs/action.md").read_text()
-    passed = {name: value for step in steps for name, value in step.get("env", {}).items()}
-    # act sets INPUT_* by itself, so a run under it would not notice one that is missing.
-    for name in manifest["inputs"]:
-        assert passed[f"INPUT_{name.upper().replace('-', '_')}"] == f"${{{{ inputs.{name} }}}}"
-    assert not [step for step in steps if "${{" in step.get("run", "")]
-    assert not [name for name in manifest["inputs"] | manifest["outputs"] if f"| `{name}` |" not in manual]

@@ -108,6 +108,25 @@ def test_matrix_legs_report_apart(tmp_path, project, github, model):
     ]
 
 
+def test_three_shards_store_one_reference(tmp_path, project, github, model):
+    edit(project / "mcpbr.yaml", "task_ids:", "trials: 1\ntask_ids:\n- hinges-in-stock")
+    outcome = Act(tmp_path, project, github, "sharded.yml").run(push(sha(1)), model.url)
+    assert (outcome.succeeded, outcome.results()["complete"]) == (True, True)
+    assert [task["mcp"]["outcome"] for task in outcome.results()["tasks"]] == ["passed"] * 2
+    assert [len(outcome.results(f"mcpbr-shard-{n}-of-3")["tasks"]) for n in (1, 2, 3)] == [1, 1, 0]
+    assert [check["conclusion"] for check in github.checks] == ["success"]
+
+
+def test_a_shard_whose_upload_is_refused_fails(tmp_path, project, github, model):
+    act = Act(tmp_path, project, github, "sharded.yml")
+    # The second of these takes a name that is in use. Neither has a task.
+    edit(project / ".github/workflows/mcpbr.yml", "[1/3, 2/3, 3/3]", "[2/2]\n        copy: [a, b]")
+    edit(project / ".github/workflows/mcpbr.yml", "      matrix:", "      max-parallel: 1\n      matrix:")
+    outcome = act.run(PULL, model.url)
+    assert re.search(r"❗.*This shard's results were not uploaded", outcome.log)
+    assert "1 of 2 shards is missing" in github.comments[0]["body"]
+
+
 def test_a_bad_config_fails_the_job_and_still_sets_the_outputs(tmp_path, project, github, model):
     (project / "mcpbr.yaml").unlink()
     outcome = Act(tmp_path, project, github, "nested.yml").run(PULL, model.url)

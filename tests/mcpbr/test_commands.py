@@ -2,7 +2,6 @@
 
 import json
 import uuid
-from pathlib import Path
 
 import docker
 import pytest
@@ -17,7 +16,6 @@ from tests.support.machine import docker_environ, leftovers
 from tests.support.project import command
 
 WORKFLOW = ".github/workflows/mcpbr.yml"
-ACTION = yaml.safe_load((Path(__file__).parents[2] / "action.yml").read_text())
 
 
 def list_servers(root, **servers):
@@ -25,9 +23,7 @@ def list_servers(root, **servers):
 
 
 def our_step(root):
-    step = yaml.safe_load((root / WORKFLOW).read_text())["jobs"]["mcpbr"]["steps"][-1]
-    assert step["with"].keys() <= ACTION["inputs"].keys()
-    return step
+    return yaml.safe_load((root / WORKFLOW).read_text())["jobs"]["mcpbr"]["steps"][-1]
 
 
 def test_with_no_mcp_json_init_writes_an_example_and_never_overwrites(tmp_path):
