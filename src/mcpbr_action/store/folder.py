@@ -93,7 +93,7 @@ class RunFolder:
     def copy_trial(self, source: Path, trial: Trial) -> None:
         """Take over a trial's files from another run's folder, if they are there."""
         for file in source.glob("*"):
-            if file.is_file() and not file.is_symlink():
+            if file.name != "trial.json" and file.is_file() and not file.is_symlink():
                 self.save(f"{trial.folder}/{file.name}", file.read_bytes())
         self.save_record(f"{trial.folder}/trial.json", trial)
 

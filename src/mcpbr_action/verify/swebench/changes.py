@@ -42,8 +42,11 @@ git read-tree refs/start
 # Status 1 is for what git cannot hold, such as a nested repository with no commit.
 git add -A --ignore-errors || [ $? = 1 ]
 git update-ref refs/agent $(git write-tree)
+
+# Git's warnings end here, and the list begins.
+printf '\0'
+git diff-tree -r -z --no-renames refs/start refs/agent 2>/dev/null
 """
-_LIST = f"{_GIT}git diff-tree -r -z --no-renames refs/start refs/agent 2>/dev/null"
 _PATCH = f"{_GIT}git diff-tree -p --binary --no-renames refs/start refs/agent 2>/dev/null"
 # Checking a tree out cannot be rejected as a patch can, and leaves the other files' times alone.
 _APPLY = f"""{_GIT}
@@ -63,9 +66,7 @@ class Change:
 
 async def find_changes(fresh: Sandbox) -> tuple[list[Change], bytes]:
     """The changed files, and the same as a patch."""
-    doing = "Finding the agent's changes"
-    await step(fresh, doing, _COMPARE)
-    fields = (await step(fresh, doing, _LIST)).data.split(b"\0")[:-1]
+    fields = (await step(fresh, "Finding the agent's changes", _COMPARE)).data.split(b"\0")[1:-1]
     changes = []
     for summary, path in zip(fields[::2], fields[1::2], strict=True):
         _, mode, _, blob, _ = summary.split()

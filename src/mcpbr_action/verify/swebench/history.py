@@ -1,8 +1,5 @@
 """Takes the future out of a task's repository, and keeps its past for `git log` and `git blame`."""
 
-from mcpbr_action.core.containers import Sandbox
-from mcpbr_action.verify.steps import step
-
 # Repacking takes a while, so only an image that holds a later commit pays for it.
 _SCRIPT = """
 set -o pipefail
@@ -34,5 +31,6 @@ fi
 """
 
 
-async def hide_later_commits(sandbox: Sandbox, base_commit: str) -> None:
-    await step(sandbox, "Removing later commits from the task's repository", f"base={base_commit}{_SCRIPT}")
+def hiding_later_commits(base_commit: str) -> str:
+    """As a script, so that it can share one exec with other work."""
+    return f"base={base_commit}{_SCRIPT}"

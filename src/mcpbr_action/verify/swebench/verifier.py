@@ -9,7 +9,7 @@ from mcpbr_action.core.text import one_line, plural, printable
 from mcpbr_action.verify.steps import MAX_OUTPUT, STEP_TIMEOUT, UnsoundTask, last_line, saved_log, step
 from mcpbr_action.verify.swebench.changes import AGENT_TREE, TREE_STAMP, apply_changes, find_changes
 from mcpbr_action.verify.swebench.grading import Report, grade_log, with_exit_code
-from mcpbr_action.verify.swebench.history import hide_later_commits
+from mcpbr_action.verify.swebench.history import hiding_later_commits
 from mcpbr_action.verify.swebench.instance import Instance
 from mcpbr_action.verify.swebench.protected import protection
 
@@ -25,8 +25,8 @@ class SweBenchVerifier:
     timeout: float
 
     async def prepare(self, sandbox: Sandbox) -> str:
-        await hide_later_commits(sandbox, self.instance.base_commit)
-        return await _stamp(sandbox)
+        script = hiding_later_commits(self.instance.base_commit) + TREE_STAMP
+        return last_line(await step(sandbox, "Removing later commits from the task's repository", script))
 
     async def solve(self, sandbox: Sandbox) -> bool:
         patch = self.instance.patch
@@ -93,13 +93,9 @@ class SweBenchVerifier:
             )
 
 
-async def _stamp(sandbox: Sandbox) -> str:
-    return (await step(sandbox, "Listing the task's files", TREE_STAMP)).output
-
-
 async def _untouched(sandbox: Sandbox, start: str) -> bool:
     try:
-        return await _stamp(sandbox) == start
+        return last_line(await step(sandbox, "Listing the task's files", TREE_STAMP)) == start
     except InfraError:
         # The agent may have broken its container. Its files are on the volume all the same.
         return False
