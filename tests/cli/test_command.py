@@ -12,7 +12,7 @@ from tests.support.project import command
     [
         (["-c", "absent.yaml"], "Cannot read absent.yaml"),
         (["-t", "bolts-in-stok"], "bolts-in-stok"),
-        (["--baseline-results", "server.py"], "server.py is not JSON"),
+        (["--baseline-results", "server.py"], "server.py:1: this is not valid JSON"),
         (["-M", "-B"], "not both"),
         ([], "ANTHROPIC_API_KEY"),
     ],

@@ -70,7 +70,7 @@ def test_a_dockerfile_is_built_in_place(tmp_path):
         ({"instruction.md": "x" * 2_000_001}, "larger than the limit of 2 MB"),
         ({"tests/test.sh": None}, "tests/test.sh is missing"),
         ({"task.toml": ""}, "has no image"),
-        ({"task.toml": "\n[agent"}, "is not valid TOML"),
+        ({"task.toml": "\n[agent"}, "task.toml:2: this is not valid TOML"),
         ({"task.toml": IMAGE + "memory = 'lots'"}, "task.toml:3: `environment.memory`: this must be a size"),
         (
             {"task.toml": IMAGE + "[verifier]\n\ntimeout = 5"},

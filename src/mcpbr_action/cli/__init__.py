@@ -1,6 +1,7 @@
 """The `mcpbr-action` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
 import atexit
+import errno
 import gc
 import importlib
 import pkgutil
@@ -12,7 +13,9 @@ import click
 from mcpbr_action import __version__
 from mcpbr_action.cli._mcpbr import RunByDefault
 from mcpbr_action.core.errors import McpbrError, ServerFault, UsageError
-from mcpbr_action.core.text import loggable
+from mcpbr_action.core.text import loggable, one_line
+
+_BAD_PATH = (errno.ENAMETOOLONG, errno.EACCES, errno.ELOOP)
 
 
 def _discover() -> list[click.Command]:
@@ -49,7 +52,11 @@ def _status() -> int:
     except McpbrError as error:
         click.echo(loggable(f"Error: {error}\n{error.log}".strip()), err=True)
         return 2 if isinstance(error, UsageError) else 1 if isinstance(error, ServerFault) else 3
-    except Exception:
+    except Exception as error:
+        if isinstance(error, OSError) and error.filename and error.errno in _BAD_PATH:
+            message = f"Error: Cannot use {one_line(str(error.filename))}: {error.strerror}."
+            click.echo(loggable(message), err=True)
+            return 2
         # Python would exit with 1, which blames the server.
         click.echo(
             loggable(f"{traceback.format_exc()}mcpbr-action itself failed; please report this."), err=True

@@ -1,5 +1,6 @@
 """The flags that `run`, `compare` and `merge` share."""
 
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, get_args
 
@@ -30,6 +31,8 @@ def gate_options(command: Callable[..., int]) -> Callable[..., int]:
 
 
 def gate_with(gate: "GateConfig", threshold: float | None) -> "GateConfig":
+    if threshold is not None and math.isnan(threshold):
+        raise UsageError("--regression-threshold must be a number from 0 to 1.")
     return gate if threshold is None else gate.model_copy(update={"regression_threshold": threshold})
 
 

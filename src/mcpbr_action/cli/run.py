@@ -94,6 +94,10 @@ def _interpret(
 
     if flags["mcp_only"] and flags["baseline_only"]:
         raise UsageError("Give --mcp-only or --baseline-only, not both.")
+    for name in ("baseline_results", "shard"):
+        # An unset shell variable would otherwise turn the gate off, or run every task on every runner.
+        if flags[name] == "":
+            raise UsageError(f"--{name.replace('_', '-')} is empty; give it a value, or leave it out.")
     overrides = {
         key: value for key, value in flags.items() if key in Config.model_fields and value not in (None, ())
     }

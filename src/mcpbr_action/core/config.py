@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, field_validator, model_validator
 
 from mcpbr_action.core.checks import ChecksConfig
-from mcpbr_action.core.documents import Strict
+from mcpbr_action.core.documents import LONGEST_SECONDS, Milliseconds, Seconds, Strict
 from mcpbr_action.core.gate import GateConfig, ReplayConfig
 from mcpbr_action.core.machine import ResourcesConfig
 from mcpbr_action.core.mcpbr_keys import OTHER_BENCHMARKS, OTHER_PROVIDERS
@@ -44,15 +44,15 @@ class ServerConfig(Strict):
     """A Dockerfile to build the server's image from."""
     network: Text | None = None
     """`none`, `host` or a Docker network's name. By default, the engine's own."""
-    startup_timeout_ms: int = Field(60_000, gt=0)
+    startup_timeout_ms: Milliseconds = 60_000
     """How long the server may take to complete its handshake and list its tools."""
-    tool_timeout_ms: int = Field(120_000, gt=0)
+    tool_timeout_ms: Milliseconds = 120_000
     """How long one tool call may take."""
-    build_timeout_ms: int = Field(900_000, gt=0)
+    build_timeout_ms: Milliseconds = 900_000
     """How long `build`, or building `dockerfile`, may take."""
     setup_command: Text | None = None
     """A shell command that runs in the server's container before each start, such as an indexer."""
-    setup_timeout_ms: int = Field(900_000, gt=0)
+    setup_timeout_ms: Milliseconds = 900_000
     """How long `setup_command` may take."""
     system_prompt_append: str = ""
     """Added to the system prompt in the arm with the server alone."""
@@ -154,18 +154,18 @@ class Config(Strict):
     """Chooses another sample."""
     trials: int | None = Field(None, gt=0, le=100)
     """Attempts at each task in each arm."""
-    budget: float = Field(25, gt=0)
+    budget: float = Field(25, gt=0, le=1_000_000)
     """USD for the whole run."""
-    max_iterations: int = Field(30, gt=0)
+    max_iterations: int = Field(30, gt=0, le=100_000)
     """Model calls in one trial."""
-    timeout_seconds: float | None = Field(None, gt=0)
+    timeout_seconds: Seconds | None = None
     """The agent's time in one trial. By default the task's own limit, else 600."""
-    eval_timeout_seconds: float | None = Field(None, gt=0)
+    eval_timeout_seconds: Seconds | None = None
     """The verifier's time in one trial. By default the task's own limit."""
     max_concurrent: int | None = Field(None, gt=0, le=64)
     """Trials that run at once. By default two for each core, as memory allows, up to 8."""
     resources: ResourcesConfig = ResourcesConfig()
-    deadline_minutes: float | None = Field(None, gt=0)
+    deadline_minutes: float | None = Field(None, gt=0, le=LONGEST_SECONDS // 60)
     """End the run cleanly after this long. In the Action, 345: just within a hosted job's six hours."""
     output_dir: Text = Field(default_factory=_new_run_folder)
     """The run folder. By default, a new one under mcpbr-results/."""

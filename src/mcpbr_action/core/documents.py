@@ -1,14 +1,16 @@
-"""YAML that users write, turned into models, with every complaint tied to a file and a line."""
+"""Files that users write, turned into models, with every complaint tied to a file and a line."""
 
 import difflib
+import re
 import types
 import typing
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from mcpbr_action.core.errors import UsageError
@@ -16,7 +18,16 @@ from mcpbr_action.core.errors import UsageError
 MAX_BYTES = 2_000_000
 MAX_DEPTH = 50
 MAX_VALUES = 200_000
+LONGEST_SECONDS = 30 * 24 * 3600
+_HABITS = [
+    ("YAML TOML JSON", r"^\ufeff?```", "remove the Markdown fence around it"),
+    ("YAML TOML", "\N{NO-BREAK SPACE}", "replace its no-break space with a plain one"),
+    ("YAML", r"^ *\t", "indent with spaces, not tabs"),
+    ("JSON", r"^\s*(//|/\*|#)", "remove the comment"),
+]
 
+Seconds = Annotated[float, Field(gt=0, le=LONGEST_SECONDS)]
+Milliseconds = Annotated[int, Field(gt=0, le=1000 * LONGEST_SECONDS)]
 KeyPath = Sequence[str | int]
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -69,9 +80,25 @@ class Document:
             raise self.error(problem["loc"], explain(problem, model)) from None
 
 
+def read_limited(path: Path, name: str, limit: int = MAX_BYTES) -> bytes:
+    try:
+        with path.open("rb") as file:
+            # A pipe has no size, so what is read counts too.
+            size = path.stat().st_size
+            if size <= limit and len(content := file.read(size or limit + 1)) <= limit:
+                return content
+    except OSError as error:
+        raise UsageError(f"Cannot read {name}: {error.strerror}.") from None
+    raise _too_large(name, limit)
+
+
+def _too_large(name: str, limit: int) -> UsageError:
+    return UsageError(f"{name} is larger than the limit of {limit // 1_000_000:,} MB.")
+
+
 def parse_yaml(name: str, content: bytes, *, typed_scalars: bool = False) -> Document:
     if len(content) > MAX_BYTES:
-        raise UsageError(f"{name} is larger than the limit of {MAX_BYTES // 1_000_000} MB.")
+        raise _too_large(name, MAX_BYTES)
     try:
         loader = (yaml.SafeLoader if typed_scalars else _TextLoader)(content)
         root = loader.get_single_node()
@@ -85,19 +112,28 @@ def parse_yaml(name: str, content: bytes, *, typed_scalars: bool = False) -> Doc
         return Document(name, loader.construct_document(root), root)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise UsageError(_invalid(name, content, line, str(error.problem))) from None
+        raise syntax_error(name, "YAML", content.decode(errors="replace"), line, str(error.problem)) from None
     except yaml.reader.ReaderError as error:
-        raise UsageError(f"{name} is not UTF-8 text ({error.reason} at position {error.position}).") from None
+        cause = "holds a control character" if error.encoding == "unicode" else "is not UTF-8 text"
+        raise UsageError(f"{name} {cause}, at position {error.position}; save it as plain UTF-8.") from None
+    except (ValueError, OverflowError, LookupError, AttributeError):
+        # PyYAML lets these through.
+        raise UsageError(f"{name} holds an impossible escape, number, date or `!!` tag.") from None
     except RecursionError:
         raise UsageError(f"{name} is nested more than {MAX_DEPTH} levels deep.") from None
 
 
-def _invalid(name: str, content: bytes, line: int, problem: str) -> str:
-    # Text pasted from a web page brings these. They look right, and the parser trips a line later.
-    for number, text in enumerate(content.splitlines()[:line], 1):
-        if number >= line - 1 and "\N{NO-BREAK SPACE}".encode() in text:
-            return f"{name}:{number}: this is not valid YAML; replace its no-break space with a plain one."
-    return f"{name}:{line}: this is not valid YAML: {problem}."
+def syntax_error(name: str, language: str, text: str, line: int, problem: str) -> UsageError:
+    """A parser's complaint, or the habit behind it where that is a common one."""
+    if not text.strip():
+        return UsageError(f"{name} is empty.")
+    lines = text.split("\n", line)[:line]
+    # The parser may trip a line late.
+    for number in range(max(len(lines) - 1, 1), len(lines) + 1):
+        for languages, habit, remedy in _HABITS:
+            if language in languages and re.search(habit, lines[number - 1]):
+                return UsageError(f"{name}:{number}: this is not valid {language}; {remedy}.")
+    return UsageError(f"{name}:{line}: this is not valid {language}: {problem}.")
 
 
 def _checked_nodes(name: str, node: yaml.Node, depth: int) -> Iterator[yaml.Node]:

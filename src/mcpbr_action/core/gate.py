@@ -39,6 +39,6 @@ class ReplayConfig(Strict):
         for pattern in patterns:
             try:
                 re.compile(pattern)
-            except re.error as error:
-                raise ValueError(f"`{pattern}` is not a regular expression: {error.msg}.") from None
+            except (re.error, OverflowError) as error:
+                raise ValueError(f"`{pattern}` is not a regular expression: {error}.") from None
         return patterns

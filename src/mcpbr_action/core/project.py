@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from mcpbr_action.core.base import Location
 from mcpbr_action.core.config import Config
-from mcpbr_action.core.documents import MAX_BYTES, Document, KeyPath, explain, parse_yaml
+from mcpbr_action.core.documents import Document, KeyPath, explain, parse_yaml, read_limited
 from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.mcpbr_keys import without_mcpbr_keys
 from mcpbr_action.core.secrets import (
@@ -22,6 +22,7 @@ from mcpbr_action.core.secrets import (
     held_credentials,
     may_be_secret,
 )
+from mcpbr_action.core.text import one_line
 
 VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 
@@ -35,7 +36,13 @@ class Checkout:
     """Set where a pull request wrote the config, so that it cannot name the runner's own files."""
 
     def path(self, name: str | Path) -> Path:
-        path = Path(os.path.realpath(self.root / name))
+        try:
+            path = Path(os.path.realpath(self.root / name))
+            # For a name that is too long or a folder that is closed, this raises, as every later use would.
+            path.exists()
+        except (OSError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else "no path can hold that character"
+            raise UsageError(f"Cannot use {one_line(str(name))}: {cause}.") from None
         if self.confined and not path.is_relative_to(os.path.realpath(self.root)):
             raise UsageError(f"{name} is outside the checkout, and the Action reads nothing there.")
         return path
@@ -56,12 +63,7 @@ class Checkout:
 
     def yaml(self, name: str | Path, *, typed_scalars: bool = False) -> Document:
         path = self.path(name)
-        try:
-            with path.open("rb") as file:
-                content = file.read(MAX_BYTES + 1)
-        except OSError as error:
-            raise UsageError(f"Cannot read {name}: {error.strerror}.") from None
-        return parse_yaml(self.display(path), content, typed_scalars=typed_scalars)
+        return parse_yaml(self.display(path), read_limited(path, str(name)), typed_scalars=typed_scalars)
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,10 @@ class _Variables:
             }
         if isinstance(value, list):
             return [self.expand(item, (*path, index)) for index, item in enumerate(value)]
+        if isinstance(value, str) and "\0" in value:
+            raise self._document.error(
+                path, "this holds a NUL character, which no command can take; remove it."
+            )
         # The build's shell expands its own variables, from `env`.
         if isinstance(value, str) and path != ("mcp_server", "build"):
             return VARIABLE.sub(lambda found: self._lookup(found[1], found[2], path), value)

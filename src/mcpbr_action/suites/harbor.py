@@ -69,8 +69,8 @@ def _load(project: Project, given: Path) -> Task:
     tests, solution, context = (
         task_files.read_folder(checkout, folder / part) for part in ("tests", "solution", "environment")
     )
-    if "test.sh" not in tests:
-        raise UsageError(f"{shown}/tests/test.sh is missing, and every task needs one.")
+    if not tests.get("test.sh", b"").strip():
+        raise UsageError(f"{shown}/tests/test.sh is missing or empty, and every task needs one.")
     if "Dockerfile" not in context and not settings.environment.docker_image:
         raise UsageError(f"{shown} has no image; add environment/Dockerfile, or `docker_image` in task.toml.")
     context_folder = task_files.as_folder(checkout, folder / "environment", context)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
-from mcpbr_action.core.documents import KeyPath, Strict, explain
+from mcpbr_action.core.documents import KeyPath, Seconds, Strict, explain, syntax_error
 from mcpbr_action.core.errors import UsageError
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
@@ -22,7 +22,7 @@ def _default_of(variable: re.Match[str]) -> str:
 
 
 def _megabytes(size: object) -> int:
-    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMG])I?B?", str(size).strip().upper())
+    found = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([KMG])I?B?", str(size).strip().upper())
     if not found:
         raise ValueError('this must be a size such as "2G" or "512M".')
     return int(float(found[1]) * _MEGABYTES[found[2]])
@@ -41,7 +41,6 @@ def _only(*supported: object, feature: str) -> Any:
 
 Variables = dict[str, Annotated[str, AfterValidator(lambda value: _VARIABLE.sub(_default_of, value))]]
 User = Annotated[str, BeforeValidator(str)]
-Seconds = Annotated[float, Field(gt=0)]
 Ignored = Annotated[Any, Field(exclude=True)]
 """Valid in Harbor, and without effect on a result here."""
 
@@ -70,8 +69,8 @@ class EnvironmentSettings(_Networked):
     build_timeout_sec: Annotated[Seconds, Field(exclude=True)] = 600
     workdir: Annotated[str, Field(pattern=r"^/")] | None = None
     env: Variables = {}
-    cpus: Annotated[float, Field(gt=0)] | None = None
-    memory_mb: Annotated[int, Field(gt=0)] | None = None
+    cpus: Annotated[float, Field(gt=0, le=1024)] | None = None
+    memory_mb: Annotated[int, Field(gt=0, le=2**24)] | None = None
     memory: Annotated[int, BeforeValidator(_megabytes)] | None = None
     storage_mb: Ignored = None
     storage: Ignored = None
@@ -110,12 +109,16 @@ def parse_settings(name: str, text: str) -> Settings:
     try:
         return Settings.model_validate(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{name} is not valid TOML: {error}.") from None
+        where = re.search(r"at line (\d+)", str(error))
+        line = int(where[1]) if where else text.count("\n") + 1
+        raise syntax_error(name, "TOML", text, line, str(error).rpartition(" (at ")[0]) from None
     except RecursionError:
         raise UsageError(f"{name} is nested too deeply.") from None
     except ValidationError as invalid:
         problem = invalid.errors()[0]
         raise UsageError(f"{name}:{_line(text, problem['loc'])}: {explain(problem, Settings)}") from None
+    except ValueError:
+        raise UsageError(f"{name} holds a number with too many digits.") from None
 
 
 def _line(text: str, path: KeyPath) -> int:

@@ -12,12 +12,13 @@ from pydantic import BaseModel, ValidationError
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.documents import explain
 from mcpbr_action.core.errors import InfraError, UsageError
+from mcpbr_action.core.json_files import json_error
 from mcpbr_action.core.project import Checkout, Project
 from mcpbr_action.core.text import one_line
 from mcpbr_action.suites import task_files
 from mcpbr_action.suites.catalog import dataset_key
 
-MAX_JSON_BYTES = 1_000_000_000
+MAX_DATA_BYTES = 1_000_000_000
 SUFFIXES = (".jsonl", ".json", ".parquet")
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
@@ -81,7 +82,7 @@ def read_file(checkout: Checkout, file: Path) -> Iterator[Row]:
         raise UsageError(f"{name} must be a .jsonl, .json or .parquet file.")
     if file.suffix.lower() == ".parquet":
         return (Row(values, f"{name}, row {n}", file) for n, values in enumerate(_parquet(name, file), 1))
-    return _json_rows(name, file, task_files.read_text(checkout, file, MAX_JSON_BYTES))
+    return _json_rows(name, file, task_files.read_text(checkout, file, MAX_DATA_BYTES))
 
 
 def _json_rows(name: str, file: Path, text: str) -> Iterator[Row]:
@@ -93,10 +94,8 @@ def _json_rows(name: str, file: Path, text: str) -> Iterator[Row]:
         counted = found.start()
         try:
             value, end = decoder.raw_decode(text, counted)
-        except json.JSONDecodeError as error:
-            raise UsageError(f"{name}:{error.lineno}: this is not valid JSON: {error.msg}.") from None
-        except RecursionError:
-            raise UsageError(f"{name}:{line}: this is nested too deeply.") from None
+        except (ValueError, RecursionError) as error:
+            raise json_error(name, error) from None
         listed = isinstance(value, list)
         for number, values in enumerate(value if listed else [value], 1):
             where = f"{name}, row {number}" if listed else f"{name}:{line}"

@@ -3,12 +3,13 @@
 import atexit
 import codecs
 import hashlib
+import io
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from mcpbr_action.core.documents import MAX_BYTES
+from mcpbr_action.core.documents import MAX_BYTES, read_limited
 from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import Checkout
 
@@ -21,10 +22,8 @@ def read_text(checkout: Checkout, file: Path, limit: int = MAX_BYTES) -> str:
     path = checkout.path(name)
     if not path.is_file():
         raise UsageError(f"{name} is missing, and every task needs one.")
-    if path.stat().st_size > limit:
-        raise UsageError(f"{name} is larger than the limit of {limit // 1_000_000:,} MB.")
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(read_limited(path, name, limit)), encoding="utf-8-sig").read()
     except UnicodeDecodeError:
         raise UsageError(f"{name} is not UTF-8 text; save it as UTF-8.") from None
 
@@ -53,7 +52,8 @@ def read_folder(checkout: Checkout, folder: Path) -> dict[str, bytes]:
             f"{checkout.display(folder)} is larger than the limit of {MAX_FOLDER_BYTES // 1_000_000} MB; "
             "put large files in an image."
         )
-    return {name: _runnable(name, path.read_bytes()) for name, path in paths.items()}
+    shown = checkout.display(folder)
+    return {name: _runnable(f"{shown}/{name}", path.read_bytes()) for name, path in paths.items()}
 
 
 def executables(checkout: Checkout, folder: Path) -> list[str]:
@@ -80,7 +80,11 @@ def as_folder(checkout: Checkout, folder: Path, files: Mapping[str, bytes]) -> P
 
 def _runnable(name: str, content: bytes) -> bytes:
     is_script = name.endswith((".sh", ".bash")) or content.startswith((b"#!", codecs.BOM_UTF8 + b"#!"))
-    return _unix_text(content) if is_script else content
+    if not is_script:
+        return content
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise UsageError(f"{name} is UTF-16, which no shell runs; save it as UTF-8.")
+    return _unix_text(content if b"\n" in content else content.replace(b"\r", b"\n"))
 
 
 def _unix_text(content: bytes) -> bytes:
