@@ -62,7 +62,7 @@ def test_init_puts_a_variable_in_place_of_every_secret(tmp_path):
     env = {"GITHUB_TOKEN": "canary-2", "DSN": "canary!", "DB_PASS": "canary", "LOG": "debug", "PORT": 80}
     remote = {"url": "https://example.com/mcp?k=canary", "headers": {"X-Key": "${KEY:-canary}"}}
     list_servers(tmp_path, local={"command": "npx", "args": args, "env": env}, remote=remote)
-    assert "choose one of them with --server" in command("init", cwd=tmp_path).stderr
+    assert "choose one with --server" in command("init", cwd=tmp_path).stderr
     for name in ("remote", "local"):
         result = command("init", "--force", "--no-start", f"--server={name}", cwd=tmp_path)
         written = (tmp_path / "mcpbr.yaml").read_text() + (tmp_path / WORKFLOW).read_text()
@@ -97,9 +97,9 @@ def test_a_server_that_does_not_start_still_gets_its_config(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("{,}", "is not JSON"),
+        ("{]", "is not valid JSON"),
         ("[]", "lists no server"),
-        ('{"servers": {"a": {"args": 1}}}', "`servers.a.args`"),
+        ('{"servers": {"a": {"args": 1}}}', "`a`: `args`"),
     ],
 )
 def test_a_bad_mcp_json_is_named_and_nothing_is_written(tmp_path, content, message):

@@ -7,37 +7,12 @@ from typing import Any
 
 from mcpbr_action.checks.catalog import catalog
 from mcpbr_action.core.errors import UsageError
+from mcpbr_action.core.json_files import read_json
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.schemas import mapping_at, text_at
 
-MAX_BYTES = 100_000_000
 MAX_DEPTH = 100
-_STRING = r'"(?:[^"\\]|\\.)*+"'
-_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?\*/", re.DOTALL)
-_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[}}\]])")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-def read_json(path: Path, name: str) -> Any:
-    """JSON in which comments and trailing commas are allowed, as editors allow them in `mcp.json`."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise UsageError(f"{name} is larger than the limit of {MAX_BYTES // 1_000_000} MB.")
-        try:
-            return json.loads(content)
-        except json.JSONDecodeError as error:
-            text = _COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), error.doc)
-            return json.loads(_LAST_COMMA.sub(r"\1", text))
-    except OSError as error:
-        raise UsageError(f"Cannot read {name}: {error.strerror}.") from None
-    except json.JSONDecodeError as error:
-        raise UsageError(f"{name}:{error.lineno}: this is not valid JSON: {error.msg}.") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{name} is not UTF-8 text.") from None
-    except (RecursionError, ValueError):
-        raise UsageError(f"{name} is nested too deeply, or holds a number that is too long.") from None
 
 
 def load_dump(path: Path, name: str | None = None) -> Observations:

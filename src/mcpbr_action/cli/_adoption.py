@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mcpbr_action.core.mcp_json import ServerEntry
+from mcpbr_action.core.mcp_json import WORKSPACE, ServerEntry
 from mcpbr_action.core.project import VARIABLE
 from mcpbr_action.core.secrets import has_secret_name, held_credentials, may_be_secret
 
@@ -25,12 +25,12 @@ class Adoption:
         self.variables: dict[str, str] = {}
         """The values that were taken out, by the variable that now stands for each."""
 
-    def settings(self, name: str, entry: ServerEntry) -> dict[str, Any]:
+    def settings(self, entry: ServerEntry) -> dict[str, Any]:
         words = [self._relative(word) for word in entry.args]
         # A virtualenv does not work in the server's container, where `build` installs its packages.
         command = re.sub(r".*venv/bin/", "", self._relative(entry.command))
         settings = {
-            "name": re.sub(r"[^A-Za-z0-9_-]", "_", name)[:32],
+            "name": entry.name,
             "command": self._word("", command),
             "args": [self._word(before, word) for before, word in zip(["", *words], words, strict=False)],
             "env": {key: self._value(key, value) for key, value in entry.env.items()},
@@ -43,7 +43,7 @@ class Adoption:
 
     def _relative(self, word: str) -> str:
         """The checkout is elsewhere in a container, and the server starts in it."""
-        roots = rf"(?:{re.escape(str(self._root))}|\$\{{(?:workspaceFolder|CLAUDE_PROJECT_DIR)(?::-\.)?\}})"
+        roots = rf"(?:{re.escape(str(self._root))}|{WORKSPACE.pattern})"
         return re.sub(rf"{roots}(?=/|$)", ".", word)
 
     def _build(self, command: str, words: list[str], *, in_virtualenv: bool) -> str:

@@ -5,11 +5,12 @@ import re
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from mcpbr_action.checks.dumps import from_dump, read_json
+from mcpbr_action.checks.dumps import from_dump
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.errors import UsageError
+from mcpbr_action.core.json_files import read_json
+from mcpbr_action.core.mcp_json import WORKSPACE, ServerEntry, server_in, servers_in
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.schemas import mapping_at, objects_at, text_at
 
@@ -42,15 +43,8 @@ def read_target(text: str, server_name: str | None) -> Target:
             f'{text} is not executable; give the whole command in quotes, such as "node index.js".'
         )
     data = read_json(Path(text), text)
-    servers = (
-        mapping_at(data, "mcpServers")
-        or mapping_at(data, "servers")
-        or mapping_at(mapping_at(data, "mcp"), "servers")
-    )
-    if servers:
-        return _configured(text, servers, server_name)
-    if isinstance(data, dict) and data.keys() & {"mcpServers", "servers"}:
-        raise UsageError(f"{text} lists no server.")
+    if servers_in(data) is not None:
+        return _configured(text, server_in(text, data, server_name))
     if isinstance(data, dict) and data.keys() & {"packages", "remotes"}:
         return Target(text, _published(text, data))
     # A config needs a server. This one is never started.
@@ -82,45 +76,26 @@ def _command(text: str) -> Json:
     return {"command": words[0], "args": words[1:], "env": env}
 
 
-def _configured(file: str, servers: Json, wanted: str | None) -> Target:
-    usable = [name for name in servers if mapping_at(servers, name).get("disabled") is not True]
-    name = wanted or (usable[0] if len(usable) == 1 else "")
-    if name not in servers:
-        raise UsageError(
-            f"{file} lists {', '.join(f'`{each}`' for each in servers)}; choose one with --server."
-        )
+def _configured(file: str, entry: ServerEntry) -> Target:
     path = Path(file).absolute()
     workspace = path.parent.parent if path.parent.name in (".vscode", ".cursor") else path.parent
-    entry = _in_our_notation(mapping_at(servers, name), workspace)
-    if entry.get("envFile"):
-        raise UsageError(
-            f"{file} uses `envFile`, which is not read; put the variables into `env` as ${{NAME}}."
-        )
-    server = {key: entry[key] for key in ("command", "args", "env", "headers") if entry.get(key)}
-    server["name"] = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:32]
-    if url := entry.get("url") or entry.get("serverUrl") or entry.get("httpUrl"):
-        server |= {"url": url, "transport": "sse" if entry.get("type") == "sse" else None}
-    folder = workspace / text_at(entry, "cwd")
+
+    def here(text: str) -> str:
+        return WORKSPACE.sub(lambda _: str(workspace), text)
+
+    server = {
+        "name": entry.name,
+        "command": here(entry.command),
+        "args": [here(word) for word in entry.args],
+        "env": {name: here(value) for name, value in entry.env.items()},
+        "url": entry.url,
+        "headers": entry.headers,
+        "transport": "sse" if entry.url and entry.type == "sse" else "",
+    }
+    folder = workspace / here(entry.cwd)
     if not folder.is_dir():
-        raise UsageError(f"In {file}, the `cwd` of `{name}` is not a folder.")
-    return Target(file, server, folder=folder)
-
-
-def _in_our_notation(value: Any, workspace: Path) -> Any:
-    """Editors have variables of their own. `${input:api-key}` is read from the environment's `API_KEY`."""
-    if isinstance(value, dict):
-        return {key: _in_our_notation(item, workspace) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_in_our_notation(item, workspace) for item in value]
-    if type(value) in (int, float, bool):
-        return str(value).lower()
-    if not isinstance(value, str):
-        return value
-    value = value.replace("${workspaceFolder}", str(workspace)).replace("${userHome}", "${HOME}")
-    value = re.sub(
-        r"\$\{input:([^}]+)\}", lambda found: "${" + re.sub(r"\W", "_", found[1]).upper() + "}", value
-    )
-    return value.replace("${env:", "${")
+        raise UsageError(f"In {file}, the `cwd` of `{entry.name}` is not a folder.")
+    return Target(file, {key: value for key, value in server.items() if value}, folder=folder)
 
 
 def _published(file: str, data: Json) -> Json:

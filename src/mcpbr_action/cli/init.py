@@ -56,11 +56,14 @@ def init(output: str, server: str | None, no_start: bool, force: bool) -> int:
 def _adopt(checkout: "Checkout", output: str, wanted: str | None, *, start: bool) -> dict[str, str]:
     from mcpbr_action.cli._adoption import Adoption
     from mcpbr_action.cli._starter import PACK, config_text
+    from mcpbr_action.core.json_files import read_json
     from mcpbr_action.core.mcp_json import server_in
 
     adoption = Adoption(checkout.path("."), os.environ)
-    name, entry = server_in(_SOURCE, Path(_SOURCE).read_bytes(), wanted)
-    server = adoption.settings(name, entry)
+    entry = server_in(_SOURCE, read_json(Path(_SOURCE), _SOURCE), wanted)
+    server = adoption.settings(entry)
+    if entry.cwd:
+        _say(f"The server will start in this folder, not in its `cwd`: check the paths in {output}.")
     # A build would change the user's own folder, so the server starts as it is.
     here = {key: value for key, value in server.items() if key != "build"}
     as_it_is = config_text(
