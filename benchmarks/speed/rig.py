@@ -63,8 +63,8 @@ class Rig:
         for row in rows:
             _run(["docker", "tag", IMAGE, _NAME_FOR_THE_PEER.format(row["instance_id"])])
         say(f"mcpbr, {count} tasks (about {count * 20} s)")
-        timed([self.folder / "run.sh", "speed", "{}"], work, {"WORK": str(work)})
-        run = work / "runs/speed"
+        timed([self.folder / "run.sh", work.name, "{}"], work, {"WORK": str(work)})
+        run = work / "runs" / work.name
         span = json.loads((run / "run.json").read_text())
         require(span["exit"] == 0, f"mcpbr failed, as {run}/console.txt tells")
         require_solved(run / "results.json", count)

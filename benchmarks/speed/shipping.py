@@ -19,7 +19,7 @@ _STEPS = ("prepare", "run", "clean-up")
 
 
 def action(scratch: Path) -> Iterator[Row]:
-    """The smallest whole job: it starts the example server in a container, and runs no check and no task."""
+    """The smallest whole job: it checks the example server in a container, and has no task."""
     image, root = os.environ["MCPBR_ACTION_IMAGE"], scratch / "action"
     # Or the Action would pull it.
     timed(["docker", "image", "inspect", image], scratch)
