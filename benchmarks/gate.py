@@ -16,7 +16,7 @@ from mcpbr_action.compare.lift import lift
 from mcpbr_action.compare.verdict import conclude
 from mcpbr_action.core.base import Location
 from mcpbr_action.core.record import Metadata, Run, TaskResult
-from mcpbr_action.core.trial import Arm, Slot, Trial
+from mcpbr_action.core.trial import Arm, Difference, Slot, Trial
 from mcpbr_action.llm.budget import Budget
 from mcpbr_action.pipeline.opening import TRIALS_IN_A_REFERENCE
 from mcpbr_action.runner.schedule import Schedule, planned_slots
@@ -26,6 +26,7 @@ AGENTS = {"Beta(0.25, 0.25)": 0.25, "Beta(1, 1)": 1.0}
 HELP = 0.3
 PLACE = Location(path="mcpbr.yaml")
 METADATA = Metadata(timestamp=datetime.now(UTC), version="simulated", config_location=PLACE)
+CHANGED_RESULT = Difference(kind="result")
 
 Chances = dict[Arm, Sequence[float]]
 
@@ -42,9 +43,12 @@ async def simulate(
     async def attempt(slot: Slot) -> tuple[Trial, None]:
         index = int(slot.task_id)
         if reference and index < replayable and not slot.confirming:
-            return reference.tasks[index].served.trials[0].model_copy(update={"recorded": METADATA}), None
+            return reference.tasks[index].served.trials[slot.number - 1].model_copy(
+                update={"recorded": METADATA}
+            ), None
         outcome = "passed" if dice.random() < chances[slot.arm][index] else "failed"
-        return Trial(**vars(slot), outcome=outcome, sample=str(dice.random())), None
+        cause = CHANGED_RESULT if replayable and not slot.confirming else None
+        return Trial(**vars(slot), outcome=outcome, sample=str(dice.random()), difference=cause), None
 
     schedule = Schedule(run, attempt, 1, Budget(1), lambda count: None)
     await schedule.to_a_verdict(planned_slots(tasks, list(chances), trials), reference)

@@ -7,6 +7,7 @@ from mcpbr_action.compare.verdict import conclude
 from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.gate import GateConfig
 from mcpbr_action.core.transcript import Usage
+from mcpbr_action.core.trial import Difference
 from tests.support.outcomes import run_of, settle
 
 
@@ -75,6 +76,25 @@ def test_a_task_that_mostly_passed_regresses_only_where_a_streak_can_show_it():
     assert (among_many.regressions, changes(among_many)["t"]) == ([], "flaky")
 
 
+def test_a_flaky_task_that_only_fails_since_a_result_changed_is_suspected_and_fails_nothing():
+    reference, run = run_of({"t": "++-"} | steady(100, "+++")), run_of({"t": "-"} | steady(100, "+"))
+    run.tasks[0].mcp.trials[0].difference = Difference(kind="result", tool="search")
+    settle(FollowUp(run, reference), run, {"t": "-"})
+    run = conclude(run, reference, 0)
+    assert (run.verdict, changes(run)["t"], str(run.comparison.tasks[0].now)) == (
+        "pass",
+        "suspected",
+        "0 of 4",
+    )
+
+
+def test_a_replay_that_was_graded_differently_counts_and_is_also_run_live():
+    reference, run = run_of({"t": "+--"}), run_of({"t": "-"})
+    run.tasks[0].mcp.trials[0].difference = Difference(kind="grade")
+    settle(FollowUp(run, reference), run, {"t": "+"})
+    assert (str(run.tasks[0].mcp.planned), str(run.tasks[0].mcp.tally)) == ("0 of 1", "1 of 2")
+
+
 def test_a_changed_task_or_model_is_not_compared():
     reference, run = run_of({"t": "+++"}), run_of({"t": "-"})
     run.tasks[0].fingerprint, run.metadata.config.model = "edited", "another"
@@ -121,7 +141,9 @@ def test_a_replayed_trial_is_no_evidence_and_one_that_went_live_is_paired_with_i
     reference, run = run_of(steady(12, "-++")), run_of(steady(12, "-"))
     for before, now in zip(reference.tasks, run.tasks, strict=True):
         before.mcp.trials[0].sample = now.mcp.trials[0].sample = before.instance_id
-    assert FollowUp(run, reference).for_the_verdict() == []
+    # Its other recordings are played too, or the run would seem to score below its reference.
+    wanted = FollowUp(run, reference).for_the_verdict()
+    assert [(slot.number, slot.confirming) for slot in wanted] == [(2, False), (3, False)] * 12
     assert conclude(run, reference, 0).comparison.decline is None
     for trial in run.trials("mcp"):
         trial.sample, trial.branched_from = "new", trial.sample

@@ -50,7 +50,7 @@ async def trials(policy, **settings):
         gateway = Gateway(config, model.environ)
 
         async def trial(server, recording=None):
-            evidence = Evidence(Meter(), Replay(recording, []) if recording else None)
+            evidence = Evidence(Meter(), Replay(recording, config.replay.ignore) if recording else None)
             task = Task("t", "Ask.", server, "same", Location(path="t"))
             bench = Bench(config, None, server, lambda task: BuiltinAgent(), gateway, Redactor())
             await bench.attempt(task, "mcp", evidence)
@@ -93,11 +93,42 @@ def until_the_context_is_full(request):
 
 @pytest.mark.parametrize(("delay", "stop"), [(60, "time_limit"), (0, "context_limit")])
 async def test_a_recording_that_ended_at_a_limit_ends_there_again(delay, stop):
-    async with trials(until_the_context_is_full, timeout_seconds=2) as (trial, model):
+    async with trials(until_the_context_is_full, timeout_seconds=3) as (trial, model):
         recording = await trial(Oracle(delay, left="1"))
         model.requests.clear()
-        again = await trial(Oracle(left="1"), recording)
+        again = await trial(Oracle(delay, left="1"), recording)
     assert (again.trial.stop, again.trial.sample, model.requests) == (stop, recording.trial.sample, [])
+
+
+async def test_a_server_that_has_slowed_down_or_sped_up_does_not_get_its_old_verdict():
+    def thrice(request):
+        return say("yes") if len(request.results) == 3 else call(request.tool("left"), {})
+
+    async with trials(thrice, timeout_seconds=5) as (trial, _):
+        slowed = await trial(Oracle(2, left="1"), await trial(Oracle(left="1")))
+        cured = await trial(Oracle(left="1"), await trial(Oracle(60, left="1")))
+    assert (slowed.trial.stop, slowed.trial.outcome, cured.trial.outcome) == (
+        "time_limit",
+        "failed",
+        "passed",
+    )
+
+
+@pytest.mark.parametrize("ignore", [[], [r"[0-9a-f]{16}"], [r"id: \w+"]])
+async def test_an_id_that_the_agent_passes_back_is_never_taken_for_noise(ignore):
+    def create_then_read(request):
+        if len(request.results) == 2:
+            return say("yes")
+        arguments = {"id": request.results[0].split()[-1]} if request.results else {}
+        return call(request.tool("right" if arguments else "left"), arguments)
+
+    async with trials(create_then_read, replay={"ignore": ignore}) as (trial, _):
+        recording = await trial(Oracle(left=f"id: {'a' * 16}", right="found"))
+        again = await trial(Oracle(left=f"id: {'b' * 16}", right="found"), recording)
+    assert (again.transcript.server_calls[1].arguments, again.trial.difference.volatile) == (
+        {"id": "b" * 16},
+        [],
+    )
 
 
 @pytest.mark.parametrize(

@@ -121,6 +121,35 @@ def test_a_server_that_spoils_the_workspace_unseen_is_caught(project, model):
     assert (run.regressions, run.comparison.tasks[0].difference.kind) == ([example.BROKEN_TASK], "grade")
 
 
+def test_a_file_that_the_server_writes_and_the_agent_reads_is_part_of_what_it_shows(project):
+    export = "open('/work/rate', 'w').write(str(SHIPPING_CENTS[zone])) and 'Saved to rate.'"
+    project.edit_server("return SHIPPING_CENTS[zone]", f"return {export}")
+
+    def reads_the_file(request):
+        steps = [
+            call(request.tool("shipping_rate"), {"zone": "north"}),
+            call("bash", {"command": "cat rate; echo; date +%N"}),
+        ]
+        if len(request.results) == 2:
+            return call("bash", {"command": f"echo {request.results[1].split()[0]} > answer.txt"})
+        return steps[len(request.results)] if len(request.results) < 2 else say("Done.")
+
+    with ScriptedModel(reads_the_file) as model:
+        project.run(model, *PARCEL, "-M", "--trials=2", out="main")
+        model.requests.clear()
+        assert (project.run(model, *PARCEL, "-M", AGAINST_MAIN).verdict, model.requests) == ("pass", [])
+        project.edit_server("1290", "1291")
+        run = project.run(model, *PARCEL, "-M", AGAINST_MAIN)
+    assert run.regressions == [example.BROKEN_TASK]
+    assert run.comparison.tasks[0].difference.now.startswith("1291")
+
+
+def test_a_crash_in_a_replay_is_confirmed_with_no_key(project):
+    project.edit_server("return SHIPPING_CENTS[zone]", "sys.exit(9)")
+    run = project.run(None, *PARCEL, AGAINST_MAIN)
+    assert (run.exit_code, run.regressions, run.needs_live_run) == (1, [example.BROKEN_TASK], [])
+
+
 def test_volatile_text_gets_a_pattern_that_then_lets_it_replay(project):
     stamp = "f\"{SHIPPING_CENTS[zone]} at {__import__('datetime').datetime.now().isoformat()}\""
     project.edit_server("return SHIPPING_CENTS[zone]", f"return {stamp}")

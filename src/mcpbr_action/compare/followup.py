@@ -18,6 +18,8 @@ class FollowUp:
         self._gate = Gate(run, reference) if reference else None
 
     def for_the_verdict(self) -> list[Slot]:
+        if self._gate and (rest := self._gate.unplayed()):
+            return [Slot(task_id=task_id, arm="mcp", number=number) for task_id, number in rest]
         counts = self._gate.doubts() if self._gate else {}
         for task, more in crashing(self._run, self._reference):
             counts[task.instance_id] = counts.get(task.instance_id) or more
@@ -37,8 +39,20 @@ class FollowUp:
             ):
                 # A trial that stands in for one with no score was not chosen by its result.
                 confirming, first = task.served.planned.total > 0, trials[-1].number + 1
+                crashed_in_replay = trials[0].branched_from and all(trial.server_fault for trial in trials)
+                repeats = (
+                    trials[0].number
+                    if crashed_in_replay and trials[0].replayed_turns == trials[0].turns
+                    else None
+                )
                 slots += [
-                    Slot(task_id=task.instance_id, arm="mcp", number=number, confirming=confirming)
+                    Slot(
+                        task_id=task.instance_id,
+                        arm="mcp",
+                        number=number,
+                        confirming=confirming,
+                        repeats=repeats,
+                    )
                     for number in range(first, first + counts[task.instance_id])
                 ]
         return slots

@@ -19,6 +19,7 @@ _CONDITIONS = (
     "timeout_seconds",
     "max_iterations",
 )
+_TRIES_WITH_CAUSE = 4
 
 
 def _differing(now: Settings, before: Settings) -> list[str]:
@@ -64,12 +65,35 @@ class Gate:
             else "every task has changed"
         )
 
+    def unplayed(self) -> list[tuple[str, int]]:
+        """The remaining recordings of flaky tasks that replayed, by task and number.
+
+        With one alone, an unchanged server would seem to score differently from its reference.
+        """
+        return [
+            (task.instance_id, number)
+            for task in self._run.tasks
+            if task.instance_id in self._tallies and task.served.trials and not self._evidence(task)
+            if len({(t.outcome, t.answer_passed) for t in self.comparable[task.instance_id].served.counted})
+            > 1
+            for number in range(task.served.trials[-1].number + 1, self._tallies[task.instance_id].total + 1)
+        ]
+
     def doubts(self) -> dict[str, int]:
         """By task, how many more trials would confirm or clear what may be a regression."""
         counts = {
             task_id: streak.more for task_id, streak in failing_streaks(self._pairs(), self._noise).items()
         }
-        return counts | {task.instance_id: 1 for task in self._run.tasks if self._lost_its_score(task)}
+        for task in self._run.tasks:
+            trials = task.served.trials
+            regraded = any(t.difference and t.difference.kind == "grade" for t in trials)
+            if (
+                self._lost_its_score(task)
+                or (regraded and not any(trial.confirming for trial in trials))
+                or (self._fails_with_cause(task) and len(trials) < _TRIES_WITH_CAUSE)
+            ):
+                counts[task.instance_id] = counts.get(task.instance_id) or 1
+        return counts
 
     def hopes(self) -> dict[str, int]:
         """The same for what may be an improvement."""
@@ -125,6 +149,14 @@ class Gate:
         before = self._tallies.get(task.instance_id)
         return before is not None and before.rate > 0.5 and task.served.outcome == "error"
 
+    def _fails_with_cause(self, task: TaskResult) -> bool:
+        """It mostly passed, and has only failed since a result changed. Worth a look, if not a proof."""
+        before, evidence = self._tallies.get(task.instance_id), self._evidence(task)
+        now, causes = Tally.of(evidence), (trial.difference for trial in evidence if trial.difference)
+        if not (before and before.rate > 0.5 and now.total and not now.passed):
+            return False
+        return any(cause.kind in ("result", "grade") and not cause.volatile for cause in causes)
+
     def _change(self, task: TaskResult, failing: dict[str, Streak], passing: dict[str, Streak]) -> TaskChange:
         task_id, served, evidence = task.instance_id, task.served, self._evidence(task)
         earlier = self._before.get(task_id)
@@ -140,6 +172,8 @@ class Gate:
             change, detail = "suspected", served.error or ""
         elif failure and task_id in failing:
             change, detail = "regressed" if failing[task_id].confirmed else "suspected", failure.reason
+        elif failure and self._fails_with_cause(task):
+            change, detail = "suspected", failure.reason
         elif any(trial.needs_live_run for trial in evidence):
             change = "needs a live run"
         elif not before.total or not served.tally.total:

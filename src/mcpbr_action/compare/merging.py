@@ -51,7 +51,7 @@ def _require_one_run(parts: Sequence[Run]) -> None:
     if times > 1:
         raise UsageError(f"Shard {index} is given twice.")
     begun = [part for part in parts if _shard(part).tasks]
-    aspects = {
+    aspects: dict[str, list[object]] = {
         "number of shards": [_shard(part).count for part in parts],
         "commit": [part.metadata.commit for part in parts],
         "tasks": [_shard(part).tasks for part in begun],

@@ -1,7 +1,7 @@
 """A run's sums."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import comb
 from statistics import fmean
 
@@ -38,8 +38,12 @@ def totals(tasks: Sequence[TaskResult], arm: Arm) -> Totals | None:
         return Totals(errors=outcomes["error"], total_cost=paid)
     by_task = [counted for result in results if (counted := result.counted)]
     trials = [trial for counted in by_task for trial in counted]
-    cost = total_cost(trials)
-    per_task = None if cost is None else (cost + sum(trial.saved for trial in trials)) / len(trials)
+
+    def mean(measure: Callable[[Trial], float]) -> float:
+        """Each task counts once, however many trials it had."""
+        return fmean(fmean(map(measure, counted)) for counted in by_task)
+
+    per_task = None if total_cost(trials) is None else mean(lambda trial: (trial.cost or 0) + trial.saved)
     repeats = _repeats([Tally.of(counted) for counted in by_task])
     return Totals(
         resolved=resolved,
@@ -49,9 +53,9 @@ def totals(tasks: Sequence[TaskResult], arm: Arm) -> Totals | None:
         total_cost=paid,
         cost_per_task=per_task,
         cost_per_resolved=per_task * scored / resolved if per_task is not None and resolved else None,
-        tokens_per_task=fmean(trial.usage.total for trial in trials),
-        turns_per_task=fmean(trial.turns for trial in trials),
-        seconds_per_task=fmean(trial.seconds for trial in trials),
+        tokens_per_task=mean(lambda trial: trial.usage.total),
+        turns_per_task=mean(lambda trial: trial.turns),
+        seconds_per_task=mean(lambda trial: trial.seconds),
         stopped=Counter(trial.stop for trial in trials if trial.stop and trial.stop != "finished"),
         repeats=repeats if repeats.k > 1 else None,
         metrics=_metrics(by_task),

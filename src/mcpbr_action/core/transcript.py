@@ -84,6 +84,8 @@ class ToolStep(Record):
     arguments: Json
     result: ToolResult
     finished: bool = True
+    wrote: dict[str, str] = {}
+    """Checksums of the workspace's files that a server changed in this call, by path."""
 
 
 class ServerView(Record):
@@ -92,6 +94,8 @@ class ServerView(Record):
     instructions: str
     tools: dict[str, Tool]
     """By the names that the model knows them by."""
+    wrote: dict[str, str] = {}
+    """The same as `ToolStep.wrote`, for its start."""
 
 
 class Transcript(Record):

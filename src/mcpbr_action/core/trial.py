@@ -77,6 +77,8 @@ class Slot(Record):
     """From 1, within its task and arm."""
     confirming: bool = False
     """Run because an earlier trial looked like a change. Rates leave these out, as they would bias them."""
+    repeats: int | None = None
+    """The number of a trial whose recording is played again, to see whether a crash recurs."""
 
 
 class Trial(Slot):

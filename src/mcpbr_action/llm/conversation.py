@@ -7,6 +7,7 @@ import anyio.lowlevel
 
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.clock import Clock
+from mcpbr_action.core.containers import Sandbox
 from mcpbr_action.core.errors import ContextFull, ServerFault
 from mcpbr_action.core.protocols import AgentTool
 from mcpbr_action.core.secrets import Redactor
@@ -14,6 +15,7 @@ from mcpbr_action.core.transcript import ModelStep, Reply, ServerView, ToolResul
 from mcpbr_action.llm.failures import Rejected
 from mcpbr_action.llm.gateway import Gateway, Meter
 from mcpbr_action.llm.replay import Replay, StaleRecording
+from mcpbr_action.llm.writes import written
 
 
 class Conversation:
@@ -28,8 +30,14 @@ class Conversation:
         self._clock = clock
         self._redact = redact
         self._replay = replay
+        self._workspace: Sandbox | None = None
 
-    def meet(self, server: ServerView) -> None:
+    async def meet(self, server: ServerView, workspace: Sandbox | None, starting: float | None) -> None:
+        """`workspace` is given if both can reach it, and `starting` if the server may have written there."""
+        self._workspace = workspace
+        if workspace and starting is not None:
+            before = self._replay.recording.transcript.server if self._replay else None
+            server.wrote = await written(workspace, starting, before.wrote if before else None)
         self.transcript.server = server
         if self._replay:
             self._replay.see_server(server)
@@ -48,10 +56,11 @@ class Conversation:
     async def _replayed(self, replay: Replay) -> ModelStep | None:
         if step := replay.next_step():
             # The agent has the time that it had then, however fast this runner is.
-            self._clock.set(step.start + step.seconds)
+            self._clock.set(step.start + step.seconds + replay.delay)
+            await anyio.lowlevel.checkpoint()
         elif not replay.difference and replay.recording.trial.stop == "context_limit":
             raise ContextFull("The recording ended here, with a full context.")
-        elif not replay.difference and replay.recording.trial.stop == "time_limit":
+        elif not replay.difference and replay.recording.trial.stop == "time_limit" and replay.delay >= 0:
             self._clock.scope.cancel()
             await anyio.sleep_forever()
         return step
@@ -90,12 +99,20 @@ class Conversation:
             index = len(self.transcript.steps)
             self.transcript.steps.append(step)
             try:
-                self._finish(step, index, await tool.call(arguments))
+                self._finish(step, await tool.call(arguments))
+                if step.on_server and self._workspace:
+                    before = self._replay.counterpart(step) if self._replay else None
+                    with self._clock.held():
+                        step.wrote = await written(
+                            self._workspace, step.seconds, before.wrote if before else None
+                        )
             except ServerFault as fault:
-                self._finish(step, index, ToolResult.of(str(fault), is_error=True))
+                self._finish(step, ToolResult.of(str(fault), is_error=True))
                 raise
             finally:
-                step.seconds = self._clock.elapsed - step.start
+                step.seconds = step.seconds or self._clock.elapsed - step.start
+                if self._replay:
+                    self._replay.see_call(step, index)
             return step.result
 
         return dataclasses.replace(tool, call=call)
@@ -103,17 +120,16 @@ class Conversation:
     def observed(self, name: str, arguments: Json, result: ToolResult, seconds: float) -> None:
         start = max(self._clock.elapsed - seconds, 0)
         result = ToolResult(content=self._redact(result.content), is_error=result.is_error)
-        self.transcript.steps.append(
-            ToolStep(
-                start=start, seconds=seconds, name=name, on_server=False, arguments=arguments, result=result
-            )
+        step = ToolStep(
+            start=start, seconds=seconds, name=name, on_server=False, arguments=arguments, result=result
         )
+        if self._replay:
+            self._replay.see_call(step, len(self.transcript.steps))
+        self.transcript.steps.append(step)
 
-    def _finish(self, step: ToolStep, index: int, result: ToolResult) -> None:
+    def _finish(self, step: ToolStep, result: ToolResult) -> None:
         step.result = ToolResult(content=self._redact(result.content), is_error=result.is_error)
-        step.finished = True
-        if self._replay and step.on_server:
-            self._replay.see_call(step, index)
+        step.seconds, step.finished = self._clock.elapsed - step.start, True
 
 
 def _since_last_reply(messages: list[Json]) -> list[Json]:

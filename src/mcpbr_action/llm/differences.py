@@ -1,7 +1,7 @@
 """Where what a server shows now first parts from what it showed before."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from typing import Any
 
@@ -24,10 +24,24 @@ def in_view(before: ServerView, now: ServerView, ignore: Sequence[str]) -> Diffe
 
 
 def in_result(
-    tool: str, arguments: Json, before: ToolResult, now: ToolResult, ignore: Sequence[str]
+    tool: str,
+    arguments: Json,
+    before: ToolResult,
+    now: ToolResult,
+    ignore: Sequence[str],
+    to_come: Callable[[], str],
 ) -> Difference | None:
-    found = _between(_result(before), _result(now), ignore)
-    return Difference(kind="result", tool=tool, arguments=arguments, **found) if found else None
+    """`to_come` gives the recorded calls that would follow. An id that they pass back is never noise."""
+    old, new = _result(before), _result(now)
+    if old == new:
+        return None
+    later = to_come()
+    harmless = [pattern for pattern in ignore if not volatile.passed_back(pattern, old, new, later)]
+    if not (found := _between(old, new, harmless)):
+        return None
+    if any(volatile.passed_back(pattern, old, new, later) for pattern in found["volatile"]):
+        found["volatile"] = []
+    return Difference(kind="result", tool=tool, arguments=arguments, **found)
 
 
 def _definition(tool: Tool | None) -> str:

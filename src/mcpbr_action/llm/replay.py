@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from mcpbr_action.core.base import Json, Origin, digest
 from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.transcript import ModelStep, ServerView, ToolResult, ToolStep, Transcript
-from mcpbr_action.core.trial import Difference, Trial
+from mcpbr_action.core.trial import Difference, Outcome, Trial
 from mcpbr_action.llm import differences, volatile
 
 
@@ -34,7 +34,10 @@ class Replay:
         self.served: list[ModelStep] = []
         self._ignore = ignore
         self._steps = recording.transcript.model_steps
-        self._calls = recording.transcript.server_calls
+        self._calls = recording.transcript.tool_steps
+        self._workspace_differs = False
+        self.delay = 0.0
+        """Seconds by which the server is plainly slower than it was; negative if it is faster."""
 
     @property
     def exhausted(self) -> bool:
@@ -43,19 +46,43 @@ class Replay:
     def see_server(self, view: ServerView) -> None:
         before = self.recording.transcript.server or ServerView(instructions="", tools={})
         self.difference = differences.in_view(before, view, self._ignore)
+        self._workspace_differs = view.wrote != before.wrote
+
+    def counterpart(self, step: ToolStep) -> ToolStep | None:
+        """By content and not by position, because an agent may make a turn's calls all at once."""
+        calls = [] if self.difference else self._calls
+        return next(
+            (call for call in calls if (call.name, call.arguments) == (step.name, step.arguments)), None
+        )
 
     def see_call(self, step: ToolStep, index: int) -> None:
-        if self.difference:
-            return
-        # By content and not by position, because an agent may make a turn's calls all at once.
-        same = next((c for c in self._calls if (c.name, c.arguments) == (step.name, step.arguments)), None)
-        if same:
+        if same := self.counterpart(step):
             self._calls.remove(same)
-            if not same.finished and self.recording.trial.stop == "time_limit":
+        # The shell's output is full of timings and such. It counts once the server may be the cause.
+        if self.difference or not (step.on_server or (same and self._workspace_differs)):
+            return
+        if same and step.on_server:
+            self._workspace_differs |= step.finished and step.wrote != same.wrote
+            shorter, longer = sorted([same.seconds, step.seconds])
+            plain = longer > 2 * shorter + 1
+            self.delay += (step.seconds - same.seconds) * plain
+            if not (same.finished and step.finished) and not plain:
+                # It is the agent's time that ran out, at about the same point.
                 return
         before = same.result if same else ToolResult.of("(not called)")
-        if found := differences.in_result(step.name, step.arguments, before, step.result, self._ignore):
+        if found := differences.in_result(
+            step.name, step.arguments, before, step.result, self._ignore, self._to_come
+        ):
             self.difference = found.model_copy(update={"step": index})
+
+    def see_outcome(self, outcome: Outcome) -> None:
+        """The same steps graded differently are a real sample, and dropping it would hide a lossy server."""
+        if outcome != self.recording.trial.outcome:
+            self.difference = Difference(kind="grade", before=self.recording.trial.outcome, now=outcome)
+
+    def _to_come(self) -> str:
+        """The arguments of the recorded calls that have not been made yet."""
+        return json.dumps([call.arguments for call in self._calls], ensure_ascii=False)
 
     def next_step(self) -> ModelStep | None:
         if self.difference or self.exhausted:

@@ -23,6 +23,16 @@ def without(patterns: Sequence[str], text: str) -> str:
     return text
 
 
+def passed_back(pattern: str, before: str, now: str, later: str) -> bool:
+    """Whether something that `pattern` matched, and that has since changed, turns up in `later`."""
+    gone = {found[0] for found in re.finditer(pattern, before)} - {
+        found[0] for found in re.finditer(pattern, now)
+    }
+    # A pattern may take in a label, as `id: \w+` does, which the agent would leave out.
+    values = {re.findall(r"[\w.:+-]+", f"none {text}")[-1] for text in gone}
+    return any(re.search(rf"(?<!\w){re.escape(value)}(?!\w)", later) for value in values)
+
+
 def explaining(before: str, now: str) -> list[str]:
     """The fewest usual patterns under which two texts are the same; none if they really differ."""
 

@@ -92,9 +92,26 @@ def open_questions(run: Run) -> list[Phrase]:
         found = next((trial.difference for trial in task.served.trials if trial.difference), None)
         if found and task.instance_id in waiting:
             said.append(Phrase(code(task.instance_id), " needs a live run. ", first_difference(found)))
+    unchecked = {
+        task_id: change.change
+        for task_id, change in changes(run).items()
+        if change.change in ("new", "not comparable")
+    }
+    for task in run.tasks if run.comparison and not run.comparison.incomparable else []:
+        if task.must_pass and task.served.outcome == "failed" and task.instance_id in unchecked:
+            which = "new" if unchecked[task.instance_id] == "new" else "edited"
+            why = prose(arm_reason(task.mcp))
+            said.append(
+                Phrase(
+                    f"The {which} scenario ",
+                    code(task.instance_id),
+                    " fails, with nothing to compare it with. ",
+                    why,
+                )
+            )
     for change in run.comparison.having("suspected") if run.comparison else []:
         if run.comparison and change.now.total and change.task_id not in waiting:
-            said.append(Phrase("Too few trials to confirm: ", change_story(change, run.comparison)))
+            said.append(Phrase("Not confirmed: ", change_story(change, run.comparison)))
     return said
 
 

@@ -4,11 +4,13 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import anyio
+
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.clock import Clock
 from mcpbr_action.core.config import Config
 from mcpbr_action.core.containers import Engine, Sandbox
-from mcpbr_action.core.errors import InfraError, NeedsLiveRun, RunAborted, ServerFault
+from mcpbr_action.core.errors import InfraError, NeedsLiveRun, RunAborted, ServerFault, UsageError, own_fault
 from mcpbr_action.core.protocols import Agent, AgentTool, Assignment, Server, ServerSession
 from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.core.task import Attempt, Grade, Task
@@ -46,8 +48,11 @@ class Bench:
         except NeedsLiveRun:
             evidence.needs_live_run = True
         except InfraError as error:
-            evidence.error = error
-            evidence.logs["error.txt"] = f"{error}\n{error.log}"
+            evidence.end_with(error)
+        except UsageError as mistake:
+            evidence.end_with(RunAborted(str(mistake), mistake.log))
+        except Exception as error:
+            evidence.end_with(own_fault(error))
 
     async def _attempt(self, task: Task, arm: Arm, server: Server | None, evidence: Evidence) -> None:
         async with contextlib.AsyncExitStack() as stack:
@@ -58,10 +63,11 @@ class Bench:
                     self.engine.sandbox(environment, share_workdir=True)
                 )
                 start = await task.verifier.prepare(sandbox)
+            began = anyio.current_time()
             # The server is gone before grading, so it never sees a hidden test.
             async with server.start(task, sandbox) if server else contextlib.nullcontext() as session:
                 try:
-                    await self._solve(task, sandbox, session, evidence)
+                    await self._solve(task, sandbox, session, evidence, anyio.current_time() - began)
                 finally:
                     if session:
                         evidence.logs["server-stderr.txt"] = session.stderr
@@ -79,13 +85,23 @@ class Bench:
             )
 
     async def _solve(
-        self, task: Task, sandbox: Sandbox | None, session: ServerSession | None, evidence: Evidence
+        self,
+        task: Task,
+        sandbox: Sandbox | None,
+        session: ServerSession | None,
+        evidence: Evidence,
+        starting: float,
     ) -> None:
         config, server = self.config, self.config.mcp_server
         clock = Clock(config.timeout_seconds or task.timeout or DEFAULT_AGENT_SECONDS)
         conversation = Conversation(self.gateway, evidence.meter, clock, self.redact, evidence.replay)
         evidence.transcript = conversation.transcript
         self.began(task.id, "mcp" if session else "baseline", conversation.transcript)
+        if session:
+            shared = sandbox if task.shell and server.command else None
+            prepares = server.setup_command or "{workdir}" in " ".join([*server.args, *server.env.values()])
+            await conversation.meet(self._view(session), shared, starting if prepares else None)
+            clock.set(0)
         words = {"problem_statement": task.statement, "workdir": sandbox.workdir if sandbox else ""}
         assignment = Assignment(
             task=task,
@@ -111,14 +127,18 @@ class Bench:
             # By the benchmark's own rules, this is how a trial ends.
             evidence.stop = "finished"
 
+    def _view(self, session: ServerSession) -> ServerView:
+        server = self.config.mcp_server
+        # To the agent, the options for this arm alone are part of what the server brings.
+        said = [session.info.instructions, server.system_prompt_append, *server.disallowed_native_tools]
+        return ServerView(
+            instructions="\n".join(filter(None, said)), tools=offered(server.name, session.info.tools)
+        )
+
     def _server_tools(
         self, task: Task, session: ServerSession, conversation: Conversation
     ) -> list[AgentTool]:
-        server = self.config.mcp_server
-        tools = offered(server.name, session.info.tools)
-        # To the agent, the options for this arm alone are part of what the server brings.
-        said = [session.info.instructions, server.system_prompt_append, *server.disallowed_native_tools]
-        conversation.meet(ServerView(instructions="\n".join(filter(None, said)), tools=tools))
+        tools = offered(self.config.mcp_server.name, session.info.tools)
         injections = ToolResult.of(task.injection).content if task.injection else []
 
         def agent_tool(name: str) -> AgentTool:

@@ -52,9 +52,10 @@ class Recordings:
         return carried
 
     def _source(self, slot: Slot) -> Trial | None:
-        # A trial that is to confirm something has to be new evidence.
-        usable = [] if slot.confirming or slot.arm != "mcp" else self._usable(slot.task_id, "mcp")
-        return usable[slot.number - 1] if slot.number <= len(usable) else None
+        # A trial that is to confirm how the agent does has to be a new sample of it.
+        number = slot.repeats or (None if slot.confirming else slot.number)
+        usable = self._usable(slot.task_id, "mcp") if slot.arm == "mcp" else []
+        return usable[number - 1] if number and number <= len(usable) else None
 
     def _usable(self, task_id: str, arm: Arm) -> list[Trial]:
         result = self._tasks[task_id].arm(arm) if task_id in self._tasks else None

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import anyio
 
-from mcpbr_action.core.errors import RunAborted
+from mcpbr_action.core.errors import EngineLost, InfraError, RunAborted
 from mcpbr_action.core.task import Task
 from mcpbr_action.core.trial import Difference, Slot, Trial
 from mcpbr_action.llm.gateway import Meter
@@ -26,14 +26,20 @@ class TrialRunner:
         began = anyio.current_time()
         recording = await anyio.to_thread.run_sync(self.recordings.load, slot)
         evidence = await self._try(task, slot, Meter(), recording, None)
-        if recording and (difference := _why_afresh(evidence, recording)):
-            evidence = await self._try(task, slot, evidence.meter, None, difference)
+        if isinstance(evidence.error, StaleRecording):
+            evidence = await self._try(task, slot, evidence.meter, None, evidence.difference)
+        elif evidence.replay and evidence.wholly_replayed:
+            evidence.replay.see_outcome(evidence.outcome)
         trial = evidence.trial(slot, anyio.current_time() - began, self.bench.redact)
         files = evidence.files()
         if recording and trial.difference:
             files[RECORDING] = recording.transcript.model_dump_json().encode()
-        with anyio.CancelScope(shield=True):
-            await anyio.to_thread.run_sync(self.folder.save_trial, trial, evidence.transcript, files)
+        try:
+            with anyio.CancelScope(shield=True):
+                await anyio.to_thread.run_sync(self.folder.save_trial, trial, evidence.transcript, files)
+        except InfraError as unsaved:
+            # Its outcome still counts, but later trials would be paid for and leave nothing.
+            return trial, RunAborted(f"{unsaved} Make room, and go on with --resume.")
         return trial, evidence.error if isinstance(evidence.error, RunAborted) else None
 
     async def _try(
@@ -46,15 +52,7 @@ class TrialRunner:
             evidence = Evidence(meter, replay, difference)
             await self.bench.attempt(task, slot.arm, evidence)
             # Once the agent has finished, another try would pay for it again and meet the same verifier.
-            if not evidence.error or evidence.stop or isinstance(evidence.error, RunAborted | StaleRecording):
+            settled = evidence.grade or (evidence.stop and not isinstance(evidence.error, EngineLost))
+            if not evidence.error or settled or isinstance(evidence.error, RunAborted | StaleRecording):
                 break
         return evidence
-
-
-def _why_afresh(evidence: Evidence, recording: Recording) -> Difference | None:
-    """The difference, if the try from the recording cannot stand as the trial."""
-    change = Difference(kind="grade", before=recording.trial.outcome, now=evidence.outcome)
-    if isinstance(evidence.error, StaleRecording):
-        return evidence.difference or change
-    # The server changed the workspace in a way that its results did not show, or the task is flaky.
-    return change if evidence.wholly_replayed and evidence.outcome != recording.trial.outcome else None
