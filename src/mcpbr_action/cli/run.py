@@ -121,6 +121,8 @@ def _interpret(
     for target in filter(None, [*copies.values(), flags["log_file"]]):
         if checkout.path(target).is_dir():
             raise UsageError(f"{target} is a folder; name a file, or use --output-dir.")
+    if flags["log_dir"] and checkout.path(flags["log_dir"]).is_file():
+        raise UsageError(f"{flags['log_dir']} is a file; --log-dir must name a folder.")
     return project, RunOptions(
         environ=environ,
         origin=origin_of(checkout),
