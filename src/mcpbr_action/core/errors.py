@@ -1,5 +1,7 @@
 """Whose fault it was decides the verdict, so every expected failure has one of these types."""
 
+import traceback
+
 
 class McpbrError(Exception):
     """An expected failure. The message is one sentence for the user; `log` is the evidence."""
@@ -21,6 +23,10 @@ class InfraError(McpbrError):
     """Something other than the server broke. The trial is retried, and never scored."""
 
 
+class EngineLost(InfraError):
+    """A container went with its engine or the connection to it. That says nothing of the next try."""
+
+
 class RunAborted(InfraError):
     """No later trial could do better, so the run stops with what it has."""
 
@@ -35,6 +41,14 @@ class NeedsLiveRun(McpbrError):
 
 class ContextFull(McpbrError):
     """The conversation has outgrown the model. It ends the agent like any other limit."""
+
+
+def own_fault(error: Exception) -> InfraError:
+    """An exception that nothing expected, as an error that blames no server."""
+    return InfraError(
+        f"mcpbr-action itself failed ({type(sole_cause(error)).__name__}); please report this.",
+        "".join(traceback.format_exception(error)),
+    )
 
 
 def sole_cause(error: BaseException) -> BaseException:

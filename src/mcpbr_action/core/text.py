@@ -1,11 +1,22 @@
 """Text from servers, models and tasks, made safe to size and to show."""
 
+import json
 import re
+from typing import TypeVar, cast
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
 # Controls other than tab and newline, direction overrides, and what XML and UTF-8 cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_WORKFLOW_COMMAND = re.compile(r"(?m)^(\s*:)(?=:)|(##)(?=\[)")
+_WORKFLOW_COMMAND = re.compile(r"(?m)^[^\S\n]*:(?=:)|##(?=\w{0,12}\[)")
+
+Value = TypeVar("Value")
+
+
+def well_formed(value: Value) -> Value:
+    """Text or JSON data without the half characters that JavaScript leaves when it slices a string."""
+    if isinstance(value, str):
+        return cast(Value, value.encode(errors="replace").decode())
+    return cast(Value, json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace")))
 
 
 def printable(text: str) -> str:
@@ -15,6 +26,12 @@ def printable(text: str) -> str:
 def loggable(text: str) -> str:
     """`text` for a terminal or a CI log, where it must not act as a workflow command."""
     return _WORKFLOW_COMMAND.sub(lambda found: f"{found[0]} ", printable(text))
+
+
+def loggable_json(text: str) -> str:
+    """The same JSON in ASCII, so that no terminal or CI log obeys it or fails to show it."""
+    plain = re.sub(r"[^\n -~]+", lambda found: json.dumps(found[0])[1:-1], text)
+    return _WORKFLOW_COMMAND.sub(r"#\\u0023", plain)
 
 
 def one_line(text: str, limit: int = 200) -> str:

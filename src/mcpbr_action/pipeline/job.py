@@ -6,11 +6,12 @@ import time
 import anyio
 
 from mcpbr_action.compare.verdict import conclude
-from mcpbr_action.core.errors import BudgetSpent, InfraError, ServerFault
+from mcpbr_action.core.errors import BudgetSpent, McpbrError, ServerFault, UsageError, own_fault
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.project import Project
 from mcpbr_action.core.record import Problem, Run
 from mcpbr_action.core.task import Suite
+from mcpbr_action.core.trial import ARMS
 from mcpbr_action.llm.gateway import Gateway
 from mcpbr_action.pipeline import preflight
 from mcpbr_action.pipeline.checking import run_checks
@@ -69,10 +70,10 @@ class Job:
             return Problem(kind="server", title="The server cannot be used", detail=str(fault), log=fault.log)
         except BudgetSpent as spent:
             return Problem(kind="budget", title="The budget ran out", detail=str(spent))
-        except InfraError as error:
-            return Problem(
-                kind="infrastructure", title="The run could not finish", detail=str(error), log=error.log
-            )
+        except Exception as error:
+            if isinstance(error, UsageError | OSError) and not any(run.trials(*ARMS)):
+                raise
+            return _trouble("The run could not finish", error)
         if deadline.cancelled_caught:
             advice = "Finished trials were kept; run it again with --resume, or re-run the job, to go on."
             return Problem(
@@ -110,8 +111,13 @@ class Job:
             write_outputs(self._folder, run, self._options.copies)
             for name, content in self._suite.exports(run, self._folder.path).items():
                 self._folder.save(name, content)
-        except InfraError as error:
-            run.problems.append(
-                Problem(kind="infrastructure", title="The results were not saved", detail=str(error))
-            )
+        except UsageError:
+            raise
+        except Exception as error:
+            run.problems.append(self._folder.without_secrets(_trouble("The results were not saved", error)))
         return run
+
+
+def _trouble(title: str, error: Exception) -> Problem:
+    known = error if isinstance(error, McpbrError) else own_fault(error)
+    return Problem(kind="infrastructure", title=title, detail=str(known), log=known.log)

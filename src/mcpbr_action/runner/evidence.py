@@ -34,6 +34,10 @@ class Evidence:
     needs_live_run: bool = False
     error: InfraError | None = None
 
+    def end_with(self, error: InfraError) -> None:
+        self.error = error
+        self.logs["error.txt"] = f"{error}\n{error.log}"
+
     @property
     def outcome(self) -> Outcome:
         if self.grade is None:

@@ -6,11 +6,11 @@ import tarfile
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from mcpbr_action.core.errors import UsageError
+from mcpbr_action.core.errors import InfraError, UsageError
 
 LeaveOut = Callable[[Path], bool] | None
 
@@ -47,7 +47,13 @@ def of_folder(
         try:
             with tarfile.open(fileobj=file, mode="w") as archive:
                 archive.add(os.path.realpath(source), top, filter=admit)
+            file.flush()
         except (PermissionError, FileNotFoundError) as error:
             raise UsageError(f"Cannot read {error.filename}: {error.strerror}.") from None
+        except OSError as error:
+            # Closing it later would try the failed write again.
+            with suppress(OSError):
+                file.close()
+            raise InfraError(f"Cannot pack {source} in {tempfile.gettempdir()}: {error.strerror}.") from None
         file.seek(0)
         yield file

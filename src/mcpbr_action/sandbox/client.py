@@ -1,5 +1,6 @@
 """The blocking Docker SDK, kept off the event loop."""
 
+import contextlib
 import sys
 import threading
 from collections.abc import Callable, Mapping
@@ -8,12 +9,14 @@ from typing import TypeVar
 import anyio
 import docker
 import docker.errors
+import urllib3.exceptions
 from docker import APIClient
 
-from mcpbr_action.core.errors import InfraError
+from mcpbr_action.core.errors import EngineLost, InfraError, RunAborted
 
 # Copying a large image's files into a volume, or committing them, can take minutes.
 REQUEST_TIMEOUT = 600
+RESTART_SECONDS = 60
 IMAGE_PREFIX = "/opt/mcpbr-action"
 """Where the runner image has this program."""
 
@@ -25,8 +28,10 @@ class Gone(InfraError):
 
 
 class Client:
-    def __init__(self, environ: Mapping[str, str]) -> None:
+    def __init__(self, environ: Mapping[str, str], restart_seconds: float = RESTART_SECONDS) -> None:
         self._environ = dict(environ)
+        self._restart_seconds = restart_seconds
+        self._lost_at: float | None = None
         self._version: str | None = None
         self._per_thread = threading.local()
         self._threads = anyio.CapacityLimiter(256)
@@ -42,8 +47,25 @@ class Client:
         except docker.errors.APIError as error:
             kind = Gone if isinstance(error, docker.errors.NotFound) else InfraError
             raise kind(f"Docker could not {doing}: {error.explanation or error}") from None
-        except (docker.errors.DockerException, OSError) as error:
-            raise InfraError(_silence(self._environ.get("DOCKER_HOST")), log=str(error)) from None
+        # The SDK reads the progress of a pull or a build straight from urllib3.
+        except (docker.errors.DockerException, OSError, urllib3.exceptions.HTTPError) as error:
+            if self._version and self._lost_at is None:
+                self._lost_at = anyio.current_time()
+            raise EngineLost(_silence(self._environ.get("DOCKER_HOST")), log=str(error)) from None
+
+    async def until_back(self) -> None:
+        """Wait for an engine that has answered before, so that its restart does not fail every trial."""
+        while (lost_at := self._lost_at) is not None:
+            with anyio.move_on_after(20), contextlib.suppress(InfraError):
+                await self.call("answer", lambda api: api.ping(), abandon=True)  # type: ignore[no-untyped-call]
+                self._lost_at = None
+                return
+            if anyio.current_time() - lost_at > self._restart_seconds:
+                raise RunAborted(
+                    f"The Docker engine went away and was not back within {self._restart_seconds:g} s; "
+                    "start it, and go on with --resume."
+                )
+            await anyio.sleep(0.25)
 
     def _api(self) -> APIClient:
         # The SDK makes no promise of thread safety.

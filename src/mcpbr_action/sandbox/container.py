@@ -15,7 +15,7 @@ from mcpbr_action.core.containers import CommandResult, Workspace
 from mcpbr_action.core.errors import InfraError
 from mcpbr_action.sandbox import archives
 from mcpbr_action.sandbox.client import Client
-from mcpbr_action.sandbox.streams import Clipped, Connection, Exec
+from mcpbr_action.sandbox.streams import Clipped, Connection, Exec, Lifeline
 
 # The engine cannot kill an exec, so the deadline is enforced inside the container.
 _WITH_DEADLINE = """exec 2>&1
@@ -33,6 +33,7 @@ class Container:
 
     client: Client
     id: str
+    lifeline: Lifeline
     image: str
     workdir: str
     workspace: Workspace | None
@@ -109,7 +110,8 @@ class Container:
             )
             return made["Id"], Connection(api.exec_start(made["Id"], socket=True))
 
-        process = Exec(self.client, *await self.client.call("run a command in a container", start))
+        exec_id, connection = await self.client.call("run a command in a container", start)
+        process = Exec(self.client, exec_id, connection, self.lifeline)
         with contextlib.closing(process):
             yield process
 

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import math
 import uuid
+from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Mapping
 
 import anyio
@@ -11,17 +12,16 @@ import docker.errors
 from docker import APIClient
 from docker.types import Mount
 
-from mcpbr_action.core.concurrency import Once
 from mcpbr_action.core.containers import RUNNER_IMAGE, TOOLBOX, Build, Environment, Kit, Sandbox, Workspace
-from mcpbr_action.core.errors import InfraError, RunAborted
+from mcpbr_action.core.errors import EngineLost, InfraError
 from mcpbr_action.core.machine import Machine, ResourcesConfig
-from mcpbr_action.sandbox.client import Client
+from mcpbr_action.sandbox.client import Client, Gone
 from mcpbr_action.sandbox.container import Container
 from mcpbr_action.sandbox.disk import GB
 from mcpbr_action.sandbox.images import Images
 from mcpbr_action.sandbox.leftovers import RUN_LABEL, remove_container, sweep
 from mcpbr_action.sandbox.runner_image import find_runner_image
-from mcpbr_action.sandbox.streams import Connection
+from mcpbr_action.sandbox.streams import Lifeline
 
 MAX_PROCESSES = 4096
 _STAGE = "/kit"
@@ -51,7 +51,8 @@ class DockerEngine:
         self._machine: Machine | None = None
         self._until_the_end = contextlib.AsyncExitStack()
         self._toolbox = Kit(self.runner_image, TOOLBOX)
-        self._held: Once[Container] = Once(lasting=RunAborted)
+        self._held: dict[Hashable, Container] = {}
+        self._holding: dict[Hashable, anyio.Lock] = defaultdict(anyio.Lock)
         self._used = False
 
     async def machine(self) -> Machine:
@@ -61,6 +62,7 @@ class DockerEngine:
         return self._machine
 
     async def image(self, source: str | Build) -> str:
+        await self._client.until_back()
         source = self.runner_image if source == RUNNER_IMAGE else source
         return (await self._images.get(source)).name
 
@@ -92,6 +94,7 @@ class DockerEngine:
     async def _sandbox(
         self, environment: Environment, shell: list[str], share_workdir: bool, join: Workspace | None
     ) -> AsyncIterator[Container]:
+        await self._client.until_back()
         machine = await self.machine()
         limited = dataclasses.replace(
             environment,
@@ -116,10 +119,10 @@ class DockerEngine:
         mounts += [await self._mount(kit) for kit in environment.kits]
         self._used = True
 
-        def start(api: APIClient) -> tuple[str, Connection, Workspace | None]:
+        def start(api: APIClient) -> tuple[str, Lifeline, Workspace | None]:
             container_id = self._create(api, environment, image.name, workdir, mounts, shell)
             try:
-                lifeline = Connection(api.attach_socket(container_id, {"stdin": 1, "stdout": 1, "stream": 1}))
+                lifeline = Lifeline(api.attach_socket(container_id, {"stdin": 1, "stdout": 1, "stream": 1}))
                 api.start(container_id)
                 return (
                     container_id,
@@ -141,8 +144,21 @@ class DockerEngine:
         try:
             as_root = (environment.user or image.user).partition(":")[0] in ("", "0", "root")
             yield Container(
-                self._client, container_id, image.name, workdir, workspace, shell, as_root, show_alive
+                self._client,
+                container_id,
+                lifeline,
+                image.name,
+                workdir,
+                workspace,
+                shell,
+                as_root,
+                show_alive,
             )
+        except InfraError as error:
+            # Whatever the symptom was, a new container may do better.
+            if type(error) in (InfraError, Gone) and lifeline.is_cut:
+                raise EngineLost(str(error), error.log) from None
+            raise
         finally:
             # If this fails, the lifeline and the last sweep still remove it.
             with (
@@ -211,11 +227,12 @@ class DockerEngine:
     async def _hold(
         self, purpose: Hashable, environment: Environment, shell: list[str], *, share: bool = False
     ) -> Container:
-        """One container for each purpose, which idles until the run ends."""
-        return await self._held.get(
-            purpose,
-            lambda: self._until_the_end.enter_async_context(self._sandbox(environment, shell, share, None)),
-        )
+        """One container for each purpose, which idles until the run ends or the engine restarts."""
+        async with self._holding[purpose]:
+            if purpose not in self._held or self._held[purpose].lifeline.is_cut:
+                holder = self._sandbox(environment, shell, share, None)
+                self._held[purpose] = await self._until_the_end.enter_async_context(holder)
+            return self._held[purpose]
 
 
 @contextlib.asynccontextmanager

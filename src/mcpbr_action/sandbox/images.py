@@ -1,6 +1,7 @@
 """Images: pulled when absent or built, once per run."""
 
 import contextlib
+import re
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -137,12 +138,18 @@ def _build(api: APIClient, build: Build) -> str:
             image = event.get("aux", {}).get("ID", image)
             if "error" in event:
                 cause = one_line(event["error"])
-                # Before the first step has an image, the trouble is the registry's.
-                kind = BuildFailed if "--->" in log else InfraError
+                kind = BuildFailed if _is_the_dockerfiles(event["error"], log) else InfraError
                 raise kind(f"{build.context.name}/{build.dockerfile} did not build: {cause}", log)
             if time.monotonic() > deadline:
                 raise _too_slow(build)
     return image
+
+
+def _is_the_dockerfiles(error: str, log: str) -> bool:
+    """In any stage's FROM the trouble is the registry's, and a full disk is the engine's."""
+    steps = re.findall(r"(?m)^Step \d+/\d+ : (\w+)", log)
+    pulling = "--->" not in log or (bool(steps) and steps[-1].upper() == "FROM")
+    return not pulling and "no space left on device" not in error
 
 
 def _too_slow(build: Build) -> BuildFailed:

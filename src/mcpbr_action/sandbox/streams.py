@@ -9,6 +9,7 @@ from typing import Any
 
 import anyio
 
+from mcpbr_action.core.errors import EngineLost
 from mcpbr_action.sandbox.client import Client
 
 STDERR_LIMIT = 200_000
@@ -56,11 +57,28 @@ class Connection:
         self._response.close()
 
 
+class Lifeline(Connection):
+    """Attached to a container's first process. It ends when the container or the way to the engine does."""
+
+    @property
+    def is_cut(self) -> bool:
+        try:
+            # Nobody reads what the first process prints, so it can be thrown away, even below TLS.
+            while socket.socket.recv(self.socket, 65_536, socket.MSG_DONTWAIT):
+                pass
+        except BlockingIOError:
+            return False
+        except OSError:
+            pass
+        return True
+
+
 class Exec:
     """A core.containers.Process."""
 
-    def __init__(self, client: Client, exec_id: str, connection: Connection) -> None:
+    def __init__(self, client: Client, exec_id: str, connection: Connection, lifeline: Lifeline) -> None:
         self._client = client
+        self._lifeline = lifeline
         self._id = exec_id
         self._connection = connection
         self._stderr = Clipped(STDERR_LIMIT)
@@ -101,6 +119,9 @@ class Exec:
             state = await self._client.call(
                 "read an exit status", lambda api: api.exec_inspect(self._id), abandon=True
             )
+            # A program whose streams were cut may well exit with 0, and its output is not whole.
+            if self._lifeline.is_cut:
+                raise EngineLost("A container stopped, or the connection to it broke, while a program ran.")
             if not state["Running"] and state["ExitCode"] is not None:
                 return int(state["ExitCode"])
             await anyio.sleep(0.01)

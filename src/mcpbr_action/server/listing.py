@@ -1,6 +1,5 @@
 """A server's tools, read so that one flawed tool hides neither itself nor the others."""
 
-import json
 from typing import Any
 
 from mcp import Client, MCPError, types
@@ -8,7 +7,7 @@ from mcp.client import MCPMessage, SendNext
 
 from mcpbr_action.core.base import Json, Tool
 from mcpbr_action.core.probing import Lost
-from mcpbr_action.server.results import well_formed
+from mcpbr_action.core.text import well_formed
 
 MAX_TOOLS = 10_000
 
@@ -23,7 +22,7 @@ class Listing:
         result = await call_next(message)
         if message.method != "tools/list" or not isinstance(result.get("tools"), list):
             return result
-        named = [tool for tool in result["tools"] if isinstance(_object(tool).get("name"), str)]
+        named = [tool for tool in well_formed(result["tools"]) if isinstance(_object(tool).get("name"), str)]
         for tool in named:
             self._tools.setdefault(tool["name"], tool)
         return result | {"tools": [_for_library(tool) for tool in named]}
@@ -41,14 +40,13 @@ class Listing:
                     raise
             if len(self._tools) > MAX_TOOLS:
                 raise Lost(f"listed more than {MAX_TOOLS:,} tools")
-        tools = json.loads(well_formed(json.dumps(list(self._tools.values()), ensure_ascii=False)))
         return [
             Tool(
                 name=tool["name"],
                 description=str(tool.get("description") or ""),
                 input_schema=_object(tool.get("inputSchema")),
             )
-            for tool in tools
+            for tool in self._tools.values()
         ]
 
 

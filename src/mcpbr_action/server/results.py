@@ -9,7 +9,7 @@ from mcp import types
 
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.secrets import Redactor
-from mcpbr_action.core.text import clip
+from mcpbr_action.core.text import clip, well_formed
 from mcpbr_action.core.transcript import ToolResult, text_of
 
 MAX_CHARACTERS = 87_500
@@ -26,11 +26,6 @@ _SIGNATURES = {
     "image/gif": rb"GIF8[79]a",
     "image/webp": rb"RIFF.{4}WEBP",
 }
-
-
-def well_formed(text: str) -> str:
-    """Without the half characters that JavaScript leaves when it slices a string."""
-    return text.encode(errors="replace").decode()
 
 
 def refusal(message: str, redact: Redactor) -> ToolResult:

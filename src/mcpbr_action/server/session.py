@@ -19,11 +19,11 @@ from mcpbr_action.core.config import ServerConfig
 from mcpbr_action.core.errors import InfraError, McpbrError, ServerFault, sole_cause
 from mcpbr_action.core.probing import Lost
 from mcpbr_action.core.secrets import Redactor
-from mcpbr_action.core.text import one_line
+from mcpbr_action.core.text import one_line, well_formed
 from mcpbr_action.core.transcript import ToolResult
 from mcpbr_action.server.link import MAX_MESSAGE_BYTES, TOO_LARGE, Link
 from mcpbr_action.server.listing import Listing
-from mcpbr_action.server.results import convert, refusal, well_formed
+from mcpbr_action.server.results import convert, refusal
 
 Handshake = Literal["auto", "legacy"]
 """`auto` tries `server/discover`, then `initialize`. `legacy` sends `initialize` alone."""

@@ -11,6 +11,7 @@ from mcp.client._transport import TransportStreams
 from mcp.shared.message import SessionMessage
 
 from mcpbr_action.core.probing import Lost
+from mcpbr_action.core.text import well_formed
 from mcpbr_action.server.link import MAX_MESSAGE_BYTES, TOO_LARGE, Program
 
 
@@ -56,6 +57,7 @@ def _parse(line: bytearray) -> types.JSONRPCMessage | None:
     try:
         # Pydantic's own parser refuses half characters, which JavaScript servers send and clients accept.
         data = json.loads(line.decode("utf-8-sig", errors="replace"))
+        data = well_formed(data) if b"\\ud" in line or b"\\uD" in line else data
         return types.jsonrpc_message_adapter.validate_python(data, by_name=False)
     except (ValueError, RecursionError):
         return None

@@ -1,5 +1,6 @@
 """The run folder."""
 
+import contextlib
 import json
 import re
 import shutil
@@ -112,6 +113,9 @@ class RunFolder:
             partial.write_bytes(content)
             partial.replace(target)
         except OSError as error:
+            # On a full disk, the results need its room.
+            with contextlib.suppress(OSError):
+                partial.unlink()
             raise InfraError(f"Cannot write {target}: {error.strerror}.") from None
 
 

@@ -8,6 +8,7 @@ from mcpbr_action.core.documents import read_limited
 from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.json_files import read_json
 from mcpbr_action.core.record import SCHEMA_VERSION, Run
+from mcpbr_action.core.text import well_formed
 from mcpbr_action.core.transcript import Transcript
 from mcpbr_action.core.trial import Trial
 from mcpbr_action.store.folder import RESULTS, TRANSCRIPT, trial_folder
@@ -23,7 +24,7 @@ _BLOCK_FIELDS: dict[str, dict[str, type]] = {
 def read_run(path: Path) -> Run:
     """A run from its folder or its results file, which may be mcpbr's."""
     file = path / RESULTS if path.is_dir() else path
-    data = read_json(file, str(file), MAX_RESULTS_BYTES)
+    data = well_formed(read_json(file, str(file), MAX_RESULTS_BYTES))
     try:
         return from_mcpbr(data, file.name) if is_from_mcpbr(data) else _own(data, file)
     except ValidationError as invalid:
