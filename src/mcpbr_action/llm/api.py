@@ -1,64 +1,99 @@
 """The Messages API, through the anthropic SDK. Importing this takes over a second."""
 
 import contextlib
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import anthropic
+import anyio
 import httpx2
 from google.auth.exceptions import GoogleAuthError
 
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.errors import ContextFull, InfraError, RunAborted
-from mcpbr_action.core.text import one_line
+from mcpbr_action.core.text import one_line, well_formed
 from mcpbr_action.core.transcript import Reply, Usage
 from mcpbr_action.llm.clients import open_client
 from mcpbr_action.llm.failures import Rejected, Transient
 
 # These arrive as a 400 or a 429, and no later call would fare better.
 _OUT_OF_CREDIT = re.compile("enforced_spend_limit_reached|credit balance|API usage limits")
+# The SDK's version of the API has no sampling parameters, which an older Claude Code may still send.
+_NOT_IN_THE_BODY = ("betas", "stream", "model", "temperature", "top_p", "top_k")
+# How an endpoint says that it does not count tokens. An unknown model shows at the first real call.
+_CANNOT_COUNT = (404, 405, 501)
+# Pings keep a connection alive, so its own timeout never ends a reply that has stalled.
+LONGEST_STALL = 900
+_CHARACTERS_PER_TOKEN = 4
+# Bedrock offers the SDK's version of the API only for 4.7 and later.
+_OLDER_ON_BEDROCK = re.compile(r"anthropic\.claude-[a-z]+-4-[56]\b")
 
 
 class MessagesApi:
-    def __init__(self, provider: str, environ: Mapping[str, str]) -> None:
+    def __init__(
+        self, provider: str, environ: Mapping[str, str], longest_stall: float = LONGEST_STALL
+    ) -> None:
         self._client = open_client(provider, environ)
+        self._longest_stall = longest_stall
 
     async def close(self) -> None:
         await self._client.close()
 
     async def accept(self, request: Json) -> None:
         """Have the key and a request checked, free of charge."""
-        with _classified(), contextlib.suppress(anthropic.NotFoundError):
-            # Not every endpoint counts tokens. An unknown model shows at the first real call.
-            await self._client.messages.count_tokens(**request)
+        with _classified():
+            try:
+                await self._client.messages.count_tokens(**request, extra_headers=_headers(request))
+            except anthropic.APIStatusError as error:
+                if error.status_code not in _CANNOT_COUNT:
+                    raise
 
     async def send(self, request: Json, used: Callable[[Usage], None]) -> Reply:
         """Stream one reply. `used` hears what is billed, even if the stream breaks or is cancelled."""
-        body = {key: value for key, value in request.items() if key not in ("betas", "stream", "model")}
-        betas = {"anthropic-beta": ",".join(request["betas"])} if request.get("betas") else {}
+        body = {key: value for key, value in request.items() if key not in _NOT_IN_THE_BODY}
         # In `extra_body` it goes as it is, with no walk over the whole conversation on every turn.
         stream = self._client.messages.stream(
             model=request["model"],
             max_tokens=request["max_tokens"],
             messages=[],
             extra_body=body,
-            extra_headers=betas,
+            extra_headers=_headers(request),
         )
-        begun = ended = False
-        with _classified():
+        seen: set[str] = set()
+        characters = 0
+        with _classified(), anyio.move_on_after(self._longest_stall) as stall:
             async with stream as events:
                 try:
                     async for event in events:
-                        begun, ended = True, event.type == "message_stop"
+                        stall.deadline = anyio.current_time() + self._longest_stall
+                        seen.add(event.type)
+                        if event.type == "content_block_delta":
+                            characters += _length(event.delta)
                 finally:
-                    if begun:
-                        used(_usage(events.current_message_snapshot.usage))
-        if not ended:
-            raise Transient("The model's reply broke off midway.")
+                    if "message_start" in seen:
+                        usage = _usage(events.current_message_snapshot.usage)
+                        # The count of output comes last, and what was sent before a break is billed too.
+                        if "message_delta" not in seen:
+                            usage.output += characters // _CHARACTERS_PER_TOKEN
+                        used(usage)
+        if not {"message_start", "message_delta", "message_stop"} <= seen:
+            raise Transient(
+                f"The model's reply {'stalled' if stall.cancelled_caught else 'broke off'} midway."
+            )
         message = events.current_message_snapshot
-        content = [block.model_dump(mode="json", exclude_none=True) for block in message.content]
-        return Reply(content=content, stop_reason=message.stop_reason, usage=_usage(message.usage))
+        content = well_formed([block.model_dump(exclude_none=True) for block in message.content])
+        return Reply(content=content, stop_reason=message.stop_reason, usage=usage)
+
+
+def _headers(request: Json) -> dict[str, str]:
+    betas = {"anthropic-beta": ",".join(request["betas"])} if request.get("betas") else {}
+    return betas | ({"anthropic-version": "2023-06-01"} if _OLDER_ON_BEDROCK.search(request["model"]) else {})
+
+
+def _length(delta: object) -> int:
+    return sum(len(getattr(delta, field, None) or "") for field in ("text", "partial_json", "thinking"))
 
 
 def _usage(usage: anthropic.types.Usage) -> Usage:
@@ -81,7 +116,8 @@ def _classified() -> Iterator[None]:
     except GoogleAuthError as error:
         kind = Transient if error.retryable else RunAborted
         raise kind(f"Google gave no token for the credentials: {one_line(str(error))}") from None
-    except (anthropic.APIError, httpx2.HTTPError, ValueError) as error:
+    # The last two are the SDK's words for a stream that is garbled or out of order.
+    except (anthropic.APIError, httpx2.HTTPError, ValueError, IndexError) as error:
         cause = error.__cause__ or error
         raise Transient(
             f"The model API did not answer: {one_line(str(cause)) or type(cause).__name__}"
@@ -112,5 +148,6 @@ def _failure(error: anthropic.APIStatusError) -> InfraError | ContextFull:
 def _retry_after(headers: httpx2.Headers) -> float | None:
     for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
         with contextlib.suppress(KeyError, ValueError):
-            return float(headers[name]) / per_second
+            if 0 <= (wait := float(headers[name]) / per_second) < math.inf:
+                return wait
     return None

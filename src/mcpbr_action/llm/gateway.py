@@ -4,6 +4,7 @@ import importlib
 import itertools
 import json
 import random
+import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
@@ -13,6 +14,7 @@ import anyio
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.config import Config
 from mcpbr_action.core.errors import BudgetSpent, ContextFull, InfraError, NeedsLiveRun, ServerFault
+from mcpbr_action.core.text import well_formed
 from mcpbr_action.core.transcript import Reply, Usage
 from mcpbr_action.llm.budget import Budget
 from mcpbr_action.llm.failures import Rejected, Transient
@@ -27,7 +29,12 @@ TRIES_WHEN_THROTTLED = 12
 LONGEST_WAIT = 60
 # Fewer than real text has, so that a hold on the budget errs high.
 _BYTES_PER_TOKEN = 2.5
+# The API scales a picture down, so its price does not grow with its bytes.
+_PICTURE = re.compile(r'"data": "[A-Za-z0-9+/=]{12000,}"')
+_TOKENS_PER_PICTURE = 5_000
 _SHORTEST_USEFUL_REPLY = 256
+_ORDINARY_REPLY = 16_000
+_CALLS_AT_ONCE = 16
 
 Result = TypeVar("Result")
 
@@ -98,8 +105,22 @@ class Gateway:
         api = await self.connect()
         tariff = ProviderTariff(model, self._config, self._environ) if model else self.tariff
         request = request | {"model": tariff.wire_id}
-        prompt = int(len(json.dumps(request)) / _BYTES_PER_TOKEN)
-        return await self._with_retries(lambda: self._within_budget(api, request, prompt, tariff, meter))
+        text = json.dumps(request)
+        request = well_formed(request) if "\\ud" in text else request
+        words, pictures = _PICTURE.subn("", text)
+        prompt = int(len(words) / _BYTES_PER_TOKEN) + pictures * _TOKENS_PER_PICTURE
+
+        async def ask(max_tokens: int) -> Reply:
+            limited = request | {"max_tokens": max_tokens}
+            return await self._with_retries(lambda: self._within_budget(api, limited, prompt, tariff, meter))
+
+        # Claude Code allows every reply 128,000 tokens. Holding that much would make trials take turns.
+        wanted, ordinary = request["max_tokens"], _thinking_budget(request) + _ORDINARY_REPLY
+        if wanted > ordinary and _CALLS_AT_ONCE * tariff.charge(Usage(output=wanted)) > self.budget.left:
+            reply = await ask(ordinary)
+            if reply.stop_reason != "max_tokens":
+                return reply
+        return await ask(wanted)
 
     async def _within_budget(
         self, api: "MessagesApi", request: Json, prompt: int, tariff: Tariff, meter: Meter
@@ -116,7 +137,8 @@ class Gateway:
             meter.usage += usage
 
         wanted = allowed = request["max_tokens"]
-        async with self.budget.hold(at_most(min(wanted, _SHORTEST_USEFUL_REPLY)), at_most(wanted)) as granted:
+        least = min(wanted, _thinking_budget(request) + _SHORTEST_USEFUL_REPLY)
+        async with self.budget.hold(at_most(least), at_most(wanted)) as granted:
             if granted < at_most(wanted):
                 allowed = int(wanted * (granted - at_most(0)) / (at_most(wanted) - at_most(0)))
             began = anyio.current_time()
@@ -141,3 +163,8 @@ class Gateway:
                     self._quiet_until = max(self._quiet_until, anyio.current_time() + wait)
                 await anyio.sleep(wait)
         raise AssertionError
+
+
+def _thinking_budget(request: Json) -> int:
+    """The API refuses a `max_tokens` that is not above it."""
+    return int((request.get("thinking") or {}).get("budget_tokens", 0))
