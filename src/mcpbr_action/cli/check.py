@@ -1,8 +1,6 @@
 """`mcpbr-action check`."""
 
-import json
 import os
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mcpbr_action.core.errors import UsageError
+from mcpbr_action.core.text import loggable_json
 
 if TYPE_CHECKING:
     from mcpbr_action.core.record import Run
@@ -88,9 +87,7 @@ def _headers(given: Iterable[str]) -> dict[str, str]:
 
 
 def _record(run: "Run") -> str:
-    """In ASCII, so that no terminal obeys it or fails to show it."""
-    text = re.sub(r"[^\n -~]+", lambda found: json.dumps(found[0])[1:-1], run.model_dump_json(indent=1))
-    return text.replace("##[", "##\\u005b")
+    return loggable_json(run.model_dump_json(indent=1))
 
 
 def _write_views(run: "Run", flags: Mapping[str, Any]) -> None:

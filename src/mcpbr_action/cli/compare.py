@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from mcpbr_action.cli._gating import gate_options, gate_with, parse_fail_on
+from mcpbr_action.core.text import loggable, loggable_json
 
 
 @click.command()
@@ -30,11 +31,11 @@ def compare(
     now.metadata.gate = gate_with(now.metadata.gate, regression_threshold)
     result = compare_saved(before, now, str(reference))
     if as_json:
-        click.echo(result.model_dump_json(indent=1))
+        click.echo(loggable_json(result.model_dump_json(indent=1)))
     elif markdown:
         from mcpbr_action.report.markdown import render_summary
 
-        click.echo(render_summary(result))
+        click.echo(loggable(render_summary(result)))
     else:
         click.echo(console_summary(result))
     return result.job_status(kinds)

@@ -16,8 +16,8 @@ from mcpbr_action.core.documents import Document, KeyPath, explain, parse_yaml, 
 from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.mcpbr_keys import without_mcpbr_keys
 from mcpbr_action.core.secrets import (
-    SHORTEST_SECRET,
     Redactor,
+    credentials_in,
     has_secret_name,
     held_credentials,
     may_be_secret,
@@ -25,6 +25,9 @@ from mcpbr_action.core.secrets import (
 from mcpbr_action.core.text import one_line
 
 VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+_WORKFLOW_CREDENTIALS = re.compile(
+    r"^\.git(/|$)|(^|/)(\.git/(.+/)?config|\.git-credentials|git-credentials-[^/]*|gha-creds-[^/]*)$"
+)
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,15 @@ class Checkout:
             raise UsageError(f"Cannot use {one_line(str(name))}: {cause}.") from None
         if self.confined and not path.is_relative_to(os.path.realpath(self.root)):
             raise UsageError(f"{name} is outside the checkout, and the Action reads nothing there.")
+        if self.withholds(path):
+            raise UsageError(
+                f"{name} is where a workflow keeps credentials, and the Action reads nothing there."
+            )
         return path
+
+    def withholds(self, path: Path) -> bool:
+        """A fixture or a task could otherwise carry the token that git was left with to the server."""
+        return self.confined and _WORKFLOW_CREDENTIALS.search(self.display(path)) is not None
 
     def display(self, path: Path) -> str:
         """`path` as a user would write it, and as GitHub wants it in an annotation."""
@@ -97,6 +108,9 @@ def load_project(
         for flag, value in pairwise(words)
         if flag[:1] == "-" != value[:1] and has_secret_name(flag.rpartition("-")[2])
     ]
+    named += [
+        found for text in (server.url or "", *words, *server.env.values()) for found in credentials_in(text)
+    ]
     # A server that echoes an `Authorization` header may leave out the scheme.
     bare = [value.partition(" ")[2] for value in server.headers.values() if value in named]
     written = [value for value in named + bare if may_be_secret("", value)]
@@ -111,6 +125,7 @@ class _Variables:
         self._environ = environ
         self._held = held_credentials(environ)
         self.secrets = list(self._held.values())
+        self._without_held = Redactor(self.secrets)
 
     def expand(self, value: Any, path: KeyPath) -> Any:
         if isinstance(value, dict):
@@ -133,8 +148,7 @@ class _Variables:
 
     def _lookup(self, name: str, default: str | None, path: KeyPath) -> str:
         value = self._environ.get(name)
-        copied = value and any(len(held) >= SHORTEST_SECRET and held in value for held in self._held.values())
-        if name in self._held or copied:
+        if name in self._held or self._without_held(value) != value:
             raise self._document.error(
                 path,
                 f"${{{name}}} holds the model key or the workflow's token, or an alert's secret; "
@@ -146,6 +160,6 @@ class _Variables:
             raise self._document.error(
                 path, f"${{{name}}} is not set; set it, or write ${{{name}:-default}}."
             )
-        if path[0] == "mcp_server" and may_be_secret(name, value):
+        if may_be_secret(name, value) if path[0] == "mcp_server" else has_secret_name(name):
             self.secrets.append(value)
         return value

@@ -34,7 +34,7 @@ def walk(checkout: Checkout, folder: Path, within: tuple[Path, ...] = ()) -> Ite
     if real in within:
         raise UsageError(f"{checkout.display(folder)} links to a folder that contains it; remove the link.")
     for child in sorted(real.iterdir()) if real.is_dir() else ():
-        if child.name in _LITTER:
+        if child.name in _LITTER or checkout.withholds(child):
             continue
         target = checkout.path(checkout.display(child))
         if target.is_file():
