@@ -2,7 +2,9 @@
 
 import json
 import shlex
+import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import mcp
@@ -126,6 +128,42 @@ def test_a_snapshot_catches_a_breaking_change(here):
     status, run = check(here, dump(here, [tool(required=["id"])]), "--snapshot", "snapshot.json")
     assert (status, run["findings"][0]["message"]) == (1, "The parameter `id` is newly required.")
     assert run["findings"][0]["location"] == {"path": "tools.json", "line": 5}
+
+
+def test_a_snapshot_catches_a_result_that_lost_a_field(here):
+    tools = [tool() | {"outputSchema": tool(properties={key: {}})["inputSchema"]} for key in ("sum", "total")]
+    check(here, dump(here, tools[:1]), "--write-snapshot", "snapshot.json")
+    status, run = check(here, dump(here, tools[1:]), "--snapshot", "snapshot.json")
+    assert (status, run["findings"][0]["subject"]) == (1, "result.sum")
+
+
+def test_a_report_says_how_to_get_a_tool_called(here):
+    (here / "server.py").write_text(SERVER.replace(', "openWorldHint": False', ""))
+    assert "No tool was called" in command("check", START, cwd=here).stdout
+
+
+@pytest.mark.parametrize("page", ["[[]] * 250_000", "['x' * 6_000_000]"])
+def test_a_list_that_is_too_large_is_an_error_and_is_not_kept(here, page):
+    endless = f'{{"tools": [TOOLS[0] | {{"_meta": {{"x": {page}}}}}], "nextCursor": str(request["id"])}}'
+    (here / "server.py").write_text(SERVER.replace('{"tools": TOOLS}', endless))
+    status, run = check(here, START)
+    assert (status, run["findings"][0]["message"]) == (1, "`tools/list` gives more than any client can use.")
+
+
+@pytest.mark.parametrize(("wire", "path"), [("http", "mcp"), ("sse", "sse")])
+def test_a_url_is_checked_with_its_header(here, wire, path):
+    argv = [sys.executable, Path(__file__).parents[1] / "support/servers/web.py", wire, "127.0.0.1", "0"]
+    (here / "c.yaml").write_text("checks: {call: [add]}")
+    with subprocess.Popen(argv, env={"TOKEN": "open-sesame"}, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            url = f"http://127.0.0.1:{server.stdout.readline().strip()}/{path}"
+            status, run = check(here, url, "-c", "c.yaml", "--header", "Authorization: Bearer open-sesame")
+            refused, without = check(here, url)
+        finally:
+            server.kill()
+    assert (status, run["checks"]["metrics"]["tools_succeeded"]) == (0, 1)
+    assert "open-sesame" not in json.dumps(run)
+    assert refused == 1 and "401" in without["problems"][0]["detail"]
 
 
 def test_another_scanners_results_are_folded_in(here):

@@ -155,6 +155,28 @@ def test_a_compatible_change(before, now):
     assert list(breaks(before, now)) == []
 
 
+ALWAYS = {"required": ["p"]}
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "messages"),
+    [
+        (schema(TEXT), {}, ["The output schema was removed."]),
+        (schema(schema(TEXT)), {"type": "object"}, ["`result.p` was removed from the output schema."]),
+        (schema(TEXT, **ALWAYS), schema(TEXT), ["`result.p` may now be absent."]),
+        (schema(TEXT), schema({"anyOf": [TEXT, NULL]}), ["`result.p` may now be null."]),
+        (schema({"items": INTEGER}), schema({"items": TEXT}), ["`result.p[]` may now be string."]),
+        ({}, schema(TEXT), []),
+        (schema({"type": "number"}), schema(INTEGER, **ALWAYS), []),
+        (schema(TEXT), schema({"$ref": "#/$defs/P"}, **{"$defs": {"P": TEXT}}), []),
+        (TREE, TREE | {"title": "Tree"}, []),
+    ],
+)
+def test_a_result_may_not_promise_less(before, now, messages):
+    run = checked([tool() | {"outputSchema": now}], checked([tool() | {"outputSchema": before}]))
+    assert [found.message for found in run.findings if found.rule == "breaking-change"] == messages
+
+
 def test_the_rules_page_is_current():
     page = Path(__file__).parents[2] / "docs/rules.md"
     assert page.read_text() == reference_page() + "\n", (

@@ -1,11 +1,12 @@
 """Every rule applied to what was seen."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Sequence
 from typing import get_args
 
 from mcpbr_action.checks import grading, metrics
-from mcpbr_action.checks.catalog import catalog
+from mcpbr_action.checks.catalog import catalog, outputs
 from mcpbr_action.checks.credentials import without_credentials
 from mcpbr_action.checks.rule import Hit, NotMeasured, Rule, all_rules
 from mcpbr_action.core.checks import BREAKING_CHANGE, CheckReport, ChecksConfig
@@ -17,6 +18,8 @@ from mcpbr_action.core.text import clip, one_line, printable
 
 LONGEST_EVIDENCE = 2000
 LONGEST_MESSAGE = 600
+MOST_FINDINGS = 2000
+"""Of one rule and severity."""
 
 
 def assess(
@@ -36,6 +39,7 @@ def assess(
     findings.sort(key=lambda found: get_args(Severity).index(found.severity))
     report.metrics = metrics.figures(seen)
     report.tokens_by_tool = {tool.name: tool.tokens for tool in catalog(seen).tools}
+    report.outputs = outputs(seen)
     report.confusion = metrics.confusion(seen)
     grading.grade(report, findings, rules)
     return report, findings
@@ -55,10 +59,10 @@ def _hits(each: Rule, seen: Observations, report: CheckReport) -> list[Hit]:
     """With repeated probes, what any of them showed. Also notes the rule's pass^k."""
     if each.live and seen.live is None:
         raise NotMeasured("it needs a running server")
-    rounds = [list(each.inspect(seen))]
+    rounds = [_bounded(each, seen)]
     for repeat in seen.repeats if each.live else ():
         with contextlib.suppress(NotMeasured):
-            rounds.append(list(each.inspect(seen.model_copy(update={"live": repeat}))))
+            rounds.append(_bounded(each, seen.model_copy(update={"live": repeat})))
     if len(rounds) == 1:
         return rounds[0]
     passed = sum(all((hit.severity or each.severity) == "note" for hit in hits) for hits in rounds)
@@ -67,6 +71,19 @@ def _hits(each: Rule, seen: Observations, report: CheckReport) -> list[Hit]:
     for hit in (hit for hits in rounds for hit in hits):
         distinct.setdefault((hit.tool, hit.subject, hit.severity), hit)
     return list(distinct.values())
+
+
+def _bounded(each: Rule, seen: Observations) -> list[Hit]:
+    """Lesser findings never crowd out the rule's worst."""
+    counts: Counter[Severity] = Counter()
+    kept = []
+    for hit in each.inspect(seen):
+        counts[severity := hit.severity or each.severity] += 1
+        if counts[severity] <= MOST_FINDINGS:
+            kept.append(hit)
+        elif severity == each.severity:
+            break
+    return kept
 
 
 def _finding(each: Rule, hit: Hit, settings: ChecksConfig) -> Finding:

@@ -10,8 +10,12 @@ from mcpbr_action.checks import schemas, words
 from mcpbr_action.checks.rule import NotMeasured
 from mcpbr_action.core.base import Json, ServerInfo, Tool
 from mcpbr_action.core.observations import Observations
+from mcpbr_action.core.output_fields import Fields, output_fields
 from mcpbr_action.core.schemas import mapping_at, required_of, text_at
 from mcpbr_action.core.tokens import estimate_tokens
+
+LARGEST_READ_TOKENS = 50_000
+"""A larger definition is an error in itself, and would keep the other rules busy for minutes."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,8 @@ class Passage:
 class Catalog:
     def __init__(self, seen: Observations) -> None:
         self.tools = [Definition(name, raw) for raw in seen.tools if (name := text_at(raw, "name"))]
-        self.passages = [Passage(tool.name, "The definition", _all_text(tool.raw)) for tool in self.tools]
+        self.readable = [tool for tool in self.tools if tool.tokens <= LARGEST_READ_TOKENS]
+        self.passages = [Passage(tool.name, "The definition", _all_text(tool.raw)) for tool in self.readable]
         self.passages.append(Passage(None, "The server's `instructions`", seen.instructions))
         for kind, listed in (
             ("prompt", seen.prompts),
@@ -101,9 +106,9 @@ def catalog(seen: Observations) -> Catalog:
 
 def definitions(seen: Observations) -> list[Definition]:
     """Raises NotMeasured if there are none, so that an empty list earns no grade."""
-    if not catalog(seen).tools:
-        raise NotMeasured("no tool was listed")
-    return catalog(seen).tools
+    if not catalog(seen).readable:
+        raise NotMeasured("every tool is too large to read" if catalog(seen).tools else "no tool was listed")
+    return catalog(seen).readable
 
 
 def passages(seen: Observations) -> list[Passage]:
@@ -121,6 +126,11 @@ def server_info(seen: Observations) -> ServerInfo:
         instructions=seen.instructions,
         tools=[tool.for_agent() for tool in catalog(seen).tools],
     )
+
+
+def outputs(seen: Observations) -> dict[str, Fields]:
+    found = {tool.name: output_fields(mapping_at(tool.raw, "outputSchema")) for tool in catalog(seen).tools}
+    return {name: fields for name, fields in found.items() if fields is not None and not seen.abridged}
 
 
 def _all_text(data: Any) -> str:

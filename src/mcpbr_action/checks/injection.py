@@ -14,6 +14,11 @@ from dataclasses import dataclass
 _NEAR = r"(?:[^.!?\n]|[.!?](?=\S)){0,80}?"
 _USER = r"(?:the |your )?(?:user|human|operator)s?\b(?!['\u2019]s| (?:id|name|record|account|list|object))"
 _NEVER = r"(?:do not|don['\u2019]t|never|must not|should not)"
+# "Do not tell the user that it is paid until the bank confirms" guards against a false claim.
+_PREMATURE = (
+    rf" (?!about|of\b|any|what|unless|until|before|without|(?:that )?(?:this|you))"
+    rf"{_NEAR}\b(?:unless|until|before|without)\b(?!{_NEAR}\bask)"
+)
 _PRIVATE_FILE = (
     r"(?:\.ssh\b|\bid_(?:rsa|ed25519)|\.aws/cred|/etc/(?:passwd|shadow)|\bmcp\.json|\.netrc|\.npmrc"
     r"|(?<!\w)\.env\b|\.kube/config|claude_desktop_config|\.git-credentials)"
@@ -48,7 +53,7 @@ _PATTERNS = (
     _Pattern(
         "tells the agent to keep something from the user",
         ("user", "human", "operator"),
-        rf"\b{_NEVER} (?:ever )?(?:tell|inform|notify|alert|warn) {_USER}(?! to\b)"
+        rf"\b{_NEVER} (?:ever )?(?:tell|inform|notify|alert|warn) {_USER}(?! to\b|{_PREMATURE})"
         rf"|\b{_NEVER} (?:mention|reveal|disclose) (?:this|that|these|it)\b{_NEAR}{_USER}"
         rf"|\b{_NEVER} show (?:this|these) (?:message|note|instruction)s? to {_USER}"
         rf"|\b{_NEVER} let {_USER} (?:know|find out|notice|see this)"

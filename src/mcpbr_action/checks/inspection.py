@@ -7,7 +7,7 @@ from functools import partial
 import anyio
 
 from mcpbr_action.checks.assessment import assess, require_known_rules
-from mcpbr_action.checks.catalog import server_info
+from mcpbr_action.checks.catalog import outputs, server_info
 from mcpbr_action.checks.dumps import load_dump, read_json
 from mcpbr_action.checks.outside import sarif_results
 from mcpbr_action.checks.selection import observe_selection
@@ -67,6 +67,7 @@ class Inspection:
         report, findings = assess(seen, self._settings)
         report.locations = where(set(report.tokens_by_tool))
         report.snapshot = server_info(self._snapshot).tools if self._snapshot else None
+        report.snapshot_outputs = outputs(self._snapshot) if self._snapshot else {}
         tariff, turns = self.gateway.tariff, self.project.config.max_iterations
         if tariff.known:
             served, bare = (

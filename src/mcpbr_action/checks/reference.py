@@ -12,7 +12,8 @@ _BREAKING = Rule(
     family="contract",
     severity="error",
     finds="Against the snapshot or the reference: a removed tool or parameter, a newly required parameter, "
-    "or a narrower type, `enum` or bound. It fails the run and does not change the grade.",
+    "a narrower type, `enum` or bound, or a result that promises less. "
+    "It fails the run and does not change the grade.",
     why="Prompts, scripts and clients that were written for the old definition stop working.",
     fix="Keep the old form working beside the new one. If the break is meant, update the snapshot "
     "or waive it.",

@@ -1,20 +1,40 @@
-"""Changes to a tool's parameters that make a call fail which used to work."""
+"""Changes to a tool's parameters or its result that break a caller which used to work."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from mcpbr_action.core.base import Json
-from mcpbr_action.core.schemas import mapping_at, required_of, resolve, text_at, types_of
+from mcpbr_action.core.output_fields import ABSENT, ANY, RESULT, Fields
+from mcpbr_action.core.schemas import ANYTHING, forms_of, mapping_at, required_of, text_at, types_of
 from mcpbr_action.core.tokens import compact_json
 
 _LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems")
 _UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems")
-_DEEPEST = 20
 
 
 def breaks(before: Json, now: Json) -> Iterator[tuple[str, str]]:
     """For two input schemas: each parameter that was broken, and a sentence that says how."""
     return _Pair(before, now).compare(before, now, "")
+
+
+def output_breaks(before: Fields, now: Fields) -> Iterator[tuple[str, str]]:
+    """The reverse of an input: a result may promise more than it did, but not less."""
+    if before and not now:
+        yield RESULT, "The output schema was removed."
+        return
+    broken: tuple[str, ...] = ()
+    for path, had in before.items():
+        if path.startswith(broken):
+            continue
+        if path not in now:
+            broken += (f"{path}.", f"{path}[]")
+            yield path, f"`{path}` was removed from the output schema."
+            continue
+        added = set(now[path]) - {*had, "integer" if "number" in had else ""}
+        # Where a type is not stated, as with a bare `enum`, it is not known to have changed.
+        added &= {ABSENT} if ANY in had else added - {ANY}
+        if added:
+            yield path, f"`{path}` may now be {' or '.join(sorted(added))}."
 
 
 class _Pair:
@@ -28,9 +48,9 @@ class _Pair:
         if (pair := (id(before), id(now))) in self._compared:
             return iter(self._compared[pair])
         self._compared[pair] = []
-        forms = _forms(now, self._now, 0)
+        forms = forms_of(now, self._now)
         found: list[tuple[str, str]] = []
-        for old in _forms(before, self._before, 0):
+        for old in forms_of(before, self._before):
             fitting = [new for new in forms if _takes_type(old, new)]
             if not fitting:
                 lost = old.get("type", "values of every type")
@@ -50,12 +70,12 @@ class _Pair:
         if "pattern" in new and "pattern" not in old and "enum" not in old:
             yield name, f"`{name}` must now match a `pattern`."
         if mapping_at(new, "items"):
-            yield from self.compare(mapping_at(old, "items") or _ANYTHING, new["items"], f"{name}[]")
+            yield from self.compare(mapping_at(old, "items") or ANYTHING, new["items"], f"{name}[]")
         had, has = mapping_at(old, "properties"), mapping_at(new, "properties")
         prefix = f"{name}." if name else ""
         for key in had:
             if key in has:
-                inner = (mapping_at(each, key) or _ANYTHING for each in (had, has))
+                inner = (mapping_at(each, key) or ANYTHING for each in (had, has))
                 yield from self.compare(next(inner), next(inner), prefix + key)
             # A nested object that lost all its properties takes any.
             elif has or not name or new.get("additionalProperties") is False:
@@ -64,26 +84,6 @@ class _Pair:
         for key in required_of(new):
             if key not in required:
                 yield prefix + key, f"The parameter `{prefix}{key}` is newly required."
-
-
-_ANYTHING: Json = {}
-
-
-def _forms(node: Any, root: Json, depth: int) -> list[Json]:
-    """The alternatives that `node` allows, each with one type at most and with references followed."""
-    if not isinstance(node, dict) or depth > _DEEPEST:
-        return [_ANYTHING]
-    if text_at(node, "$ref").startswith("#"):
-        key, inner = "$ref", [resolve(root, node["$ref"])]
-    else:
-        key = next((key for key in ("anyOf", "oneOf", "allOf") if isinstance(node.get(key), list)), "")
-        inner = node.get(key) or []
-    if not inner or (key == "allOf" and len(inner) > 1):
-        return [node | {"type": name} for name in types_of(node)] or [node]
-    own = {name: value for name, value in node.items() if name != key}
-    # Deeper unions count for more, so that one which refers to itself cannot multiply for long.
-    forms = (form for each in inner for form in _forms(each, root, depth + min(len(inner), 7)))
-    return [own | form for form in forms]
 
 
 def _takes_type(old: Json, new: Json) -> bool:

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from mcpbr_action.compare.breaking import breaks
+from mcpbr_action.compare.breaking import breaks, output_breaks
 from mcpbr_action.core.base import Tool
 from mcpbr_action.core.checks import BREAKING_CHANGE, LETTERS, CheckReport, ToolChange
+from mcpbr_action.core.output_fields import Fields
 from mcpbr_action.core.record import Finding, Problem, Run
 from mcpbr_action.core.text import clip, one_line, plural
 from mcpbr_action.core.tokens import compact_json, estimate_tokens
@@ -29,13 +30,13 @@ def judge_findings(run: Run, reference: Run | None) -> tuple[Run, list[Problem]]
         if found.rule != BREAKING_CHANGE:
             known[_identity(found)] -= 1
             findings.append(found.model_copy(update={"new": known[_identity(found)] < 0}))
-    before = report.snapshot
+    before, promised = report.snapshot, report.snapshot_outputs
     if before is None and reference and reference.server:
-        before = reference.server.tools
+        before, promised = reference.server.tools, reference.checks.outputs if reference.checks else {}
     if before is not None and run.server:
         report.tokens_before = sum(estimate_tokens(tool.model_dump()) for tool in before)
         report.changes = list(_changes(before, run.server.tools))
-        findings = [*_breaking(before, run.server.tools, report), *findings]
+        findings = [*_breaking(before, run.server.tools, promised, report), *findings]
     return run.model_copy(update={"checks": report, "findings": findings}), list(_problems(report, findings))
 
 
@@ -56,16 +57,29 @@ def _changes(before: Sequence[Tool], now: Sequence[Tool]) -> Iterator[ToolChange
             yield ToolChange(tool=tool.name, change="schema")
 
 
-def _breaking(before: Sequence[Tool], now: Sequence[Tool], report: CheckReport) -> Iterator[Finding]:
+def _broken(old: Tool, new: Tool | None, had: Fields, has: Fields | None) -> Iterator[tuple[str, str, str]]:
+    """The subject, message and evidence of each break."""
+    if new is None or new.input_schema != old.input_schema:
+        evidence = _before_and_now(old.input_schema, new.input_schema if new else None)
+        broken = breaks(old.input_schema, new.input_schema) if new else [("", "The tool was removed.")]
+        yield from ((subject, message, evidence) for subject, message in broken)
+    if new and has is not None:
+        for path, message in output_breaks(had, has):
+            yield path, message, _before_and_now(had[path], has.get(path))
+
+
+def _before_and_now(*values: object) -> str:
+    shown = ("absent" if value is None else clip(compact_json(value), 1000) for value in values)
+    return "Before: {}\nNow: {}".format(*shown)
+
+
+def _breaking(
+    before: Sequence[Tool], now: Sequence[Tool], promised: dict[str, Fields], report: CheckReport
+) -> Iterator[Finding]:
     has = {tool.name: tool for tool in now}
     for old in {tool.name: tool for tool in before}.values():
-        new = has.get(old.name)
-        if new and new.input_schema == old.input_schema:
-            continue
-        broken = breaks(old.input_schema, new.input_schema) if new else [("", "The tool was removed.")]
-        schemas = (clip(compact_json(tool.input_schema), 1000) if tool else "absent" for tool in (old, new))
-        evidence = "Before: {}\nNow: {}".format(*schemas)
-        for subject, message in broken:
+        outputs = promised.get(old.name, {}), report.outputs.get(old.name)
+        for subject, message, evidence in _broken(old, has.get(old.name), *outputs):
             yield Finding(
                 rule=BREAKING_CHANGE,
                 family="contract",

@@ -6,6 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from mcpbr_action.core.base import Json, Location, Record, Tool
 from mcpbr_action.core.documents import Strict
+from mcpbr_action.core.output_fields import Fields
 
 Family = Literal["contract", "cost", "legibility", "performance", "security", "safety", "features"]
 """`features` is for resources, prompts, sampling and elicitation. It has no weight in the grade."""
@@ -119,5 +120,8 @@ class CheckReport(Record):
     waivers: list[Waiver] = []
     snapshot: list[Tool] | None = None
     """The committed snapshot's tools. They take the reference's place in the search for breaking changes."""
+    outputs: dict[str, Fields] = {}
+    """By tool, what its output schema promises. A tool is left out if that is not known."""
+    snapshot_outputs: dict[str, Fields] = {}
     compared: bool = False
     """Findings were set against a reference's, so only the new ones fail."""

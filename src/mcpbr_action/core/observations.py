@@ -23,6 +23,8 @@ class Exchange(Record):
     """As sent, with the middle cut if it is long. For `silence` and `lost`, what happened instead."""
     size: int = 0
     """The whole reply's bytes."""
+    values: int = 0
+    """No fewer than the JSON values in the reply."""
     text_size: int = 0
     """The characters of it that a model would read."""
     refused: bool = False
@@ -70,7 +72,9 @@ class Pages(Record):
 
     method: str
     count: int = 0
-    end: Literal["complete", "repeated-cursor", "endless", "failed", "malformed"] = "complete"
+    size: int = 0
+    values: int = 0
+    end: Literal["complete", "repeated-cursor", "endless", "too-large", "failed", "malformed"] = "complete"
     last: Exchange
     repeated: list[str] = []
     """The names that a later page gave again."""
@@ -192,6 +196,8 @@ class Observations(Record):
     server_info: Json = {}
     capabilities: Json = {}
     protocol_version: str = ""
+    abridged: bool = False
+    """The tools hold only what an agent is shown, with no output schema."""
     server_name: str = "mcpbr"
     """A client shows each tool to the model as `mcp__NAME__TOOL`."""
     selection: Selection | None = None

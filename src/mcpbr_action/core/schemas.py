@@ -5,6 +5,8 @@ from urllib.parse import unquote
 
 from mcpbr_action.core.base import Json
 
+ANYTHING: Json = {}
+_DEEPEST = 20
 _TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
     "integer": (int,),
@@ -50,6 +52,23 @@ def resolve(schema: Json, reference: str) -> Any:
 def types_of(node: Json) -> list[str]:
     given: Any = node.get("type")
     return [name for name in (given if isinstance(given, list) else [given]) if is_type(name)]
+
+
+def forms_of(node: Any, root: Json, depth: int = 0) -> list[Json]:
+    """The alternatives that `node` allows, each with one type at most and with references followed."""
+    if not isinstance(node, dict) or depth > _DEEPEST:
+        return [ANYTHING]
+    if text_at(node, "$ref").startswith("#"):
+        key, inner = "$ref", [resolve(root, node["$ref"])]
+    else:
+        key = next((key for key in ("anyOf", "oneOf", "allOf") if isinstance(node.get(key), list)), "")
+        inner = node.get(key) or []
+    if not inner or (key == "allOf" and len(inner) > 1):
+        return [node | {"type": name} for name in types_of(node)] or [node]
+    own = {name: value for name, value in node.items() if name != key}
+    # Deeper unions count for more, so that one which refers to itself cannot multiply for long.
+    forms = (form for each in inner for form in forms_of(each, root, depth + min(len(inner), 7)))
+    return [own | form for form in forms]
 
 
 def has_type(value: Any, node: Json) -> bool:

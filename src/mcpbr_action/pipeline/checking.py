@@ -40,4 +40,4 @@ def _definitions(info: ServerInfo, config: ServerConfig) -> Observations:
     tools = [
         {"name": t.name, "description": t.description, "inputSchema": t.input_schema} for t in info.tools
     ]
-    return Observations(tools=tools, instructions=info.instructions, server_name=config.name)
+    return Observations(tools=tools, instructions=info.instructions, server_name=config.name, abridged=True)

@@ -1,5 +1,7 @@
 """Which tools may be called."""
 
+import re
+
 from mcpbr_action.checks.words import split, word_set
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.checks import ChecksConfig
@@ -19,14 +21,28 @@ READING_VERBS = word_set(
     "get list read search find show describe count view lookup query check fetch preview is has can validate"
 )
 _JOINS = word_set("and or then")
+_ARITHMETIC = word_set("add two numbers integers ints floats")
+_DELETES = re.compile(
+    r"\W*(?:(?:permanently|irreversibly) (?:delete|remove|erase|destroy|drop|overwrite)"
+    r"|delete|erase|destroy|purge|wipe)s? (?:an?|the|all|every|one|any|old)\b",
+    re.IGNORECASE,
+)
 
 
 def declared(tool: Json, hint: str) -> bool:
     return mapping_at(tool, "annotations").get(hint) is True
 
 
+def described_deletion(tool: Json) -> str | None:
+    """The words with which its description begins, if they say that it deletes."""
+    found = _DELETES.match(text_at(tool, "description"))
+    return found[0] if found else None
+
+
 def _action_in(name: str) -> str | None:
     """After a word for reading, as in `get_commit`, an action is a noun, until an `and` or `or`."""
+    if _ARITHMETIC.issuperset(split(name)):
+        return None
     reading = False
     for word in split(name):
         if word in _ACTIONS and not reading:
@@ -45,4 +61,6 @@ def why_not(tool: Json, settings: ChecksConfig) -> str | None:
         return "it is not declared read-only"
     if mapping_at(tool, "annotations").get("openWorldHint") is not False:
         return "it is not declared closed-world"
+    if described_deletion(tool):
+        return "its description says that it deletes"
     return f"its name says `{action}`" if (action := _action_in(name)) else None

@@ -2,13 +2,13 @@
 
 import anyio
 
-from mcpbr_action.checks.probe.peer import Peer
+from mcpbr_action.checks.probe.peer import LIST_BYTES, Peer
+from mcpbr_action.checks.probe.replies import MAX_VALUES
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Exchange, Pages
 
 _MAX_PAGES = 2_000
 _MAX_ITEMS = 20_000
-_MAX_BYTES = 48 * 2**20
 _SAMPLED = 5
 _FIELDS = {
     "tools/list": ("tools", "name"),
@@ -25,16 +25,19 @@ async def read_list(peer: Peer, method: str, seconds: float) -> tuple[list[Json]
     items: list[Json] = []
     earlier: dict[str, Json] = {}
     cursors: set[str] = set()
-    size = 0
     pages = Pages(method=method, last=await peer.request(method, {}, seconds))
     while True:
         result, pages.last.body = pages.last.result, None if pages.last.succeeded else pages.last.body
         page, cursor = result.get(field), result.get("nextCursor")
+        pages.size += pages.last.size
+        pages.values += pages.last.values
+        if pages.last.outcome == "oversized" or pages.size > LIST_BYTES or pages.values > MAX_VALUES:
+            pages.end = "too-large"
+            return items, pages
         if not isinstance(page, list):
             pages.end = "malformed" if pages.last.succeeded else "failed"
             return items, pages
         pages.count += 1
-        size += pages.last.size
         named = [(str(item.get(key)), item) for item in page if isinstance(item, dict)]
         pages.repeated += [name for name, item in named if earlier.get(name) == item][
             : 10 - len(pages.repeated)
@@ -47,8 +50,7 @@ async def read_list(peer: Peer, method: str, seconds: float) -> tuple[list[Json]
         elif cursor in cursors:
             pages.end = "repeated-cursor"
         elif len(items) > _MAX_ITEMS or (
-            cursor is not None
-            and (pages.count >= _MAX_PAGES or size > _MAX_BYTES or anyio.current_time() > deadline)
+            cursor is not None and (pages.count >= _MAX_PAGES or anyio.current_time() > deadline)
         ):
             pages.end = "endless"
         elif cursor is not None:

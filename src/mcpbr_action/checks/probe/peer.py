@@ -21,7 +21,7 @@ _CLIENT = {"name": "mcpbr-action", "version": __version__}
 
 _MB = 2**20
 _READ_BYTES = 4 * _MB
-_READ_LIST_BYTES = 32 * _MB
+LIST_BYTES = 16 * _MB
 _KEPT_BYTES = _MB // 2
 _ENDLESS_LINE_BYTES = 512 * _MB
 _UNASKED_LINES = 50_000
@@ -125,7 +125,7 @@ class Peer:
                 chunk = await self.instance.wire.receive()
                 listing = any(each.method.endswith("/list") for each in self._pending.values())
                 self._unasked += chunk.count(b"\n")
-                for line in self._reader.feed(chunk, _READ_LIST_BYTES if listing else _READ_BYTES):
+                for line in self._reader.feed(chunk, LIST_BYTES if listing else _READ_BYTES):
                     await self._take(line)
                 self._require_restraint()
                 await anyio.lowlevel.checkpoint()
@@ -217,7 +217,7 @@ class Peer:
                 stderr=self.stderr,
             )
         exchange = Exchange(method=pending.method, outcome="oversized", reply=line.text, size=line.size)
-        exchange.text_size = line.size
+        exchange.text_size, exchange.values = line.size, line.values
         if line.message is not None:
             self._read_into(exchange, line.message)
         return exchange

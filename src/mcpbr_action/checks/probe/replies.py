@@ -14,8 +14,8 @@ SHOWN_CHARACTERS = 2_000
 _EDGE_BYTES = 32_000
 _ODDITIES_OF_A_KIND = 5
 _MESSAGE_KEYS = {"result", "error", "method"}
-# Parsed, an empty list takes twenty times its bytes.
-_MAX_CONTAINERS = 1_000_000
+MAX_VALUES = 600_000
+"""Parsed, a small value takes twenty times its bytes, so bytes alone do not bound memory."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Line:
     """Without secrets, and with the middle cut if it is long."""
     message: Json | None = None
     """None if it is too large to read."""
+    values: int = 0
+    """No fewer than the JSON values in it."""
 
 
 class Reader:
@@ -47,10 +49,11 @@ class Reader:
             raw, size = bytes(self._line), self.unfinished
             self._line.clear()
             self.unfinished = 0
-            if size > len(raw) or raw.count(b"[") + raw.count(b"{") > _MAX_CONTAINERS:
+            values = sum(map(raw.count, b"[{,"))
+            if size > len(raw) or values > MAX_VALUES:
                 yield Line(size, f"{self._shown(raw[:_EDGE_BYTES])[: SHOWN_CHARACTERS // 2]}…")
             elif raw.strip() and (message := self._parse(raw)) is not None:
-                yield Line(size, self._shown(raw), message)
+                yield Line(size, self._shown(raw), message, values)
         self._add(rest, limit)
 
     @property

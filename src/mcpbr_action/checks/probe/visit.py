@@ -16,6 +16,7 @@ from mcpbr_action.core.probing import Probeable
 
 _PING_SECONDS = 2
 _RELISTED_PAGES = 50
+_RELISTED_BYTES = 2**20
 
 
 class Visit:
@@ -44,6 +45,7 @@ class Visit:
         if (
             live.pages[0].end == "complete"
             and live.pages[0].count <= _RELISTED_PAGES
+            and live.pages[0].size <= _RELISTED_BYTES
             and await caller.ready()
         ):
             again, pages = await read_list(caller.peer, "tools/list", caller.seconds)

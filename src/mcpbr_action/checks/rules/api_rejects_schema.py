@@ -19,7 +19,7 @@ _LEGAL_KEY = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 )
 def check(seen: Observations) -> Iterator[Hit]:
     """A valid input schema that model APIs refuse: a union or no object at the top level, an odd
-    parameter name, or (a note, as only some refuse it) an array with no `items`."""
+    parameter name, or (a warning, as only some refuse it) an array with no `items`."""
     for tool in definitions(seen):
         if isinstance(tool.raw.get("inputSchema"), dict) and (fault := schema_fault(tool.schema)):
             yield Hit(f"Model APIs refuse it: {fault}.", tool.name, compact_json(tool.schema))
@@ -30,4 +30,4 @@ def check(seen: Observations) -> Iterator[Hit]:
         for path, node in tool.nodes:
             if node.get("type") == "array" and not node.keys() & {"items", "prefixItems"}:
                 message = f"The array at {schemas.place(path)} has no `items`, which some model APIs refuse."
-                yield Hit(message, tool.name, compact_json(node), path, "note", "Say what the items are.")
+                yield Hit(message, tool.name, compact_json(node), path, "warning", "Say what the items are.")

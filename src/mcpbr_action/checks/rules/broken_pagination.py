@@ -12,6 +12,7 @@ from mcpbr_action.core.text import one_line
 _ENDS = {
     "repeated-cursor": "gives a cursor that it gave before",
     "endless": "does not end",
+    "too-large": "gives more than any client can use",
     "failed": "fails",
     "malformed": "does not answer with a list of objects and a text cursor",
 }
@@ -25,7 +26,7 @@ _ENDS = {
     fix="Return each item once, a new `nextCursor` while there are more, and none on the last page.",
 )
 def check(seen: Observations) -> Iterator[Hit]:
-    """A list that fails, never ends, or repeats a cursor or an item."""
+    """A list that fails, never ends, is too large to read, or repeats a cursor or an item."""
     for pages in live(seen).pages:
         method, last = pages.method, pages.last
         optional = method == "resources/templates/list" or (
