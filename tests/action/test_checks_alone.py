@@ -1,0 +1,28 @@
+"""The checks alone in the runner container, on a pull request."""
+
+from tests.checks.test_check_command import POISON, SERVER
+from tests.support.act import ROOT
+from tests.support.github_events import pull_request, push, sha
+
+PULL = pull_request(sha(2), base=sha(1))
+
+
+def test_only_new_findings_and_breaking_changes_fail(job, project):
+    job.command = [ROOT / "scripts/action/run"]
+    (project / "mcpbr.yaml").write_text(
+        "benchmark: none\nmcp_server: {command: python3, args: [server.py], network: none}\n"
+    )
+    poisoned = SERVER.replace("Return the newest order.", POISON)
+
+    def step(trigger, source):
+        (project / "server.py").write_text(source)
+        inputs = {"anthropic_api_key": "", "extra_args": "", "docker": "host", "config": "mcpbr.yaml"}
+        status = job.finish(job.start(trigger, **inputs)).status
+        found = job.results()["findings"]
+        return status, [each["rule"] for each in found if each["new"] and each["severity"] == "error"]
+
+    assert step(push(sha(1)), poisoned) == (1, ["hidden-instructions"])
+    job.upload()
+    assert step(PULL, poisoned) == (0, [])
+    narrowed = poisoned.replace('{"type": "object"}', '{"type": "object", "required": ["id"]}')
+    assert step(PULL, narrowed) == (1, ["breaking-change"])
