@@ -4,6 +4,7 @@ import atexit
 import errno
 import gc
 import importlib
+import os
 import pkgutil
 import sys
 import traceback
@@ -13,6 +14,7 @@ import click
 from mcpbr_action import __version__
 from mcpbr_action.cli._mcpbr import RunByDefault
 from mcpbr_action.core.errors import McpbrError, ServerFault, UsageError
+from mcpbr_action.core.secrets import Redactor, held_credentials
 from mcpbr_action.core.text import loggable, one_line
 
 _BAD_PATH = (errno.ENAMETOOLONG, errno.EACCES, errno.ELOOP)
@@ -50,15 +52,16 @@ def _status() -> int:
     except click.Abort:
         return 130
     except McpbrError as error:
-        click.echo(loggable(f"Error: {error}\n{error.log}".strip()), err=True)
+        _complain(f"Error: {error}\n{error.log}".strip())
         return 2 if isinstance(error, UsageError) else 1 if isinstance(error, ServerFault) else 3
     except Exception as error:
         if isinstance(error, OSError) and error.filename and error.errno in _BAD_PATH:
-            message = f"Error: Cannot use {one_line(str(error.filename))}: {error.strerror}."
-            click.echo(loggable(message), err=True)
+            _complain(f"Error: Cannot use {one_line(str(error.filename))}: {error.strerror}.")
             return 2
         # Python would exit with 1, which blames the server.
-        click.echo(
-            loggable(f"{traceback.format_exc()}mcpbr-action itself failed; please report this."), err=True
-        )
+        _complain(f"{traceback.format_exc()}mcpbr-action itself failed; please report this.")
         return 3
+
+
+def _complain(text: str) -> None:
+    click.echo(loggable(Redactor(held_credentials(os.environ).values())(text)), err=True)

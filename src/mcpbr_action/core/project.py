@@ -108,9 +108,8 @@ def load_project(
         for flag, value in pairwise(words)
         if flag[:1] == "-" != value[:1] and has_secret_name(flag.rpartition("-")[2])
     ]
-    named += [
-        found for text in (server.url or "", *words, *server.env.values()) for found in credentials_in(text)
-    ]
+    addresses = [text for text in (server.url or "", *words, *server.env.values()) if "://" in text]
+    named += [found for address in addresses for found in credentials_in(address)]
     # A server that echoes an `Authorization` header may leave out the scheme.
     bare = [value.partition(" ")[2] for value in server.headers.values() if value in named]
     written = [value for value in named + bare if may_be_secret("", value)]

@@ -57,7 +57,7 @@ class Client:
         """Wait for an engine that has answered before, so that its restart does not fail every trial."""
         while (lost_at := self._lost_at) is not None:
             with anyio.move_on_after(20), contextlib.suppress(InfraError):
-                await self.call("answer", lambda api: api.ping(), abandon=True)  # type: ignore[no-untyped-call]
+                await self.call("answer", lambda api: api.ping(), abandon=True)
                 self._lost_at = None
                 return
             if anyio.current_time() - lost_at > self._restart_seconds:
