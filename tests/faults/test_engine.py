@@ -6,14 +6,14 @@ import re
 
 import pytest
 
-from mcpbr_action.core.containers import Environment
-from mcpbr_action.core.errors import EngineLost, RunAborted
+from mcpbr_action.core.containers import Build, BuildFailed, Environment
+from mcpbr_action.core.errors import EngineLost, InfraError, RunAborted
 from mcpbr_action.demo import example
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.sandbox import open_engine
 from mcpbr_action.sandbox.client import Client
 from tests.support.engine_proxy import EngineProxy
-from tests.support.machine import docker_environ
+from tests.support.machine import docker_environ, leftovers
 
 TASKS = ("-M", "-t", "bolts-in-stock", "-t", "hinges-in-stock")
 
@@ -89,3 +89,23 @@ async def test_an_engine_that_stays_away_stops_the_run():
             await client.call("answer", lambda api: api.ping())
         with pytest.raises(RunAborted, match="--resume"):
             await client.until_back()
+
+
+@pytest.mark.anyio
+async def test_a_registry_that_refuses_a_later_stage_is_not_the_dockerfiles_fault(
+    engine, base_image, tmp_path
+):
+    (tmp_path / "Dockerfile").write_text(f"FROM {base_image}\nFROM 127.0.0.1:1/absent:1\n")
+    with pytest.raises(InfraError, match="did not build") as raised:
+        await engine.image(Build(tmp_path))
+    assert not isinstance(raised.value, BuildFailed)
+
+
+@pytest.mark.anyio
+async def test_a_run_that_ends_during_an_outage_leaves_nothing(base_image):
+    with EngineProxy() as proxy:
+        async with open_engine(docker_environ() | proxy.environ) as engine:
+            async with engine.sandbox(Environment(base_image)) as sandbox:
+                await sandbox.snapshot()
+            proxy.go_away(1)
+    assert leftovers(engine.run_id) == []

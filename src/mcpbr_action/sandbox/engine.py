@@ -171,8 +171,11 @@ class DockerEngine:
     async def close(self) -> None:
         with anyio.CancelScope(shield=True), contextlib.suppress(InfraError):
             await self._until_the_end.aclose()
-            if self._used:
-                await self._client.call("clean up", lambda api: sweep(api, self.run_id))
+            # Snapshots outlast a restart of the engine, so the sweep waits for it, and has a second try.
+            for _ in range(2 if self._used else 0):
+                await self._client.until_back()
+                with contextlib.suppress(EngineLost):
+                    return await self._client.call("clean up", lambda api: sweep(api, self.run_id))
 
     def _create(
         self,
