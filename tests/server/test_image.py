@@ -155,7 +155,7 @@ async def test_a_named_image_is_used(serve, base_image):
 async def test_losing_the_container_is_not_the_servers_fault(serve, engine):
     api = docker.from_env(environment=docker_environ()).api
     async with serve().start(None, None) as session, anyio.create_task_group() as tasks:
-        (container,) = api.containers(filters={"label": f"mcpbr-action.run={engine.run_id}"})
-        tasks.start_soon(anyio.to_thread.run_sync, api.kill, container["Id"])
+        for container in api.containers(filters={"label": f"mcpbr-action.run={engine.run_id}"}):
+            tasks.start_soon(anyio.to_thread.run_sync, api.kill, container["Id"])
         with pytest.raises(InfraError):
             await session.call("hang", {})
