@@ -175,7 +175,8 @@ class DockerEngine:
             for _ in range(2 if self._used else 0):
                 await self._client.until_back()
                 with contextlib.suppress(EngineLost):
-                    return await self._client.call("clean up", lambda api: sweep(api, self.run_id))
+                    await self._client.call("clean up", lambda api: sweep(api, self.run_id))
+                    break
 
     def _create(
         self,
