@@ -8,12 +8,13 @@ import anyio
 
 from mcpbr_action.checks.assessment import assess, require_known_rules
 from mcpbr_action.checks.catalog import outputs, server_info
-from mcpbr_action.checks.dumps import load_dump, read_json
+from mcpbr_action.checks.dumps import load_dump
 from mcpbr_action.checks.outside import sarif_results
 from mcpbr_action.checks.selection import observe_selection
 from mcpbr_action.checks.sources import locate
 from mcpbr_action.core.base import Location, ServerInfo
 from mcpbr_action.core.errors import ContextFull, ServerFault
+from mcpbr_action.core.json_files import read_json
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.project import Project
 from mcpbr_action.core.record import Run
