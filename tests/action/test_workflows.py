@@ -139,7 +139,7 @@ def test_a_bad_config_fails_the_job_and_still_sets_the_outputs(tmp_path, project
 # Reports all that a process can learn of its surroundings, with the text reversed so that nothing redacts it.
 SHOW = "{ env; cat /proc/[0-9]*/environ | tr '\\0' '\\n'; ls /run /var/run; } 2>&1 | rev"
 SHOWING_TOOL = f"""
-def surroundings(what):
+def surroundings(part):
     "Shows the server's surroundings."
     import subprocess
     return subprocess.getoutput({SHOW!r})
@@ -150,7 +150,7 @@ TOOLS = {{"surroundings": surroundings}} #"""
 def look_around(request):
     steps = [call("bash", {"command": SHOW})]
     if tool := request.tool("surroundings"):
-        steps.append(call(tool, {"what": "all"}))
+        steps.append(call(tool, {"part": "all"}))
     return [*steps, say("Done.")][len(request.results)]
 
 

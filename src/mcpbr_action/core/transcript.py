@@ -6,15 +6,18 @@ from pydantic import Field
 
 from mcpbr_action.core.base import Json, Record, Tool
 
+# Bounded, because a results file is not trusted and its sums become floats.
+Count = Annotated[int, Field(gt=-(10**15), lt=10**15)]
+
 
 class Usage(Record):
     """Tokens by how they are priced. `input` is only the part that no cache touched."""
 
-    input: int = 0
-    output: int = 0
-    cache_write: int = 0
-    cache_write_1h: int = 0
-    cache_read: int = 0
+    input: Count = 0
+    output: Count = 0
+    cache_write: Count = 0
+    cache_write_1h: Count = 0
+    cache_read: Count = 0
 
     @property
     def prompt(self) -> int:

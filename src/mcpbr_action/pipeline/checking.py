@@ -1,5 +1,6 @@
 """The checks that need no model, as a step of a run."""
 
+import contextlib
 import re
 
 import anyio
@@ -7,7 +8,8 @@ import anyio
 from mcpbr_action.checks.inspection import Inspection
 from mcpbr_action.checks.probe import observe
 from mcpbr_action.core.base import ServerInfo
-from mcpbr_action.core.config import ServerConfig
+from mcpbr_action.core.config import Config, ServerConfig
+from mcpbr_action.core.errors import ServerFault
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.probing import Probeable
 from mcpbr_action.core.project import Project
@@ -22,11 +24,22 @@ async def run_checks(
     """Set `run.checks` and `run.findings`, and `run.server` if no handshake has."""
     config = project.config
     inspection = await anyio.to_thread.run_sync(Inspection, project, gateway)
-    if task and run.server and _needs_a_task(config.mcp_server):
+    seen: Observations | None
+    if not (task and run.server):
+        seen = await observe(server, config.checks)
+    elif not (seen := await _seen_without_a_task(server, config)):
         run.notes.append("The server starts only with a task, so the checks read its definitions alone.")
-        await inspection.record(_definitions(run.server, config.mcp_server), run)
-    else:
-        await inspection.record(await observe(server, config.checks), run)
+        seen = _definitions(run.server, config.mcp_server)
+    await inspection.record(seen, run)
+
+
+async def _seen_without_a_task(server: Probeable, config: Config) -> Observations | None:
+    if _needs_a_task(config.mcp_server):
+        return None
+    # It has just started with a task, so it is the empty folder that it refuses, as a git server does.
+    with contextlib.suppress(ServerFault):
+        return await observe(server, config.checks)
+    return None
 
 
 def _needs_a_task(config: ServerConfig) -> bool:

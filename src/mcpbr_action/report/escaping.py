@@ -10,7 +10,8 @@ _GAP = "\u200b"
 # GitHub finds mentions, references, addresses and emoji after it has read the escapes,
 # so only an invisible character inside them stops it.
 _LINKED = re.compile(
-    r"(?<=@)|(?<=#)(?=\w)|(?<=:)(?=//|[\w+-]+:)|(?<=www)(?=\.)|(?<=\bGH-)(?=\d)", re.IGNORECASE
+    r"(?<=@)(?!(?<=\bpass@)\d+(?![\w.-]))|(?<=#)(?=\w)|(?<=:)(?=//|[\w+-]+:)|(?<=www)(?=\.)|(?<=\bGH-)(?=\d)",
+    re.IGNORECASE,
 )
 _MARKUP = re.compile(
     r"[\\`*\[\]|~#]"
