@@ -3,6 +3,7 @@
     python benchmarks/checks.py [--only dumps|servers] [--repeats 3]
 
 The peer and the servers are installed once, each into its own environment under the cache folder.
+It needs Linux.
 """
 
 import argparse
@@ -24,6 +25,8 @@ PYTHON_SERVERS = ("mcp-server-git==2026.10.19", "mcp-server-time==2026.10.19")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mcpbr-action/benchmarks"
 OURS = str(Path(sys.executable).with_name("mcpbr-action"))
 PEER_MOST_TOOLS = 1000
+# The peer calls tools that were not declared safe, and one of the servers has a tool that fetches a URL.
+NO_NETWORK = ["unshare", "--net", "--map-root-user"]
 
 VERBS = ["get", "list", "create", "update", "delete", "search", "export", "archive", "approve", "merge"]
 NOUNS = ["order", "invoice", "ticket", "user", "team", "report", "asset", "build", "alert", "contract"]
@@ -87,7 +90,9 @@ def timed(argv: list[str], scratch: Path, repeats: int) -> tuple[float, dict]:
     seconds = []
     for _ in range(repeats):
         began = time.perf_counter()
-        done = subprocess.run([*argv, "--json"], cwd=scratch, env=environ, capture_output=True, text=True)
+        done = subprocess.run(
+            [*NO_NETWORK, *argv, "--json"], cwd=scratch, env=environ, capture_output=True, text=True
+        )
         seconds.append(time.perf_counter() - began)
         if done.returncode not in (0, 1):
             output = (done.stderr or done.stdout)[-2000:]
