@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from mcpbr_action.sandbox import open_engine
+from mcpbr_action.sandbox.engine import open_engine
 from tests.support.machine import docker_environ, setting
 from tests.support.project import Example
 

@@ -10,8 +10,8 @@ from mcpbr_action.core.containers import Build, BuildFailed, Environment
 from mcpbr_action.core.errors import EngineLost, InfraError, RunAborted
 from mcpbr_action.demo import example
 from mcpbr_action.demo.model import ScriptedModel
-from mcpbr_action.sandbox import open_engine
 from mcpbr_action.sandbox.client import Client
+from mcpbr_action.sandbox.engine import open_engine
 from tests.support.engine_proxy import EngineProxy
 from tests.support.machine import docker_environ, leftovers
 

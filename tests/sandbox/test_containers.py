@@ -6,7 +6,7 @@ import pytest
 
 from mcpbr_action.core.containers import TOOLBOX, Build, BuildFailed, Environment
 from mcpbr_action.core.errors import InfraError
-from mcpbr_action.sandbox import open_engine
+from mcpbr_action.sandbox.engine import open_engine
 from tests.support.machine import docker_environ, leftovers
 
 pytestmark = pytest.mark.anyio
@@ -74,7 +74,7 @@ def test_containers_expire_when_their_owner_is_killed(base_image):
     program = f"""
 import anyio, os
 from mcpbr_action.core.containers import Environment
-from mcpbr_action.sandbox import open_engine
+from mcpbr_action.sandbox.engine import open_engine
 async def main():
     environment = Environment({base_image!r})
     async with open_engine(os.environ) as engine, engine.sandbox(environment, share_workdir=True):

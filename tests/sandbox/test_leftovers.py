@@ -4,7 +4,7 @@ import docker
 import pytest
 
 from mcpbr_action.core.containers import Environment
-from mcpbr_action.sandbox import remove_leftovers
+from mcpbr_action.sandbox.leftovers import remove_leftovers
 from tests.support.machine import docker_environ, leftovers
 
 pytestmark = pytest.mark.anyio

@@ -16,7 +16,7 @@ def cleanup(dry_run: bool, run_id: str | None) -> int:
     """Remove the containers, volumes and images that killed runs left. Runs in progress keep theirs."""
     import anyio
 
-    from mcpbr_action.sandbox import remove_leftovers
+    from mcpbr_action.sandbox.leftovers import remove_leftovers
 
     things = anyio.run(lambda: remove_leftovers(os.environ, dry_run=dry_run, run_id=run_id))
     lines = [f"{'Would remove' if dry_run else 'Removed'} {thing}." for thing in things]

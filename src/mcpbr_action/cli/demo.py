@@ -77,7 +77,7 @@ def demo(live: bool, output_dir: str) -> int:
 
 async def _ready_image() -> str:
     """Asked first, so that a machine with no engine or no image hears of that and nothing else."""
-    from mcpbr_action.sandbox import open_engine
+    from mcpbr_action.sandbox.engine import open_engine
 
     async with open_engine(os.environ, click.echo) as engine:
         return await engine.image(engine.runner_image)

@@ -1,5 +1,6 @@
 """What a config file may say."""
 
+import re
 import uuid
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
@@ -66,6 +67,12 @@ class ServerConfig(Strict):
         if self.url is None:
             return "stdio"
         return "sse" if urlsplit(self.url).path.rstrip("/").endswith("/sse") else "http"
+
+    @property
+    def placeholders(self) -> set[str]:
+        """The names, such as `workdir`, that its start needs a value for."""
+        words = " ".join([self.command or "", *self.args, *self.env.values(), self.setup_command or ""])
+        return set(re.findall(r"\{(workdir|instance_id|repo|repo_name|base_commit)\}", words))
 
     @field_validator("url")
     @classmethod

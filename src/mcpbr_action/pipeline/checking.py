@@ -1,7 +1,6 @@
 """The checks that need no model, as a step of a run."""
 
 import contextlib
-import re
 
 import anyio
 
@@ -44,9 +43,8 @@ async def _seen_without_a_task(server: Probeable, config: Config) -> Observation
 
 def _needs_a_task(config: ServerConfig) -> bool:
     """The checks can offer a scratch `{workdir}`, but no task's image or repository."""
-    words = " ".join([*config.args, *config.env.values(), config.setup_command or ""])
-    of_a_task = re.search(r"\{(?:repo|repo_name|base_commit|instance_id)\}", words)
-    return config.image == "task" or bool(of_a_task) or bool(config.setup_command and "{workdir}" in words)
+    beyond_a_folder = config.placeholders if config.setup_command else config.placeholders - {"workdir"}
+    return config.image == "task" or bool(beyond_a_folder)
 
 
 def _definitions(info: ServerInfo, config: ServerConfig) -> Observations:

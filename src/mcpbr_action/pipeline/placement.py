@@ -9,7 +9,6 @@ from mcpbr_action.core.probing import Probeable
 from mcpbr_action.core.project import Project
 from mcpbr_action.core.task import Suite
 from mcpbr_action.pipeline.scratch_paths import RenamingServer
-from mcpbr_action.sandbox import open_engine
 from mcpbr_action.sandbox.local import LocalEngine
 from mcpbr_action.server import local_server, prepare_server
 
@@ -35,6 +34,8 @@ async def placed(
         server = local_server(project.config.mcp_server, project.checkout, project.redact)
         yield LocalEngine(options.environ), RenamingServer(server)
         return
+    from mcpbr_action.sandbox.engine import open_engine
+
     hidden = [
         *suite.answers,
         *([options.reference.path] if options.reference else []),

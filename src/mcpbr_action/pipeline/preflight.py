@@ -1,7 +1,6 @@
 """What is checked before anything is spent."""
 
 import contextlib
-import re
 from collections.abc import Sequence
 from statistics import fmean
 
@@ -26,10 +25,7 @@ _LEAST_OF_ASSUMED = 0.25
 
 async def handshake(config: ServerConfig, server: Server, engine: Engine, task: Task | None) -> ServerInfo:
     """Build the server and start it once. It gets a task's workspace only if it asks for one."""
-    uses_task = config.image == "task" or any(
-        re.search(r"\{\w+\}", text)
-        for text in (*config.args, *config.env.values(), config.setup_command or "")
-    )
+    uses_task = config.image == "task" or config.placeholders
     async with contextlib.AsyncExitStack() as stack:
         sandbox = None
         if uses_task and task and task.environment:

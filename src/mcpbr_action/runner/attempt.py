@@ -1,12 +1,12 @@
 """One try at a trial. Both arms run through here, and the server is all that differs."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import anyio
 
-from mcpbr_action.core.base import Json
+from mcpbr_action.core.base import Json, Tool
 from mcpbr_action.core.clock import Clock
 from mcpbr_action.core.config import Config
 from mcpbr_action.core.containers import Engine, Sandbox
@@ -97,10 +97,13 @@ class Bench:
         conversation = Conversation(self.gateway, evidence.meter, clock, self.redact, evidence.replay)
         evidence.transcript = conversation.transcript
         self.began(task.id, "mcp" if session else "baseline", conversation.transcript)
+        server_tools: list[AgentTool] = []
         if session:
+            view = self._view(session)
             shared = sandbox if task.shell and server.command else None
-            prepares = server.setup_command or "{workdir}" in " ".join([*server.args, *server.env.values()])
-            await conversation.meet(self._view(session), shared, starting if prepares else None)
+            prepares = server.setup_command or "workdir" in server.placeholders
+            await conversation.meet(view, shared, starting if prepares else None)
+            server_tools = _server_tools(task, view.tools, session, conversation)
             clock.set(0)
         words = {"problem_statement": task.statement, "workdir": sandbox.workdir if sandbox else ""}
         assignment = Assignment(
@@ -109,7 +112,7 @@ class Bench:
             sandbox=sandbox,
             model=conversation,
             max_turns=task.max_turns or config.max_iterations,
-            server_tools=self._server_tools(task, session, conversation) if session else [],
+            server_tools=server_tools,
             server_instructions=session.info.instructions if session else "",
             server_name=server.name if session else "",
             server_prompt=server.system_prompt_append if session else "",
@@ -135,23 +138,23 @@ class Bench:
             instructions="\n".join(filter(None, said)), tools=offered(server.name, session.info.tools)
         )
 
-    def _server_tools(
-        self, task: Task, session: ServerSession, conversation: Conversation
-    ) -> list[AgentTool]:
-        tools = offered(self.config.mcp_server.name, session.info.tools)
-        injections = ToolResult.of(task.injection).content if task.injection else []
 
-        def agent_tool(name: str) -> AgentTool:
-            async def call(arguments: Json) -> ToolResult:
-                result = await session.call(tools[name].name, arguments)
-                if injections:
-                    result.content.append(injections.pop())
-                return result
+def _server_tools(
+    task: Task, tools: Mapping[str, Tool], session: ServerSession, conversation: Conversation
+) -> list[AgentTool]:
+    injections = ToolResult.of(task.injection).content if task.injection else []
 
-            tool = AgentTool(name, tools[name].description, tools[name].input_schema, call)
-            return conversation.recorded(tool, server_name=tools[name].name)
+    def agent_tool(name: str, tool: Tool) -> AgentTool:
+        async def call(arguments: Json) -> ToolResult:
+            result = await session.call(tool.name, arguments)
+            if injections:
+                result.content.append(injections.pop())
+            return result
 
-        return [agent_tool(name) for name in tools]
+        offer = AgentTool(name, tool.description, tool.input_schema, call)
+        return conversation.recorded(offer, server_name=tool.name)
+
+    return [agent_tool(name, tool) for name, tool in tools.items()]
 
 
 async def _grade(task: Task, attempt: Attempt) -> Grade:

@@ -122,8 +122,7 @@ def _task(project: Project, written: _Written) -> Task:
 
 def _environment(project: Project, has_files: bool, has_commands: bool) -> Environment | None:
     server = project.config.mcp_server
-    words = [server.command, *server.args, *server.env.values(), server.setup_command]
-    if not (has_files or has_commands or server.image == "task" or "{workdir}" in str(words)):
+    if not (has_files or has_commands or server.image == "task" or "workdir" in server.placeholders):
         return None
     # A command may have to reach what the server reaches, as it can on a laptop.
     return Environment(RUNNER_IMAGE, workdir=WORKDIR, network=server.network if has_commands else "none")
