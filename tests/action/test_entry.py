@@ -64,6 +64,14 @@ def test_a_failure_to_publish_changes_no_verdict_and_is_not_passed_over(job, git
     assert step.log.count("::warning title=") == 2
 
 
+def test_without_the_permission_to_compare_a_regression_does_not_pass(job, project, github, model, stored):
+    example.break_tool(project)
+    github.permissions -= {"actions"}
+    step = job(PULL)
+    assert (step.status, model.requests, github.checks[0]["conclusion"]) == (2, [], "action_required")
+    assert "give the job the permission `actions: read`" in github.comments[0]["body"]
+
+
 def test_a_pull_request_never_passes_because_its_reference_could_not_be_fetched(job, github):
     github.before("list_artifacts", Refusal(503, "Unavailable", {"Retry-After": "600"}))
     step = job(PULL)

@@ -171,10 +171,18 @@ def test_with_no_reference_the_note_says_why(github, store, choose):
     assert "stored no `mcpbr-results` artifact for `main`" in choose().notes[0]
     store(1, expired=True)
     assert "the run at 1111111 has expired" in choose().notes[0]
-    github.permissions.remove("actions")
-    choice = choose()
-    assert (choice.reference, choice.lookup_failed) == (None, True)
-    assert "`actions: read`" in choice.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("status", "advice"), [(403, "`actions: read`"), (401, "`github-token`"), (404, "`github-token`")]
+)
+def test_a_token_that_cannot_look_stops_every_run_but_the_default_branchs(github, choose, status, advice):
+    github.before("list_artifacts", Refusal(status), Refusal(status))
+    with pytest.raises(UsageError, match=advice):
+        choose()
+    choice = choose(push(sha(2)))
+    assert (choice.reference, choice.becomes_reference, choice.lookup_failed) == (None, True, True)
+    assert advice in choice.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -5,15 +5,12 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from mcpbr_action.core.errors import InfraError, UsageError
+from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.github import workflow
-from mcpbr_action.github.artifacts import Unusable, download, unpack
-from mcpbr_action.github.client import Api, Forbidden, GitHubError
-from mcpbr_action.github.run_artifacts import artifacts_of
+from mcpbr_action.github.artifacts import Unusable, artifacts_of, download, unpack
+from mcpbr_action.github.client import Api, GitHubError, unread
 from mcpbr_action.store import RunFolder
-
-_PERMISSION = "give the job the permission `actions: read`"
 
 
 def artifact_name(leg: str, shard: tuple[int, int] | None = None) -> str:
@@ -30,17 +27,12 @@ def restore_attempt(api: Api, run_id: int, name: str, folder: Path) -> bool:
                 return False
             # A job that was killed has trials but no results.
             unpack(api, artifact, Path(scratch))
-        except Forbidden as error:
-            workflow.annotate("warning", "Starting again", f"{error}; to resume, {_PERMISSION}.")
-            return False
         except Unusable as reason:
             workflow.annotate("warning", "Starting again", f"The earlier attempt's artifact {reason}.")
             return False
         except GitHubError as error:
             # Going ahead would pay for its trials again, and then replace them.
-            raise InfraError(
-                f"Could not fetch the earlier attempt: {error}; run the job again later."
-            ) from None
+            raise unread("fetch the earlier attempt", error) from None
         RunFolder(folder, Redactor()).claim(replace=True)
         shutil.copytree(scratch, folder, dirs_exist_ok=True)
     return True
@@ -59,10 +51,8 @@ def fetch_shards(api: Api, run_id: int, leg: str, scratch: Path) -> list[Path]:
                 folders.append(scratch / name)
             except Unusable as reason:
                 workflow.annotate("warning", "A shard was left out", f"The artifact {name} {reason}.")
-    except Forbidden as error:
-        raise UsageError(f"Could not fetch the shards: {error}; {_PERMISSION}.") from None
     except GitHubError as error:
-        raise InfraError(f"Could not fetch the shards: {error}; run the job again later.") from None
+        raise unread("fetch the shards", error) from None
     if not folders:
         raise InfraError(
             "No shard stored any results; see the shards' logs, "

@@ -25,6 +25,12 @@ class Unusable(Exception):
     """This artifact will not do, though an older one may. The message completes "it ..."."""
 
 
+def artifacts_of(api: Api, run_id: int) -> dict[str, Artifact]:
+    """What the jobs of one workflow run have stored. Where several attempts used one name, the newest."""
+    stored = persist(lambda: list(api.repository.get_workflow_run(run_id).get_artifacts()))
+    return {artifact.name: artifact for artifact in sorted(stored, key=lambda artifact: artifact.created_at)}
+
+
 def download(api: Api, artifact: Artifact, folder: Path, *, results_only: bool = False) -> Run:
     """Unpack `artifact` into `folder`, and read its results."""
     unpack(api, artifact, folder, results_only=results_only)
@@ -45,7 +51,7 @@ def unpack(api: Api, artifact: Artifact, folder: Path, *, results_only: bool = F
             if error.status in (404, 410):
                 raise Unusable("has expired") from None
             # The token could list it, so even a 403 is an outage and not a missing permission.
-            raise GitHubError(str(error), error.status) from None
+            raise GitHubError(str(error)) from None
         try:
             _extract(archive, folder, results_only)
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError):

@@ -8,7 +8,7 @@ import requests
 from github import Auth, Github, GithubException, RateLimitExceededException
 
 from mcpbr_action import __version__
-from mcpbr_action.core.errors import InfraError
+from mcpbr_action.core.errors import InfraError, McpbrError, UsageError
 from mcpbr_action.core.text import one_line
 
 PAUSES = (0.5, 2, 5)
@@ -57,6 +57,17 @@ def persist(operation: Callable[[], Result]) -> Result:
             if wait is None or pause is None or wait > LONGEST_WAIT:
                 raise _explained(error, lasting=wait is None) from None
             time.sleep(max(wait, pause))
+
+
+def unread(what: str, error: GitHubError) -> McpbrError:
+    """Why a job cannot go on without a stored run, and whose move it is. `what` completes "Could not ..."."""
+    problem = f"Could not {what}: {error}"
+    if isinstance(error, Forbidden):
+        return UsageError(f"{problem}; give the job the permission `actions: read`.")
+    # To a token that cannot see a private repository, GitHub says that there is none.
+    if error.status in (401, 404):
+        return UsageError(f"{problem}; set the input `github-token` to a token for this repository.")
+    return InfraError(f"{problem}; run the job again later.")
 
 
 def _wait_before_retry(error: Exception) -> float | None:

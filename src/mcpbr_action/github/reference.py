@@ -12,11 +12,11 @@ from pathlib import Path
 from github.Artifact import Artifact
 from github.WorkflowRun import WorkflowRun
 
-from mcpbr_action.core.errors import InfraError, UsageError
+from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.options import Reference
 from mcpbr_action.core.text import plural
 from mcpbr_action.github.artifacts import Unusable, download
-from mcpbr_action.github.client import Api, Forbidden, GitHubError, persist
+from mcpbr_action.github.client import Api, GitHubError, persist, unread
 from mcpbr_action.github.event import BRANCH_EVENTS, Event, short_ref, workflow_file
 
 # The workflow's token has 1,000 requests an hour for the whole repository.
@@ -52,13 +52,11 @@ def choose_reference(
     try:
         found = search.fetch(artifact_name, folder, as_run_began=for_shard)
     except GitHubError as error:
-        forbidden = isinstance(error, Forbidden)
-        advice = "give the job the permission `actions: read`" if forbidden else "run the job again later"
-        sentence = f"Could not look for a stored run of `{target}`: {error}; {advice}."
-        # An outage must not let a change through unchecked.
-        if required or not (forbidden or (becomes_reference and not for_shard)):
-            raise (UsageError if forbidden else InfraError)(sentence) from None
-        return Choice(None, becomes_reference, (sentence,), lookup_failed=True)
+        problem = unread(f"look for a stored run of `{target}`", error)
+        # No change may pass unchecked. A run that later ones need as their reference still goes ahead.
+        if required or for_shard or not becomes_reference:
+            raise problem from None
+        return Choice(None, becomes_reference, (str(problem),), lookup_failed=True)
     if found is None:
         sentence = search.why_none(artifact_name)
         if required:

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcpbr_action.core.record import Run
-from mcpbr_action.github.artifacts import download
+from mcpbr_action.github.artifacts import artifacts_of, download
 from mcpbr_action.github.client import Api, persist
 from mcpbr_action.github.event import SourceRun
-from mcpbr_action.github.run_artifacts import artifacts_of
 
 
 @dataclass(frozen=True)
