@@ -40,6 +40,7 @@ def prepare(tmp_path, address):
 
     def prepare(**variables):
         files = {name: tmp_path / name for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
+        files["GITHUB_OUTPUT"].touch()
         given = {"INPUT_IMAGE": "", "INPUT_DOCKER": "host", "ACTION_REPOSITORY": "Org/mcpbr-action"}
         environ = (
             host_environ() | files | given | {"MCPBR_ACTION_REGISTRY": address, "HOME": tmp_path} | variables
@@ -86,6 +87,21 @@ def test_a_bad_input_is_refused_before_any_pull(prepare, tmp_path, variables, se
     assert (done.returncode, outputs) == (2, {"exit-code": "2"})
     assert sentence in done.stdout
     assert sentence in (tmp_path / "GITHUB_STEP_SUMMARY").read_text()
+
+
+def test_a_job_inside_a_container_is_told_why_it_cannot_run(runner_image):
+    socket = docker_environ().get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://")
+    variables = {"INPUT_DOCKER": "host", "INPUT_IMAGE": runner_image}
+    variables |= {"GITHUB_OUTPUT": f"/tmp/{uuid.uuid4()}", "GITHUB_STEP_SUMMARY": "/dev/null"}
+    with pytest.raises(subprocess.CalledProcessError) as refusal:
+        docker(
+            *("run", "--rm", "--network=none", "--entrypoint=/scripts/action/prepare"),
+            *(f"--volume={socket}:/var/run/docker.sock", f"--volume={ROOT}/scripts:/scripts:ro"),
+            *(f"--env={name}={value}" for name, value in variables.items()),
+            runner_image,
+        )
+    assert refusal.value.returncode == 2
+    assert "run the job without `container:`" in refusal.value.stdout
 
 
 def test_clean_up_removes_what_a_killed_run_left_and_nothing_of_another(base_image):

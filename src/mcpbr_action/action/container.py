@@ -26,8 +26,7 @@ class Container:
         self._home = tempfile.mkdtemp(prefix="home-")
         os.environ.update(HOME=self._home, USER="runner", DOCKER_HOST=f"unix://{SOCKET}")
         self.environ = job | dict(os.environ)
-        only_reads = job.get("GITHUB_EVENT_NAME") == "workflow_run" or job.get("INPUT_SHARD") == "merge"
-        self._nested = job["INPUT_DOCKER"] == "nested" and not only_reads
+        self._nested = job["INPUT_DOCKER"] == "nested"
         if self._nested:
             self.environ["MCPBR_ACTION_IMAGE"] = nested.name_inside(job["MCPBR_ACTION_IMAGE"])
 
