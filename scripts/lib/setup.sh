@@ -20,6 +20,7 @@ find_python() {
 setup_uv() {
     local python
     [ ! -x .venv/bin/uv ] || return 0
+    need python3 python3
     python=$(find_python)
     "$python" -c 'import ensurepip' 2>/dev/null || apt_install "$python-venv"
     step "Making .venv" "$python" -m venv .venv
@@ -37,20 +38,32 @@ setup_python() {
     uv pip check --quiet --python .venv || die "The locks do not match pyproject.toml. Run scripts/lock."
 }
 
-# Everything that the linters and the tests run, apart from Docker.
-setup_dev() {
-    local tool missing=()
-    setup_python dev
-    have google-chrome || need chromium chromium
-    for tool in act=0.2.87 actionlint shellcheck; do
+# conda_tools NAME[=VERSION]...: programs that Debian does not have.
+conda_tools() {
+    local tool verb=create missing=()
+    for tool in "$@"; do
         have "${tool%=*}" || missing+=("$tool")
     done
     [ ${#missing[@]} -gt 0 ] || return 0
     have micromamba || die "Not on PATH: ${missing[*]}. Install each, or install micromamba and this script will."
-    local verb=create
     [ ! -d "$state/tools/conda-meta" ] || verb=install
     step "Installing ${missing[*]}" \
         micromamba "$verb" --yes --prefix "$state/tools" --override-channels -c conda-forge "${missing[@]}"
+}
+
+# act, and what the stand-in for GitHub needs.
+setup_act() {
+    setup_python dev
+    conda_tools act=0.2.87
+    need git git
+    need npm npm
+}
+
+# Everything that the linters and the tests run, apart from Docker.
+setup_dev() {
+    setup_act
+    conda_tools actionlint shellcheck
+    have google-chrome || need chromium chromium
 }
 
 # An engine with the runner image in it. A private engine started here is stopped on exit.

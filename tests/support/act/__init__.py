@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,13 +47,23 @@ def copy_host_side(folder):
 
 
 class Act:
-    def __init__(self, scratch, project, github, workflow):
+    def __init__(self, scratch, project, github, example=None):
+        """The project's workflow becomes a copy of `example`, if one is named."""
         self._scratch, self._project, self._github = scratch, project, github
         self._action = copy_host_side(scratch / "action")
-        (project / WORKFLOW).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(EXAMPLES / "workflows" / workflow, project / WORKFLOW)
+        if example:
+            (project / WORKFLOW).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(EXAMPLES / "workflows" / example, project / WORKFLOW)
 
     def run(self, trigger, model_url, secrets=()):
+        """With dummy secrets, and nothing of this machine's environment but its tools and its engine."""
+        secrets = {"GITHUB_TOKEN": TOKEN, "ANTHROPIC_API_KEY": KEY, **dict(secrets)}
+        options = [f"--secret={name}={value}" for name, value in secrets.items()]
+        options.append(f"--env=ANTHROPIC_BASE_URL={model_url}")
+        home = tempfile.mkdtemp(dir=self._scratch)
+        return self.launch(trigger, options, {"PATH": os.environ["PATH"], "HOME": home, **docker_environ()})
+
+    def launch(self, trigger, options, environ):
         """Whatever the run uploads is listed by the GitHub stand-in, to its later jobs too."""
         run_id = self._github.add_run(trigger.commit, trigger.branch, trigger.name, fork=trigger.from_fork)
         folder = self._scratch / f"run-{run_id}"
@@ -69,28 +80,33 @@ class Act:
         event = variables.pop("GITHUB_EVENT_PATH")
         # act takes the commit from SHA_REF, or else from git.
         variables |= {"SHA_REF": variables["GITHUB_SHA"], "UPLOADS": uploads}
-        variables |= {"GITHUB_API_URL": self._github.url, "ANTHROPIC_BASE_URL": model_url}
-        secrets = {"GITHUB_TOKEN": TOKEN, "ANTHROPIC_API_KEY": KEY, **dict(secrets)}
-        upload = re.search(r"actions/upload-artifact@\w+", (ROOT / "action.yml").read_text())[0]
+        variables |= {"GITHUB_API_URL": self._github.url, "GITHUB_TOKEN": TOKEN}
         command = [
             *("act", trigger.name, "--eventpath", event, "--workflows", WORKFLOW),
             *("--platform", "ubuntu-latest=-self-hosted", "--action-offline-mode", "--no-cache-server"),
             *("--artifact-server-addr", "127.0.0.1", "--cache-server-addr", "127.0.0.1"),
-            f"--local-repository=org/mcpbr-action@v1={self._action}",
-            f"--local-repository={upload}={Path(__file__).with_name('upload-artifact')}",
+            *(f"--local-repository={name}={path}" for name, path in self._local_actions().items()),
             *(f"--env={name}={value}" for name, value in variables.items()),
-            *(f"--secret={name}={value}" for name, value in secrets.items()),
+            # With none act asks `gh` for a real one, and with a dummy it could not fetch other actions.
+            "--secret=GITHUB_TOKEN=",
+            *options,
         ]
-        environ = {"PATH": os.environ["PATH"], "HOME": str(folder), "ACT_DISABLE_VERSION_CHECK": "1"}
-        done = subprocess.run(
-            command,
-            cwd=self._project,
-            env=environ | docker_environ(),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-        print(done.stdout)
+        status, log = _shown(command, self._project, {**environ, "ACT_DISABLE_VERSION_CHECK": "1"})
         collect_uploads()
-        return Outcome(done.returncode == 0, done.stdout, uploads, run_id)
+        return Outcome(status == 0, log, uploads, run_id)
+
+    def _local_actions(self):
+        ours = re.findall(r"[\w-]+/mcpbr-action@[\w./-]+", (self._project / WORKFLOW).read_text("utf-8"))
+        upload = re.search(r"actions/upload-artifact@\w+", (ROOT / "action.yml").read_text())[0]
+        return dict.fromkeys(ours, self._action) | {upload: Path(__file__).with_name("upload-artifact")}
+
+
+def _shown(command, cwd, environ):
+    """The status and the output of a command, which is printed as it comes."""
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    lines = []
+    with subprocess.Popen(command, cwd=cwd, env=environ, text=True, errors="replace", **streams) as process:
+        for line in process.stdout:
+            print(line, end="", flush=True)
+            lines.append(line)
+    return process.returncode, "".join(lines)

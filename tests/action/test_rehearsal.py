@@ -1,0 +1,39 @@
+"""scripts/act, after its set-up: the README's workflow in a user's repository, one command at a time."""
+
+import re
+import subprocess
+import sys
+
+from mcpbr_action.demo import example
+from tests.support.act import KEY, ROOT
+from tests.support.github import WORKFLOW
+from tests.support.project import minimal_environ
+
+
+def test_a_pull_request_is_compared_with_the_push_before_it(tmp_path, project, model):
+    workflow = re.search(r"(?s)```yaml\n(.*?)```", (ROOT / "README.md").read_text())[1]
+    (project / WORKFLOW).parent.mkdir(parents=True)
+    (project / WORKFLOW).write_text(workflow.replace("org/", "my-fork/"))
+
+    def rehearse(event):
+        command = [sys.executable, "-m", "tests.support.act.rehearsal", project, tmp_path / "kept", event]
+        environ = minimal_environ(tmp_path, **model.environ)
+        return subprocess.run(command, cwd=ROOT, env=environ, capture_output=True, text=True)
+
+    first = rehearse("push")
+    assert first.returncode == 0, first.stdout + first.stderr
+    example.break_tool(project)
+    second = rehearse("pull_request")
+    assert second.returncode == 1
+    assert "❌ 1 task regressed" in second.stdout.partition("gets this comment")[2]
+    report = tmp_path / "kept/pull_request/mcpbr-results/report.html"
+    assert (second.stdout.endswith(f"Report: {report}\n"), report.exists()) == (True, True)
+    assert KEY not in first.stdout + second.stdout
+
+
+def test_outside_a_servers_repository_it_says_where_to_run_it(tmp_path):
+    command = [ROOT / "scripts/act", "push"]
+    done = subprocess.run(
+        command, cwd=tmp_path, env=minimal_environ(tmp_path), capture_output=True, text=True
+    )
+    assert (done.returncode, "top of your server's repository" in done.stderr) == (1, True)

@@ -1,0 +1,48 @@
+"""What scripts/act runs: a user's own workflow under act, with its artifacts kept for the next run."""
+
+import os
+import shutil
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+from mcpbr_action.core.text import loggable
+from mcpbr_action.store import REPORT
+from tests.support.act import Act
+from tests.support.github import GitHub
+from tests.support.github_events import pull_request, push, sha
+
+TRIGGERS = {"push": push(sha(1), before=sha(1)), "pull_request": pull_request(sha(2), base=sha(1))}
+
+
+def rehearse(project, kept, event, *options):
+    """`kept` holds the last artifacts of each event."""
+    if os.environ.get("ANTHROPIC_API_KEY"):
+        options = ("--secret=ANTHROPIC_API_KEY", *options)
+    with tempfile.TemporaryDirectory(prefix="mcpbr-act-") as scratch, GitHub() as github:
+        earlier = github.add_run(sha(1))
+        for archive in kept.glob("push/*.zip"):
+            github.add_artifact(earlier, archive.read_bytes(), archive.stem)
+        outcome = Act(Path(scratch), project, github).launch(TRIGGERS[event], options, os.environ)
+        for comment in github.comments:
+            print("\nThe pull request gets this comment:\n\n" + loggable(comment["body"].partition("\n")[2]))
+        for check in github.checks:
+            print(loggable(f"\nCheck run {check['name']}: {check['conclusion']}. {check['output']['title']}"))
+        for archive in outcome.uploads.iterdir():
+            keep(archive, kept / event)
+    return 0 if outcome.succeeded else 1
+
+
+def keep(archive, folder):
+    unpacked = folder / archive.stem
+    shutil.rmtree(unpacked, ignore_errors=True)
+    with zipfile.ZipFile(archive) as files:
+        files.extractall(unpacked)
+    shutil.copy(archive, folder)
+    if (unpacked / REPORT).exists():
+        print(f"Report: {unpacked / REPORT}")
+
+
+if __name__ == "__main__":
+    sys.exit(rehearse(Path(sys.argv[1]), Path(sys.argv[2]), *sys.argv[3:]))
