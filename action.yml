@@ -106,7 +106,7 @@ runs:
       id: upload
       if: always() && steps.run.outputs.results-path != ''
       continue-on-error: true
-      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       with:
         name: ${{ steps.run.outputs.artifact }}
         path: ${{ steps.run.outputs.results-path }}
