@@ -4,12 +4,15 @@ import json
 
 import pytest
 
+from mcpbr_action.compare.gate import Gate
 from mcpbr_action.core.errors import UsageError
+from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.demo import example
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.llm.models import Tariff
-from mcpbr_action.store import read_run
+from mcpbr_action.store import RESULTS, RunFolder, read_run
 from tests.support.mcpbr import SOLVED, results_file
+from tests.support.outcomes import run_of
 
 
 @pytest.mark.parametrize(
@@ -30,18 +33,24 @@ def test_their_errors_are_not_failures(tmp_path, arm, outcome):
     assert run.complete == (outcome != "error")
 
 
-def test_only_what_the_file_knows_is_stated(tmp_path):
+def test_the_settings_and_the_figures_are_read(tmp_path):
     run = read_run(results_file(tmp_path, {"t": SOLVED}))
     settings, [trial] = run.metadata.config, run.trials("mcp")
     assert (settings.model, settings.agent_harness) == (Tariff("haiku", {}).model, "claude-code")
-    assert not settings.model_fields_set & {
-        "timeout_seconds",
-        "max_iterations",
-        "agent_prompt",
-        "agent_version",
-    }
     assert (run.tasks[0].fingerprint, trial.sample, trial.usage.total, trial.cost) == ("", "", 950, 0.01)
     assert (list(trial.server_tools), list(trial.builtin_tools)) == (["look__up"], ["Bash"])
+
+
+def test_it_stays_comparable_once_a_shard_has_saved_it_for_the_merge(tmp_path):
+    theirs, run = read_run(results_file(tmp_path, {"t": SOLVED})), run_of({"t": "-"})
+    run.metadata.config = theirs.metadata.config.model_copy(
+        update={"agent_version": "2", "max_iterations": 9}
+    )
+    RunFolder(tmp_path / "shard", Redactor()).save_record(RESULTS, theirs)
+    saved = read_run(tmp_path / "shard")
+    assert Gate(run, saved).why_incomparable() is None
+    run.metadata.config.model = "another"
+    assert Gate(run, saved).why_incomparable() == "the runs differ in `model`"
 
 
 @pytest.mark.parametrize(

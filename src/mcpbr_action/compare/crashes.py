@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from mcpbr_action.core.record import Run, TaskResult
-
-REPEATS = 3
+from mcpbr_action.core.trial import NO_FLUKE
 
 
 def crashing(run: Run, reference: Run | None) -> Iterator[tuple[TaskResult, int]]:
@@ -13,4 +12,4 @@ def crashing(run: Run, reference: Run | None) -> Iterator[tuple[TaskResult, int]
     for task in run.tasks:
         scored = [trial for trial in task.served.trials if trial.scored]
         if scored and all(trial.server_fault for trial in scored) and task.instance_id not in known:
-            yield task, max(0, REPEATS - len(scored))
+            yield task, max(0, NO_FLUKE - len(scored))

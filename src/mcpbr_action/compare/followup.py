@@ -2,7 +2,7 @@
 
 from mcpbr_action.compare.crashes import crashing
 from mcpbr_action.compare.gate import Gate
-from mcpbr_action.core.record import Run
+from mcpbr_action.core.record import Run, TaskResult
 from mcpbr_action.core.trial import Slot
 
 # A task that keeps ending with no score would be asked for without end.
@@ -20,39 +20,28 @@ class FollowUp:
     def for_the_verdict(self) -> list[Slot]:
         if self._gate and (rest := self._gate.unplayed()):
             return [Slot(task_id=task_id, arm="mcp", number=number) for task_id, number in rest]
-        counts = self._gate.doubts() if self._gate else {}
+        counts = self._gate.trials_for_regressions() if self._gate else {}
         for task, more in crashing(self._run, self._reference):
             counts[task.instance_id] = counts.get(task.instance_id) or more
         return self._slots(counts)
 
     def for_improvements(self) -> list[Slot]:
-        return self._slots(self._gate.hopes() if self._gate else {})
+        return self._slots(self._gate.trials_for_improvements() if self._gate else {})
 
     def _slots(self, counts: dict[str, int]) -> list[Slot]:
-        slots = []
-        for task in self._run.tasks:
-            trials = task.served.trials
-            if (
-                trials
-                and task.instance_id in counts
-                and len(trials) - task.served.tally.total < _MOST_UNSCORED
-            ):
-                # A trial that stands in for one with no score was not chosen by its result.
-                confirming, first = task.served.planned.total > 0, trials[-1].number + 1
-                crashed_in_replay = trials[0].branched_from and all(trial.server_fault for trial in trials)
-                repeats = (
-                    trials[0].number
-                    if crashed_in_replay and trials[0].replayed_turns == trials[0].turns
-                    else None
-                )
-                slots += [
-                    Slot(
-                        task_id=task.instance_id,
-                        arm="mcp",
-                        number=number,
-                        confirming=confirming,
-                        repeats=repeats,
-                    )
-                    for number in range(first, first + counts[task.instance_id])
-                ]
-        return slots
+        return [slot for task in self._run.tasks for slot in _further(task, counts.get(task.instance_id, 0))]
+
+
+def _further(task: TaskResult, count: int) -> list[Slot]:
+    trials = task.served.trials
+    if not (count and trials) or len(trials) - task.served.tally.total >= _MOST_UNSCORED:
+        return []
+    first, start = trials[0], trials[-1].number + 1
+    only_replayed = first.branched_from and first.replayed_turns == first.turns
+    repeats = first.number if only_replayed and all(trial.server_fault for trial in trials) else None
+    # A trial that stands in for one with no score was not chosen by its result.
+    confirming = task.served.planned.total > 0
+    return [
+        Slot(task_id=task.instance_id, arm="mcp", number=number, confirming=confirming, repeats=repeats)
+        for number in range(start, start + count)
+    ]

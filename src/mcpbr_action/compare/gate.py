@@ -6,26 +6,25 @@ from mcpbr_action.compare.decline import decline
 from mcpbr_action.compare.streaks import Streak, failing_streaks, noise_of, passing_streaks
 from mcpbr_action.compare.totals import tool_totals, totals
 from mcpbr_action.core.errors import UsageError
-from mcpbr_action.core.record import Change, Comparison, Run, Settings, TaskChange, TaskResult, Totals
-from mcpbr_action.core.trial import Tally, Trial
+from mcpbr_action.core.record import MCPBR, Change, Comparison, Metadata, Run, TaskChange, TaskResult, Totals
+from mcpbr_action.core.trial import NO_FLUKE, Tally, Trial
 
 # What must be equal for a difference between two runs to be the server's doing.
+_CONDITIONS_IN_MCPBR = ("model", "agent_harness")
 _CONDITIONS = (
-    "model",
-    "agent_harness",
+    *_CONDITIONS_IN_MCPBR,
     "agent_version",
     "tool_search",
     "agent_prompt",
     "timeout_seconds",
     "max_iterations",
 )
-_TRIES_WITH_CAUSE = 4
+_TRIALS_AFTER_A_CHANGED_RESULT = 4
 
 
-def _differing(now: Settings, before: Settings) -> list[str]:
-    # Another tool's results do not say everything.
-    stated = [name for name in _CONDITIONS if name in before.model_fields_set & now.model_fields_set]
-    return [f"`{name}`" for name in stated if getattr(now, name) != getattr(before, name)]
+def _differing(now: Metadata, before: Metadata) -> list[str]:
+    names = _CONDITIONS_IN_MCPBR if MCPBR in (now.version, before.version) else _CONDITIONS
+    return [f"`{name}`" for name in names if getattr(now.config, name) != getattr(before.config, name)]
 
 
 class Gate:
@@ -35,14 +34,14 @@ class Gate:
         self._run = run
         self._reference = reference
         self._before = {task.instance_id: task for task in reference.tasks}
-        self._differences = _differing(run.metadata.config, reference.metadata.config)
+        self._differences = _differing(run.metadata, reference.metadata)
         # A shard reckons with every task, so that the rate of false alarms holds for the whole run.
-        self._all = (
+        self._fingerprints = (
             run.shard.tasks if run.shard else {task.instance_id: task.fingerprint for task in run.tasks}
         )
         self.comparable = {
             task_id: before
-            for task_id, fingerprint in self._all.items()
+            for task_id, fingerprint in self._fingerprints.items()
             if (before := self._before.get(task_id)) and not self._obstacles(fingerprint, before)
         }
         """The reference's result for each task that can be compared."""
@@ -57,7 +56,7 @@ class Gate:
             return None
         if self.comparable:
             return "the reference has no score with the server for these tasks"
-        if not any(task_id in self._before for task_id in self._all):
+        if not any(task_id in self._before for task_id in self._fingerprints):
             return "the two runs have no task in common"
         return (
             f"the runs differ in {', '.join(self._differences)}"
@@ -70,16 +69,16 @@ class Gate:
 
         With one alone, an unchanged server would seem to score differently from its reference.
         """
-        return [
-            (task.instance_id, number)
-            for task in self._run.tasks
-            if task.instance_id in self._tallies and task.served.trials and not self._evidence(task)
-            if len({(t.outcome, t.answer_passed) for t in self.comparable[task.instance_id].served.counted})
-            > 1
-            for number in range(task.served.trials[-1].number + 1, self._tallies[task.instance_id].total + 1)
-        ]
+        unplayed = []
+        for task in self._run.tasks:
+            if task.instance_id in self._tallies and task.served.trials and not self._evidence(task):
+                recorded = self.comparable[task.instance_id].served.counted
+                if len({(trial.outcome, trial.answer_passed) for trial in recorded}) > 1:
+                    numbers = range(task.served.trials[-1].number + 1, len(recorded) + 1)
+                    unplayed += [(task.instance_id, number) for number in numbers]
+        return unplayed
 
-    def doubts(self) -> dict[str, int]:
+    def trials_for_regressions(self) -> dict[str, int]:
         """By task, how many more trials would confirm or clear what may be a regression."""
         counts = {
             task_id: streak.more for task_id, streak in failing_streaks(self._pairs(), self._noise).items()
@@ -90,12 +89,13 @@ class Gate:
             if (
                 self._lost_its_score(task)
                 or (regraded and not any(trial.confirming for trial in trials))
-                or (self._fails_with_cause(task) and len(trials) < _TRIES_WITH_CAUSE)
+                or (self._fails_since_a_result_changed(task) and len(trials) < _TRIALS_AFTER_A_CHANGED_RESULT)
+                or self._is_an_unconfirmed_new_failure(task)
             ):
                 counts[task.instance_id] = counts.get(task.instance_id) or 1
         return counts
 
-    def hopes(self) -> dict[str, int]:
+    def trials_for_improvements(self) -> dict[str, int]:
         """The same for what may be an improvement."""
         return {
             task_id: streak.more for task_id, streak in passing_streaks(self._pairs(), self._noise).items()
@@ -108,7 +108,7 @@ class Gate:
         changes += [
             TaskChange(task_id=task_id, change="removed", before=task.served.planned)
             for task_id, task in self._before.items()
-            if task_id not in self._all
+            if task_id not in self._fingerprints
         ]
         both = [
             (self.comparable[task.instance_id].served.counted, counted)
@@ -149,13 +149,19 @@ class Gate:
         before = self._tallies.get(task.instance_id)
         return before is not None and before.rate > 0.5 and task.served.outcome == "error"
 
-    def _fails_with_cause(self, task: TaskResult) -> bool:
+    def _fails_since_a_result_changed(self, task: TaskResult) -> bool:
         """It mostly passed, and has only failed since a result changed. Worth a look, if not a proof."""
         before, evidence = self._tallies.get(task.instance_id), self._evidence(task)
         now, causes = Tally.of(evidence), (trial.difference for trial in evidence if trial.difference)
         if not (before and before.rate > 0.5 and now.total and not now.passed):
             return False
         return any(cause.kind in ("result", "grade") and not cause.volatile for cause in causes)
+
+    def _is_an_unconfirmed_new_failure(self, task: TaskResult) -> bool:
+        """A new or edited scenario has no earlier result to go by, so its failure only has to repeat."""
+        is_new = bool(self._tallies) and task.instance_id not in self.comparable
+        now = task.served.tally
+        return task.must_pass and is_new and not now.passed and 0 < now.failed < NO_FLUKE
 
     def _change(self, task: TaskResult, failing: dict[str, Streak], passing: dict[str, Streak]) -> TaskChange:
         task_id, served, evidence = task.instance_id, task.served, self._evidence(task)
@@ -172,7 +178,7 @@ class Gate:
             change, detail = "suspected", served.error or ""
         elif failure and task_id in failing:
             change, detail = "regressed" if failing[task_id].confirmed else "suspected", failure.reason
-        elif failure and self._fails_with_cause(task):
+        elif failure and self._fails_since_a_result_changed(task):
             change, detail = "suspected", failure.reason
         elif any(trial.needs_live_run for trial in evidence):
             change = "needs a live run"
@@ -182,9 +188,6 @@ class Gate:
             change = "improved"
         else:
             change = "flaky" if 0 < before.passed + now.passed < before.total + now.total else "unchanged"
-        missed = (
-            next((score for score in failure.scorecard if score.passed is False), None) if failure else None
-        )
         return TaskChange(
             task_id=task_id,
             change=change,
@@ -193,7 +196,7 @@ class Gate:
             detail=detail,
             replayed=bool(served.trials) and not evidence,
             difference=next((trial.difference for trial in evidence if trial.difference), None),
-            location=missed.location if missed else None,
+            location=failure.failed_check if failure else None,
         )
 
 

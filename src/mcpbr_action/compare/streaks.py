@@ -9,10 +9,9 @@ and its noise, and shrinks when many tasks turn at once.
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from mcpbr_action.core.trial import Tally
+from mcpbr_action.core.trial import NO_FLUKE, Tally
 
 FALSE_ALARM_RATE = 0.01
-SHORTEST_STREAK = 3
 LONGEST_STREAK = 30
 LONGEST_STREAK_AGAINST_ONE_TRIAL = 12
 # About one task in six flips between two runs of a real agent. Less is never assumed.
@@ -70,6 +69,6 @@ def _needed(before: Tally, noise: float, allowed: float) -> int | None:
     chance = 1.0
     for length in range(1, longest + 1):
         chance *= (noise + before.failed + length - 1) / (2 * noise + before.total + length - 1)
-        if length >= SHORTEST_STREAK and chance <= allowed:
+        if length >= NO_FLUKE and chance <= allowed:
             return length
     return None if before.failed else longest

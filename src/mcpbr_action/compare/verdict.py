@@ -88,18 +88,16 @@ def _decline(run: Run) -> Iterator[Problem]:
 
 
 def _failed_scenarios(run: Run) -> Iterator[Problem]:
-    if run.comparison and not run.comparison.incomparable:
-        return
-    failed = [task for task in run.tasks if task.must_pass and task.served.outcome == "failed"]
+    # Where the gate applies, one miss fails nothing.
+    failed = [task for task in run.failed_scenarios if task.served.keeps_failing or not run.compared]
     for number, task in enumerate(failed):
         trial = task.served.telling_trial
         assert trial
-        missed = next((score.location for score in trial.scorecard if score.passed is False), None)
         yield Problem(
             kind="scenario",
             title="A scenario failed" if number else f"{plural(len(failed), 'scenario')} failed",
             detail=f"`{task.instance_id}`: {trial.reason}",
-            location=missed or task.location,
+            location=trial.failed_check or task.location,
         )
 
 

@@ -11,6 +11,8 @@ from mcpbr_action.core.gate import GateConfig
 from mcpbr_action.core.trial import Arm, ArmResult, Difference, Stop, Tally, Trial
 
 SCHEMA_VERSION = 1
+MCPBR = "mcpbr"
+"""The `version` of a run that was read from mcpbr's results."""
 
 Verdict = Literal["pass", "fail", "error"]
 Severity = Literal["error", "warning", "note"]
@@ -282,6 +284,19 @@ class Run(Record):
     def needs_live_run(self) -> list[str]:
         """The tasks that could be replayed only so far, because there was no key."""
         return list(dict.fromkeys(trial.task_id for trial in self.trials("mcp") if trial.needs_live_run))
+
+    @property
+    def compared(self) -> Comparison | None:
+        """The comparison, unless no task could be compared."""
+        return self.comparison if self.comparison and not self.comparison.incomparable else None
+
+    @property
+    def failed_scenarios(self) -> list[TaskResult]:
+        """Those that the reference, if there is one, cannot speak for."""
+        changes = self.compared.tasks if self.compared else []
+        known = {task.task_id for task in changes if task.change not in ("new", "not comparable")}
+        failed = (task for task in self.tasks if task.must_pass and task.served.outcome == "failed")
+        return [task for task in failed if task.instance_id not in known]
 
     @property
     def exit_code(self) -> int:

@@ -12,6 +12,8 @@ Arm = Literal["mcp", "baseline"]
 ARMS: tuple[Arm, ...] = ("mcp", "baseline")
 Outcome = Literal["passed", "failed", "error", "skipped"]
 Stop = Literal["finished", "turn_limit", "time_limit", "output_limit", "context_limit", "refusal"]
+NO_FLUKE = 3
+"""The fewest failures in a row that are ever taken for more than chance."""
 
 
 class Tally(Record):
@@ -134,6 +136,11 @@ class Trial(Slot):
         """Whether it enters rates and means."""
         return self.scored and not self.confirming
 
+    @property
+    def failed_check(self) -> Location | None:
+        """Where the first check that it failed is written."""
+        return next((score.location for score in self.scorecard if score.passed is False), None)
+
 
 def total_cost(trials: Iterable[Trial]) -> float | None:
     costs = [trial.cost for trial in trials]
@@ -156,6 +163,10 @@ class ArmResult(Record):
     @property
     def tally(self) -> Tally:
         return Tally.of(self.trials)
+
+    @property
+    def keeps_failing(self) -> bool:
+        return not self.tally.passed and self.tally.failed >= NO_FLUKE
 
     @computed_field
     @property

@@ -92,23 +92,11 @@ def open_questions(run: Run) -> list[Phrase]:
         found = next((trial.difference for trial in task.served.trials if trial.difference), None)
         if found and task.instance_id in waiting:
             said.append(Phrase(code(task.instance_id), " needs a live run. ", first_difference(found)))
-    unchecked = {
-        task_id: change.change
-        for task_id, change in changes(run).items()
-        if change.change in ("new", "not comparable")
-    }
-    for task in run.tasks if run.comparison and not run.comparison.incomparable else []:
-        if task.must_pass and task.served.outcome == "failed" and task.instance_id in unchecked:
-            which = "new" if unchecked[task.instance_id] == "new" else "edited"
+    for task in run.failed_scenarios if run.compared else []:
+        if not task.served.keeps_failing:
+            counts = f", which is new or edited, passed {task.served.tally}. "
             why = prose(arm_reason(task.mcp))
-            said.append(
-                Phrase(
-                    f"The {which} scenario ",
-                    code(task.instance_id),
-                    " fails, with nothing to compare it with. ",
-                    why,
-                )
-            )
+            said.append(Phrase("Not confirmed: the scenario ", code(task.instance_id), counts, why))
     for change in run.comparison.having("suspected") if run.comparison else []:
         if run.comparison and change.now.total and change.task_id not in waiting:
             said.append(Phrase("Not confirmed: ", change_story(change, run.comparison)))
@@ -170,7 +158,7 @@ def caveats(run: Run) -> list[Phrase]:
             "With one trial a task in the reference, false alarms are likelier; give it `--trials 3`."
         )
     apart = Counter(task.change for task in changes if task.change in ("new", "removed", "not comparable"))
-    if apart and run.comparison and not run.comparison.incomparable:
+    if apart and run.compared:
         counts = ", ".join(f"{count:,} {change}" for change, count in apart.items())
         said.append(f"Some tasks were not checked for regressions: {counts}.")
     notes = dict.fromkeys([*said, *_unapplied_limits(run), *run.reference_notes, *run.notes])

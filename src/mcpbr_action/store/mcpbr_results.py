@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt
 from mcpbr_action.core.base import Json, Location, Record
 from mcpbr_action.core.config import MODEL_ALIASES
 from mcpbr_action.core.errors import UsageError
-from mcpbr_action.core.record import Metadata, Run, Settings, TaskResult
+from mcpbr_action.core.record import MCPBR, Metadata, Run, Settings, TaskResult
 from mcpbr_action.core.text import one_line
 from mcpbr_action.core.transcript import Usage
 from mcpbr_action.core.trial import ARMS, Arm, Outcome, Tally, ToolUse, Trial
@@ -97,7 +97,7 @@ def from_mcpbr(data: Json, name: str) -> Run:
                 task.add(_trial(task.instance_id, arm, attempt))
     metadata = Metadata(
         timestamp=when if when.tzinfo else when.replace(tzinfo=UTC),
-        version="mcpbr",
+        version=MCPBR,
         config=settings,
         config_location=where,
     )
