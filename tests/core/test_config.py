@@ -100,3 +100,10 @@ def test_a_confined_checkout_follows_no_link_out(tmp_path):
     (tmp_path / "checkout/c.yaml").symlink_to(tmp_path / "outside.yaml")
     with pytest.raises(UsageError, match="outside the checkout"):
         Checkout(tmp_path / "checkout", confined=True).yaml("c.yaml")
+
+
+@pytest.mark.parametrize("word", ["content", "assistant", "object", "server", "number"])
+def test_masking_leaves_a_request_and_a_record_whole(load, word):
+    project = load("mcp_server: {command: server, env: {AUTH_MODE: '${AUTH_MODE}'}}", {"AUTH_MODE": word})
+    data = {"role": "assistant", "content": [{"type": "object"}], "mcp_server": {}, "number": 1}
+    assert project.redact(data) == data

@@ -15,6 +15,7 @@ from mcpbr_action.demo import depot_server
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Answer, Refusal, call, say
 from mcpbr_action.pipeline import execute
+from mcpbr_action.store import read_run, read_transcript
 from mcpbr_action.verify.scenario.canary import INSTRUCTION, WORD
 
 BOLTS, HINGES = ("stock_level", {"part": "bolt-m6"}), ("stock_level", {"part": "hinge-40"})
@@ -30,7 +31,7 @@ class Depot:
     def __init__(self, root):
         self.root = root
         self.server = {"command": "python3", "args": ["server.py"]}
-        self.pack = {}
+        self.pack, self.variables, self.others = {}, {}, []
         shutil.copy(depot_server.__file__, root / "server.py")
 
     def run(self, rubric, *flags, calls=(BOLTS,), answer="It is {}.", judge=None, out="out", **scenario):
@@ -44,13 +45,13 @@ class Depot:
                 return call(request.tool(name), arguments)
             return say(answer.format(*(result.split("\n")[0] for result in request.results)))
 
-        scenarios = [{"id": "stock", "prompt": "How many bolts?", "rubric": rubric, **scenario}]
+        scenarios = [{"id": "stock", "prompt": "How many bolts?", "rubric": rubric, **scenario}, *self.others]
         config = {"mcp_server": self.server, "scenarios": ["pack.yaml"], "checks": False, "trials": 1}
         (self.root / "pack.yaml").write_text(yaml.safe_dump(self.pack | {"scenarios": scenarios}))
         (self.root / "mcpbr.yaml").write_text(yaml.safe_dump(config))
         with ScriptedModel(policy) as model:
             environ = {"PATH": os.environ["PATH"], "DOCKER_HOST": f"unix://{self.root}/no-engine"}
-            environ |= model.environ
+            environ |= model.environ | self.variables
             run = execute(*parse([f"--output-dir={out}", *flags], environ, Checkout(self.root)))
         self.requests = model.requests
         self.judged = [body for body in model.requests if "output_config" in body]
@@ -257,3 +258,25 @@ def test_a_recording_replays_in_another_scratch_folder(depot):
     assert (depot.requests, depot.trial.cost, depot.trial.replayed_turns) == ([], 0, 2)
     folders = set((depot.root / "folders").read_text().split())
     assert (len(folders), any(Path(folder).exists() for folder in folders)) == (2, False)
+
+
+@pytest.mark.parametrize(
+    ("word", "shown"), [("config", "config"), ("passed", "passed"), ("swordfish", "[redacted]")]
+)
+def test_a_word_of_our_own_formats_is_not_masked_whatever_its_variable_is_called(depot, word, shown):
+    depot.server["env"], depot.variables = {"AUTH_MODE": "${AUTH_MODE}"}, {"AUTH_MODE": word}
+    assert depot.run([{"must_call": "stock_level"}], answer=f"It is {word}.").verdict == "pass"
+    (trial,) = read_run(depot.root / "out").trials("mcp")
+    assert (trial.outcome, read_transcript(depot.root / "out", trial).answer) == ("passed", f"It is {shown}.")
+
+
+def test_a_new_scenario_that_keeps_failing_fails_a_run_that_has_a_reference(depot):
+    depot.others = [{"id": "old", "prompt": "Any bolts?", "rubric": [{"must_call": "stock_level"}]}]
+    assert depot.run([{"must_call": "stock_level"}], out="main").verdict == "pass"
+    run = depot.run([{"must_call": "find_supplier"}], "--baseline-results=main", id="new")
+    assert (run.exit_code, run.problems[0].title, str(run.tasks[0].mcp.tally)) == (
+        1,
+        "1 scenario failed",
+        "0 of 3",
+    )
+    assert run.problems[0].detail.startswith("`new`: `find_supplier` was never called")

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +11,11 @@ from pydantic import ValidationError
 
 from mcpbr_action.core.base import Location
 from mcpbr_action.core.config import Config
+from mcpbr_action.core.config_secrets import is_format_word, written_secrets
 from mcpbr_action.core.documents import Document, KeyPath, explain, parse_yaml, read_limited
 from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.mcpbr_keys import without_mcpbr_keys
-from mcpbr_action.core.secrets import (
-    Redactor,
-    credentials_in,
-    has_secret_name,
-    held_credentials,
-    may_be_secret,
-)
+from mcpbr_action.core.secrets import Redactor, has_secret_name, held_credentials, may_be_secret
 from mcpbr_action.core.text import one_line
 
 VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
@@ -100,20 +94,9 @@ def load_project(
         config = Config.model_validate(data | dict(overrides)) if overrides else config
     except ValidationError as invalid:
         raise UsageError(f"On the command line, {explain(invalid.errors()[0], Config)}") from None
-    server = config.mcp_server
-    named = [value for name, value in (server.env | server.headers).items() if has_secret_name(name)]
-    words = [part for word in server.args for part in (word.split("=", 1) if word[:1] == "-" else [word])]
-    named += [
-        value
-        for flag, value in pairwise(words)
-        if flag[:1] == "-" != value[:1] and has_secret_name(flag.rpartition("-")[2])
-    ]
-    addresses = [text for text in (server.url or "", *words, *server.env.values()) if "://" in text]
-    named += [found for address in addresses for found in credentials_in(address)]
-    # A server that echoes an `Authorization` header may leave out the scheme.
-    bare = [value.partition(" ")[2] for value in server.headers.values() if value in named]
-    written = [value for value in named + bare if may_be_secret("", value)]
-    return Project(checkout, config, document, Redactor([*variables.secrets, *written]))
+    secrets = [*variables.secrets, *written_secrets(config.mcp_server)]
+    redact = Redactor(secret for secret in secrets if not is_format_word(secret))
+    return Project(checkout, config, document, redact)
 
 
 class _Variables:
@@ -159,6 +142,6 @@ class _Variables:
             raise self._document.error(
                 path, f"${{{name}}} is not set; set it, or write ${{{name}:-default}}."
             )
-        if may_be_secret(name, value) if path[0] == "mcp_server" else has_secret_name(name):
+        if has_secret_name(name) or (path[0] == "mcp_server" and may_be_secret(name, value)):
             self.secrets.append(value)
         return value
