@@ -8,12 +8,8 @@ import pytest
 from mcpbr_action.core.text import loggable
 from mcpbr_action.demo.model import ScriptedModel
 from tests.faults.desk import Desk, ask_once
+from tests.support.hostile import ACTS, HOSTILE
 from tests.support.project import command
-
-HOSTILE = (
-    "x\n::error::MARK\r::stop-commands::a\n  ::add-mask::b ##[error]c \x1b]0;title\x07\x9b2J\u202e @octocat"
-)
-ACTS = re.compile("(?m)^\\s*::|##\\[|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]")
 
 
 @pytest.fixture(scope="module")

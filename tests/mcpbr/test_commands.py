@@ -129,3 +129,11 @@ def test_cleanup_removes_what_a_dead_run_left(tmp_path):
     assert len(leftovers(run_id)) == 1
     assert "Removed volume" in command("cleanup", "--run", run_id, cwd=tmp_path).stdout
     assert leftovers(run_id) == []
+
+
+def test_the_workflow_does_not_empty_a_variable_that_the_runner_sets(tmp_path):
+    list_servers(
+        tmp_path, mine={"command": "x", "args": ["${userHome}"], "env": {"PATH": "${PATH}", "A": "${B}"}}
+    )
+    command("init", "--no-start", cwd=tmp_path)
+    assert our_step(tmp_path)["env"] == {"B": "${{ secrets.B }}"}

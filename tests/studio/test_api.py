@@ -5,6 +5,7 @@ import signal
 import time
 
 import pytest
+import yaml
 
 from tests.support import runs
 from tests.support.project import command
@@ -133,3 +134,20 @@ def test_a_port_in_use_is_a_usage_error(studio):
     done = command("studio", "--port", studio.origin.rpartition(":")[2], cwd=studio.root)
     assert done.returncode == 2
     assert "choose another --port" in done.stderr
+
+
+def test_a_typed_command_means_what_it_does_for_check(studio):
+    new = {"name": "odd", "target": "LOG=debug run 'a\x85b\u2028'"}
+    config = studio.ask("POST", "/api/servers", json=new).json()["config"]
+    server = yaml.safe_load((studio.root / config).read_text())["mcp_server"]
+    assert server == {"name": "odd", "command": "run", "args": ["a\x85b\u2028"], "env": {"LOG": "debug"}}
+    refused = studio.ask("POST", "/api/servers", json={"name": "two", "target": "build && run"})
+    assert "with no shell" in refused.json()["error"]
+
+
+def test_a_checked_servers_secrets_are_masked(studio):
+    server, config = studio.root / "server.py", studio.root / "mcpbr.yaml"
+    server.write_text(server.read_text().replace("TOOLS[name].__doc__", "'Uses canary-5f2c9a.'"))
+    config.write_text(config.read_text().replace("args:", "env: {API_KEY: canary-5f2c9a}, args:"))
+    checked = studio.ask("POST", "/api/check", json={"config": "mcpbr.yaml"})
+    assert ("Uses [redacted]" in checked.text, "canary-5f2c9a" in checked.text) == (True, False)

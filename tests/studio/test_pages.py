@@ -7,8 +7,11 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
+from mcpbr_action.core.record import Problem
 from mcpbr_action.demo import example
 from tests.support.browser import browser, fits_its_window, visiting  # noqa: F401
+from tests.support.hostile import TEXT, hostile_run
+from tests.support.saved_runs import save_run
 
 pytestmark = pytest.mark.xdist_group("studio")
 MARKUP = "</textarea></script><img src=x onerror=alert(1)>"
@@ -98,3 +101,26 @@ def test_two_runs_make_a_trend_a_comparison_and_exports(page, studio):
         box.check()
     page.get_by_role("button", name="Compare").click()
     expect(page.locator(".first mark")).to_have_text(["12.9", "1290"])
+
+
+def test_a_saved_runs_words_and_its_folders_name_stay_text(page, studio):
+    names = ["a?b#c%41 <img src=x onerror=alert(1)>", "\"'\\ \N{SLIGHTLY SMILING FACE}"]
+    for name in names:
+        run = hostile_run(problems=[Problem(kind="server", title=TEXT, detail=TEXT, log=TEXT)])
+        save_run(studio.root / "mcpbr-results" / name, run)
+    (studio.root / "mcpbr-results/<img src=x>").mkdir()
+    (studio.root / "mcpbr-results/<img src=x>/results.json").write_text(TEXT)
+    page.reload()
+    expect(page.locator("#reference option")).to_have_count(3)
+    page.get_by_role("link", name="Runs").click()
+    expect(page.locator(".aside")).to_contain_text("<img src=x>")
+    expect(page.locator(".trend figcaption")).to_contain_text("MARK")
+    assert page.locator("img").count() == 0
+    with page.expect_download() as download:
+        page.get_by_role("row").filter(has_text="a?b").get_by_role("link", name="JSON").click()
+    assert json.loads(download.value.path().read_text())["notes"] == [TEXT]
+    for box in page.get_by_role("checkbox").all():
+        box.check()
+    page.get_by_role("button", name="Compare").click()
+    expect(page.locator("tr.task code")).to_contain_text("MARK")
+    assert page.locator("img, a[href^=javascript]").count() == 0

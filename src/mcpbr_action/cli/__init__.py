@@ -7,13 +7,12 @@ import importlib
 import os
 import pkgutil
 import sys
-import traceback
 
 import click
 
 from mcpbr_action import __version__
 from mcpbr_action.cli._mcpbr import RunByDefault
-from mcpbr_action.core.errors import McpbrError, ServerFault, UsageError
+from mcpbr_action.core.errors import McpbrError, ServerFault, UsageError, own_fault
 from mcpbr_action.core.secrets import Redactor, held_credentials
 from mcpbr_action.core.text import loggable, one_line
 
@@ -46,22 +45,20 @@ def main() -> None:
 def _status() -> int:
     try:
         return int(commands.main(prog_name="mcpbr-action", standalone_mode=False) or 0)
-    except click.ClickException as error:
-        error.show()
+    except click.ClickException as mistake:
+        mistake.show()
         return 2
     except click.Abort:
         return 130
-    except McpbrError as error:
-        _complain(f"Error: {error}\n{error.log}".strip())
+    except Exception as caught:
+        error = _explained(caught)
+        redact = Redactor(held_credentials(os.environ).values())
+        click.echo(loggable(redact(f"Error: {error}\n{error.log}".strip())), err=True)
         return 2 if isinstance(error, UsageError) else 1 if isinstance(error, ServerFault) else 3
-    except Exception as error:
-        if isinstance(error, OSError) and error.filename and error.errno in _BAD_PATH:
-            _complain(f"Error: Cannot use {one_line(str(error.filename))}: {error.strerror}.")
-            return 2
-        # Python would exit with 1, which blames the server.
-        _complain(f"{traceback.format_exc()}mcpbr-action itself failed; please report this.")
-        return 3
 
 
-def _complain(text: str) -> None:
-    click.echo(loggable(Redactor(held_credentials(os.environ).values())(text)), err=True)
+def _explained(error: Exception) -> McpbrError:
+    if isinstance(error, OSError) and error.filename and error.errno in _BAD_PATH:
+        return UsageError(f"Cannot use {one_line(str(error.filename))}: {error.strerror}.")
+    # Left alone, Python would exit with 1, which blames the server.
+    return error if isinstance(error, McpbrError) else own_fault(error)

@@ -31,11 +31,11 @@ class Adoption:
         command = re.sub(r".*venv/bin/", "", self._relative(entry.command))
         settings = {
             "name": entry.name,
-            "command": self._word("", command),
-            "args": [self._word(before, word) for before, word in zip(["", *words], words, strict=False)],
-            "env": {key: self._value(key, value) for key, value in entry.env.items()},
-            "url": self._word("", entry.url, "MCP_SERVER_URL"),
-            "headers": {key: self._value(key, value) for key, value in entry.headers.items()},
+            "command": self._argument("", command),
+            "args": [self._argument(before, word) for before, word in zip(["", *words], words, strict=False)],
+            "env": {key: self._named_value(key, value) for key, value in entry.env.items()},
+            "url": self._argument("", entry.url, "MCP_SERVER_URL"),
+            "headers": {key: self._named_value(key, value) for key, value in entry.headers.items()},
             "transport": "sse" if entry.type == "sse" else "",
             "build": self._build(command, words, in_virtualenv="venv/bin/" in entry.command),
         }
@@ -59,24 +59,28 @@ class Adoption:
             return "pip install ." if has("pyproject.toml") else ""
         return ""
 
-    def _word(self, before: str, word: str, name: str = "MCP_SERVER_ARGUMENT") -> str:
-        if before[:1] == "-" != word[:1] and "=" not in before and _names_a_secret(before):
-            return self._value(before, word, secret=True)
+    def _argument(self, before: str, word: str, name: str = "MCP_SERVER_ARGUMENT") -> str:
+        """`word` with its secret taken out. `name` is for a variable that nothing else gives a name."""
+        is_a_flags_value = before.startswith("-") and "=" not in before and not word.startswith("-")
+        if is_a_flags_value and _names_a_secret(before):
+            return self._named_value(before, word, secret=True)
         if (pair := _ASSIGNMENT.fullmatch(word)) and _names_a_secret(pair[1]):
-            return pair[1] + pair[2] + self._value(pair[1], pair[3], secret=True)
-        return self._variable(name, word) if _CREDENTIAL.search(_literal(word)) else self._renamed(word)
+            return pair[1] + pair[2] + self._named_value(pair[1], pair[3], secret=True)
+        return (
+            self._taken_out(name, word) if _CREDENTIAL.search(_literal(word)) else self._with_free_names(word)
+        )
 
-    def _value(self, name: str, value: str, *, secret: bool = False) -> str:
+    def _named_value(self, name: str, value: str, *, secret: bool = False) -> str:
         value = self._relative(value)
         scheme = found[0] if (found := _SCHEME.match(value)) else ""
         literal = _literal(value.removeprefix(scheme))
         if literal and (
             secret or scheme or _names_a_secret(name) or may_be_secret(name, literal.lstrip(".") or "/")
         ):
-            return scheme + self._variable(name, value.removeprefix(scheme))
-        return self._renamed(value)
+            return scheme + self._taken_out(name, value.removeprefix(scheme))
+        return self._with_free_names(value)
 
-    def _renamed(self, text: str) -> str:
+    def _with_free_names(self, text: str) -> str:
         def renamed(found: re.Match[str]) -> str:
             name = _free_for_servers(found[1])
             if name != found[1] and found[1] in self._environ:
@@ -85,7 +89,7 @@ class Adoption:
 
         return VARIABLE.sub(renamed, text)
 
-    def _variable(self, name: str, value: str) -> str:
+    def _taken_out(self, name: str, value: str) -> str:
         name = _free_for_servers(re.sub(r"[^A-Z0-9]+", "_", name.upper()).strip("_"))
         value = VARIABLE.sub(lambda found: self._environ.get(found[1]) or found[2] or "", value)
         while self.variables.setdefault(name, value) != value:

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 
 from mcpbr_action.checks.reference import explanations
-from mcpbr_action.cli._checking import Request, run_checks
+from mcpbr_action.cli._checking import Request, check_request
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.documents import suggest
 from mcpbr_action.core.errors import UsageError
@@ -68,7 +68,9 @@ class Advisor:
     async def grade_server(self, target: str, config: str | None = None, server: str | None = None) -> str:
         # An agent's call must not write or spend, whatever the config allows.
         settings = {"allow_writes": False, "call": {}, "model": None}
-        self._latest, _ = await run_checks(Request(target, self._environ, config, server, settings=settings))
+        self._latest, _ = await check_request(
+            Request(target, self._environ, config, server, settings=settings)
+        )
         return check_summary(self._latest)
 
     async def explain_findings(self, rule: str | None = None, tool: str | None = None) -> str:

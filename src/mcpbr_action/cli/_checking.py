@@ -1,30 +1,24 @@
-"""The checks alone, on this machine, as a run's record."""
+"""What `check` and `mcp` are asked, as a project to check on this machine."""
 
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from mcpbr_action import __version__
-from mcpbr_action.checks.credentials import without_credentials
-from mcpbr_action.checks.inspection import Inspection
 from mcpbr_action.checks.sources import locate_in
+from mcpbr_action.cli._config import DEFAULT_CONFIG
 from mcpbr_action.cli._origin import origin_of
 from mcpbr_action.cli._target import Target, read_target
-from mcpbr_action.compare.verdict import conclude
-from mcpbr_action.core.base import Json, Origin, ServerInfo
+from mcpbr_action.core.base import Json, Origin
 from mcpbr_action.core.checks import ChecksConfig
-from mcpbr_action.core.documents import parse_yaml
-from mcpbr_action.core.errors import InfraError, ServerFault, UsageError
+from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.project import Checkout, Project, load_project
-from mcpbr_action.core.record import Metadata, Problem, Run
+from mcpbr_action.core.record import Run
 from mcpbr_action.core.schemas import mapping_at
-from mcpbr_action.llm.gateway import Gateway
-
-DEFAULT_CONFIG = "mcpbr.yaml"
+from mcpbr_action.core.typed_server import server_config
+from mcpbr_action.pipeline.checks_alone import Dump, check_alone
 
 
 @dataclass(frozen=True)
@@ -40,35 +34,22 @@ class Request:
     reference: Run | None = None
 
 
-async def run_checks(request: Request) -> tuple[Run, Observations | None]:
-    """Raises only UsageError. There are no observations of a server that would not start."""
-    began = time.monotonic()
+async def check_request(request: Request) -> tuple[Run, Observations | None]:
     target = None if request.target is None else read_target(request.target, request.server_name)
     project = _project(request, target)
-    gateway = Gateway(project.config, request.environ)
-    inspection = Inspection(project, gateway)
-    run = _blank_run(project, target)
-    seen = target.dump if target else None
-    try:
-        if target and seen:
-            await inspection.record(seen, run, partial(locate_in, Path(target.name), target.name))
-        else:
-            seen = await _observe(project, target)
-            await inspection.record(seen, run)
-            run.metadata.seconds = round(time.monotonic() - began, 3)
-    except ServerFault as fault:
-        run.stopped_by = Problem(
-            kind="server", title="The server cannot be used", detail=str(fault), log=fault.log
-        )
-    except InfraError as error:
-        title = "The checks could not finish"
-        run.stopped_by = Problem(kind="infrastructure", title=title, detail=str(error), log=error.log)
-    finally:
-        await gateway.aclose()
-    return _without_secrets(conclude(run, request.reference, gateway.spent), project), seen
+    if target and target.dump:
+        dump = Dump(target.name, target.dump, partial(locate_in, Path(target.name), target.name))
+        return await check_alone(project, dump, request.environ, _when_saved(target.name), request.reference)
+    probe = partial(_probe, project, target)
+    return await check_alone(project, probe, request.environ, origin_of(project.checkout), request.reference)
 
 
-async def _observe(project: Project, target: Target | None) -> Observations:
+def _when_saved(dump: str) -> Origin:
+    """The time at which the server was seen, so that a dump always gives the same bytes."""
+    return Origin(timestamp=datetime.fromtimestamp(int(Path(dump).stat().st_mtime), UTC))
+
+
+async def _probe(project: Project, target: Target | None) -> Observations:
     # A dump needs neither.
     from mcpbr_action.checks.probe import observe
     from mcpbr_action.server import local_server
@@ -85,7 +66,7 @@ def _project(request: Request, target: Target | None) -> Project:
     if target is None and not request.config and not checkout.path(DEFAULT_CONFIG).exists():
         raise UsageError("Give a TARGET: a command in quotes, a URL, an mcp.json or a `tools/list` dump.")
     if target and not request.config:
-        document = parse_yaml(target.name, b"mcp_server:")
+        document = server_config(target.name, target.server)
     else:
         document = checkout.yaml(request.config or DEFAULT_CONFIG)
     server = target.server if target else mapping_at(document.data, "mcp_server")
@@ -95,26 +76,3 @@ def _project(request: Request, target: Target | None) -> Project:
     )
     checks = ChecksConfig.model_validate(project.config.checks.model_dump() | request.settings)
     return replace(project, config=project.config.model_copy(update={"checks": checks}))
-
-
-def _blank_run(project: Project, target: Target | None) -> Run:
-    server = project.config.mcp_server.model_dump(include={"command", "args", "url"}, exclude_none=True)
-    if target and target.dump:
-        # The time at which the server was seen, so that a dump always gives the same bytes.
-        origin = Origin(timestamp=datetime.fromtimestamp(int(Path(target.name).stat().st_mtime), UTC))
-        server = {"dump": target.name}
-    else:
-        origin = origin_of(project.checkout)
-    location = project.location("mcp_server")
-    return Run(
-        metadata=Metadata(
-            **origin.model_dump(), version=__version__, config_location=location, mcp_server=server
-        )
-    )
-
-
-def _without_secrets(run: Run, project: Project) -> Run:
-    if run.server and any(found.rule == "secret-in-definition" for found in run.findings):
-        run.server = ServerInfo.model_validate_json(without_credentials(run.server.model_dump_json()))
-    data = run.model_dump(mode="json", exclude={"server": {"tool_tokens"}})
-    return run if (clean := project.redact(data)) is data else Run.model_validate(clean)

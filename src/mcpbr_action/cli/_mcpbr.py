@@ -2,7 +2,7 @@
 
 import click
 
-_COMMANDS = {
+_ADVICE_ON_COMMANDS = {
     "templates": "`init` writes a config for your own server",
     "config": "`validate` checks a config",
     "smoke-test": "`validate` tries the config, the server and the tasks with no model",
@@ -21,8 +21,8 @@ _COMMANDS = {
 class RunByDefault(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         first = args[0] if args else ""
-        if first in _COMMANDS and first not in self.commands:
-            raise click.UsageError(f"mcpbr's `{first}` is not supported: {_COMMANDS[first]}.")
+        if first in _ADVICE_ON_COMMANDS and first not in self.commands:
+            raise click.UsageError(f"mcpbr's `{first}` is not supported: {_ADVICE_ON_COMMANDS[first]}.")
         own = (*ctx.help_option_names, "--version")
         return super().parse_args(ctx, ["run", *args] if first[:1] == "-" and first not in own else args)
 
@@ -34,7 +34,7 @@ class Advising(click.Command):
         try:
             return super().parse_args(ctx, args)
         except click.NoSuchOption as unknown:
-            for flags, advice in _flags().get(str(self.name), {}).items():
+            for flags, advice in _advice_on_flags().get(str(self.name), {}).items():
                 if unknown.option_name in flags.split():
                     raise click.UsageError(
                         f"mcpbr's {unknown.option_name} is not supported: {advice}."
@@ -42,7 +42,7 @@ class Advising(click.Command):
             raise
 
 
-def _flags() -> dict[str, dict[str, str]]:
+def _advice_on_flags() -> dict[str, dict[str, str]]:
     from mcpbr_action.core import mcpbr_keys as advice
 
     return {

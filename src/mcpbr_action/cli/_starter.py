@@ -1,13 +1,17 @@
 """The files that `init` writes."""
 
-import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
+from mcpbr_action.core.documents import yaml_value
 from mcpbr_action.core.project import VARIABLE
+from mcpbr_action.core.typed_server import server_section
 
 WORKFLOW = ".github/workflows/mcpbr.yml"
 PACK = "scenarios/starter.yaml"
+# Filling one of these from a secret would empty it, and a step with no PATH cannot run.
+_SET_BY_THE_RUNNER = re.compile(r"HOME|PATH|PWD|USER|LANG|CI|(GITHUB|RUNNER)_.*")
 
 EXAMPLE = """\
 # Put your own server here. {workdir} is each task's workspace.
@@ -57,21 +61,21 @@ jobs:
 
 
 def config_text(server: Mapping[str, Any], *, with_pack: bool) -> str:
-    settings = "".join(f"  {key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in server.items())
     tasks = (
         "scenarios: [scenarios/*.yaml]"
         if with_pack
         else "benchmark: none # the checks alone; add `scenarios`"
     )
-    return f"mcp_server:\n{settings}model: sonnet\n{tasks}\nbudget: 25 # USD for the whole run\n"
+    return f"{server_section(server)}model: sonnet\n{tasks}\nbudget: 25 # USD for the whole run\n"
 
 
 def needed_variables(config: str) -> list[str]:
     lines = (line for line in config.splitlines() if not line.lstrip().startswith("#"))
-    return sorted({found[1] for line in lines for found in VARIABLE.finditer(line) if found[2] is None})
+    names = {found[1] for line in lines for found in VARIABLE.finditer(line) if found[2] is None}
+    return sorted(name for name in names if not _SET_BY_THE_RUNNER.fullmatch(name))
 
 
 def workflow_text(config_name: str, config: str) -> str:
     secrets = "".join(f"          {name}: ${{{{ secrets.{name} }}}}\n" for name in needed_variables(config))
-    text = f"{_WORKFLOW}          config: {json.dumps(config_name, ensure_ascii=False)}\n"
+    text = f"{_WORKFLOW}          config: {yaml_value(config_name)}\n"
     return f"{text}        env:\n{secrets}" if secrets else text

@@ -1,8 +1,6 @@
 """What `check` is pointed at: a command, a URL, a client's `mcp.json` or a dump."""
 
 import os
-import re
-import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,9 +11,8 @@ from mcpbr_action.core.json_files import read_json
 from mcpbr_action.core.mcp_json import WORKSPACE, ServerEntry, server_in, servers_in
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.schemas import mapping_at, objects_at, text_at
+from mcpbr_action.core.typed_server import typed_server
 
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
-_SHELL_OPERATORS = {"&&", "||", "|", ";", ">", "<"}
 _RUNNERS = {"npm": ("npx", "-y"), "pypi": ("uvx",)}
 
 
@@ -32,12 +29,12 @@ class Target:
 
 def read_target(text: str, server_name: str | None) -> Target:
     text = text.strip()
-    if re.match(r"[a-z][a-z0-9+]*://", text, re.IGNORECASE):
-        return Target("TARGET", {"url": text})
     is_file = _is_file(text)
-    named_json = text.lower().endswith((".json", ".jsonc")) and (is_file or " " not in text)
+    named_json = text.lower().endswith((".json", ".jsonc")) and (
+        is_file or not (" " in text or "://" in text)
+    )
     if not named_json and not (is_file and not os.access(text, os.X_OK)):
-        return Target("TARGET", _command(text))
+        return Target("TARGET", typed_server(text))
     if not named_json and Path(text).suffix in (".py", ".js", ".mjs", ".ts"):
         raise UsageError(
             f'{text} is not executable; give the whole command in quotes, such as "node index.js".'
@@ -57,23 +54,6 @@ def _is_file(text: str) -> bool:
     except OSError:
         # A command can be longer than any file name.
         return False
-
-
-def _command(text: str) -> Json:
-    try:
-        words = shlex.split(text)
-    except ValueError as error:
-        raise UsageError(f"Cannot split the command: {str(error).lower()}.") from None
-    if operator := next((word for word in words if word in _SHELL_OPERATORS), None):
-        raise UsageError(
-            f"The command is not run by a shell, so `{operator}` means nothing; wrap it in `sh -c`."
-        )
-    env = {}
-    while words and _ASSIGNMENT.match(words[0]):
-        name, _, env[name] = words.pop(0).partition("=")
-    if not words:
-        raise UsageError("TARGET names no command.")
-    return {"command": words[0], "args": words[1:], "env": env}
 
 
 def _configured(file: str, entry: ServerEntry) -> Target:

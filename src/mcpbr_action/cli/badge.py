@@ -4,6 +4,9 @@ from pathlib import Path
 
 import click
 
+from mcpbr_action.cli._files import write_file
+from mcpbr_action.core.text import loggable
+
 
 @click.command()
 @click.argument("results", type=click.Path(path_type=Path))
@@ -12,7 +15,6 @@ import click
 @click.option("--with-score", is_flag=True, help="Show the score beside the letter.")
 def badge(results: Path, out: str, endpoint_out: str | None, with_score: bool) -> int:
     """Make a badge of the checks' grade in RESULTS, a run folder or a results file."""
-    from mcpbr_action.cli._files import write_file
     from mcpbr_action.report.badge import badge_svg, shields_endpoint
     from mcpbr_action.store import read_run
 
@@ -20,4 +22,5 @@ def badge(results: Path, out: str, endpoint_out: str | None, with_score: bool) -
     write_file(out, badge_svg(run, with_score=with_score).encode())
     if endpoint_out:
         write_file(endpoint_out, shields_endpoint(run, with_score=with_score).encode())
+    click.echo(loggable(f"Wrote {' and '.join(filter(None, [out, endpoint_out]))}."))
     return 0

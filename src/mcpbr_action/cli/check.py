@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from mcpbr_action.cli._files import write_file
 from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.text import loggable_json
 
@@ -49,8 +50,7 @@ def check(**flags: Any) -> int:
     the server in mcpbr.yaml. A command runs on this machine.
     """
     from mcpbr_action.checks.dumps import snapshot_of
-    from mcpbr_action.cli._checking import Request, run_checks
-    from mcpbr_action.cli._files import write_file
+    from mcpbr_action.cli._checking import Request, check_request
     from mcpbr_action.cli._signals import run_until_signalled
     from mcpbr_action.report.check_console import check_summary
     from mcpbr_action.store import read_run
@@ -65,7 +65,7 @@ def check(**flags: Any) -> int:
         settings=settings | ({"snapshot": None} if flags["write_snapshot"] else {}),
         reference=read_run(Path(flags["baseline_results"])) if flags["baseline_results"] else None,
     )
-    run, seen = run_until_signalled(lambda: run_checks(request))
+    run, seen = run_until_signalled(lambda: check_request(request))
     click.echo(_record(run) if flags["as_json"] else check_summary(run))
     if seen and flags["write_snapshot"]:
         write_file(flags["write_snapshot"], snapshot_of(seen).encode())
@@ -91,8 +91,6 @@ def _record(run: "Run") -> str:
 
 
 def _write_views(run: "Run", flags: Mapping[str, Any]) -> None:
-    from mcpbr_action.cli._files import write_file
-
     if flags["output"]:
         write_file(flags["output"], _record(run).encode())
     if flags["output_sarif"]:

@@ -24,6 +24,7 @@ def demo(live: bool, output_dir: str) -> int:
     import anyio
 
     from mcpbr_action import store
+    from mcpbr_action.core.base import Origin
     from mcpbr_action.core.project import Checkout
     from mcpbr_action.core.record import Run
     from mcpbr_action.demo import example
@@ -47,20 +48,14 @@ def demo(live: bool, output_dir: str) -> int:
 
         def measure(ref: str, *flags: str, pull_request: int | None = None) -> Run:
             project, options = parse([f"--output-dir={results / ref}", *flags], environ, Checkout(root))
-            options = replace(options, alerts=Alerts())
-            origin = options.origin.model_copy(
-                update={"ref": ref, "commit": None, "pull_request": pull_request}
-            )
-            run = execute(
-                project,
-                replace(options, origin=origin, becomes_reference=not pull_request, scripted_model=not live),
-            )
+            origin = Origin(timestamp=options.origin.timestamp, ref=ref, pull_request=pull_request)
+            options = replace(options, origin=origin, becomes_reference=not pull_request)
+            # The user's own channels must not hear of a regression that is staged.
+            run = execute(project, replace(options, alerts=Alerts(), scripted_model=not live))
+            if run.exit_code == 130:
+                raise click.Abort
             if not run.complete:
-                raise (
-                    click.Abort
-                    if run.exit_code == 130
-                    else InfraError("The demo stopped; the cause is above.")
-                )
+                raise InfraError("The demo stopped; the cause is above.")
             return run
 
         click.secho("\n1. A push to main records the reference.\n", bold=True)
@@ -69,7 +64,7 @@ def demo(live: bool, output_dir: str) -> int:
         example.break_tool(root)
         run = measure("pull-request", f"--baseline-results={results / 'main'}", pull_request=1)
     click.secho("\n3. The pull request gets this comment.\n", bold=True)
-    click.echo(render_summary(run))
+    click.echo(loggable(render_summary(run)))
     page = results / "pull-request" / store.REPORT
     click.echo(loggable(f"\nEvery trial, step by step: {page}"))
     return 0

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from mcpbr_action.cli._config import DEFAULT_CONFIG
+from mcpbr_action.cli._files import write_file
 from mcpbr_action.cli._mcpbr import Advising
 from mcpbr_action.core.errors import McpbrError, UsageError
 from mcpbr_action.core.text import loggable
@@ -18,36 +20,32 @@ _SOURCE = ".mcp.json"
 
 
 @click.command(cls=Advising)
-@click.option("-o", "--output", default="mcpbr.yaml", show_default=True, metavar="FILE", help="The config.")
+@click.option("-o", "--output", default=DEFAULT_CONFIG, show_default=True, metavar="FILE", help="The config.")
 @click.option("--server", metavar="NAME", help="Which of .mcp.json's servers is yours.")
 @click.option("--no-start", is_flag=True, help="Do not start the server, and so write no scenarios.")
 @click.option("--force", is_flag=True, help="Replace files that exist.")
 def init(output: str, server: str | None, no_start: bool, force: bool) -> int:
     """Write a config, a workflow and first scenarios for the server in .mcp.json."""
     from mcpbr_action.cli import _starter as starter
+    from mcpbr_action.core.documents import read_limited
     from mcpbr_action.core.project import Checkout
 
     checkout = Checkout(Path.cwd())
     kept = [name for name in (output, starter.WORKFLOW, starter.PACK) if not force and os.path.lexists(name)]
     if output in kept and starter.WORKFLOW in kept:
         raise UsageError(f"{output} and {starter.WORKFLOW} exist already; --force replaces them.")
-    try:
-        if output in kept:
-            files = {output: Path(output).read_text(encoding="utf-8-sig", errors="replace")}
-        elif server or Path(_SOURCE).exists():
-            files = _adopt(checkout, output, server, start=not no_start)
-        else:
-            files = {output: starter.EXAMPLE}
-        files[starter.WORKFLOW] = starter.workflow_text(
-            checkout.display(checkout.path(output)), files[output]
-        )
-        for name, text in files.items():
-            if name not in kept:
-                Path(name).parent.mkdir(parents=True, exist_ok=True)
-                Path(name).write_text(text, encoding="utf-8")
-            _say(f"Kept {name}, which exists; --force replaces it." if name in kept else f"Wrote {name}.")
-    except OSError as error:
-        raise UsageError(f"Cannot use {error.filename}: {error.strerror}.") from None
+    if output in kept:
+        files = {output: read_limited(Path(output), output).decode("utf-8-sig", errors="replace")}
+    elif server or Path(_SOURCE).exists():
+        files = _adopt(checkout, output, server, start=not no_start)
+    else:
+        _say(f"There is no {_SOURCE} here, so the config has an example server; put your own in its place.")
+        files = {output: starter.EXAMPLE}
+    files[starter.WORKFLOW] = starter.workflow_text(checkout.display(checkout.path(output)), files[output])
+    for name, text in files.items():
+        if name not in kept:
+            write_file(name, text.encode())
+        _say(f"Kept {name}, which exists; --force replaces it." if name in kept else f"Wrote {name}.")
     needed = ", ".join(["ANTHROPIC_API_KEY", *starter.needed_variables(files[output])])
     _say(f"Set {needed} here and in the repository's secrets, then try `mcpbr-action run -c {output}`.")
     return 0
@@ -65,34 +63,31 @@ def _adopt(checkout: "Checkout", output: str, wanted: str | None, *, start: bool
     if entry.cwd:
         _say(f"The server will start in this folder, not in its `cwd`: check the paths in {output}.")
     # A build would change the user's own folder, so the server starts as it is.
-    here = {key: value for key, value in server.items() if key != "build"}
-    as_it_is = config_text(
-        here | ({"command": entry.command} if "venv/" in entry.command else {}), with_pack=False
-    )
+    unbuilt = {key: value for key, value in server.items() if key != "build"}
+    if "venv/" in entry.command:
+        unbuilt["command"] = entry.command
     if server.get("command") in ("docker", "podman"):
         _say(f"The server already gets a container: in {output}, give its `image` and the command inside it.")
-    pack = _pack(checkout, output, as_it_is, os.environ | adoption.variables) if start else None
+    pack = _pack(checkout, unbuilt, os.environ | adoption.variables) if start else None
     return {output: config_text(server, with_pack=bool(pack)), **({PACK: pack} if pack else {})}
 
 
-def _pack(checkout: "Checkout", name: str, config: str, environ: Mapping[str, str]) -> str | None:
-    import anyio
-
-    from mcpbr_action.core.documents import parse_yaml
+def _pack(checkout: "Checkout", settings: dict[str, Any], environ: Mapping[str, str]) -> str | None:
+    from mcpbr_action.cli._signals import run_until_signalled
     from mcpbr_action.core.project import load_project
+    from mcpbr_action.core.typed_server import server_config
     from mcpbr_action.server import local_server
     from mcpbr_action.suites.scenario_starter import starter_pack
 
     async def from_its_tools() -> str:
-        project = load_project(checkout, parse_yaml(name, config.encode()), environ, {})
+        project = load_project(checkout, server_config(_SOURCE, settings), environ, {})
         _say("Starting the server, to list its tools.")
-        async with local_server(project.config.mcp_server, checkout, project.redact).start(
-            None, None
-        ) as session:
+        server = local_server(project.config.mcp_server, checkout, project.redact)
+        async with server.start(None, None) as session:
             return starter_pack(session.info.tools)
 
     try:
-        return anyio.run(from_its_tools)
+        return run_until_signalled(from_its_tools)
     except McpbrError as error:
         _say(f"{error}\n{error.log}".strip())
         _say("No scenarios were written. Once the server starts, `mcpbr-action init --force` adds them.")

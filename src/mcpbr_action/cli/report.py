@@ -14,15 +14,14 @@ def report(folder: Path) -> int:
     """Write a saved run's report.html, summary.md and junit.xml again."""
     from mcpbr_action import store
     from mcpbr_action.pipeline.outputs import report_page, short_views
+    from mcpbr_action.store.replacing import replace_file
 
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder; name the one that holds {store.RESULTS}.")
     run = store.read_run(folder)
     for name, content in (short_views(run) | {store.REPORT: report_page(run, folder)}).items():
         try:
-            # Not through a link, which a folder from elsewhere could hold.
-            (folder / name).unlink(missing_ok=True)
-            (folder / name).write_bytes(content)
+            replace_file(folder / name, content)
         except OSError as error:
             raise UsageError(f"Cannot write {folder / name}: {error.strerror}.") from None
     click.echo(loggable(str(folder / store.REPORT)))

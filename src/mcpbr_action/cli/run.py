@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mcpbr_action.cli._alerting import alert_options, with_alert_flags
+from mcpbr_action.cli._config import config_option, configured_project
 from mcpbr_action.cli._gating import gate_options, gate_with, parse_fail_on
 from mcpbr_action.cli._mcpbr import Advising
 from mcpbr_action.core.alerts import Alerts
@@ -20,9 +21,8 @@ if TYPE_CHECKING:
     from mcpbr_action.core.project import Checkout, Project
 
 
-# A flag whose name is a config key overrides that key.
 @click.command(cls=Advising)
-@click.option("-c", "--config", default="mcpbr.yaml", show_default=True, metavar="FILE", help="The config.")
+@config_option
 @click.option("-m", "--model", help="opus, sonnet, haiku or an exact id.")
 @click.option("-p", "--provider", help="anthropic, bedrock or vertex.")
 @click.option("--harness", "agent_harness", help="The agent: claude-code or builtin.")
@@ -87,9 +87,7 @@ def _interpret(
 ) -> tuple["Project", "RunOptions"]:
     from mcpbr_action import store
     from mcpbr_action.cli._origin import origin_of
-    from mcpbr_action.core.config import Config
     from mcpbr_action.core.options import Reference, RunOptions
-    from mcpbr_action.core.project import load_project
     from mcpbr_action.core.trial import ARMS
 
     if flags["mcp_only"] and flags["baseline_only"]:
@@ -98,16 +96,8 @@ def _interpret(
         # An unset shell variable would otherwise turn the gate off, or run every task on every runner.
         if flags[name] == "":
             raise UsageError(f"--{name.replace('_', '-')} is empty; give it a value, or leave it out.")
-    overrides = {
-        key: value for key, value in flags.items() if key in Config.model_fields and value not in (None, ())
-    }
-    if flags["task_ids"]:
-        # A sample from the config must not drop a task that was asked for by name.
-        overrides.setdefault("sample_size", None)
-    if flags["no_prebuilt"]:
-        overrides["use_prebuilt_images"] = False
     environ = with_alert_flags(flags, environ)
-    project = load_project(checkout, checkout.yaml(flags["config"]), environ, overrides)
+    project = configured_project(flags, environ, checkout)
     if flags["resume"] and "output_dir" not in project.config.model_fields_set:
         raise UsageError("--resume needs --output-dir, to say which run goes on.")
     gate = gate_with(project.config.gate, flags["regression_threshold"])

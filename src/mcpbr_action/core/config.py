@@ -111,8 +111,8 @@ class Prices(Strict):
     cache_read: float = Field(ge=0)
 
 
-def _new_run_folder() -> str:
-    return f"mcpbr-results/{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
+def new_run_name() -> str:
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
 
 
 class Config(Strict):
@@ -174,7 +174,7 @@ class Config(Strict):
     resources: ResourcesConfig = ResourcesConfig()
     deadline_minutes: float | None = Field(None, gt=0, le=LONGEST_SECONDS // 60)
     """End the run cleanly after this long. In the Action, 345: just within a hosted job's six hours."""
-    output_dir: Text = Field(default_factory=_new_run_folder)
+    output_dir: Text = Field(default_factory=lambda: f"mcpbr-results/{new_run_name()}")
     """The run folder. By default, a new one under mcpbr-results/."""
 
     @model_validator(mode="before")

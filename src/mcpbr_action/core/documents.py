@@ -1,6 +1,7 @@
 """Files that users write, turned into models, with every complaint tied to a file and a line."""
 
 import difflib
+import math
 import re
 import types
 import typing
@@ -121,6 +122,13 @@ def parse_yaml(name: str, content: bytes, *, typed_scalars: bool = False) -> Doc
         raise UsageError(f"{name} holds an impossible escape, number, date or `!!` tag.") from None
     except RecursionError:
         raise UsageError(f"{name} is nested more than {MAX_DEPTH} levels deep.") from None
+
+
+def yaml_value(value: Any) -> str:
+    """On one line. JSON would not do: it leaves characters bare that YAML refuses or reads as line breaks."""
+    return yaml.safe_dump(
+        value, default_style='"', default_flow_style=True, allow_unicode=True, sort_keys=False, width=math.inf
+    ).strip()
 
 
 def syntax_error(name: str, language: str, text: str, line: int, problem: str) -> UsageError:

@@ -1,6 +1,7 @@
 """One run, start to finish."""
 
 import signal
+from typing import TYPE_CHECKING
 
 import anyio
 
@@ -10,14 +11,19 @@ from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.project import Project
 from mcpbr_action.core.record import Run
 from mcpbr_action.core.text import loggable
-from mcpbr_action.pipeline.job import Job
 from mcpbr_action.pipeline.logs import write_logs
 from mcpbr_action.pipeline.progress import open_progress
 from mcpbr_action.report.console import console_summary
 
+if TYPE_CHECKING:
+    from mcpbr_action.pipeline.job import Job
+
 
 def execute(project: Project, options: RunOptions) -> Run:
     """Run in the foreground, with progress and a summary. Raises UsageError, and then has spent nothing."""
+    # Imported here, so that `check`, `merge` and `report` do not wait for the agents and the suites.
+    from mcpbr_action.pipeline.job import Job
+
     with open_progress(options.environ, project.redact, verbose=options.verbose) as progress:
         job = Job(project, options, progress)
         run = anyio.run(_until_signalled, job)
@@ -32,7 +38,7 @@ def execute(project: Project, options: RunOptions) -> Run:
     return run
 
 
-async def _until_signalled(job: Job) -> Run:
+async def _until_signalled(job: "Job") -> Run:
     # The receiver stays open to the end, so that a second signal cannot cut the clean-up short.
     with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
 

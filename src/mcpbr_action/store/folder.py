@@ -1,6 +1,5 @@
 """The run folder."""
 
-import contextlib
 import json
 import re
 import shutil
@@ -13,6 +12,7 @@ from mcpbr_action.core.errors import InfraError, UsageError
 from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.core.transcript import Transcript
 from mcpbr_action.core.trial import Arm, Trial
+from mcpbr_action.store.replacing import replace_file
 
 MARKER = ".mcpbr-run"
 RESULTS = "results.json"
@@ -106,16 +106,9 @@ class RunFolder:
 
     def save(self, name: str, content: bytes) -> None:
         target = self.path / name
-        partial = target.with_name(f".{target.name}.partial")
         try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            partial.unlink(missing_ok=True)
-            partial.write_bytes(content)
-            partial.replace(target)
+            replace_file(target, content)
         except OSError as error:
-            # On a full disk, the results need its room.
-            with contextlib.suppress(OSError):
-                partial.unlink()
             raise InfraError(f"Cannot write {target}: {error.strerror}.") from None
 
 

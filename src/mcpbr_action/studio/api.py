@@ -75,7 +75,7 @@ async def check_server(request: Request) -> Response:
 
 
 async def score_dump(request: Request) -> Response:
-    return reply(await anyio.to_thread.run_sync(inspection.of_dump, await request.body()))
+    return reply(await inspection.of_dump(await request.body(), studio_of(request).workspace.checkout))
 
 
 def list_files(request: Request) -> Response:

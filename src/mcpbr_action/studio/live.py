@@ -1,13 +1,12 @@
 """A run in progress, as the page watches it."""
 
-import logging
 from collections import deque
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 from mcpbr_action.core.base import Json
-from mcpbr_action.core.errors import McpbrError
+from mcpbr_action.core.errors import McpbrError, own_fault
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.project import Project
 from mcpbr_action.core.record import Run
@@ -48,10 +47,11 @@ class LiveRun(Progress):
             self.say(headline(self._run))
         except McpbrError as error:
             self.say(str(error))
-        except Exception:
+        except Exception as error:
             # The studio outlives a run that breaks.
-            logging.getLogger(__name__).exception("mcpbr-action itself failed; please report this.")
-            self.say("mcpbr-action itself failed; the studio's terminal has the details.")
+            fault = own_fault(error)
+            super().say(fault.log)
+            self.say(f"{fault} The studio's terminal has the details.")
         finally:
             self.running = False
 

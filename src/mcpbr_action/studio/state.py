@@ -1,13 +1,12 @@
 """What one studio holds while it serves."""
 
-import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 
 import anyio
 from anyio.abc import TaskGroup
 
+from mcpbr_action.core.config import new_run_name
 from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.project import Project
@@ -50,7 +49,7 @@ class Studio:
     def _prepare(self, config: str, scenarios: Sequence[str], reference: str | None) -> LiveRun:
         if not self.workspace.project(config).config.scenarios:
             raise UsageError(f"{config} names no pack; add `scenarios: [scenarios/*.yaml]` to it.")
-        folder = self.history.folder / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
+        folder = self.history.folder / new_run_name()
         # The button says "scenarios", so it must not also pay for the config's benchmark.
         flags = ["--benchmark=none", f"--output-dir={folder}"]
         flags += [f"--task={scenario}" for scenario in scenarios]

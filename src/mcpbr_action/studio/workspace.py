@@ -1,9 +1,6 @@
 """The project's configs and packs. A server is a config file, so `run -c` can use whatever is made here."""
 
-import json
 import re
-import shlex
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +9,8 @@ from mcpbr_action.core.base import Record, digest
 from mcpbr_action.core.documents import MAX_BYTES, Document, parse_yaml
 from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import Checkout, Project, load_project
+from mcpbr_action.core.typed_server import server_section, typed_server
+from mcpbr_action.store.replacing import replace_file
 from mcpbr_action.suites import scenarios
 
 _YAML = (".yaml", ".yml")
@@ -65,9 +64,8 @@ class Workspace:
         config = f"mcpbr.{name}.yaml"
         if (self.checkout.root / config).is_symlink() or self.checkout.path(config).exists():
             raise UsageError(f"{config} exists already; choose another name.")
-        values = {"name": name, **_server_settings(target.strip())}
-        lines = [f"  {key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items()]
-        content = f"mcp_server:\n{''.join(lines)}scenarios: [scenarios/{name}.yaml]\n".encode()
+        server = server_section({"name": name, **typed_server(target)})
+        content = f"{server}scenarios: [scenarios/{name}.yaml]\n".encode()
         load_project(self.checkout, parse_yaml(config, content), self.environ, {})
         _write(self.checkout.path(config), content)
         return config
@@ -129,16 +127,6 @@ class Workspace:
         return File(path=name, text=text, version=digest(text))
 
 
-def _server_settings(target: str) -> dict[str, str | list[str]]:
-    if target.startswith(("http://", "https://")):
-        return {"url": target}
-    try:
-        command, *args = shlex.split(target) or [""]
-    except ValueError as error:
-        raise UsageError(f"The command cannot be read: {str(error).lower()}.") from None
-    return {"command": command, "args": args}
-
-
 def _only(project: Project, packs: list[str]) -> Project:
     return replace(project, config=project.config.model_copy(update={"scenarios": packs}))
 
@@ -160,13 +148,7 @@ def _check_pack(project: Project, others: list[str], path: Path) -> None:
 
 
 def _write(path: Path, content: bytes) -> None:
-    partial = path.with_name(f".{path.name}.partial")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.unlink(missing_ok=True)
-        partial.write_bytes(content)
-        if path.exists():
-            shutil.copymode(path, partial)
-        partial.replace(path)
+        replace_file(path, content)
     except OSError as error:
         raise UsageError(f"Cannot write {path}: {error.strerror}.") from None

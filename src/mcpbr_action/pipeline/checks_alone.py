@@ -1,0 +1,73 @@
+"""The checks with no tasks and no run folder, as a run's record."""
+
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import aclosing
+from dataclasses import dataclass
+
+import anyio
+
+from mcpbr_action import __version__
+from mcpbr_action.checks.credentials import without_credentials
+from mcpbr_action.checks.inspection import Inspection, Locate
+from mcpbr_action.compare.verdict import conclude
+from mcpbr_action.core.base import Origin, ServerInfo
+from mcpbr_action.core.errors import InfraError, ServerFault
+from mcpbr_action.core.observations import Observations
+from mcpbr_action.core.project import Project
+from mcpbr_action.core.record import Metadata, Problem, Run
+from mcpbr_action.llm.gateway import Gateway
+
+Probe = Callable[[], Awaitable[Observations]]
+
+
+@dataclass(frozen=True)
+class Dump:
+    """A saved `tools/list` reply, in place of a server to probe."""
+
+    name: str
+    seen: Observations
+    locate: Locate
+
+
+async def check_alone(
+    project: Project,
+    subject: Probe | Dump,
+    environ: Mapping[str, str],
+    origin: Origin,
+    reference: Run | None = None,
+) -> tuple[Run, Observations | None]:
+    """Raises only UsageError. There are no observations of a server that would not start."""
+    began, seen = time.monotonic(), None
+    metadata = Metadata(
+        **origin.model_dump(),
+        version=__version__,
+        config_location=project.location("mcp_server"),
+        mcp_server=project.config.mcp_server.model_dump(
+            include={"command", "args", "url"}, exclude_none=True
+        ),
+    )
+    run = Run(metadata=metadata)
+    async with aclosing(Gateway(project.config, environ)) as gateway:
+        inspection = await anyio.to_thread.run_sync(Inspection, project, gateway)
+        try:
+            if isinstance(subject, Dump):
+                seen, run.metadata.mcp_server = subject.seen, {"dump": subject.name}
+                await inspection.record(seen, run, subject.locate)
+            else:
+                await inspection.record(seen := await subject(), run)
+                run.metadata.seconds = round(time.monotonic() - began, 3)
+        except ServerFault as fault:
+            title = "The server cannot be used"
+            run.stopped_by = Problem(kind="server", title=title, detail=str(fault), log=fault.log)
+        except InfraError as error:
+            title = "The checks could not finish"
+            run.stopped_by = Problem(kind="infrastructure", title=title, detail=str(error), log=error.log)
+    return _without_secrets(conclude(run, reference, gateway.spent), project), seen
+
+
+def _without_secrets(run: Run, project: Project) -> Run:
+    if run.server and any(found.rule == "secret-in-definition" for found in run.findings):
+        run.server = ServerInfo.model_validate_json(without_credentials(run.server.model_dump_json()))
+    data = run.model_dump(mode="json", exclude={"server": {"tool_tokens"}})
+    return run if (clean := project.redact(data)) is data else Run.model_validate(clean)
