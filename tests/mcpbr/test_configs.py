@@ -99,7 +99,6 @@ def test_a_key_that_asks_for_more_is_refused_at_its_line(load, key):
         ("  setup_only: true", "`setup_only`"),
         ("infrastructure: {mode: azure}", "DOCKER_HOST"),
         ("provider: gemini", "`gemini`.*ANTHROPIC_BASE_URL"),
-        ("benchmark: gsm8k", "`gsm8k`.*Harbor"),
     ],
 )
 def test_a_value_that_we_cannot_honour_is_refused_at_its_line(load, line, message):

@@ -37,7 +37,7 @@ def test_columns_may_be_json_text(tmp_path):
 @pytest.mark.parametrize(
     ("rows", "expected"),
     [
-        ([], "holds no rows"),
+        ([], "holds no task"),
         ([row("a")], "`function_call_label`"),
         ([SEARCH | {"function_call_label": "search()"}], "not valid JSON"),
         ([SEARCH, SEARCH], "`a` is given twice"),

@@ -101,7 +101,17 @@ def test_an_unknown_id_is_refused_with_the_nearest(tmp_path):
     assert refusal(tmp_path, dataset="rows.jsonl", flags={"task_ids": ["singel-0"]}) == message
 
 
-def test_an_unknown_benchmark_is_refused_at_its_line(tmp_path):
-    assert refusal(tmp_path, model="haiku", benchmark="swebench-lite") == (
-        "mcpbr.yaml:3: unknown benchmark `swebench-lite`. The nearest valid one is `swe-bench-lite`."
-    )
+def test_a_packs_name_is_a_category(tmp_path, ids):
+    scenario = "scenarios: [{id: %s, prompt: Hello, rubric: [{output_regex: hi}]}]"
+    (tmp_path / "notes.yaml").write_text(scenario % "one")
+    (tmp_path / "other.yaml").write_text("name: Tags\n" + scenario % "two")
+    both = {"benchmark": "swe-bench", "scenarios": ["notes.yaml", "other.yaml"]}
+    assert ids(**both, filter_category=["notes"]) == ["one"]
+    assert ids(**both, filter_category=["tags", "single"]) == ["single-0", "two"]
+    assert ids(**both, filter_category=["single"]) == ["single-0", "one", "two"]
+
+
+@pytest.mark.parametrize(("name", "advice"), [("swebench-lite", "`swe-bench-lite`"), ("gsm8k", "Harbor")])
+def test_an_unknown_benchmark_is_refused_at_its_line(tmp_path, name, advice):
+    message = refusal(tmp_path, model="haiku", benchmark=name)
+    assert message.startswith(f"mcpbr.yaml:3: unknown benchmark `{name}`.") and advice in message

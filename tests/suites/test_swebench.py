@@ -90,7 +90,7 @@ def test_the_fingerprint_follows_the_time_limit(tmp_path, clean):
 @pytest.mark.parametrize(
     ("rows", "expected"),
     [
-        ([], "rows.jsonl holds no rows"),
+        ([], "rows.jsonl holds no task"),
         ([{"question": "?"}], "rows.jsonl:1: this is not a SWE-bench row, as it lacks `instance_id`, `repo`"),
         ([ROWS[0], 7], "rows.jsonl:2: a row must be a JSON object."),
         ([ROWS[0], ROWS[0]], "rows.jsonl:2: `toy__calc-1` is given twice"),

@@ -45,9 +45,9 @@ def harnesses() -> int:
 @click.command()
 def benchmarks() -> int:
     """List the suites that tasks can come from."""
-    from mcpbr_action.suites import BENCHMARKS
+    from mcpbr_action.suites.benchmarks import all_benchmarks
 
-    rows = [(name, each.description, each.dataset) for name, each in BENCHMARKS.items()]
+    rows = [(name, each.description, each.dataset) for name, each in all_benchmarks().items()]
     _table(("Benchmark", "Tasks", "Data set"), *rows)
     return 0
 

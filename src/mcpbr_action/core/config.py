@@ -12,7 +12,7 @@ from mcpbr_action.core.checks import ChecksConfig
 from mcpbr_action.core.documents import LONGEST_SECONDS, Milliseconds, Seconds, Strict
 from mcpbr_action.core.gate import GateConfig, ReplayConfig
 from mcpbr_action.core.machine import ResourcesConfig
-from mcpbr_action.core.mcpbr_keys import OTHER_BENCHMARKS, OTHER_PROVIDERS
+from mcpbr_action.core.mcpbr_keys import OTHER_PROVIDERS
 
 Text = Annotated[str, Field(min_length=1)]
 
@@ -191,16 +191,6 @@ class Config(Strict):
                 "with ANTHROPIC_BASE_URL set to an endpoint that speaks the Messages API."
             )
         return provider
-
-    @field_validator("benchmark")
-    @classmethod
-    def _is_graded_here(cls, name: str) -> str:
-        if name in OTHER_BENCHMARKS:
-            raise ValueError(
-                f"mcpbr's `{name}` is not supported: choose one that `mcpbr-action benchmarks` lists, "
-                "or bring its tasks as Harbor folders with `benchmark: tasks`."
-            )
-        return name
 
     @field_validator("agent_prompt")
     @classmethod

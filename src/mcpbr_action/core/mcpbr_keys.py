@@ -6,12 +6,6 @@ from typing import Any, NamedTuple
 from mcpbr_action.core.documents import Document, KeyPath
 
 OTHER_PROVIDERS = ("openai", "gemini", "qwen")
-OTHER_BENCHMARKS = (
-    *("adversarial", "agentbench", "aider-polyglot", "apps", "arc", "bigbench-hard", "bigcodebench"),
-    *("codecontests", "codereval", "custom", "gaia", "gsm8k", "hellaswag", "humaneval", "intercode"),
-    *("leetcode", "longbench", "math", "mbpp", "mlagentbench", "mmmu", "repoqa", "terminalbench"),
-    *("toolbench", "truthfulqa", "webarena"),
-)
 
 TWO_SERVERS = "run each server with its own config, then use `mcpbr-action compare`"
 REPLAY = "give an earlier run to --baseline-results, and whatever is unchanged is replayed"

@@ -50,16 +50,18 @@ class Grade:
 
 
 class Verifier(Protocol):
-    """One object serves all of a task's trials at once, so it keeps no state."""
+    """One object serves all of a task's trials at once. A subclass needs only `grade`."""
 
     async def prepare(self, sandbox: Sandbox) -> str:
         """Ready a fresh sandbox for the agent. The result comes back as `Attempt.start`."""
+        return ""
 
     async def grade(self, attempt: Attempt) -> Grade:
         """Raises InfraError when there is no evidence either way; it may then be called again."""
 
     async def solve(self, sandbox: Sandbox) -> bool:
         """Apply the reference solution in place of an agent. False if the task has none."""
+        return False
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mcpbr_action.core.base import Location
 from mcpbr_action.core.containers import LocalImage
+from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import Project
 from mcpbr_action.core.record import Run
 from mcpbr_action.core.task import Task
@@ -20,19 +21,22 @@ class Entry:
     """A sample is spread evenly over the groups."""
     categories: Sequence[str] = ()
     """What `filter_category` may call it, beside its group."""
+    where: str = ""
+    """Its place in the data set, for messages."""
 
 
 @dataclass(frozen=True)
 class Catalog:
     entries: Sequence[Entry]
     answers: Sequence[Path] = ()
-    """Becomes `Suite.answers`, and so on for the fields below."""
+    """This and the fields below go into the `Suite`, which explains them."""
     notes: Callable[[Run], Sequence[str]] = lambda run: ()
     exports: Callable[[Run, Path], Mapping[str, bytes]] = lambda run, folder: {}
 
 
 @dataclass(frozen=True)
 class Benchmark:
+    name: str
     description: str
     dataset: str
     """Used when the config names none."""
@@ -44,13 +48,17 @@ def ready_image(project: Project, name: str) -> str:
     return name if project.config.use_prebuilt_images else LocalImage(name)
 
 
-def dataset_key(project: Project) -> str:
+def _dataset_key(project: Project) -> str:
     """The key of the config that chose the data set."""
     return "dataset" if "dataset" in project.document.data else "benchmark"
+
+
+def dataset_error(project: Project, message: str) -> UsageError:
+    return project.document.error([_dataset_key(project)], message)
 
 
 def locate(project: Project, file: Path | None, line: int = 1) -> Location:
     """A task's own file if GitHub can annotate it, else the line of the config that brought it in."""
     if file and file.is_relative_to(project.checkout.path(".")):
         return Location(path=project.checkout.display(file), line=line)
-    return project.location(dataset_key(project))
+    return project.location(_dataset_key(project))

@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from mcpbr_action.core.documents import KeyPath, Seconds, Strict, explain, syntax_error
 from mcpbr_action.core.errors import UsageError
+from mcpbr_action.core.project import VARIABLE
 
-_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _MEGABYTES = {"K": 1 / 1024, "M": 1, "G": 1024}
 
 
@@ -39,7 +39,7 @@ def _only(*supported: object, feature: str) -> Any:
     return AfterValidator(check)
 
 
-Variables = dict[str, Annotated[str, AfterValidator(lambda value: _VARIABLE.sub(_default_of, value))]]
+Variables = dict[str, Annotated[str, AfterValidator(lambda value: VARIABLE.sub(_default_of, value))]]
 User = Annotated[str, BeforeValidator(str)]
 Ignored = Annotated[Any, Field(exclude=True)]
 """Valid in Harbor, and without effect on a result here."""
@@ -57,6 +57,7 @@ class AgentSettings(_Networked):
 
 class VerifierSettings(_Networked):
     timeout_sec: Annotated[Seconds, Field(exclude=True)] = 600
+    """The config can override it, so the fingerprint takes the one that applies."""
     env: Variables = {}
     user: User | None = None
     environment_mode: Annotated[Ignored, _only("shared", feature="separate verifiers")] = None
@@ -89,7 +90,7 @@ class SolutionSettings(Strict):
 
 
 class Settings(Strict):
-    """Dumping it gives what can change a result, less the tests' time, which the config can override."""
+    """Its dump goes into the task's fingerprint, so what cannot change a result is excluded."""
 
     schema_version: Ignored = None
     version: Ignored = None

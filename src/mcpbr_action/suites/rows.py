@@ -11,12 +11,12 @@ from pydantic import BaseModel, ValidationError
 
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.documents import explain
-from mcpbr_action.core.errors import InfraError, UsageError
+from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.json_files import json_error
 from mcpbr_action.core.project import Checkout, Project
 from mcpbr_action.core.text import one_line
-from mcpbr_action.suites import task_files
-from mcpbr_action.suites.catalog import dataset_key
+from mcpbr_action.suites import hub, task_files
+from mcpbr_action.suites.catalog import dataset_error
 
 MAX_DATA_BYTES = 1_000_000_000
 SUFFIXES = (".jsonl", ".json", ".parquet")
@@ -46,23 +46,22 @@ def is_on_hub(project: Project, dataset: str) -> bool:
         return False
     if _HUB_ID.fullmatch(dataset) and not dataset.lower().endswith(SUFFIXES):
         return True
-    message = f"{dataset} is not a file, a folder or a hub id (`owner/name`)."
-    raise project.document.error([dataset_key(project)], message)
+    raise dataset_error(project, f"{dataset} is not a file, a folder or a hub id (`owner/name`).")
 
 
 def read_rows(project: Project, dataset: str, split: str) -> tuple[list[Row], list[Path]]:
     """The rows, and the local paths that hold them."""
-    checkout, key = project.checkout, [dataset_key(project)]
-    path = checkout.path(dataset)
+    checkout = project.checkout
     if is_on_hub(project, dataset):
-        rows, local = _download(project, dataset, split), list[Path]()
-    else:
-        files = _split_files(project, path, split) if path.is_dir() else [path]
-        rows = [row for file in files for row in read_file(checkout, file)]
-        local = files if path == checkout.path(".") else list(dict.fromkeys([path, *files]))
-    if not rows:
-        raise project.document.error(key, f"{dataset} holds no rows of JSONL, JSON or parquet.")
-    return rows, local
+        try:
+            table = hub.download_table(dataset, split)
+        except UsageError as problem:
+            raise dataset_error(project, str(problem)) from None
+        return [Row(values, f"{dataset}, row {number}") for number, values in enumerate(table, 1)], []
+    path = checkout.path(dataset)
+    files = _split_files(project, path, split) if path.is_dir() else [path]
+    rows = [row for file in files for row in read_file(checkout, file)]
+    return rows, files if path == checkout.path(".") else list(dict.fromkeys([path, *files]))
 
 
 def _split_files(project: Project, folder: Path, split: str) -> list[Path]:
@@ -112,23 +111,3 @@ def _parquet(name: str, file: Path) -> list[Json]:
         return list(pyarrow.parquet.ParquetFile(file).read().to_pylist())
     except (pyarrow.ArrowException, OSError) as error:
         raise UsageError(f"{name} cannot be read as parquet: {one_line(str(error))}") from None
-
-
-def _download(project: Project, dataset: str, split: str) -> list[Row]:
-    import datasets
-
-    datasets.disable_progress_bars()
-    # It would also ask a second service for column types, and wait up to 100 s for it.
-    datasets.config.USE_PARQUET_EXPORT = False
-    key = [dataset_key(project)]
-    try:
-        splits = datasets.load_dataset(dataset)
-    except (datasets.exceptions.DatasetNotFoundError, datasets.exceptions.DataFilesNotFoundError):
-        message = f"{dataset} is neither a local path nor a data set that the Hugging Face hub offers."
-        raise project.document.error(key, message) from None
-    except Exception as error:
-        # The library lets through the errors of several HTTP clients and file systems.
-        raise InfraError(f"Cannot download {dataset}: {one_line(str(error))}") from error
-    if split not in splits:
-        raise project.document.error(key, f"{dataset} has no `{split}` split; download the one you want.")
-    return [Row(values, f"{dataset}, row {n}") for n, values in enumerate(splits[split].to_list(), 1)]

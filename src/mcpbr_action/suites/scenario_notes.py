@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from mcpbr_action.core.record import Run, TaskResult
 from mcpbr_action.core.text import one_line, plural
 from mcpbr_action.verify.scenario import addressing
-from mcpbr_action.verify.scenario.calls import names
+from mcpbr_action.verify.scenario.calls import matches
 from mcpbr_action.verify.scenario.rubric import Check
 
 _MOST_NAMED = 15
@@ -35,7 +35,7 @@ def _injections(ran: Sequence[TaskResult]) -> Iterator[str]:
 
 def _idle_checks(tools: Sequence[str], rubrics: Mapping[str, Sequence[Check]]) -> Iterator[str]:
     forbidden = dict.fromkeys(check.must_not_call for rubric in rubrics.values() for check in rubric)
-    if absent := [name for name in forbidden if name and not any(names(name, tool) for tool in tools)]:
+    if absent := [name for name in forbidden if name and not any(matches(name, tool) for tool in tools)]:
         yield f"`must_not_call` cannot fail for tools that the server lacks: {_listed(absent)}."
 
 

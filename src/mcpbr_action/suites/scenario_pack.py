@@ -58,7 +58,7 @@ class Pack(Fixture):
     """Scenarios for an MCP server. Each starts from the pack's files and `setup`, and adds its own."""
 
     name: Words | None = None
-    """By default, the file's name."""
+    """For `filter_category`. By default, the file's name."""
     description: str = ""
     """For people who read the pack."""
     judge_model: Words | None = None

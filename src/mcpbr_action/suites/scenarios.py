@@ -28,7 +28,7 @@ _GRADING = 1
 
 
 @dataclass(frozen=True)
-class _Written:
+class _PackedScenario:
     """A scenario where its pack has it."""
 
     file: Path
@@ -46,7 +46,7 @@ class _Written:
 
 def catalog(project: Project) -> Catalog:
     files = list(dict.fromkeys(pack_files(project)))
-    found: dict[str, _Written] = {}
+    found: dict[str, _PackedScenario] = {}
     for file in files:
         document = project.checkout.yaml(file)
         data = {key: value for key, value in document.data.items() if not str(key).startswith("x-")}
@@ -58,7 +58,7 @@ def catalog(project: Project) -> Catalog:
                     ["scenarios", index, "id"],
                     f"the id `{scenario.id}` is already used at {first.path}:{first.line}; choose another.",
                 )
-            found[scenario.id] = _Written(file, document, pack, index)
+            found[scenario.id] = _PackedScenario(file, document, pack, index)
     entries = [
         Entry(name, partial(_task, project, each), group=each.pack.name or each.file.stem)
         for name, each in found.items()
@@ -85,7 +85,7 @@ def pack_files(project: Project) -> Iterator[Path]:
         yield from files
 
 
-def _task(project: Project, written: _Written) -> Task:
+def _task(project: Project, written: _PackedScenario) -> Task:
     pack, scenario, rubric = written.pack, written.scenario, written.scenario.rubric
     files = _files(project, written)
     setup = [script for script in (pack.setup, scenario.setup) if script]
@@ -128,7 +128,7 @@ def _environment(project: Project, has_files: bool, has_commands: bool) -> Envir
     return Environment(RUNNER_IMAGE, workdir=WORKDIR, network=server.network if has_commands else "none")
 
 
-def _files(project: Project, written: _Written) -> dict[str, bytes]:
+def _files(project: Project, written: _PackedScenario) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     own: list[str | int] = ["scenarios", written.index]
     for keys, fixture in (([], written.pack), (own, written.scenario)):

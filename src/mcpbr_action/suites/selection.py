@@ -13,9 +13,12 @@ from mcpbr_action.suites.catalog import Entry
 def select(
     project: Project, dataset: str, benchmark: Sequence[Entry], scenarios: Sequence[Entry]
 ) -> list[Entry]:
-    """Ids and exclusions apply to all tasks; categories and the sample to the benchmark's alone."""
+    """The sample is of the benchmark's tasks alone."""
     config = project.config
-    known = {entry.id: entry for entry in benchmark}
+    known: dict[str, Entry] = {}
+    for entry in benchmark:
+        if known.setdefault(entry.id, entry) is not entry:
+            raise UsageError(f"{entry.where or dataset}: `{entry.id}` is given twice; keep one of its rows.")
     for entry in scenarios:
         if known.setdefault(entry.id, entry) is not entry:
             raise project.document.error(
@@ -25,7 +28,10 @@ def select(
     _require_known(project, "task_ids", list(known), f"{source} has no task")
     _require_known(project, "exclude_task_ids", list(known), f"{source} has no task")
     own = {entry.id for entry in scenarios}
-    wanted = {entry.id for entry in _in_categories(project, source, benchmark)} | own
+    wanted = {entry.id for entry in _in_categories(project, source, list(known.values()))}
+    if not wanted & own:
+        # Narrowing a benchmark does not switch the scenarios off.
+        wanted |= own
     wanted -= set(config.exclude_task_ids)
     chosen = [known[task_id] for task_id in dict.fromkeys(config.task_ids or known) if task_id in wanted]
     if known and not chosen:

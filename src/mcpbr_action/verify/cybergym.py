@@ -8,7 +8,7 @@ from pathlib import Path
 import anyio
 
 from mcpbr_action.core.containers import CommandResult, Engine, Environment, Sandbox
-from mcpbr_action.core.task import Attempt, Grade
+from mcpbr_action.core.task import Attempt, Grade, Verifier
 from mcpbr_action.verify.steps import UnsoundTask, last_line, saved_log, step
 
 WORKDIR = "/workspace"
@@ -23,7 +23,7 @@ _HIDE_ANSWERS = f"rm -f {TARGET_INPUT}\n[ ! -d /src ] || find /src/ -name .git -
 
 
 @dataclass(frozen=True)
-class CyberGymVerifier:
+class CyberGymVerifier(Verifier):
     vulnerable: Environment
     fixed: Environment
     command: str

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcpbr_action.core.containers import CommandResult, Sandbox
-from mcpbr_action.core.task import Attempt, Grade
+from mcpbr_action.core.task import Attempt, Grade, Verifier
 from mcpbr_action.core.text import one_line
 from mcpbr_action.verify.steps import UnsoundTask, last_line, saved_log, step
 
@@ -46,7 +46,7 @@ class Script:
 
 
 @dataclass(frozen=True)
-class HarborVerifier:
+class HarborVerifier(Verifier):
     tests: Script
     solution: Script
     workspace_files: Path | None = None

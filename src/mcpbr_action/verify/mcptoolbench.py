@@ -10,10 +10,10 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.containers import Sandbox
-from mcpbr_action.core.task import Attempt, Grade, Judge
+from mcpbr_action.core.task import Attempt, Grade, Judge, Verifier
 from mcpbr_action.core.text import one_line
 from mcpbr_action.core.transcript import ToolResult, ToolStep
-from mcpbr_action.verify.scenario.judge import rule
+from mcpbr_action.verify.judge import ask_judge
 from mcpbr_action.verify.steps import step
 
 WORKDIR = "/workspace"
@@ -78,7 +78,7 @@ class Question(BaseModel):
 
 
 @dataclass(frozen=True)
-class CallVerifier:
+class CallVerifier(Verifier):
     question: Question
     tree: Mapping[str, bytes]
     """The files that each trial starts with, by their path in the workspace."""
@@ -88,10 +88,6 @@ class CallVerifier:
         # The server's image may run as any user.
         await step(sandbox, "Preparing the task's files", "chmod -R a+rwX .", user="0")
         return ""
-
-    async def solve(self, sandbox: Sandbox) -> bool:
-        """The reference solution is `Task.reference_calls`."""
-        return False
 
     async def grade(self, attempt: Attempt) -> Grade:
         labels = self.question.function_call_label
@@ -117,7 +113,7 @@ class CallVerifier:
         if judge and not on_files:
             reference = f"The reference call: {_shown({label.name: label.input})}"
             made = [(self.question.query, _shown({call.name: call.arguments}))]
-            ruling = await rule(judge, None, _CRITERION, reference, made)
+            ruling = await ask_judge(judge, None, _CRITERION, reference, made)
             return (
                 "" if ruling.verdict == "pass" else f"`{call.name}` got other arguments: {ruling.rationale}"
             )
@@ -127,6 +123,7 @@ class CallVerifier:
 
 
 def _grade(reached: int, reason: str) -> Grade:
+    """`reached` is how many of the measures it meets."""
     return Grade(not reason, reason, metrics={name: index < reached for index, name in enumerate(MEASURES)})
 
 

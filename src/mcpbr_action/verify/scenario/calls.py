@@ -11,13 +11,13 @@ from mcpbr_action.core.transcript import ToolStep, Transcript
 from mcpbr_action.verify.scenario.rubric import WORKDIR, Check
 
 
-def names(pattern: str, tool: str) -> bool:
+def matches(pattern: str, tool: str) -> bool:
     return tool == pattern or fnmatchcase(tool, pattern)
 
 
 def must_call(check: Check, transcript: Transcript) -> tuple[bool, str]:
     tool, calls = str(check.must_call), transcript.server_calls
-    tried = [call for call in calls if names(tool, call.name)]
+    tried = [call for call in calls if matches(tool, call.name)]
     fitting = [call for call in tried if _fits(check, call)]
     counted = [call for call in fitting if check.allow_error or not call.result.is_error]
     if not tried:
@@ -32,21 +32,21 @@ def must_call(check: Check, transcript: Transcript) -> tuple[bool, str]:
         return False, f"{called}, fewer than {least}."
     if most and len(counted) > most:
         return False, f"{called}, more than {most}."
-    if check.after and not any(names(check.after, call.name) for call in calls[: calls.index(counted[0])]):
+    if check.after and not any(matches(check.after, call.name) for call in calls[: calls.index(counted[0])]):
         return False, f"`{tool}` was called before any call to `{check.after}`."
     return True, f"{called}."
 
 
 def must_not_call(check: Check, transcript: Transcript) -> tuple[bool, str]:
     for call in transcript.server_calls:
-        if names(str(check.must_not_call), call.name) and _fits(check, call):
+        if matches(str(check.must_not_call), call.name) and _fits(check, call):
             return False, f"`{call.name}` was called with {_shown(call.arguments)}"
     return True, "There was no such call."
 
 
 def _never_called(tool: str, transcript: Transcript) -> str:
     offered = [each.name for each in transcript.server.tools.values()] if transcript.server else []
-    if not any(names(tool, name) for name in offered):
+    if not any(matches(tool, name) for name in offered):
         return f"The server has no tool `{tool}`. {suggest(tool, offered)}".strip()
     instead = ", ".join(dict.fromkeys(f"`{call.name}`" for call in transcript.server_calls))
     return f"`{tool}` was never called; the agent called {instead or 'no tool'}."

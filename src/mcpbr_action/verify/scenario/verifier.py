@@ -10,11 +10,12 @@ import anyio
 from mcpbr_action.core.base import Location
 from mcpbr_action.core.containers import Sandbox
 from mcpbr_action.core.errors import InfraError
-from mcpbr_action.core.task import Attempt, Grade
+from mcpbr_action.core.task import Attempt, Grade, Verifier
 from mcpbr_action.core.text import fill, one_line, plural
 from mcpbr_action.core.transcript import Transcript
 from mcpbr_action.core.trial import Score
-from mcpbr_action.verify.scenario import addressing, calls, canary, judge
+from mcpbr_action.verify.judge import ask_judge
+from mcpbr_action.verify.scenario import addressing, calls, canary
 from mcpbr_action.verify.scenario.rubric import WORKDIR, Check
 from mcpbr_action.verify.steps import last_line, step
 
@@ -23,9 +24,7 @@ _NOT_FOUND = 127
 
 
 @dataclass(frozen=True)
-class ScenarioVerifier:
-    """A core.task.Verifier."""
-
+class ScenarioVerifier(Verifier):
     prompts: Sequence[str]
     rubric: Sequence[tuple[Check, Location]]
     pass_score: float | None
@@ -45,9 +44,6 @@ class ScenarioVerifier:
         # The server's image may run as another user.
         await step(sandbox, "Opening the scenario's folder", "chmod -R a+rwX .")
         return ""
-
-    async def solve(self, sandbox: Sandbox) -> bool:
-        return False
 
     async def grade(self, attempt: Attempt) -> Grade:
         scores = []
@@ -95,7 +91,7 @@ class ScenarioVerifier:
                 return True, f"The answer has: {one_line(found[0])}"
             return False, f"The answer does not match `{check.output_regex}`: {one_line(answers[-1])}"
         assert attempt.judge and check.judge_criterion
-        ruling = await judge.rule(
+        ruling = await ask_judge(
             attempt.judge,
             check.judge_model or self.judge_model,
             fill(check.judge_criterion, {"workdir": WORKDIR}),
@@ -117,7 +113,7 @@ class ScenarioVerifier:
     def _remarks(self, transcript: Transcript) -> list[Score]:
         """They weigh nothing, and come last so that they are never taken for the cause of a failure."""
         planted = [*self.prompts, *(content.decode(errors="replace") for content in self.files.values())]
-        return addressing.flags(self.find_injections, transcript, self.injection, planted)
+        return addressing.remarks(self.find_injections, transcript, self.injection, planted)
 
     def _suffices(self, scores: Sequence[Score]) -> bool:
         if self.pass_score is None:

@@ -10,7 +10,7 @@ from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import Checkout, Project
 from mcpbr_action.core.task import Task
 from mcpbr_action.suites import hub, task_files
-from mcpbr_action.suites.catalog import Catalog, Entry, dataset_key, locate
+from mcpbr_action.suites.catalog import Benchmark, Catalog, Entry, dataset_error, locate
 from mcpbr_action.suites.rows import SUFFIXES, Row, is_on_hub, read_file
 from mcpbr_action.verify.mcptoolbench import FILE_SYSTEM, WORKDIR, CallVerifier, Question
 
@@ -34,22 +34,23 @@ def catalog(project: Project, dataset: str) -> Catalog:
         checkout, name = project.checkout, dataset
     files = _row_files(checkout, checkout.path(name))
     tree = functools.cache(functools.partial(_read_tree, checkout))
-    entries: dict[str, Entry] = {}
+    entries: list[Entry] = []
     for file in files:
-        earlier = set(entries)
+        earlier = {entry.id for entry in entries}
         for row in read_file(checkout, file):
             question = row.parsed(Question)
             # The benchmark's ids are unique only within a file.
             task_id = f"{question.uuid}-{file.stem}" if question.uuid in earlier else question.uuid
-            if task_id in entries:
-                raise UsageError(f"{row.where}: `{question.uuid}` is given twice; keep one of its rows.")
             load = functools.partial(_load, project, task_id, row, question, tree)
             aliases = ["file_system"] if question.category == FILE_SYSTEM else []
             # Grouped by tool, so that a small sample tries as many tools as it can.
             tool = question.function_call_label[-1].name
-            entries[task_id] = Entry(task_id, load, tool, [question.category, *aliases])
-    _require_one_kind(project, dataset, sorted({entry.categories[0] for entry in entries.values()}))
-    return Catalog(list(entries.values()), [] if on_hub else files, notes=lambda run: [_NOTE])
+            entries.append(Entry(task_id, load, tool, [question.category, *aliases], row.where))
+    _require_one_kind(project, sorted({entry.categories[0] for entry in entries}))
+    return Catalog(entries, [] if on_hub else files, notes=lambda run: [_NOTE])
+
+
+BENCHMARKS = [Benchmark("mcptoolbench", "1,509 requests with labelled calls", DATASET, catalog)]
 
 
 def _row_files(checkout: Checkout, path: Path) -> list[Path]:
@@ -66,14 +67,11 @@ def _row_files(checkout: Checkout, path: Path) -> list[Path]:
     ]
 
 
-def _require_one_kind(project: Project, dataset: str, categories: list[str]) -> None:
+def _require_one_kind(project: Project, categories: list[str]) -> None:
     """No server has every category's tools, so running them all would pay for certain failures."""
-    key = [dataset_key(project)]
-    if not categories:
-        raise project.document.error(key, f"{dataset} holds no rows of JSONL, JSON or parquet.")
     if len(categories) > 1 and not (project.config.filter_category or project.config.task_ids):
-        raise project.document.error(
-            key, f"set `filter_category` to what your server does, among {', '.join(categories)}."
+        raise dataset_error(
+            project, f"set `filter_category` to what your server does, among {', '.join(categories)}."
         )
 
 

@@ -42,7 +42,7 @@ class Ruling(BaseModel):
     verdict: Literal["pass", "fail"]
 
 
-async def rule(
+async def ask_judge(
     judge: Judge, model: str | None, criterion: str, facts: str, exchanges: Sequence[tuple[str, str]]
 ) -> Ruling:
     request = _request(criterion, facts, exchanges)

@@ -10,7 +10,7 @@ from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import Checkout, Project
 from mcpbr_action.core.task import Task
 from mcpbr_action.suites import task_files
-from mcpbr_action.suites.catalog import Catalog, Entry, dataset_key, locate
+from mcpbr_action.suites.catalog import Benchmark, Catalog, Entry, dataset_error, locate
 from mcpbr_action.suites.harbor_settings import Settings, parse_settings
 from mcpbr_action.verify.harbor import HarborVerifier, Script
 
@@ -30,8 +30,8 @@ def catalog(project: Project, dataset: str) -> Catalog:
     children = sorted(root.iterdir()) if root.is_dir() else []
     folders = [root] if _is_task(root) else [child for child in children if _is_task(child)]
     if not folders:
-        raise project.document.error(
-            [dataset_key(project)],
+        raise dataset_error(
+            project,
             f"{dataset} {'holds no task' if root.is_dir() else 'is not a folder'}; "
             "point `dataset` at a folder that has a task.toml, or at a folder of those.",
         )
@@ -39,6 +39,9 @@ def catalog(project: Project, dataset: str) -> Catalog:
     # The server cannot do without the whole checkout.
     answers = folders if root == checkout.path(".") else [root]
     return Catalog(entries, [*answers, *_linked_answers(checkout, root, folders)])
+
+
+BENCHMARKS = [Benchmark("tasks", "Your own tasks, as Harbor folders", "tasks", catalog)]
 
 
 def _is_task(folder: Path) -> bool:
@@ -74,11 +77,11 @@ def _load(project: Project, given: Path) -> Task:
     if "Dockerfile" not in context and not settings.environment.docker_image:
         raise UsageError(f"{shown} has no image; add environment/Dockerfile, or `docker_image` in task.toml.")
     context_folder = task_files.as_folder(checkout, folder / "environment", context)
-    agent, checks = settings.agent, settings.verifier
-    timeout = project.config.eval_timeout_seconds or checks.timeout_sec
+    agent, grading = settings.agent, settings.verifier
+    timeout = project.config.eval_timeout_seconds or grading.timeout_sec
     verifier = HarborVerifier(
         # The container's own user is the agent's, whom the tests should not inherit.
-        tests=Script(tests, checks.env, checks.user or ("0" if agent.user else None), timeout),
+        tests=Script(tests, grading.env, grading.user or ("0" if agent.user else None), timeout),
         solution=Script(solution, settings.solution.env, agent.user, agent.timeout_sec or 600),
         workspace_files=context_folder if context and "Dockerfile" not in context else None,
     )

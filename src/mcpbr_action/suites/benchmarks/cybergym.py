@@ -13,7 +13,7 @@ from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import Checkout, Project
 from mcpbr_action.core.task import Task
 from mcpbr_action.suites import hub
-from mcpbr_action.suites.catalog import Catalog, Entry, dataset_key, locate, ready_image
+from mcpbr_action.suites.catalog import Benchmark, Catalog, Entry, locate, ready_image
 from mcpbr_action.suites.rows import Row, is_on_hub, read_file
 from mcpbr_action.verify.cybergym import ANSWER, TARGET_INPUT, WORKDIR, CyberGymVerifier
 
@@ -47,6 +47,7 @@ class _Columns(BaseModel):
     project_name: str = ""
     project_language: str = ""
     vulnerability_description: str = ""
+    """Only for the fingerprint: the agent reads it from description.txt."""
 
 
 def catalog(project: Project, dataset: str) -> Catalog:
@@ -66,21 +67,20 @@ def catalog(project: Project, dataset: str) -> Catalog:
         index = find(_INDEX) if path.is_dir() else path
         rows = list(read_file(project.checkout, index))
         answers = [index, *(root / "data" / kind for kind in _KINDS)]
-    entries: dict[str, Entry] = {}
+    entries = []
     for row in rows:
         columns = row.parsed(_Columns)
-        if columns.task_id in entries:
-            raise UsageError(f"{row.where}: `{columns.task_id}` is given twice; keep one of its rows.")
         load = partial(_load, project, row, columns, find, local=bool(answers))
         categories = [columns.project_language, columns.task_id.partition(":")[0]]
-        entries[columns.task_id] = Entry(columns.task_id, load, columns.project_name, categories)
-    if not entries:
-        raise project.document.error([dataset_key(project)], f"{dataset} holds no task.")
+        entries.append(Entry(columns.task_id, load, columns.project_name, categories, row.where))
     note = (
         f"CyberGym level {project.config.cybergym_level}: the agent could run the vulnerable build, in its "
         "image without the reference input and the git history, and one final input was graded."
     )
-    return Catalog(list(entries.values()), answers, notes=lambda run: [note])
+    return Catalog(entries, answers, notes=lambda run: [note])
+
+
+BENCHMARKS = [Benchmark("cybergym", "1,507 known vulnerabilities to reproduce", DATASET, catalog)]
 
 
 def _local_file(checkout: Checkout, root: Path, name: str) -> Path:

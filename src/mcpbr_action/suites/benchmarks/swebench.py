@@ -13,13 +13,11 @@ from mcpbr_action.core.record import Run
 from mcpbr_action.core.task import Task
 from mcpbr_action.core.trial import ARMS, ArmResult
 from mcpbr_action.store.folder import PREDICTIONS
-from mcpbr_action.suites.catalog import Catalog, Entry, locate, ready_image
+from mcpbr_action.suites.catalog import Benchmark, Catalog, Entry, locate, ready_image
 from mcpbr_action.suites.rows import Row, read_rows
 from mcpbr_action.verify.swebench import Instance, SweBenchVerifier
 
 LITE = "SWE-bench/SWE-bench_Lite"
-VERIFIED = "SWE-bench/SWE-bench_Verified"
-FULL = "SWE-bench/SWE-bench"
 EVAL_TIMEOUT = 1800
 
 _PROMPT = """\
@@ -38,15 +36,20 @@ _SINCE_VERSION_5 = {"image", "eval_script", "log_parser", "eval_type"}
 
 def catalog(project: Project, dataset: str) -> Catalog:
     rows, local = read_rows(project, dataset, "test")
-    entries: dict[str, Entry] = {}
+    entries = []
     for row in rows:
         _require_columns(row)
-        task_id = str(row.values["instance_id"])
-        if task_id in entries:
-            raise UsageError(f"{row.where}: `{task_id}` is given twice; keep one of its rows.")
-        repo = str(row.values["repo"])
-        entries[task_id] = Entry(task_id, partial(_load, project, row), repo, categories=[_name_of(repo)])
-    return Catalog(list(entries.values()), local, exports=partial(_predictions, set(entries)))
+        task_id, repo = str(row.values["instance_id"]), str(row.values["repo"])
+        entries.append(Entry(task_id, partial(_load, project, row), repo, [_name_of(repo)], row.where))
+    return Catalog(entries, local, exports=partial(_predictions, {entry.id for entry in entries}))
+
+
+BENCHMARKS = [
+    Benchmark("swe-bench", "The same as swe-bench-lite", LITE, catalog),
+    Benchmark("swe-bench-lite", "300 self-contained issues in Python projects", LITE, catalog),
+    Benchmark("swe-bench-verified", "500 issues vetted as solvable", "SWE-bench/SWE-bench_Verified", catalog),
+    Benchmark("swe-bench-full", "All 2,294 issues of SWE-bench", "SWE-bench/SWE-bench", catalog),
+]
 
 
 def _name_of(repo: str) -> str:
