@@ -27,9 +27,18 @@ function marked(text, other) {
   return [part(0, head), el("mark", part(head, words.length - tail)), part(words.length - tail)];
 }
 
+// report/html/bundle.py puts the images in the page, as far as it has room.
+function image(name) {
+  const src = document.getElementById(`image-${name}`)?.textContent;
+  if (!src) return el("p.quiet.small", "This page leaves an image out. The trial's transcript.json has it.");
+  return set(el("img"), { src, alt: "An image in the tool's result" });
+}
+
 function stepBody(row, other) {
   const part = (title, key) => row[key] && [el("h4", title), el("pre", marked(row[key], other?.[key]))];
-  if (row.arguments) return [part("Arguments", "arguments"), part(row.error ? "Error" : "Result", "text")];
+  if (row.arguments) {
+    return [part("Arguments", "arguments"), part(row.error ? "Error" : "Result", "text"), row.images.map(image)];
+  }
   const facts = row.kind === "model" && el("p.quiet.small", `${duration(row.seconds)} · ${usage(row)}`);
   const calls = row.calls?.length > 0 && [el("h4", "Calls"), el("pre", row.calls.join("\n"))];
   return [facts, part("Thinking", "thinking"), part("Message", "text"), calls];

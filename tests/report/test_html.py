@@ -1,5 +1,7 @@
 """report.html in a real browser."""
 
+import base64
+
 import pytest
 from playwright.sync_api import expect
 
@@ -83,6 +85,36 @@ def test_a_trial_shows_its_scorecard_patch_and_failing_tests(show):
         expect(page.locator(".scorecard li")).to_contain_text(["weight 2", "mcpbr.yaml:2It made up a date."])
         expect(page.locator(".added").last).to_have_text("+new \ufffd")
         expect(page.get_by_text("test_dates")).to_be_visible()
+
+
+def image(width, media_type="image/gif"):
+    gif = b"GIF89a%c\0\1\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\1\0\1\0\0\2\2D\1\0;" % width
+    source = {"type": "base64", "media_type": media_type, "data": base64.b64encode(gif).decode()}
+    return {"type": "image", "source": source}
+
+
+def screenshots(now, before):
+    """A regression whose one call returned the images `now`, and `before` in the reference."""
+    run, _ = regression(Difference(kind="result", tool="search", step=1))
+    transcript, reference = make_transcript("Taken."), make_transcript("Taken.")
+    transcript.tool_steps[0].result.content += now
+    reference.tool_steps[0].result.content += before
+    return run, lambda trial: (transcript, {store.RECORDING: reference.model_dump_json().encode()})
+
+
+def test_an_image_that_changed_is_shown_beside_the_references(show):
+    with show(*screenshots([image(30)], [image(20)])) as page:
+        expect(page.locator(".first img").first).to_have_js_property("naturalWidth", 30)
+        expect(page.locator(".first img").last).to_have_js_property("naturalWidth", 20)
+        expect(page.locator(".first mark")).to_have_count(2)
+        expect(page.locator("script[id^=image-]")).to_have_count(2)
+
+
+def test_an_image_past_the_allowance_or_that_is_no_bitmap_is_left_out_alone(show):
+    odd = [image(9, "image/svg+xml"), image(9, "image/gif;base64,</script><img src=x>"), {"type": "image"}]
+    with show(*screenshots([*odd, image(30), image(31)], []), allowance=Allowance(images=100)) as page:
+        expect(page.locator("img")).to_have_js_property("naturalWidth", 30)
+        expect(page.get_by_text("This page leaves an image out")).to_have_count(4)
 
 
 def test_the_grid_is_filtered_and_walked_by_keyboard(show):

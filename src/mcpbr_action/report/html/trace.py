@@ -3,10 +3,12 @@
 import json
 
 from mcpbr_action.core.base import Json
+from mcpbr_action.core.schemas import text_at
 from mcpbr_action.core.text import clip, plural, printable
 from mcpbr_action.core.transcript import ModelStep, ToolStep, Transcript, text_of
 from mcpbr_action.core.trial import Trial
 from mcpbr_action.report import wording
+from mcpbr_action.report.html.images import image_name
 
 LONGEST_TEXT = 20_000
 
@@ -36,15 +38,20 @@ def trace(transcript: Transcript) -> list[Json]:
 
 
 def _call(step: ToolStep) -> Json:
-    blocks = (block.get("text", f"[{block.get('type')}]") for block in step.result.content)
     return {
         "kind": "server" if step.on_server else "builtin",
         "name": shown(step.name, 200),
         "arguments": shown(pretty(step.arguments)),
-        "text": shown("\n".join(blocks)),
+        "text": shown("\n".join(map(_as_text, step.result.content))),
+        "images": [image_name(block) for block in step.result.content if block.get("type") == "image"],
         "error": step.finished and step.result.is_error,
         "unfinished": not step.finished,
     }
+
+
+def _as_text(block: Json) -> str:
+    # With its name, two results that differ only in an image are seen to differ.
+    return f"[image {image_name(block)[:6]}]" if block.get("type") == "image" else text_at(block, "text")
 
 
 def _reply(step: ModelStep) -> Json:
