@@ -2,7 +2,8 @@ import pytest
 
 from mcpbr_action.core.record import Lift, Problem, Totals
 from mcpbr_action.core.trial import Tally
-from mcpbr_action.report.markdown import headline, render_summary
+from mcpbr_action.report.markdown import render_summary
+from mcpbr_action.report.wording import headline
 from tests.report.page import Page
 from tests.support.runs import dead_server_run, make_change, make_finding, make_run, make_task, regressed_run
 

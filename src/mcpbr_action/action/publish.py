@@ -15,8 +15,9 @@ from mcpbr_action.github.comment import post_comment
 from mcpbr_action.github.event import Event
 from mcpbr_action.report import escaping
 from mcpbr_action.report.annotations import Annotation, annotations
-from mcpbr_action.report.markdown import headline, render_summary
+from mcpbr_action.report.markdown import render_summary
 from mcpbr_action.report.phrase import prose
+from mcpbr_action.report.wording import headline
 
 NAME = "mcpbr-action"
 

@@ -22,13 +22,13 @@ class WithServer(Checkout):
     workflow: str | None = None
     """With no config file, the workflow stands in for it, so that annotations have a place."""
 
-    def yaml(self, name: str | Path, *, typed_scalars: bool = False) -> Document:
+    def yaml(self, name: str | Path) -> Document:
         given = _settings(*self.server)
         if self.workflow is not None:
             file, line = self._place_of_input(self.workflow)
             blank = parse_yaml(file, b"\n" * line + b"{}")
             return replace(blank, data={"mcp_server": given, "benchmark": "none"})
-        document = super().yaml(name, typed_scalars=typed_scalars)
+        document = super().yaml(name)
         written = document.data.get("mcp_server") or {}
         if not isinstance(written, dict):
             return document

@@ -19,7 +19,7 @@ class Message:
         regressed = run.comparison.having("regressed") if run.comparison else []
         what = f"{plural(len(regressed), 'task')} regressed" if regressed else run.problems[0].title
         where = f"pull request #{origin.pull_request}" if origin.pull_request else origin.ref
-        places = filter(None, [run.server.name if run.server else "", where, (origin.commit or "")[:7]])
+        places = filter(None, [run.server.name if run.server else "", where, origin.short_commit])
         lines = [
             f"Verdict: {run.verdict}. {', '.join(places)}".strip(),
             *(f"{each.title}. {each.detail}" for each in run.problems if each.kind != "regression"),

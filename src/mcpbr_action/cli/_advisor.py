@@ -88,7 +88,7 @@ class Advisor:
     def _findings(self, rule: str | None, tool: str | None) -> list[Finding]:
         if rule and rule not in explanations():
             raise UsageError(f"There is no rule `{one_line(rule)}`. {suggest(rule, list(explanations()))}")
-        ranked = checks.ranked(self._latest) if self._latest else []
+        ranked = checks.ranked_findings(self._latest) if self._latest else []
         return [found for found in ranked if rule in (None, found.rule) and tool in (None, found.tool)]
 
     def _nothing(self) -> str:

@@ -32,6 +32,10 @@ class Origin(Record):
     url: str | None = None
     """The workflow run's page."""
 
+    @property
+    def short_commit(self) -> str:
+        return (self.commit or "")[:7]
+
 
 class Tool(Record):
     """A server's tool, as far as an agent sees it."""

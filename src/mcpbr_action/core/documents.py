@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from mcpbr_action.core.errors import UsageError
@@ -20,6 +20,7 @@ MAX_BYTES = 2_000_000
 MAX_DEPTH = 50
 MAX_VALUES = 200_000
 LONGEST_SECONDS = 30 * 24 * 3600
+# The languages that forbid it, how to spot it, and the remedy.
 _HABITS = [
     ("YAML TOML JSON", r"^\ufeff?```", "remove the Markdown fence around it"),
     ("YAML TOML", "\N{NO-BREAK SPACE}", "replace its no-break space with a plain one"),
@@ -27,6 +28,16 @@ _HABITS = [
     ("JSON", r"^\s*(//|/\*|#)", "remove the comment"),
 ]
 
+
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError) as error:
+        raise ValueError(f"this is not a regular expression: {error}.") from None
+    return pattern
+
+
+Pattern = Annotated[str, Field(min_length=1), AfterValidator(_compiles)]
 Seconds = Annotated[float, Field(gt=0, le=LONGEST_SECONDS)]
 Milliseconds = Annotated[int, Field(gt=0, le=1000 * LONGEST_SECONDS)]
 KeyPath = Sequence[str | int]
@@ -97,11 +108,11 @@ def _too_large(name: str, limit: int) -> UsageError:
     return UsageError(f"{name} is larger than the limit of {limit // 1_000_000:,} MB.")
 
 
-def parse_yaml(name: str, content: bytes, *, typed_scalars: bool = False) -> Document:
+def parse_yaml(name: str, content: bytes) -> Document:
     if len(content) > MAX_BYTES:
         raise _too_large(name, MAX_BYTES)
     try:
-        loader = (yaml.SafeLoader if typed_scalars else _TextLoader)(content)
+        loader = _TextLoader(content)
         root = loader.get_single_node()
         if not isinstance(root, yaml.MappingNode):
             raise UsageError(f"{name} must hold `key: value` lines, but it has none.")
@@ -110,7 +121,9 @@ def parse_yaml(name: str, content: bytes, *, typed_scalars: bool = False) -> Doc
                 raise UsageError(
                     f"{name} holds more than {MAX_VALUES:,} values once its aliases are expanded."
                 )
-        return Document(name, loader.construct_document(root), root)
+        # `x-` keys exist to hold anchors.
+        entries = loader.construct_document(root).items()
+        return Document(name, {key: value for key, value in entries if not str(key).startswith("x-")}, root)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise syntax_error(name, "YAML", content.decode(errors="replace"), line, str(error.problem)) from None

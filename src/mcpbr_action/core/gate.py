@@ -3,9 +3,9 @@
 import re
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field
 
-from mcpbr_action.core.documents import Strict
+from mcpbr_action.core.documents import Pattern, Strict
 
 
 def _from_percent(value: Any) -> Any:
@@ -28,17 +28,7 @@ class GateConfig(Strict):
 
 
 class ReplayConfig(Strict):
-    ignore: list[str] = []
+    ignore: list[Pattern] = []
     """Regular expressions for text that may differ without ending a replay, such as times and ids."""
     max_age_days: float = Field(30, ge=0, le=10_000)
     """Older recordings are not used, so that drift in the model is still seen."""
-
-    @field_validator("ignore")
-    @classmethod
-    def _compiles(cls, patterns: list[str]) -> list[str]:
-        for pattern in patterns:
-            try:
-                re.compile(pattern)
-            except (re.error, OverflowError) as error:
-                raise ValueError(f"`{pattern}` is not a regular expression: {error}.") from None
-        return patterns

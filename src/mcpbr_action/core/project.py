@@ -66,9 +66,9 @@ class Checkout:
         google = environ.get("GOOGLE_APPLICATION_CREDENTIALS", "").strip()
         return [*found, Path(os.path.realpath(self.root / google))] if google else found
 
-    def yaml(self, name: str | Path, *, typed_scalars: bool = False) -> Document:
+    def yaml(self, name: str | Path) -> Document:
         path = self.path(name)
-        return parse_yaml(self.display(path), read_limited(path, str(name)), typed_scalars=typed_scalars)
+        return parse_yaml(self.display(path), read_limited(path, str(name)))
 
 
 @dataclass(frozen=True)
@@ -111,12 +111,8 @@ class _Variables:
 
     def expand(self, value: Any, path: KeyPath) -> Any:
         if isinstance(value, dict):
-            # A key with nothing after it takes its default. `x-` keys exist to hold YAML anchors.
-            return {
-                key: self.expand(item, (*path, key))
-                for key, item in value.items()
-                if item is not None and (path or not str(key).startswith("x-"))
-            }
+            # A key with nothing after it takes its default.
+            return {key: self.expand(item, (*path, key)) for key, item in value.items() if item is not None}
         if isinstance(value, list):
             return [self.expand(item, (*path, index)) for index, item in enumerate(value)]
         if isinstance(value, str) and "\0" in value:

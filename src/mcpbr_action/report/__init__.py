@@ -1,1 +1,7 @@
 """Pure views of a run: the comment, annotations, JUnit and the console summary."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel has the templates inside the package; a checkout has them beside src/.
+TEMPLATE_FOLDERS = (_PACKAGE / "templates", _PACKAGE.parents[1] / "templates")

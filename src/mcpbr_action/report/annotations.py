@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from mcpbr_action.core.base import Location
 from mcpbr_action.core.record import Run, Severity
 from mcpbr_action.core.text import clip, one_line, printable
-from mcpbr_action.report import wording
+from mcpbr_action.report import checks, wording
 
 # Within GitHub's limits for both check runs and workflow commands.
 LONGEST_TITLE = 255
@@ -42,9 +42,9 @@ def annotations(run: Run) -> list[Annotation]:
             found.message,
             found.fix,
         )
-        for found in wording.ranked_findings(run)
+        for found in checks.ranked_findings(run)
         # Every pull request would otherwise be marked with what it did not cause.
-        if found.new and found.waived is None
+        if not checks.standing(found)
     ]
     return [*problems, *regressions, *findings]
 

@@ -7,6 +7,7 @@ from mcpbr_action.core.record import Finding, Run
 from mcpbr_action.core.text import clip, loggable, one_line
 from mcpbr_action.report import checks
 from mcpbr_action.report.console import aligned
+from mcpbr_action.report.wording import headline
 
 MOST_PER_RULE = 5
 _LONGEST_EVIDENCE = 400
@@ -23,7 +24,7 @@ def check_summary(run: Run) -> str:
         lines = [f"{problem.verdict.upper()}: {problem.title}", problem.detail, indent(problem.log, "    ")]
         paragraphs.append("\n".join(filter(None, lines)))
     if not run.problems:
-        paragraphs.append(f"PASS: {checks.headline(run)}")
+        paragraphs.append(f"PASS: {headline(run)}")
     return loggable("\n\n".join(filter(None, paragraphs)))
 
 
@@ -41,7 +42,7 @@ def describe(found: Finding) -> str:
 def _findings(run: Run) -> list[str]:
     shown: Counter[str] = Counter()
     paragraphs = []
-    for found in checks.ranked(run):
+    for found in checks.ranked_findings(run):
         shown[found.rule] += 1
         if shown[found.rule] <= MOST_PER_RULE:
             paragraphs.append(describe(found))

@@ -1,9 +1,10 @@
 """What a report says about the checks."""
 
 from collections import Counter
+from typing import get_args
 
 from mcpbr_action.core.checks import CheckReport
-from mcpbr_action.core.record import Finding, Run
+from mcpbr_action.core.record import Finding, Run, Severity
 from mcpbr_action.core.text import one_line, plural
 from mcpbr_action.report import wording
 from mcpbr_action.report.phrase import code, prose
@@ -15,14 +16,16 @@ def standing(found: Finding) -> str:
     return "waived" if found.waived is not None else "" if found.new else "not new"
 
 
-def ranked(run: Run) -> list[Finding]:
+def ranked_findings(run: Run) -> list[Finding]:
     """Those that count come first, and among them the worst."""
-    return sorted(wording.ranked_findings(run), key=lambda found: bool(standing(found)))
+    return sorted(
+        run.findings, key=lambda found: (bool(standing(found)), get_args(Severity).index(found.severity))
+    )
 
 
 def tally(run: Run) -> str:
     """As in "1 new warning, 3 known"."""
-    listed = ranked(run)
+    listed = ranked_findings(run)
     new = "new " if run.checks and run.checks.compared else ""
     counts = Counter(found.severity for found in listed if not standing(found))
     said = [plural(count, f"{new}{severity}") for severity, count in counts.items()]
@@ -39,13 +42,6 @@ def facts(run: Run) -> list[str]:
     if not run.tasks:
         said += filter(None, [tokens_sentence(run.checks), calls_sentence(run.checks), _gaps(run.checks)])
     return said
-
-
-def headline(run: Run) -> str:
-    """For a passing run with no tasks."""
-    if run.checks is None:
-        return "No tasks to run"
-    return f"Checks passed with grade {run.checks.grade}" if run.checks.grade else "Checks passed"
 
 
 def tokens_sentence(report: CheckReport) -> str:
@@ -103,7 +99,7 @@ def findings(run: Run) -> Table:
             prose(found.message),
             prose(found.fix if found.waived is None else f"Waived: {found.waived}"),
         ]
-        for found in ranked(run)
+        for found in ranked_findings(run)
     ]
     header = ["Severity", "Rule", "Tool", "Finding", "Fix"]
     return Table(

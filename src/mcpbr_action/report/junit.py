@@ -46,7 +46,7 @@ def _run_cases(run: Run) -> list[TestCase]:
 def _check_cases(run: Run) -> list[TestCase]:
     """A case for each error and warning. Only one that fails the run is red."""
     cases = []
-    for found in checks.ranked(run) if run.checks else ():
+    for found in checks.ranked_findings(run) if run.checks else ():
         if found.severity != "note":
             excuse = checks.standing(found) or ("" if found.severity == "error" else "warning")
             message = f"{excuse.capitalize()}: {found.message}" if excuse else found.message

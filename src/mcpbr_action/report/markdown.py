@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from jinja2 import FileSystemLoader, StrictUndefined, Template, TemplateNotFound, TemplateSyntaxError, nodes
@@ -18,19 +17,14 @@ from mcpbr_action.core.documents import suggest
 from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.record import Run
 from mcpbr_action.core.text import one_line
-from mcpbr_action.report import escaping, samples
+from mcpbr_action.report import TEMPLATE_FOLDERS, escaping, samples
 from mcpbr_action.report.phrase import Phrase
-from mcpbr_action.report.view import View, headline
-
-__all__ = ["check_template", "headline", "render_summary"]
+from mcpbr_action.report.view import View
 
 COMMENT = "comment.md.j2"
 DEFAULT_LIMIT = 64_000
 LONGEST_TEMPLATE = 100_000
 
-_PACKAGE = Path(__file__).parents[1]
-# A wheel has the templates inside the package; a checkout has them beside src/.
-TEMPLATE_FOLDERS = (_PACKAGE / "templates", _PACKAGE.parents[1] / "templates")
 _TOO_LONG = Phrase(
     "The comment template's output did not fit the size limit, so this is the standard report."
 )

@@ -37,7 +37,7 @@ def _described(found: Difference) -> tuple[str | Phrase, ...]:
 
 def recorded_when(origins: Sequence[Origin]) -> str:
     oldest = min(origins, key=lambda origin: origin.timestamp)
-    return f"recorded {oldest.timestamp:%Y-%m-%d}" + (f" at {oldest.commit[:7]}" if oldest.commit else "")
+    return f"recorded {oldest.timestamp:%Y-%m-%d}" + (f" at {oldest.short_commit}" if oldest.commit else "")
 
 
 def replay_sentence(run: Run) -> str:

@@ -5,11 +5,11 @@ from urllib.parse import quote
 
 from mcpbr_action.core.base import Json, digest
 from mcpbr_action.core.record import Finding, Run
-from mcpbr_action.report import wording
+from mcpbr_action.report import checks
 
 
 def sarif_json(run: Run) -> bytes:
-    findings = wording.ranked_findings(run)
+    findings = checks.ranked_findings(run)
     rules = {found.rule: _rule(found) for found in reversed(findings)}
     finished = run.checks is not None and not run.checks.crashed
     scan = {

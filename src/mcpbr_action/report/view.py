@@ -44,7 +44,7 @@ class View:
         findings, found = checks.findings(run), checks.facts(run)
         return cls(
             verdict=run.verdict,
-            headline=headline(run),
+            headline=wording.headline(run),
             partial=wording.is_partial(run),
             causes=causes[:MOST_CAUSES],
             more_causes=len(causes[MOST_CAUSES:]),
@@ -70,11 +70,6 @@ class View:
             notes=self.notes[:count],
             shortened=True,
         )
-
-
-def headline(run: Run) -> str:
-    """The verdict's cause in a few words of plain text."""
-    return wording.headline(run) if run.problems or run.tasks else checks.headline(run)
 
 
 def _causes(run: Run) -> list[Cause]:

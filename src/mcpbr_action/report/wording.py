@@ -1,10 +1,9 @@
 """What every output says about a run, in plain words with no markup."""
 
 from collections import Counter
-from typing import get_args
 
 from mcpbr_action.core.base import Origin
-from mcpbr_action.core.record import Comparison, Finding, Lift, Problem, Run, Severity, TaskChange
+from mcpbr_action.core.record import Comparison, Lift, Problem, Run, TaskChange
 from mcpbr_action.core.text import one_line, plural
 from mcpbr_action.core.trial import ArmResult
 from mcpbr_action.report.phrase import Phrase, code, prose
@@ -15,8 +14,17 @@ NO_REGRESSION = ("unchanged", "flaky", "improved")
 
 
 def headline(run: Run) -> str:
+    """The verdict's cause in a few words of plain text."""
     if run.problems:
         return one_line(run.problems[0].title)
+    if run.tasks:
+        return _tasks_headline(run)
+    if run.checks is None:
+        return "No tasks to run"
+    return f"Checks passed with grade {run.checks.grade}" if run.checks.grade else "Checks passed"
+
+
+def _tasks_headline(run: Run) -> str:
     if run.needs_live_run:
         count = len(run.needs_live_run)
         return f"Partial result: {plural(count, 'task')} {'needs' if count == 1 else 'need'} a live run"
@@ -66,16 +74,11 @@ def other_problems(run: Run) -> list[Problem]:
     return [problem for problem in run.problems if problem.kind != told]
 
 
-def ranked_findings(run: Run) -> list[Finding]:
-    return sorted(run.findings, key=lambda finding: get_args(Severity).index(finding.severity))
-
-
 def change_story(task: TaskChange, comparison: Comparison) -> Phrase:
-    counts = f" passed {task.before} on ", _reference(comparison.reference), f" and {task.now} here."
-    if task.replayed:
-        counts = f" passed {task.before} on ", _reference(comparison.reference), ", and was replayed here."
+    here = ", and was replayed here." if task.replayed else f" and {task.now} here."
+    counts = Phrase(f" passed {task.before} on ", _reference(comparison.reference), here)
     difference = Phrase(" ", first_difference(task.difference)) if task.difference else ""
-    return Phrase(code(task.task_id), *counts, difference, " " if task.detail else "", prose(task.detail))
+    return Phrase(code(task.task_id), counts, difference, " " if task.detail else "", prose(task.detail))
 
 
 def open_questions(run: Run) -> list[Phrase]:
@@ -97,9 +100,10 @@ def open_questions(run: Run) -> list[Phrase]:
             counts = f", which is new or edited, passed {task.served.tally}. "
             why = prose(arm_reason(task.mcp))
             said.append(Phrase("Not confirmed: the scenario ", code(task.instance_id), counts, why))
-    for change in run.comparison.having("suspected") if run.comparison else []:
-        if run.comparison and change.now.total and change.task_id not in waiting:
-            said.append(Phrase("Not confirmed: ", change_story(change, run.comparison)))
+    if run.comparison:
+        for change in run.comparison.having("suspected"):
+            if change.now.total and change.task_id not in waiting:
+                said.append(Phrase("Not confirmed: ", change_story(change, run.comparison)))
     return said
 
 
@@ -108,7 +112,7 @@ def reference_name(origin: Origin) -> Phrase:
 
 
 def _reference(origin: Origin) -> Phrase:
-    commit = f" ({origin.commit[:7]})" if origin.commit else ""
+    commit = f" ({origin.short_commit})" if origin.commit else ""
     return Phrase(code(origin.ref) if origin.ref else "the reference", commit)
 
 

@@ -19,6 +19,7 @@ RESULTS = "results.json"
 JUNIT = "junit.xml"
 SUMMARY = "summary.md"
 TRIALS = "trials"
+TRIAL = "trial.json"
 TRANSCRIPT = "transcript.json"
 STARTED = "started.json"
 REFERENCE = "reference-results.json"
@@ -89,14 +90,14 @@ class RunFolder:
             self.save(f"{trial.folder}/{name}", text.encode(errors="surrogateescape"))
         self.save_record(f"{trial.folder}/{TRANSCRIPT}", transcript)
         # Last, so that a trial with this file is whole.
-        self.save_record(f"{trial.folder}/trial.json", trial)
+        self.save_record(f"{trial.folder}/{TRIAL}", trial)
 
     def copy_trial(self, source: Path, trial: Trial) -> None:
         """Take over a trial's files from another run's folder, if they are there."""
         for file in source.glob("*"):
-            if file.name != "trial.json" and file.is_file() and not file.is_symlink():
+            if file.name != TRIAL and file.is_file() and not file.is_symlink():
                 self.save(f"{trial.folder}/{file.name}", file.read_bytes())
-        self.save_record(f"{trial.folder}/trial.json", trial)
+        self.save_record(f"{trial.folder}/{TRIAL}", trial)
 
     def save_record(self, name: str, record: Record) -> None:
         # Indenting takes Python's slow encoder, and transcripts are long and read through the report.

@@ -14,7 +14,7 @@ from mcpbr_action.core.transcript import Transcript
 from mcpbr_action.core.trial import Trial
 from mcpbr_action.pipeline.trial_files import SavedTrials
 from mcpbr_action.report.html import Allowance, render_report
-from mcpbr_action.report.view import headline
+from mcpbr_action.report.wording import headline
 
 
 class Entry(Record):

@@ -16,7 +16,7 @@ from mcpbr_action.core.trial import Arm, Trial
 from mcpbr_action.pipeline.job import Job
 from mcpbr_action.pipeline.progress import Progress
 from mcpbr_action.report.html.trace import outline, trace
-from mcpbr_action.report.view import headline
+from mcpbr_action.report.wording import headline
 
 _TRIALS_KEPT = 200
 

@@ -6,7 +6,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 from starlette.routing import Route
 
-from mcpbr_action.report import wording
+from mcpbr_action.report import checks, wording
 from mcpbr_action.report.html.overview import tool_sizes
 from mcpbr_action.report.html.page import render_page
 from mcpbr_action.studio.api import studio_of
@@ -43,7 +43,7 @@ def server(request: Request) -> HTMLResponse:
         config=config,
         files=[file.model_dump() for file in studio.workspace.files(config)],
         found=found,
-        findings=wording.ranked_findings(found.run) if found else [],
+        findings=checks.ranked_findings(found.run) if found else [],
         tools=tool_sizes(found.run) if found else [],
         runs=studio.history.entries()[0],
     )

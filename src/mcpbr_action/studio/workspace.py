@@ -31,10 +31,10 @@ class _WithDraft(Checkout):
 
     draft: Document | None = None
 
-    def yaml(self, name: str | Path, *, typed_scalars: bool = False) -> Document:
+    def yaml(self, name: str | Path) -> Document:
         if self.draft and self.path(name) == self.path(self.draft.name):
             return self.draft
-        return super().yaml(name, typed_scalars=typed_scalars)
+        return super().yaml(name)
 
 
 @dataclass(frozen=True)

@@ -49,8 +49,7 @@ def catalog(project: Project) -> Catalog:
     found: dict[str, _PackedScenario] = {}
     for file in files:
         document = project.checkout.yaml(file)
-        data = {key: value for key, value in document.data.items() if not str(key).startswith("x-")}
-        pack = document.validate(Pack, data)
+        pack = document.validate(Pack, document.data)
         for index, scenario in enumerate(pack.scenarios):
             if scenario.id in found:
                 first = found[scenario.id].location("id")

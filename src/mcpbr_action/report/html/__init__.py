@@ -1,7 +1,7 @@
 """`report.html`: a whole run in one file that needs no network."""
 
 from mcpbr_action.core.record import Run
-from mcpbr_action.report import wording
+from mcpbr_action.report import checks, wording
 from mcpbr_action.report.html import overview
 from mcpbr_action.report.html.bundle import Allowance, TrialFiles, bundle
 from mcpbr_action.report.html.page import render_page
@@ -23,7 +23,7 @@ def render_report(run: Run, files: TrialFiles, allowance: Allowance) -> bytes:
         filters=overview.filters(rows),
         opening=overview.opening_trial(rows),
         reference=wording.reference_name(run.comparison.reference) if run.comparison else "",
-        findings=wording.ranked_findings(run),
+        findings=checks.ranked_findings(run),
         tools=overview.tool_sizes(run),
         key=overview.trial_key,
     )

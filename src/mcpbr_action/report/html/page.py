@@ -9,9 +9,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from mcpbr_action.core.text import clip, one_line, plural, printable
-from mcpbr_action.report import wording
+from mcpbr_action.report import TEMPLATE_FOLDERS, wording
 from mcpbr_action.report.html.trace import pretty
-from mcpbr_action.report.markdown import TEMPLATE_FOLDERS
 from mcpbr_action.report.phrase import Code, Phrase, prose
 
 _LOADER = FileSystemLoader([folder / "html" for folder in TEMPLATE_FOLDERS])

@@ -102,7 +102,7 @@ def _facts(trial: Trial) -> list[str]:
     if trial.stop and trial.stop != "finished":
         facts.append(f"stopped by {trial.stop.replace('_', ' ')}")
     if origin := trial.recorded:
-        commit = f" ({origin.commit[:7]})" if origin.commit else ""
+        commit = f" ({origin.short_commit})" if origin.commit else ""
         facts.append(f"replayed from {origin.timestamp:%Y-%m-%d}{commit}")
     elif trial.replayed_turns:
         facts.append(f"{plural(trial.replayed_turns, 'turn')} replayed")

@@ -1,29 +1,19 @@
 """The checks that a scenario's rubric may hold."""
 
 import json
-import re
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, JsonValue, StringConstraints, model_validator
+from pydantic import Field, JsonValue, StringConstraints, model_validator
 
-from mcpbr_action.core.documents import Strict
+from mcpbr_action.core.documents import Pattern, Strict
 from mcpbr_action.core.text import one_line
 
 WORKDIR = "/scenario"
 """A scenario's folder as the agent knows it, in a container or not."""
 
-
-def _compiles(pattern: str) -> str:
-    try:
-        re.compile(pattern)
-    except (re.error, OverflowError) as error:
-        raise ValueError(f"this is not a regular expression: {error}.") from None
-    return pattern
-
-
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Pattern = Annotated[str, Field(min_length=1), AfterValidator(_compiles)]
 
+# Each kind of check, with the options that it takes beside `weight`.
 OPTIONS = {
     "must_call": ("arguments", "arguments_regex", "count", "min_count", "max_count", "after", "allow_error"),
     "must_not_call": ("arguments", "arguments_regex"),

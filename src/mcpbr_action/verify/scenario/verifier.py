@@ -40,7 +40,7 @@ class ScenarioVerifier(Verifier):
         if self.files:
             await sandbox.write({f"{WORKDIR}/{name}": content for name, content in self.files.items()})
         for script in self.setup:
-            await step(sandbox, "The scenario's `setup`", _in_the_folder(script))
+            await step(sandbox, "The scenario's `setup`", _in_the_folder(script), brief=False)
         # The server's image may run as another user.
         await step(sandbox, "Opening the scenario's folder", "chmod -R a+rwX .")
         return ""
