@@ -52,6 +52,7 @@ def _trial(row: Json, arm: str, model: ScriptedModel) -> bool:
                 environment=variables,
                 mounts=[workspace],
                 network_mode=network,
+                network_disabled=network == "none",
                 detach=True,
             )
             try:

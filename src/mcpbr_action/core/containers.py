@@ -121,8 +121,12 @@ class Sandbox(Protocol):
         user: str | None = None,
         stdin: bytes | None = None,
         max_output: int = 1_000_000,
+        brief: bool = False,
     ) -> CommandResult:
-        """Run `script` in the working directory with bash, or sh where there is none."""
+        """Run `script` in the working directory with bash, or sh where there is none.
+
+        `brief` is much quicker. It is for our own scripts, which leave nothing running and can be repeated.
+        """
 
     def spawn(
         self, argv: Sequence[str], *, env: Mapping[str, str] | None = None

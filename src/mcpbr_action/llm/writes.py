@@ -26,5 +26,6 @@ async def written(sandbox: Sandbox, seconds: float, expected: Collection[str] | 
         script = f"cksum -- {shlex.join(expected)} 2>/dev/null"
     else:
         return {}
-    lines = (line.split(" ", 2) for line in (await sandbox.run(script, timeout=_SECONDS)).output.splitlines())
+    found = await sandbox.run(script, timeout=_SECONDS, brief=True)
+    lines = (line.split(" ", 2) for line in found.output.splitlines())
     return {line[2]: line[0] for line in lines if len(line) == 3 and line[0].isdigit()}

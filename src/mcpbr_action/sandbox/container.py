@@ -15,7 +15,10 @@ from mcpbr_action.core.containers import CommandResult, Workspace
 from mcpbr_action.core.errors import InfraError
 from mcpbr_action.sandbox import archives
 from mcpbr_action.sandbox.client import Client
-from mcpbr_action.sandbox.streams import Clipped, Connection, Exec, Lifeline
+from mcpbr_action.sandbox.clipping import Clipped
+from mcpbr_action.sandbox.connection import Connection
+from mcpbr_action.sandbox.lifeline import Lifeline
+from mcpbr_action.sandbox.process import Exec
 
 # The engine cannot kill an exec, so the deadline is enforced inside the container.
 _WITH_DEADLINE = """exec 2>&1
@@ -51,19 +54,20 @@ class Container:
         user: str | None = None,
         stdin: bytes | None = None,
         max_output: int = 1_000_000,
+        brief: bool = False,
     ) -> CommandResult:
-        seconds, output, status = math.ceil(timeout), Clipped(max_output), _KILLED
+        seconds, output, status = math.ceil(timeout), Clipped(max_output), None
         argv = [*self.shell, "-c", _WITH_DEADLINE, "sh", str(seconds), script]
         began = time.monotonic()
-        async with self._exec(argv, env, user, with_input=stdin is not None) as process:
+        if brief and not env and (user is None or (user == "0" and self.as_root)):
+            status = _KILLED
             with anyio.move_on_after(seconds + _GRACE_SECONDS):
-                async with anyio.create_task_group() as feeding:
-                    if stdin is not None:
-                        feeding.start_soon(_feed, process, stdin)
-                    while chunk := await process.receive():
-                        output.add(chunk)
-                    feeding.cancel_scope.cancel()
-                status = await process.wait()
+                status = await self.lifeline.run(argv, stdin, output)
+        if status is None:
+            output, status = Clipped(max_output), _KILLED
+            async with self._exec(argv, env, user, with_input=stdin is not None) as process:
+                with anyio.move_on_after(seconds + _GRACE_SECONDS):
+                    status = await _communicate(process, stdin, output)
         timed_out = status == _KILLED and time.monotonic() - began >= seconds
         if status == _KILLED and not timed_out:
             await self._require_running()
@@ -89,7 +93,7 @@ class Container:
     async def read(self, path: str, limit: int = 1_000_000) -> bytes | None:
         quoted = shlex.quote(path)
         script = f"[ -f {quoted} ] && head -c {limit} < {quoted}"
-        result = await self.run(script, timeout=120, user="0", max_output=limit)
+        result = await self.run(script, timeout=120, user="0", max_output=limit, brief=True)
         if result.timed_out:
             raise InfraError(f"Reading {path} from a container timed out.")
         return result.data if result.exit_code == 0 else None
@@ -120,6 +124,16 @@ class Container:
         async with self._exec([*self.shell, "-c", ":"], None, None, with_input=False) as probe:
             if await probe.wait() != 0:
                 raise InfraError("A container stopped while a command ran in it.")
+
+
+async def _communicate(process: Exec, stdin: bytes | None, output: Clipped) -> int:
+    async with anyio.create_task_group() as feeding:
+        if stdin is not None:
+            feeding.start_soon(_feed, process, stdin)
+        while chunk := await process.receive():
+            output.add(chunk)
+        feeding.cancel_scope.cancel()
+    return await process.wait()
 
 
 async def _feed(process: Exec, data: bytes) -> None:

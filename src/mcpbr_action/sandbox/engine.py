@@ -5,11 +5,9 @@ import dataclasses
 import math
 import uuid
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Mapping, Sequence
 
 import anyio
-import docker.errors
-from docker import APIClient
 from docker.types import Mount
 
 from mcpbr_action.core.containers import RUNNER_IMAGE, TOOLBOX, Build, Environment, Kit, Sandbox, Workspace
@@ -20,15 +18,11 @@ from mcpbr_action.sandbox.container import Container
 from mcpbr_action.sandbox.disk import GB
 from mcpbr_action.sandbox.images import Images
 from mcpbr_action.sandbox.leftovers import RUN_LABEL, remove_container, sweep
+from mcpbr_action.sandbox.lifeline import Lifeline
 from mcpbr_action.sandbox.runner_image import find_runner_image
-from mcpbr_action.sandbox.streams import Lifeline
+from mcpbr_action.sandbox.starting import NAME_THE_LOOPBACK, Blueprint
 
-MAX_PROCESSES = 4096
 _STAGE = "/kit"
-
-# The first process waits for its input to close, which happens however this process ends, SIGKILL
-# included; the engine then removes the container. Meanwhile it reaps orphans, and survives `pkill sh`.
-_IDLE = "until (read -r _; exit 0); do :; done"
 
 
 class DockerEngine:
@@ -92,7 +86,7 @@ class DockerEngine:
 
     @contextlib.asynccontextmanager
     async def _sandbox(
-        self, environment: Environment, shell: list[str], share_workdir: bool, join: Workspace | None
+        self, environment: Environment, shell: Sequence[str], share_workdir: bool, join: Workspace | None
     ) -> AsyncIterator[Container]:
         await self._client.until_back()
         machine = await self.machine()
@@ -102,58 +96,47 @@ class DockerEngine:
             memory_mb=environment.memory_mb or self._limits.memory_mb or machine.container_memory_mb,
         )
         with self._images.disk.using(environment.image):
-            async with self._container(limited, shell, share_workdir, join) as container:
+            image = await self._images.get(environment.image)
+            workdir = environment.workdir or image.workdir
+            mounts = [Mount(join.path, join.volume, no_copy=True)] if join else []
+            if share_workdir:
+                workdir = "/workspace" if workdir == "/" else workdir
+                # It has no name, so the engine removes it with the container.
+                mounts.append(Mount(workdir, "", labels={RUN_LABEL: self.run_id}))
+            mounts += [await self._mount(kit) for kit in environment.kits]
+            blueprint = Blueprint(limited, image, shell, workdir, mounts, self.run_id)
+            async with self._container(blueprint, share_workdir, join) as container:
                 yield container
 
     @contextlib.asynccontextmanager
     async def _container(
-        self, environment: Environment, shell: list[str], share_workdir: bool, join: Workspace | None
+        self, blueprint: Blueprint, share_workdir: bool, workspace: Workspace | None
     ) -> AsyncIterator[Container]:
-        image = await self._images.get(environment.image)
-        workdir = environment.workdir or image.workdir
-        mounts = [Mount(join.path, join.volume, no_copy=True)] if join else []
-        if share_workdir:
-            workdir = "/workspace" if workdir == "/" else workdir
-            # It has no name, so the engine removes it with the container.
-            mounts.append(Mount(workdir, "", labels={RUN_LABEL: self.run_id}))
-        mounts += [await self._mount(kit) for kit in environment.kits]
+        client, name = self._client, blueprint.image.name
         self._used = True
-
-        def start(api: APIClient) -> tuple[str, Lifeline, Workspace | None]:
-            container_id = self._create(api, environment, image.name, workdir, mounts, shell)
-            try:
-                lifeline = Lifeline(api.attach_socket(container_id, {"stdin": 1, "stdout": 1, "stream": 1}))
-                api.start(container_id)
-                return (
-                    container_id,
-                    lifeline,
-                    _workspace(api, container_id, workdir) if share_workdir else join,
-                )
-            except docker.errors.APIError:
-                remove_container(api, container_id)
-                raise
-
-        async def show_alive() -> None:
-            # A kit's holder runs until the end already.
-            if not environment.kits:
-                await self._hold("a sign of life", Environment(image.name), shell)
-
-        container_id, lifeline, workspace = await self._client.call(
-            f"start a container of {image.name}", start
-        )
+        container_id, connection = await client.call(f"start a container of {name}", blueprint.start)
+        lifeline = Lifeline(connection)
         try:
-            as_root = (environment.user or image.user).partition(":")[0] in ("", "0", "root")
-            yield Container(
-                self._client,
+            if share_workdir:
+                workspace = await client.call(
+                    "find a container's volume", lambda api: blueprint.workspace(api, container_id)
+                )
+            container = Container(
+                client,
                 container_id,
                 lifeline,
-                image.name,
-                workdir,
+                name,
+                blueprint.workdir,
                 workspace,
-                shell,
-                as_root,
-                show_alive,
+                blueprint.shell,
+                blueprint.as_root,
+                lambda: self._show_alive(blueprint),
             )
+            if blueprint.lacks_hosts_file:
+                named = await container.run(NAME_THE_LOOPBACK, timeout=120, brief=True)
+                if named.exit_code:
+                    raise InfraError(f"Could not write /etc/hosts in a container of {name}.", named.output)
+            yield container
         except InfraError as error:
             # Whatever the symptom was, a new container may do better.
             if type(error) in (InfraError, Gone) and lifeline.is_cut:
@@ -166,7 +149,7 @@ class DockerEngine:
                 contextlib.closing(lifeline),
                 contextlib.suppress(InfraError),
             ):
-                await self._client.call("remove a container", lambda api: remove_container(api, container_id))
+                await client.call("remove a container", lambda api: remove_container(api, container_id))
 
     async def close(self) -> None:
         with anyio.CancelScope(shield=True), contextlib.suppress(InfraError):
@@ -177,43 +160,6 @@ class DockerEngine:
                 with contextlib.suppress(EngineLost):
                     await self._client.call("clean up", lambda api: sweep(api, self.run_id))
                     break
-
-    def _create(
-        self,
-        api: APIClient,
-        environment: Environment,
-        image: str,
-        workdir: str,
-        mounts: list[Mount],
-        shell: list[str],
-    ) -> str:
-        made = api.create_container(
-            image,
-            entrypoint=shell,
-            command=["-c", _IDLE],
-            name=f"mcpbr-{uuid.uuid4().hex[:16]}",
-            # The same in every container, so that output does not differ between trials.
-            hostname=None if environment.network == "host" else "sandbox",
-            user=environment.user,
-            working_dir=workdir,
-            environment=dict(environment.env),
-            labels={RUN_LABEL: self.run_id},
-            stdin_open=True,
-            healthcheck={"test": ["NONE"]},
-            # The SDK would otherwise copy proxy settings, with their passwords, from ~/.docker.
-            use_config_proxy=False,
-            host_config=api.create_host_config(
-                auto_remove=True,
-                network_mode=environment.network,
-                mounts=mounts,
-                pids_limit=MAX_PROCESSES,
-                mem_limit=environment.memory_mb * 2**20 if environment.memory_mb else None,
-                # Unlike nano_cpus, a quota may exceed the machine's cores.
-                cpu_quota=int(environment.cpus * 100_000) if environment.cpus else None,
-                log_config=docker.types.LogConfig(type="none"),
-            ),
-        )
-        return str(made["Id"])
 
     async def _free_disk(self) -> int | None:
         """Measured from inside a container, since the engine may be on another machine."""
@@ -228,12 +174,22 @@ class DockerEngine:
         assert holder.workspace
         return Mount(kit.path, holder.workspace.volume, read_only=True, no_copy=True)
 
+    async def _show_alive(self, like: Blueprint) -> None:
+        for purpose, lock in list(self._holding.items()):
+            async with lock:
+                if self._is_held(purpose):
+                    return
+        await self._hold("a sign of life", Environment(like.image.name), like.shell)
+
+    def _is_held(self, purpose: Hashable) -> bool:
+        return purpose in self._held and not self._held[purpose].lifeline.is_cut
+
     async def _hold(
-        self, purpose: Hashable, environment: Environment, shell: list[str], *, share: bool = False
+        self, purpose: Hashable, environment: Environment, shell: Sequence[str], *, share: bool = False
     ) -> Container:
         """One container for each purpose, which idles until the run ends or the engine restarts."""
         async with self._holding[purpose]:
-            if purpose not in self._held or self._held[purpose].lifeline.is_cut:
+            if not self._is_held(purpose):
                 holder = self._sandbox(environment, shell, share, None)
                 self._held[purpose] = await self._until_the_end.enter_async_context(holder)
             return self._held[purpose]
@@ -251,11 +207,6 @@ async def open_engine(
         yield engine
     finally:
         await engine.close()
-
-
-def _workspace(api: APIClient, container_id: str, workdir: str) -> Workspace:
-    mounts = api.inspect_container(container_id)["Mounts"]
-    return Workspace(next(m["Name"] for m in mounts if m["Destination"] == workdir.rstrip("/")), workdir)
 
 
 def _shell_in(kit: Kit) -> list[str]:

@@ -16,6 +16,7 @@ import anyio
 from mcpbr_action.core.containers import RUNNER_IMAGE, Build, CommandResult, Environment, Process, Workspace
 from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.machine import Machine
+from mcpbr_action.sandbox.clipping import Clipped
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Folder:
         user: str | None = None,
         stdin: bytes | None = None,
         max_output: int = 1_000_000,
+        brief: bool = False,
     ) -> CommandResult:
         environ = {**self.environ, **(env or {})}
         shell = shutil.which("bash", path=environ["PATH"]) or "sh"
@@ -67,9 +69,9 @@ class Folder:
                     os.killpg(process.pid, signal.SIGKILL)
                 with anyio.CancelScope(shield=True):
                     status = await process.wait()
-            data, truncated = await anyio.to_thread.run_sync(_ends, output, max_output)
-        data = data.replace(os.fsencode(self.path), self.workdir.encode())
-        return CommandResult(status, data, timed_out=limit.cancelled_caught, truncated=truncated)
+            kept = await anyio.to_thread.run_sync(_clipped, output, max_output)
+        data = kept.data.replace(os.fsencode(self.path), self.workdir.encode())
+        return CommandResult(status, data, timed_out=limit.cancelled_caught, truncated=kept.cut > 0)
 
     async def write(self, files: Mapping[str, bytes]) -> None:
         for name, content in files.items():
@@ -145,14 +147,12 @@ class LocalEngine:
                 await anyio.to_thread.run_sync(scratch.cleanup)
 
 
-def _ends(file: IO[bytes], limit: int) -> tuple[bytes, bool]:
-    size = file.seek(0, os.SEEK_END)
+def _clipped(file: IO[bytes], limit: int) -> Clipped:
+    kept = Clipped(limit)
     file.seek(0)
-    if size <= limit:
-        return file.read(), False
-    head = file.read(limit // 2)
-    file.seek(size - limit // 2)
-    return head + f"\n[{size - 2 * len(head):,} bytes cut]\n".encode() + file.read(), True
+    while chunk := file.read(2**20):
+        kept.add(chunk)
+    return kept
 
 
 def _needs_docker(doing: str) -> NoReturn:

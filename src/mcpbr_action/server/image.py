@@ -115,7 +115,7 @@ class Images:
         script = f"mkdir -p -m 777 {SCRATCH} || exit\n"
         if await anyio.Path(self._root, ".git").exists():
             script += _FRESH_REPOSITORY
-        result = await builder.run(script, timeout=_SETUP_SECONDS, user="0")
+        result = await builder.run(script, timeout=_SETUP_SECONDS, user="0", brief=True)
         if result.exit_code != 0:
             output = self._redact(result.output)
             raise InfraError(f"Could not set up the server's copy of the project: {one_line(output)}", output)

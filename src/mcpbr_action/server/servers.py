@@ -22,7 +22,7 @@ from mcpbr_action.server.link import Link
 from mcpbr_action.server.session import Connector, Session
 from mcpbr_action.server.stdio import StdioLink
 from mcpbr_action.server.stdio_wire import StdioWire
-from mcpbr_action.server.surroundings import SHELL, ContainerSurroundings
+from mcpbr_action.server.surroundings import ContainerSurroundings
 from mcpbr_action.server.tunnel import TunnelLink, listening_address, port_of
 
 
@@ -119,8 +119,8 @@ class ContainerServer:
             await container.write({f"{SCRATCH}/{name}": data for name, data in SAMPLES.items()})
             await self._require_free_port(container)
             await set_up(container.run, self.config, values, env, self.redact)
-            async with container.spawn(argv, env=env) as process, container.spawn(SHELL) as shell:
-                around = ContainerSurroundings(container, shell, argv[1:])
+            async with container.spawn(argv, env=env) as process:
+                around = ContainerSurroundings(container, argv[1:])
                 if self.config.url is None:
                     yield Instance(StdioWire(process, container), process, around)
                     return

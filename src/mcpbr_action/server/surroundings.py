@@ -11,7 +11,7 @@ from tempfile import gettempdir
 
 import anyio.to_thread
 
-from mcpbr_action.core.containers import TOOLBOX, Process, Sandbox
+from mcpbr_action.core.containers import TOOLBOX, Sandbox
 from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.probing import Running
 from mcpbr_action.server.image import PROJECT, SCRATCH
@@ -110,11 +110,10 @@ _FILES = (
     f"{_BUSYBOX} find / '(' {_PRUNED} ')' -prune -o -print0 2>/dev/null"
     f" | {_BUSYBOX} xargs -0 {_BUSYBOX} stat -c '%F %s %y|%n' 2>/dev/null | {_BUSYBOX} head -n 100000"
 )
-_PROCESSES = f"{_BUSYBOX} cat /proc/[0-9]*/stat 2>/dev/null; echo $$ /proc/[0-9]*/fd/*"
+_PROCESSES = f"{_BUSYBOX} cat /proc/[0-9]*/stat 2>/dev/null; echo /proc/[0-9]*/fd/*"
 _PAGE_BYTES = 4096
 _LOOK_SECONDS = 60
-SHELL = (_BUSYBOX, "sh")
-"""Stays open beside the server, because the engine takes far longer to start a command than it runs."""
+_MOST_OUTPUT = 64_000_000
 
 
 class ContainerSurroundings:
@@ -122,8 +121,7 @@ class ContainerSurroundings:
 
     workdir = SCRATCH
 
-    def __init__(self, container: Sandbox, shell: Process, words: Sequence[str]) -> None:
-        self._shell = shell
+    def __init__(self, container: Sandbox, words: Sequence[str]) -> None:
         self._container = container
         self._family: Family | None = None
         self.roots = [path for path in _named_paths(words) if path in (".", SCRATCH)]
@@ -147,8 +145,7 @@ class ContainerSurroundings:
         *lines, descriptors = (await self._run(_PROCESSES)).splitlines() or [""]
         everyone = statuses(lines)
         # What the engine starts has no parent here. After the idling first, the server is the oldest.
-        ours = ("1", descriptors.partition(" ")[0])
-        started = [each.pid for each in everyone if each.parent == 0 and str(each.pid) not in ours]
+        started = [each.pid for each in everyone if each.parent == 0 and each.pid != 1]
         self._family = self._family or Family(min(started, default=-1))
         return [
             Running(
@@ -162,11 +159,7 @@ class ContainerSurroundings:
         ]
 
     async def _run(self, script: str) -> str:
-        output = bytearray()
-        with anyio.move_on_after(_LOOK_SECONDS), suppress(BrokenPipeError):
-            await self._shell.send(f"{script}; printf '\\0'\n".encode())
-            while chunk := await self._shell.receive():
-                output += chunk
-                if output.endswith(b"\0"):
-                    return output[:-1].decode(errors="replace")
-        raise InfraError("Could not look at the files and processes in the server's container.")
+        found = await self._container.run(script, timeout=_LOOK_SECONDS, max_output=_MOST_OUTPUT, brief=True)
+        if found.timed_out:
+            raise InfraError("Could not look at the files and processes in the server's container.")
+        return found.output

@@ -14,11 +14,17 @@ class UnsoundTask(InfraError):
 
 
 async def step(
-    sandbox: Sandbox, doing: str, script: str, *, user: str | None = None, stdin: bytes | None = None
+    sandbox: Sandbox,
+    doing: str,
+    script: str,
+    *,
+    user: str | None = None,
+    stdin: bytes | None = None,
+    brief: bool = True,
 ) -> CommandResult:
     """Run `script` until a command fails. `doing` names the phase in the error."""
     result = await sandbox.run(
-        f"set -e\n{script}", timeout=STEP_TIMEOUT, user=user, stdin=stdin, max_output=MAX_OUTPUT
+        f"set -e\n{script}", timeout=STEP_TIMEOUT, user=user, stdin=stdin, max_output=MAX_OUTPUT, brief=brief
     )
     if result.timed_out:
         raise InfraError(f"{doing} took more than {STEP_TIMEOUT} s.", saved_log(result))

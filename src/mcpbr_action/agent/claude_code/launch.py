@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import shlex
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -132,11 +133,10 @@ async def running(assignment: Assignment, settings: Settings) -> AsyncIterator[t
 
 
 async def _stop(sandbox: Sandbox) -> None:
-    with anyio.move_on_after(_STOP_SECONDS, shield=True):
-        async with sandbox.spawn([BUSYBOX, "sh", "-c", _STOP]) as stopping:
-            await stopping.wait()
-            return
-    raise InfraError(f"Claude Code could not be stopped within {_STOP_SECONDS} s.")
+    script = shlex.join(["exec", BUSYBOX, "sh", "-c", _STOP])
+    with anyio.CancelScope(shield=True):
+        if (await sandbox.run(script, timeout=_STOP_SECONDS, brief=True)).timed_out:
+            raise InfraError(f"Claude Code could not be stopped within {_STOP_SECONDS} s.")
 
 
 def _flags(assignment: Assignment, settings: Settings) -> list[str]:

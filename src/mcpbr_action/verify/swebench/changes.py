@@ -72,7 +72,7 @@ async def find_changes(fresh: Sandbox) -> tuple[list[Change], bytes]:
         _, mode, _, blob, _ = summary.split()
         if mode != _NESTED_REPOSITORY:
             changes.append(Change(os.fsdecode(path), b"%s %s\t%s\0" % (mode, blob, path)))
-    patch = await fresh.run(_PATCH, timeout=STEP_TIMEOUT, max_output=MAX_PATCH)
+    patch = await fresh.run(_PATCH, timeout=STEP_TIMEOUT, max_output=MAX_PATCH, brief=True)
     return changes, patch.data
 
 

@@ -72,7 +72,8 @@ class SweBenchVerifier:
         )
 
     async def _test(self, fresh: Sandbox) -> tuple[Report, CommandResult]:
-        await fresh.write({"/eval.sh": with_exit_code(self.instance.eval_script).encode()})
+        script = with_exit_code(self.instance.eval_script).encode()
+        await step(fresh, "Copying the test script", "cat >/eval.sh", user="0", stdin=script)
         run = await fresh.run("bash /eval.sh", timeout=self.timeout, env=_TEST_ENV, max_output=MAX_OUTPUT)
         if run.timed_out:
             flaw = f"The tests did not finish within {self.timeout:g} s."
