@@ -38,6 +38,7 @@ def test_a_scenario_is_a_task_with_no_shell_whose_pack_is_hidden(tmp_path):
         ("\ufeff# Moved down.\n\n" + PACK.replace("\n", "\r\n"), True),
         (PACK.replace(":\n", ":\n  - {id: other, prompt: Go, rubric: [{max_calls: 1}]}\n", 1), True),
         (f"name: renamed\nx-anchors: 1\n{PACK}    description: Why.\n", True),
+        (f"description:\nfiles:\n{PACK}    facts:\n    follow_ups:\n", True),
         (PACK.replace("Which", "What"), False),
         (PACK.replace("search", "list"), False),
         (f"judge_model: opus\n{PACK}", False),

@@ -1,9 +1,9 @@
 """What a scenario pack may say."""
 
 from pathlib import PurePosixPath
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from mcpbr_action.core.documents import Strict
 from mcpbr_action.verify.scenario.rubric import Check, Words
@@ -24,6 +24,13 @@ class Fixture(Strict):
     """Text files to put in `{workdir}` before each trial, by path."""
     setup: Words | None = None
     """A shell command that runs in `{workdir}` once the files are there, before the server starts."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_keys_take_their_defaults(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        return {key: value for key, value in data.items() if value is not None}
 
 
 class Scenario(Fixture):
