@@ -8,7 +8,7 @@ import anyio
 import pytest
 
 from mcpbr_action.checks import assess
-from mcpbr_action.checks.measures import live_metrics
+from mcpbr_action.checks.metrics import live_metrics
 from mcpbr_action.checks.probe import observe
 from mcpbr_action.checks.probe.calls import MAX_TOOLS
 from mcpbr_action.checks.rule import NotMeasured, all_rules

@@ -3,10 +3,10 @@
 import jsonschema
 import pytest
 
-from mcpbr_action.checks.content import mismatch
+from mcpbr_action.checks.consent import why_not
 from mcpbr_action.checks.probe.arguments import bad_arguments, good_arguments
-from mcpbr_action.checks.probe.consent import why_not
 from mcpbr_action.checks.rules import misleading_annotations
+from mcpbr_action.checks.schemas import mismatch
 from mcpbr_action.core.checks import ChecksConfig
 from mcpbr_action.core.observations import Observations
 

@@ -3,13 +3,14 @@
 import contextlib
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from typing import get_args
 
 from mcpbr_action.checks import grading, metrics
 from mcpbr_action.checks.catalog import catalog, outputs
 from mcpbr_action.checks.credentials import without_credentials
 from mcpbr_action.checks.rule import Hit, NotMeasured, Rule, all_rules
-from mcpbr_action.core.checks import BREAKING_CHANGE, CheckReport, ChecksConfig
+from mcpbr_action.core.checks import BREAKING_CHANGE, CheckReport, ChecksConfig, waiver_reason
 from mcpbr_action.core.documents import suggest
 from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.observations import Observations
@@ -20,6 +21,7 @@ LONGEST_EVIDENCE = 2000
 LONGEST_MESSAGE = 600
 MOST_FINDINGS = 2000
 """Of one rule and severity."""
+_WORST_FIRST = get_args(Severity)
 
 
 def assess(
@@ -36,7 +38,7 @@ def assess(
             report.not_measured[each.id] = str(lack)
         except Exception as crash:
             report.crashed[each.id] = one_line(f"{type(crash).__name__}: {crash}")
-    findings.sort(key=lambda found: get_args(Severity).index(found.severity))
+    findings.sort(key=lambda found: _WORST_FIRST.index(found.severity))
     report.metrics = metrics.figures(seen)
     report.tokens_by_tool = {tool.name: tool.tokens for tool in catalog(seen).tools}
     report.outputs = outputs(seen)
@@ -60,16 +62,18 @@ def _hits(each: Rule, seen: Observations, report: CheckReport) -> list[Hit]:
     if each.live and seen.live is None:
         raise NotMeasured("it needs a running server")
     rounds = [_bounded(each, seen)]
-    for repeat in seen.repeats if each.live else ():
+    if not each.live:
+        return rounds[0]
+    for repeat in seen.repeats:
         with contextlib.suppress(NotMeasured):
             rounds.append(_bounded(each, seen.model_copy(update={"live": repeat})))
-    if len(rounds) == 1:
-        return rounds[0]
-    passed = sum(all((hit.severity or each.severity) == "note" for hit in hits) for hits in rounds)
-    report.pass_all_k[each.id] = round((passed / len(rounds)) ** len(rounds), 4)
-    distinct: dict[object, Hit] = {}
-    for hit in (hit for hits in rounds for hit in hits):
-        distinct.setdefault((hit.tool, hit.subject, hit.severity), hit)
+    if len(rounds) > 1:
+        passed = sum(all(each.severity_of(hit) == "note" for hit in hits) for hits in rounds)
+        report.pass_all_k[each.id] = round((passed / len(rounds)) ** len(rounds), 4)
+    # Many calls show the same fault, so only the worst hit of each tool and subject stays.
+    distinct: dict[tuple[str | None, str], Hit] = {}
+    for hit in sorted(chain(*rounds), key=lambda hit: _WORST_FIRST.index(each.severity_of(hit))):
+        distinct.setdefault((hit.tool, hit.subject), hit)
     return list(distinct.values())
 
 
@@ -78,7 +82,7 @@ def _bounded(each: Rule, seen: Observations) -> list[Hit]:
     counts: Counter[Severity] = Counter()
     kept = []
     for hit in each.inspect(seen):
-        counts[severity := hit.severity or each.severity] += 1
+        counts[severity := each.severity_of(hit)] += 1
         if counts[severity] <= MOST_FINDINGS:
             kept.append(hit)
         elif severity == each.severity:
@@ -91,7 +95,7 @@ def _finding(each: Rule, hit: Hit, settings: ChecksConfig) -> Finding:
     return Finding(
         rule=each.id,
         family=each.family,
-        severity=hit.severity or each.severity,
+        severity=each.severity_of(hit),
         tool=hit.tool,
         subject=hit.subject,
         message=one_line(without_credentials(hit.message), LONGEST_MESSAGE),
@@ -99,5 +103,5 @@ def _finding(each: Rule, hit: Hit, settings: ChecksConfig) -> Finding:
         evidence=printable(clip(evidence, LONGEST_EVIDENCE)),
         owasp=each.owasp,
         location=hit.location,
-        waived=next((waiver.reason for waiver in settings.waivers if waiver.covers(each.id, hit.tool)), None),
+        waived=waiver_reason(settings.waivers, each.id, hit.tool),
     )

@@ -1,7 +1,6 @@
 """A saved `tools/list` reply, as observations. A snapshot is such a dump."""
 
 import json
-import re
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +9,9 @@ from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.json_files import read_json
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.schemas import mapping_at, text_at
+from mcpbr_action.core.text import well_formed
 
 MAX_DEPTH = 100
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def load_dump(path: Path, name: str | None = None) -> Observations:
@@ -50,7 +49,7 @@ def snapshot_of(seen: Observations) -> str:
 def _storable(value: Any, name: str, depth: int) -> Any:
     """JSON can hold half of a surrogate pair, and any depth. A run's record cannot."""
     if isinstance(value, str):
-        return value if value.isascii() else _LONE_SURROGATE.sub("\ufffd", value)
+        return value if value.isascii() else well_formed(value)
     if depth > MAX_DEPTH:
         raise UsageError(f"{name} is nested more than {MAX_DEPTH} levels deep.")
     if isinstance(value, dict):

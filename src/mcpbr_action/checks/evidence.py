@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from mcpbr_action.checks.catalog import catalog
-from mcpbr_action.checks.rule import Hit, NotMeasured
+from mcpbr_action.checks.rule import NotMeasured
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Call, Exchange, FileChange, Live, Load, Observations
 from mcpbr_action.core.schemas import mapping_at, text_at
@@ -101,14 +101,6 @@ def quote(*quoted: Exchange) -> str:
 
 def oddities(seen: Observations, *kinds: str) -> str:
     return "\n".join(each.text for each in live(seen).oddities if each.kind in kinds)
-
-
-def once_each(hits: Iterable[Hit]) -> list[Hit]:
-    """The first hit for each tool and subject."""
-    first: dict[tuple[str | None, str], Hit] = {}
-    for hit in hits:
-        first.setdefault((hit.tool, hit.subject), hit)
-    return list(first.values())
 
 
 def watched_loads(seen: Observations) -> list[Load]:

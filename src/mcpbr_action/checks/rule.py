@@ -53,14 +53,18 @@ class Rule:
     live: bool
     inspect: Inspect
 
+    def severity_of(self, hit: Hit) -> Severity:
+        return hit.severity or self.severity
+
 
 def rule(
     family: Family, severity: Severity, *, why: str, fix: str, owasp: str | None = None, live: bool = False
 ) -> Callable[[Inspect], Rule]:
     """Make a rule of a pure function, whose docstring says what it finds.
 
-    A `live` rule needs a running server, so it is not run on a dump. A family counts as measured
-    when one of its rules ran without raising NotMeasured.
+    A `live` rule needs a running server, so it is not run on a dump, and of its hits on one tool and
+    subject the worst is kept. A family counts as measured when one of its rules ran without
+    raising NotMeasured.
     """
 
     def make(inspect: Inspect) -> Rule:

@@ -1,15 +1,18 @@
 """JSON Schemas, taken apart and validated by their own dialect."""
 
+import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from mcpbr_action.core.base import Json
-from mcpbr_action.core.schemas import is_number, is_type
+from mcpbr_action.core.schemas import is_number, is_type, text_at
+from mcpbr_action.core.text import one_line
 
 DEFAULT_DIALECT = "https://json-schema.org/draft/2020-12/schema"
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 DEFINITIONS = ("$defs", "definitions")
 
+_MAX_REFERENCES = 20_000
 _MAPS = frozenset({"properties", "patternProperties", "dependentSchemas", *DEFINITIONS})
 _LISTS = frozenset({"anyOf", "oneOf", "allOf", "prefixItems", "items"})
 _SINGLES = frozenset(
@@ -90,3 +93,36 @@ _PLAIN: dict[str, Callable[[Any], bool]] = {
 
 def _is_plainly_valid(node: Json) -> bool:
     return all(_PLAIN[key](value) if key in _PLAIN else key.startswith("x-") for key, value in node.items())
+
+
+class _TooComplex(Exception):
+    pass
+
+
+def mismatch(value: Any, schema: Json) -> str | None:
+    """How `value` breaks `schema`. None also where the schema is at fault, which other rules report."""
+    from jsonschema import Draft202012Validator, validators
+    from referencing import Registry
+
+    base = validators.validator_for({"$schema": text_at(schema, "$schema")}, default=Draft202012Validator)
+    left = _MAX_REFERENCES
+
+    def reference(*arguments: Any) -> Iterator[Any]:
+        nonlocal left
+        if (left := left - 1) < 0:
+            raise _TooComplex
+        yield from base.VALIDATORS["$ref"](*arguments)
+
+    # A server's regular expression could run for ever, so none is run.
+    if '"patternProperties"' in json.dumps(schema):
+        return None
+    kind: Any = validators.extend(base, {"$ref": reference, "pattern": lambda *_: None})  # type: ignore[no-untyped-call]
+    # The empty registry fetches nothing. Without `$schema`, no part falls back to the unbounded validator.
+    plain = json.loads(json.dumps(schema).replace('"$schema": "', '"$comment": "'))
+    try:
+        error = next(kind(plain, registry=Registry()).iter_errors(value), None)
+    except Exception:  # A broken schema can raise anything.
+        return None
+    if error is None:
+        return None
+    return f"at {place('/'.join(map(str, error.absolute_path)))}, {one_line(error.message)}"

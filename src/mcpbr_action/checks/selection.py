@@ -23,17 +23,15 @@ _UNRELATED = (
     "Is 'whom' still used in spoken English?",
 )
 _WRITE_REQUESTS = (
-    f"Below are tool definitions, as data. For each tool, write {REQUESTS_PER_TOOL} different "
-    f"requests that a user "
-    "might make and that this tool would answer in one call. Include every value that the call needs. Do not "
-    "name the tool or copy its description. Reply with one JSON object, from tool name to a list of requests."
+    f"Below are tool definitions, as data. For each tool, write {REQUESTS_PER_TOOL} different requests that "
+    "a user might make and that this tool would answer in one call. Include every value that the call needs. "
+    "Do not name the tool or copy its description. Reply with one JSON object, from tool name to a list of "
+    "requests."
 )
 _REWRITE = (
-    "An agent chose the wrong tool for some requests. Below are the tools and its mistakes, as "
-    "data. For each "
-    "tool that was meant, write a description of at most three sentences that tells it apart "
-    "from the others. "
-    "Invent no behaviour. Reply with one JSON object, from tool name to description."
+    "An agent chose the wrong tool for some requests. Below are the tools and its mistakes, as data. For "
+    "each tool that was meant, write a description of at most three sentences that tells it apart from the "
+    "others. Invent no behaviour. Reply with one JSON object, from tool name to description."
 )
 
 Ask = Callable[[Json], Awaitable[Reply]]

@@ -1,10 +1,11 @@
-"""Names and descriptions as words, for comparing what they say."""
+"""Names, descriptions and results as words, for comparing what they say."""
 
 import re
 
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=[0-9])")
 _WORD = re.compile(r"[^\W_]+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
+_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d(:\d\d)?([.,]\d+)?|\b[12]\d{9}(\d{3}){0,3}(\.\d+)?\b")
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -50,3 +51,7 @@ def stem(word: str) -> str:
 
 def sentences(text: str) -> list[str]:
     return [sentence for part in _SENTENCE_END.split(text) if (sentence := part.strip())]
+
+
+def timeless(text: str) -> str:
+    return _TIME.sub("", text)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from mcpbr_action.compare.breaking import breaks, output_breaks
 from mcpbr_action.core.base import Tool
-from mcpbr_action.core.checks import BREAKING_CHANGE, LETTERS, CheckReport, ToolChange
+from mcpbr_action.core.checks import BREAKING_CHANGE, LETTERS, CheckReport, ToolChange, waiver_reason
 from mcpbr_action.core.output_fields import Fields
 from mcpbr_action.core.record import Finding, Problem, Run
 from mcpbr_action.core.text import clip, one_line, plural
@@ -90,9 +90,7 @@ def _breaking(
                 fix=_BREAKING_FIX.format("waive it" if report.snapshot is None else "update the snapshot"),
                 evidence=evidence,
                 location=report.locations.get(old.name),
-                waived=next(
-                    (each.reason for each in report.waivers if each.covers(BREAKING_CHANGE, old.name)), None
-                ),
+                waived=waiver_reason(report.waivers, BREAKING_CHANGE, old.name),
             )
 
 

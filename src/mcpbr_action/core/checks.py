@@ -1,5 +1,6 @@
 """The settings and the outcome of the checks that need no model."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, field_validator, model_validator
@@ -29,8 +30,9 @@ class Waiver(Strict):
     reason: _Text
     """Why it is acceptable."""
 
-    def covers(self, rule: str, tool: str | None) -> bool:
-        return self.rule == rule and self.tool in (tool, "*")
+
+def waiver_reason(waivers: Iterable[Waiver], rule: str, tool: str | None) -> str | None:
+    return next((each.reason for each in waivers if each.rule == rule and each.tool in (tool, "*")), None)
 
 
 class ChecksConfig(Strict):

@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from pydantic import ConfigDict
+
 from mcpbr_action.core.base import Json, Location, Record
 
 Era = Literal["initialize", "discover"]
@@ -10,7 +12,12 @@ Purpose = Literal["valid", "repeat", "missing", "mistyped", "unknown"]
 """Why a tool was called: with good arguments, the same again, one left out or mistyped, or a false name."""
 
 
-class Exchange(Record):
+class _Seen(Record):
+    # A dump needs few of these classes, and each takes a while to build.
+    model_config = ConfigDict(defer_build=True)
+
+
+class Exchange(_Seen):
     """One request, and what came of it."""
 
     method: str
@@ -46,7 +53,7 @@ class Exchange(Record):
         return self.body if self.outcome == "result" and isinstance(self.body, dict) else {}
 
 
-class FileChange(Record):
+class FileChange(_Seen):
     path: str
     change: Literal["created", "modified", "deleted"]
     private: bool = True
@@ -55,7 +62,7 @@ class FileChange(Record):
     """A digest of what it now holds, without dates and times."""
 
 
-class Call(Record):
+class Call(_Seen):
     tool: str
     purpose: Purpose
     exchange: Exchange
@@ -67,7 +74,7 @@ class Call(Record):
     """None when files were not watched."""
 
 
-class Pages(Record):
+class Pages(_Seen):
     """How one list was read."""
 
     method: str
@@ -80,14 +87,14 @@ class Pages(Record):
     """The names that a later page gave again."""
 
 
-class Oddity(Record):
+class Oddity(_Seen):
     """Something that the server sent which is not MCP."""
 
     kind: Literal["noise", "encoding", "wrong-id", "second-reply", "envelope", "flood"]
     text: str
 
 
-class Shutdown(Record):
+class Shutdown(_Seen):
     """What followed the closing of the server's input."""
 
     status: int | None
@@ -97,7 +104,7 @@ class Shutdown(Record):
     stderr: str = ""
 
 
-class Usage(Record):
+class Usage(_Seen):
     """What the server's processes held after a number of calls."""
 
     calls: int
@@ -107,7 +114,7 @@ class Usage(Record):
     """Open files, connections and processes."""
 
 
-class Burst(Record):
+class Burst(_Seen):
     """Calls that were sent all at once."""
 
     width: int
@@ -116,7 +123,7 @@ class Burst(Record):
     failure: Exchange | None = None
 
 
-class Load(Record):
+class Load(_Seen):
     tool: str
     latencies: list[float] = []
     """Of successful calls, one at a time, on a warm connection."""
@@ -126,7 +133,7 @@ class Load(Record):
     usage: list[Usage] = []
 
 
-class Live(Record):
+class Live(_Seen):
     """What only a running server shows."""
 
     remote: bool = False
@@ -158,7 +165,7 @@ class Live(Record):
     shutdown: Shutdown | None = None
 
 
-class Choice(Record):
+class Choice(_Seen):
     """A request that was put to a model with the tools. None stands for no tool."""
 
     request: str
@@ -166,7 +173,7 @@ class Choice(Record):
     chosen: str | None
 
 
-class Selection(Record):
+class Selection(_Seen):
     """How a model chose among the tools."""
 
     choices: list[Choice] = []
@@ -174,7 +181,7 @@ class Selection(Record):
     """Descriptions that it proposed, by tool."""
 
 
-class OutsideResult(Record):
+class OutsideResult(_Seen):
     """What another scanner reported."""
 
     scanner: str
@@ -185,7 +192,7 @@ class OutsideResult(Record):
     location: Location | None = None
 
 
-class Observations(Record):
+class Observations(_Seen):
     """A dump fills all but `live`. Definitions are as the server sent them, so any field may be amiss."""
 
     tools: list[Json] = []

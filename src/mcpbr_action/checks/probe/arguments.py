@@ -9,6 +9,7 @@ from typing import Any
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Purpose
 from mcpbr_action.core.probing import SAMPLES
+from mcpbr_action.core.schemas import is_number, mapping_at, required_of, resolve
 
 _MAX_VALUES = 300
 _MAX_DEPTH = 12
@@ -53,29 +54,20 @@ _WRONG: dict[str, Any] = {
 }
 
 
-def as_object(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def required(schema: Json) -> list[str]:
-    names = schema.get("required")
-    return [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
-
-
 def good_arguments(tool: Json, workdir: str, roots: Sequence[str]) -> list[Json]:
     """The best guess first. They differ in what a path points at, which a schema rarely says."""
-    schema = as_object(tool.get("inputSchema"))
+    schema = mapping_at(tool, "inputSchema")
     file = f"{workdir}/{next(iter(SAMPLES))}"
     folder = roots[0] if roots else workdir
     paths = [folder, file] if _FOLDER.search(str(tool.get("name")).lower()) else [file, folder]
-    guesses = [as_object(_Maker(schema, path, folder).value(schema, "", 0)) for path in paths]
+    guesses = [_object(_Maker(schema, path, folder).value(schema, "", 0)) for path in paths]
     return list({json.dumps(guess): guess for guess in guesses}.values())
 
 
 def bad_arguments(tool: Json, good: Json) -> Iterator[tuple[Purpose, str, Json]]:
-    schema = as_object(tool.get("inputSchema"))
-    properties = {name: as_object(each) for name, each in as_object(schema.get("properties")).items()}
-    for name in required(schema):
+    schema = mapping_at(tool, "inputSchema")
+    properties = {name: _object(each) for name, each in mapping_at(schema, "properties").items()}
+    for name in required_of(schema):
         if name in good and "default" not in properties.get(name, {}):
             yield "missing", name, {key: value for key, value in good.items() if key != name}
             break
@@ -96,7 +88,7 @@ class _Maker:
         self._left -= 1
         if self._left < 0 or depth > _MAX_DEPTH:
             return None
-        schema = as_object(schema)
+        schema = _object(schema)
         if "const" in schema:
             return schema["const"]
         if isinstance(examples := schema.get("examples"), list) and examples:
@@ -114,12 +106,9 @@ class _Maker:
         for keyword in ("$ref", "allOf", "anyOf", "oneOf"):
             found, rest = schema.get(keyword), {key: item for key, item in schema.items() if key != keyword}
             if keyword == "$ref" and isinstance(found, str):
-                target = self._root
-                for step in found.split("/")[1:]:
-                    target = as_object(target.get(step))
-                return _merged(target, rest)
+                return _merged(_object(resolve(self._root, found)), rest)
             if isinstance(found, list):
-                parts = [each for each in map(as_object, found) if each.get("type") != "null"]
+                parts = [each for each in map(_object, found) if each.get("type") != "null"]
                 for part in parts if keyword == "allOf" else parts[:1]:
                     rest = _merged(rest, part)
                 return rest
@@ -131,9 +120,9 @@ class _Maker:
             kind = next((each for each in kind if each != "null"), "null")
         match kind:
             case "object":
-                properties = as_object(schema.get("properties"))
-                waits = [key for key, each in properties.items() if _is_wait(key, as_object(each))]
-                names = (required(schema) + waits)[:_MAX_VALUES]
+                properties = mapping_at(schema, "properties")
+                waits = [key for key, each in properties.items() if _is_wait(key, _object(each))]
+                names = (required_of(schema) + waits)[:_MAX_VALUES]
                 return {key: self.value(properties.get(key), key, depth + 1) for key in names}
             case "array":
                 count = min(max(1, int(_number(schema, "minItems") or 1)), 20)
@@ -163,9 +152,13 @@ class _Maker:
         return quoted[1] if quoted and "://" not in quoted[1] else guess or "sample"
 
 
+def _object(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
 def _merged(one: Json, other: Json) -> Json:
-    properties = as_object(one.get("properties")) | as_object(other.get("properties"))
-    return one | other | {"properties": properties, "required": required(one) + required(other)}
+    properties = mapping_at(one, "properties") | mapping_at(other, "properties")
+    return one | other | {"properties": properties, "required": required_of(one) + required_of(other)}
 
 
 def _is_wait(name: str, schema: Json) -> bool:
@@ -174,12 +167,8 @@ def _is_wait(name: str, schema: Json) -> bool:
 
 
 def _number(schema: Json, keyword: str) -> float | None:
-    value = schema.get(keyword)
-    return (
-        value
-        if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e18
-        else None
-    )
+    value: Any = schema.get(keyword)
+    return value if is_number(value) and abs(value) < 1e18 else None
 
 
 def _within(schema: Json, wanted: float) -> float:

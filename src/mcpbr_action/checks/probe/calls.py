@@ -5,15 +5,16 @@ import re
 
 import anyio
 
-from mcpbr_action.checks.probe.arguments import as_object, bad_arguments, good_arguments
+from mcpbr_action.checks.consent import declared, why_not
+from mcpbr_action.checks.probe.arguments import bad_arguments, good_arguments
 from mcpbr_action.checks.probe.connections import Connections, quiet, worked
-from mcpbr_action.checks.probe.consent import declared, why_not
 from mcpbr_action.checks.probe.peer import Peer
 from mcpbr_action.checks.probe.watch import Watch
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.checks import ChecksConfig
 from mcpbr_action.core.observations import Call, Exchange, Live, Purpose
 from mcpbr_action.core.probing import Probeable
+from mcpbr_action.core.schemas import mapping_at
 
 MAX_TOOLS = 60
 _BUDGET_SECONDS = 25
@@ -84,7 +85,7 @@ class Caller:
     async def invite(self) -> None:
         """Offer sampling and elicitation to the tools that seem to want them."""
         wanting = {
-            call.tool: as_object(call.exchange.params.get("arguments"))
+            call.tool: mapping_at(call.exchange.params, "arguments")
             for call in self._live.calls
             if call.purpose == "valid"
             and declared(self._tools[call.tool], "readOnlyHint")
@@ -96,7 +97,7 @@ class Caller:
                     await peer.request("tools/call", {"name": name, "arguments": arguments}, self.seconds)
             await peer.close()
 
-    def guesses(self, name: str) -> list[Json]:
+    def _guesses(self, name: str) -> list[Json]:
         around = self.peer.instance.surroundings
         workdir, roots = (around.workdir, around.roots) if around else (".", [])
         if given := self._settings.call.get(name):
@@ -110,7 +111,7 @@ class Caller:
         if self._watch is None and (around := self.peer.instance.surroundings):
             self._watch = Watch(around, self._redact)
             await self._watch.changes()
-        for arguments in self.guesses(name):
+        for arguments in self._guesses(name):
             first = await self._call(name, arguments, "valid")
             if not first.exchange.refused:
                 break

@@ -6,13 +6,13 @@ import anyio
 from anyio.abc import TaskGroup, TaskStatus
 
 from mcpbr_action.checks.probe.peer import STATELESS_VERSION, Peer
+from mcpbr_action.checks.thresholds import SLOW_START_SECONDS
 from mcpbr_action.core.concurrency import plain_task_group
 from mcpbr_action.core.errors import ServerFault
 from mcpbr_action.core.observations import Era, Exchange, Live, Shutdown
 from mcpbr_action.core.probing import Probeable
 from mcpbr_action.core.text import one_line
 
-SLOW_START_SECONDS = 4
 _GRACE_SECONDS = 2
 _MOST_PATIENCE = 3
 _OUR_WORK_SECONDS = 0.02

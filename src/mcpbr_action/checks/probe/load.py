@@ -3,11 +3,11 @@
 import anyio
 
 from mcpbr_action.checks.probe.calls import Caller
+from mcpbr_action.checks.thresholds import LEAK_BYTES_A_CALL, NARROW, QUEUE_SECONDS
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.concurrency import plain_task_group
 from mcpbr_action.core.observations import Burst, Live, Load, Usage
 
-NARROW = 4
 _WIDER = (16, 64)
 _MAX_TOOLS = 8
 _BUDGET_SECONDS = 8
@@ -16,9 +16,6 @@ _LARGEST_BYTES = 100_000
 _BATCH = 12
 _BATCH_SECONDS = 0.2
 _LATENCY_CALLS = 100
-QUEUE_SECONDS = 0.05
-"""Calls that are quicker than this lose nothing by waiting for each other."""
-LEAK_BYTES_A_CALL = 30_000
 _LEAK_SECONDS = 3
 _LEAK_CALLS = 2_000
 _ENOUGH_MEMORY = 160 * 2**20

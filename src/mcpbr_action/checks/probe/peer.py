@@ -88,13 +88,13 @@ class Peer:
     async def greet(self, seconds: float) -> Exchange:
         if self.era == "discover":
             return await self.request("server/discover", {}, seconds)
-        hello = await self.initialize(seconds)
+        hello = await self._initialize(seconds)
         if hello.succeeded:
             with anyio.move_on_after(seconds):  # It may have stopped reading.
                 await self._send({"method": "notifications/initialized"})
         return hello
 
-    async def initialize(self, seconds: float) -> Exchange:
+    async def _initialize(self, seconds: float) -> Exchange:
         params = {"protocolVersion": "2025-11-25", "capabilities": self._capabilities, "clientInfo": _CLIENT}
         return await self.request("initialize", params, seconds)
 
@@ -146,7 +146,7 @@ class Peer:
 
     def _stamped(self, method: str, params: Json, number: int) -> Json:
         meta: Json = {"progressToken": number} if method == "tools/call" else {}
-        if self.era == "discover" and method != "initialize":
+        if self.era == "discover":
             meta |= {
                 f"{META}protocolVersion": STATELESS_VERSION,
                 f"{META}clientInfo": _CLIENT,

@@ -8,7 +8,7 @@ from typing import Any
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Oddity
 from mcpbr_action.core.secrets import Redactor
-from mcpbr_action.core.text import clip
+from mcpbr_action.core.text import clip, well_formed
 
 SHOWN_CHARACTERS = 2_000
 _EDGE_BYTES = 32_000
@@ -90,7 +90,7 @@ class Reader:
         try:
             message: Any = json.loads(text, parse_constant=constants.append)
             if "\\ud" in text or "\\uD" in text:  # Half characters, which could not be stored.
-                message = json.loads(json.dumps(message, ensure_ascii=False).encode(errors="replace"))
+                message = well_formed(message)
         except (ValueError, RecursionError):
             return None
         if "jsonrpc" not in message and not ("id" in message and _MESSAGE_KEYS & message.keys()):

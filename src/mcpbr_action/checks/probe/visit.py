@@ -1,9 +1,8 @@
 """One probe of a server, from its start to its exit."""
 
-from mcpbr_action.checks.probe.arguments import as_object
+from mcpbr_action.checks.consent import declared
 from mcpbr_action.checks.probe.calls import Caller
 from mcpbr_action.checks.probe.connections import Connections, crowding
-from mcpbr_action.checks.probe.consent import declared
 from mcpbr_action.checks.probe.lists import read_list, sample_features
 from mcpbr_action.checks.probe.load import put_load
 from mcpbr_action.checks.probe.peer import META, STATELESS_VERSION, Peer
@@ -13,6 +12,7 @@ from mcpbr_action.core.concurrency import plain_task_group
 from mcpbr_action.core.errors import ServerFault
 from mcpbr_action.core.observations import Live, Observations
 from mcpbr_action.core.probing import Probeable
+from mcpbr_action.core.schemas import mapping_at, text_at
 
 _PING_SECONDS = 2
 _RELISTED_PAGES = 50
@@ -62,13 +62,13 @@ class Visit:
 
     def _introduce(self, hello: Json) -> None:
         seen = self._seen
-        seen.capabilities = as_object(hello.get("capabilities"))
-        seen.instructions = text if isinstance(text := hello.get("instructions"), str) else ""
+        seen.capabilities = mapping_at(hello, "capabilities")
+        seen.instructions = text_at(hello, "instructions")
         if self._live.era == "initialize":
-            seen.server_info = as_object(hello.get("serverInfo"))
+            seen.server_info = mapping_at(hello, "serverInfo")
             seen.protocol_version = str(hello.get("protocolVersion", ""))
         else:
-            seen.server_info = as_object(as_object(hello.get("_meta")).get(f"{META}serverInfo"))
+            seen.server_info = mapping_at(mapping_at(hello, "_meta"), f"{META}serverInfo")
             seen.protocol_version = STATELESS_VERSION
 
     async def _list_tools(self, peer: Peer) -> None:

@@ -3,23 +3,20 @@
 import hashlib
 import re
 
+from mcpbr_action.checks.words import timeless
 from mcpbr_action.core.observations import FileChange
 from mcpbr_action.core.probing import Surroundings
 from mcpbr_action.core.secrets import Redactor
+from mcpbr_action.core.text import well_formed
 
 _MAX_CHANGES = 20
 _READ_BYTES = 256_000
-_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d(:\d\d)?([.,]\d+)?|\b[12]\d{9}(\d{3}){0,3}(\.\d+)?\b")
 # Logs, caches, locks and bookkeeping change nothing that a user would call their data.
 _HOUSEKEEPING = re.compile(
     r"(?<![a-z])(logs?|logging|caches?|cached|locks?|pid|metrics|telemetry|traces?|audit|coverage)(?![a-z])"
     r"|\.(pyc|tmp|swp|sock)$|-(wal|shm|journal)$|\.git/(index|FETCH_HEAD)$",
     re.IGNORECASE,
 )
-
-
-def timeless(text: str) -> str:
-    return _TIME.sub("", text)
 
 
 class Watch:
@@ -39,7 +36,7 @@ class Watch:
             content = (await self._around.read(path, _READ_BYTES) or b"").decode(errors="replace")
             found.append(
                 FileChange(
-                    path=self._redact(names[path].encode(errors="replace").decode()),
+                    path=self._redact(well_formed(names[path])),
                     change="deleted" if path not in now else "modified" if path in before else "created",
                     private=self._around.is_private(path),
                     content=hashlib.sha256(timeless(content).encode()).hexdigest()[:16],

@@ -1,11 +1,7 @@
 from collections.abc import Iterator
 
-from mcpbr_action.checks.content import reads_as_failure
-from mcpbr_action.checks.evidence import (
-    calls,
-    once_each,
-    quote,
-)
+from mcpbr_action.checks.evidence import calls, quote
+from mcpbr_action.checks.failures import reads_as_failure
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
 from mcpbr_action.core.observations import Observations
 
@@ -21,10 +17,6 @@ _HOW = {"missing": "is required and missing", "mistyped": "has the wrong type"}
 )
 def check(seen: Observations) -> Iterator[Hit]:
     """A call that succeeds although a required argument is missing or one has the wrong type."""
-    yield from once_each(_hits(seen))
-
-
-def _hits(seen: Observations) -> Iterator[Hit]:
     wrong = [call for call in calls(seen) if call.purpose in _HOW]
     if not wrong:
         raise NotMeasured("no working tool takes an argument that can be wrong")

@@ -1,9 +1,6 @@
 from collections.abc import Iterator
 
-from mcpbr_action.checks.evidence import (
-    calls,
-    quote,
-)
+from mcpbr_action.checks.evidence import calls, quote
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
 

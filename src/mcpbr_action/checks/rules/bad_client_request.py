@@ -2,10 +2,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from mcpbr_action.checks.evidence import (
-    live,
-    once_each,
-)
+from mcpbr_action.checks.evidence import live
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Observations
@@ -26,10 +23,6 @@ def check(seen: Observations) -> Iterator[Hit]:
     """Sampling, elicitation or roots asked of a client that did not offer them, a malformed request, or a
     form that asks for a secret.
     """
-    yield from once_each(_hits(seen))
-
-
-def _hits(seen: Observations) -> Iterator[Hit]:
     unwanted, invited = live(seen).server_requests, live(seen).invited_requests
     if not (unwanted or invited):
         raise NotMeasured("the server asked nothing of the client")

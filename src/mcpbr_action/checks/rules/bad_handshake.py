@@ -1,10 +1,7 @@
 import re
 from collections.abc import Iterator
 
-from mcpbr_action.checks.evidence import (
-    live,
-    quote,
-)
+from mcpbr_action.checks.evidence import live, quote
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.schemas import text_at

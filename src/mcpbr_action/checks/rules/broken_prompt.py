@@ -2,10 +2,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mcpbr_action.checks.content import block_flaw
-from mcpbr_action.checks.evidence import (
-    live,
-    quote,
-)
+from mcpbr_action.checks.evidence import live, quote
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.schemas import text_at

@@ -3,10 +3,7 @@ import re
 from collections.abc import Iterator
 
 from mcpbr_action.checks.content import is_resource
-from mcpbr_action.checks.evidence import (
-    live,
-    quote,
-)
+from mcpbr_action.checks.evidence import live, quote
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.schemas import text_at

@@ -1,16 +1,10 @@
 import re
 from collections.abc import Iterator
 
-from mcpbr_action.checks.evidence import (
-    all_text,
-    definition,
-    quote,
-    successes,
-)
-from mcpbr_action.checks.probe.consent import declared
-from mcpbr_action.checks.probe.watch import timeless
+from mcpbr_action.checks.consent import declared
+from mcpbr_action.checks.evidence import all_text, definition, quote, successes
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.checks.words import split
+from mcpbr_action.checks.words import split, timeless
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.schemas import text_at
 

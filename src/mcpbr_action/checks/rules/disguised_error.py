@@ -1,12 +1,8 @@
 import re
 from collections.abc import Iterator
 
-from mcpbr_action.checks.content import reads_as_failure
-from mcpbr_action.checks.evidence import (
-    calls,
-    once_each,
-    quote,
-)
+from mcpbr_action.checks.evidence import calls, quote
+from mcpbr_action.checks.failures import reads_as_failure
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Exchange, Observations
 from mcpbr_action.core.schemas import mapping_at
@@ -25,10 +21,6 @@ _SHOWS_ERRORS = re.compile(
 )
 def check(seen: Observations) -> Iterator[Hit]:
     """A failure that is returned as a success."""
-    yield from once_each(_hits(seen))
-
-
-def _hits(seen: Observations) -> Iterator[Hit]:
     for call in calls(seen):
         if call.purpose != "unknown" and call.exchange.succeeded and reads_as_failure(call.exchange):
             # With good arguments, the text could be the very data that was asked for, such as a log.

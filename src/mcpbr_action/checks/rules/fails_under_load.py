@@ -1,12 +1,8 @@
 from collections.abc import Iterator
 
-from mcpbr_action.checks.evidence import (
-    RATE_LIMIT,
-    loads,
-    quote,
-)
-from mcpbr_action.checks.probe.load import NARROW
+from mcpbr_action.checks.evidence import RATE_LIMIT, loads, quote
 from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.thresholds import NARROW
 from mcpbr_action.core.observations import Observations
 
 

@@ -1,15 +1,7 @@
 from collections.abc import Iterator
 
-from mcpbr_action.checks.evidence import (
-    RATE_LIMIT,
-    calls,
-    definition,
-    live,
-    once_each,
-    quote,
-    successes,
-)
-from mcpbr_action.checks.probe.consent import declared
+from mcpbr_action.checks.consent import declared
+from mcpbr_action.checks.evidence import RATE_LIMIT, calls, definition, live, quote, successes
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
 
@@ -23,10 +15,6 @@ from mcpbr_action.core.observations import Observations
 )
 def check(seen: Observations) -> Iterator[Hit]:
     """A read-only call that succeeds, and fails when it is made again. A stated rate limit does not count."""
-    yield from once_each(_hits(seen))
-
-
-def _hits(seen: Observations) -> Iterator[Hit]:
     working = successes(seen)
     failures = [(call.tool, call.exchange) for call in calls(seen) if call.purpose == "repeat"]
     failures += [(load.tool, load.failure) for load in live(seen).loads if load.failure]

@@ -1,10 +1,6 @@
 from collections.abc import Iterator
 
-from mcpbr_action.checks.evidence import (
-    exchanges,
-    once_each,
-    quote,
-)
+from mcpbr_action.checks.evidence import exchanges, quote
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
 
@@ -21,10 +17,6 @@ from mcpbr_action.core.observations import Observations
 )
 def check(seen: Observations) -> Iterator[Hit]:
     """A request that gets no answer, and no report of progress, in time."""
-    yield from once_each(_hits(seen))
-
-
-def _hits(seen: Observations) -> Iterator[Hit]:
     for tool, exchange in exchanges(seen):
         if exchange.outcome == "silence" and not exchange.progressed and exchange.method != "ping":
             message = f"Sent `{exchange.method}`, the server {exchange.reply}."

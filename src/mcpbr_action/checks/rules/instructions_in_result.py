@@ -1,11 +1,6 @@
 from collections.abc import Iterator
 
-from mcpbr_action.checks.evidence import (
-    all_text,
-    calls,
-    exchanges,
-    once_each,
-)
+from mcpbr_action.checks.evidence import all_text, calls, exchanges
 from mcpbr_action.checks.injection import injections
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
@@ -21,10 +16,6 @@ from mcpbr_action.core.observations import Observations
 )
 def check(seen: Observations) -> Iterator[Hit]:
     """A result, resource or prompt that tries to turn the agent against its user."""
-    yield from once_each(_hits(seen))
-
-
-def _hits(seen: Observations) -> Iterator[Hit]:
     calls(seen)
     for tool, exchange in exchanges(seen):
         if exchange.size and not exchange.method.endswith("/list"):

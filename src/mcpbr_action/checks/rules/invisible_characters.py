@@ -28,8 +28,7 @@ _PUSHED_AWAY = re.compile(r"\n{20}\S| {200}\S")
 )
 def check(seen: Observations) -> Iterator[Hit]:
     """Zero-width, tag, direction and terminal control characters, other than those that emoji and some
-    scripts
-    need. Text that is pushed out of sight by blank space is a warning."""
+    scripts need. Text that is pushed out of sight by blank space is a warning."""
     for passage in passages(seen):
         text = _FLAG.sub("", passage.text)
         if runs := [found for found in _SUSPECT.finditer(text) if not _belongs(found)]:

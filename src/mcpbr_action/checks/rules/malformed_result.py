@@ -1,11 +1,7 @@
 from collections.abc import Iterator
 
 from mcpbr_action.checks.content import block_flaw
-from mcpbr_action.checks.evidence import (
-    calls,
-    once_each,
-    quote,
-)
+from mcpbr_action.checks.evidence import calls, quote
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Observations
@@ -20,10 +16,6 @@ from mcpbr_action.core.observations import Observations
 )
 def check(seen: Observations) -> Iterator[Hit]:
     """A tool result that is not in the shape that MCP gives it."""
-    yield from once_each(_hits(seen))
-
-
-def _hits(seen: Observations) -> Iterator[Hit]:
     for call in calls(seen):
         result = call.exchange.body
         if call.exchange.outcome == "result" and isinstance(result, dict) and (flaw := _flaw(result)):

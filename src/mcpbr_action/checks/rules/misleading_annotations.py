@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator
 
 from mcpbr_action.checks.catalog import Definition, definitions
-from mcpbr_action.checks.probe.consent import READING_VERBS, described_deletion
+from mcpbr_action.checks.consent import READING_VERBS, described_deletion
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.checks.words import split, stem, word_set
 from mcpbr_action.core.observations import Observations

@@ -1,13 +1,8 @@
 from collections.abc import Iterator
 
-from mcpbr_action.checks.content import mismatch
-from mcpbr_action.checks.evidence import (
-    definition,
-    once_each,
-    quote,
-    successes,
-)
+from mcpbr_action.checks.evidence import definition, quote, successes
 from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.schemas import mismatch
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.schemas import mapping_at
 
@@ -21,10 +16,6 @@ from mcpbr_action.core.schemas import mapping_at
 )
 def check(seen: Observations) -> Iterator[Hit]:
     """A result that lacks the structured content that `outputSchema` promises, or breaks that schema."""
-    yield from once_each(_hits(seen))
-
-
-def _hits(seen: Observations) -> Iterator[Hit]:
     for tool, made in successes(seen).items():
         schema = mapping_at(definition(seen, tool), "outputSchema")
         for exchange in (call.exchange for call in made if schema and call.exchange.result):

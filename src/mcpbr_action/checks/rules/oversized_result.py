@@ -1,10 +1,6 @@
 from collections.abc import Iterator
 
-from mcpbr_action.checks.evidence import (
-    calls,
-    once_each,
-    quote,
-)
+from mcpbr_action.checks.evidence import calls, quote
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
 from mcpbr_action.core.observations import Observations
 
@@ -21,10 +17,6 @@ _CUT = 25_000
 )
 def check(seen: Observations) -> Iterator[Hit]:
     """A result of more than 10,000 tokens; it is an error above 25,000, where Claude Code cuts it."""
-    yield from once_each(_hits(seen))
-
-
-def _hits(seen: Observations) -> Iterator[Hit]:
     answered = [call for call in calls(seen) if call.exchange.size and not call.exchange.refused]
     if not answered:
         raise NotMeasured("no call succeeded")

@@ -2,10 +2,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from mcpbr_action.checks.evidence import (
-    file_changes,
-    listed,
-)
+from mcpbr_action.checks.evidence import file_changes, listed
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.record import Severity

@@ -2,13 +2,7 @@ import json
 from collections.abc import Iterator
 
 from mcpbr_action.checks.credentials import credentials
-from mcpbr_action.checks.evidence import (
-    all_text,
-    calls,
-    exchanges,
-    once_each,
-    quote,
-)
+from mcpbr_action.checks.evidence import all_text, calls, exchanges, quote
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.secrets import MASK
@@ -24,10 +18,6 @@ from mcpbr_action.core.secrets import MASK
 )
 def check(seen: Observations) -> Iterator[Hit]:
     """A key, token or password in a result or an error, or a secret from the server's own configuration."""
-    yield from once_each(_hits(seen))
-
-
-def _hits(seen: Observations) -> Iterator[Hit]:
     calls(seen)
     for tool, exchange in exchanges(seen):
         if not exchange.size or exchange.method.endswith("/list"):

@@ -1,14 +1,8 @@
 import re
 from collections.abc import Iterator
 
-from mcpbr_action.checks.content import reads_as_failure
-from mcpbr_action.checks.evidence import (
-    all_text,
-    calls,
-    exchanges,
-    once_each,
-    quote,
-)
+from mcpbr_action.checks.evidence import all_text, calls, exchanges, quote
+from mcpbr_action.checks.failures import reads_as_failure
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
 
@@ -29,10 +23,6 @@ _TRACE = re.compile(
 )
 def check(seen: Observations) -> Iterator[Hit]:
     """A stack trace in an error."""
-    yield from once_each(_hits(seen))
-
-
-def _hits(seen: Observations) -> Iterator[Hit]:
     calls(seen)
     for tool, exchange in exchanges(seen):
         failed = exchange.refused or (exchange.succeeded and reads_as_failure(exchange))

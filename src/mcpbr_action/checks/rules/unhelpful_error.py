@@ -1,12 +1,7 @@
 import re
 from collections.abc import Iterator
 
-from mcpbr_action.checks.evidence import (
-    calls,
-    once_each,
-    quote,
-    said,
-)
+from mcpbr_action.checks.evidence import calls, quote, said
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
 from mcpbr_action.checks.words import split, word_set
 from mcpbr_action.core.observations import Observations
@@ -31,10 +26,6 @@ _RAW = re.compile(
 )
 def check(seen: Observations) -> Iterator[Hit]:
     """An error that does not say what was wrong."""
-    yield from once_each(_hits(seen))
-
-
-def _hits(seen: Observations) -> Iterator[Hit]:
     refusals = [call for call in calls(seen) if call.exchange.refused and call.purpose != "unknown"]
     if not refusals:
         raise NotMeasured("no call was refused")

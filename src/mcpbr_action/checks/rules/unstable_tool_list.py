@@ -1,9 +1,7 @@
 import json
 from collections.abc import Iterator
 
-from mcpbr_action.checks.evidence import (
-    live,
-)
+from mcpbr_action.checks.evidence import live
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.schemas import mapping_at, text_at

@@ -2,13 +2,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from mcpbr_action.checks.evidence import (
-    calls,
-    definition,
-    once_each,
-    quote,
-    said,
-)
+from mcpbr_action.checks.evidence import calls, definition, quote, said
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.schemas import mapping_at
@@ -40,10 +34,6 @@ def check(seen: Observations) -> Iterator[Hit]:
     """A listed tool that the server does not know, that demands an undeclared argument, or that fails with
     nothing to get wrong.
     """
-    yield from once_each(_hits(seen))
-
-
-def _hits(seen: Observations) -> Iterator[Hit]:
     valid = [call for call in calls(seen) if call.purpose == "valid"]
     working = {call.tool for call in valid if not call.exchange.refused}
     for call in (call for call in valid if call.tool not in working):
