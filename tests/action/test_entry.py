@@ -120,7 +120,7 @@ def test_a_bad_config_is_reported_everywhere(job, project, github):
         ({"output_dir": "**"}, "may not hold"),
         ({"fail_on": "regresion"}, "The nearest valid one is `regression`"),
         ({"server": "npm ci && node x.js"}, "one command, with no shell"),
-        ({"server": "node 'x.js"}, "Cannot split the input `server`"),
+        ({"server": "node 'x.js"}, "Cannot split the command"),
         ({"reference": "v9"}, "artifact for `v9`"),
         ({"reference": "main", "extra_args": "--baseline-results old"}, "not both"),
     ],

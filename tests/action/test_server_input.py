@@ -44,12 +44,13 @@ def test_with_a_config_it_replaces_the_command(job, project):
         ("{name: a, command: x, args: [y], build: z}", URL, {"name": "a", "url": URL}),
         ("{url: u, headers: {a: b}}", "new", {"command": "new", "args": []}),
         ("{command: x, args: [y], url: u}", "new", {"command": "new", "args": [], "url": "u"}),
+        ("{env: {A: a, B: b}}", "B=c new", {"command": "new", "args": [], "env": {"A": "a", "B": "c"}}),
         ("", "new", {"command": "new", "args": []}),
     ],
 )
 def test_the_rest_of_the_config_stays_where_it_still_applies(tmp_path, written, given, merged):
     (tmp_path / "c.yaml").write_text(f"model: haiku\nmcp_server: {written}\n")
-    data = WithServer(tmp_path, server=(given,)).yaml("c.yaml").data
+    data = WithServer(tmp_path, server=given).yaml("c.yaml").data
     assert data == {"model": "haiku", "mcp_server": merged}
 
 

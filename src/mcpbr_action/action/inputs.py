@@ -42,14 +42,15 @@ class Inputs:
         return [f"--output-dir={MERGED_FOLDER}", *self._arguments("output-dir", "fail-on")]
 
     def _arguments(self, *names: str) -> list[str]:
-        return [f"--{name}={self[name]}" for name in names if self[name]] + self.words("extra-args")
-
-    def words(self, name: str) -> list[str]:
         try:
-            # As in a shell, a backslash at the end of a line only continues it.
-            return shlex.split(re.sub(r"\\\r?\n", "", self[name]))
+            extra = shlex.split(self.line("extra-args"))
         except ValueError as error:
-            raise UsageError(f"Cannot split the input `{name}`: {str(error).lower()}.") from None
+            raise UsageError(f"Cannot split the input `extra-args`: {str(error).lower()}.") from None
+        return [f"--{name}={self[name]}" for name in names if self[name]] + extra
+
+    def line(self, name: str) -> str:
+        """As in a shell, a backslash at the end of a line only continues it."""
+        return re.sub(r"\\\r?\n", "", self[name])
 
     def names_a_config(self) -> bool:
         return any(re.match(r"-c|--config(=|$)", word) for word in self.run_arguments())

@@ -13,11 +13,10 @@ from mcpbr_action.action.relay import NothingToPost, relay
 from mcpbr_action.action.request import is_narrowed, read_request, run_folder
 from mcpbr_action.action.stored import artifact_name, fetch_shards, restore_attempt
 from mcpbr_action.alerts import send_alerts
-from mcpbr_action.cli._gating import parse_fail_on
 from mcpbr_action.cli.merge import parse as parse_merge
 from mcpbr_action.core.base import Origin
 from mcpbr_action.core.errors import InfraError, McpbrError, UsageError
-from mcpbr_action.core.options import RunOptions
+from mcpbr_action.core.options import RunOptions, parse_fail_on
 from mcpbr_action.core.project import Checkout
 from mcpbr_action.core.secrets import Redactor, held_credentials
 from mcpbr_action.github import workflow

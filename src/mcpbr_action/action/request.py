@@ -21,12 +21,13 @@ _SCOPE = ("task_ids", "sample_size", "filter_category", "benchmark", "dataset", 
 
 
 def read_request(inputs: Inputs, checkout: Checkout, workflow: str) -> tuple[Project, RunOptions]:
-    source = checkout
+    source, arguments = checkout, inputs.run_arguments()
     if inputs["server"]:
         stand_in = None if inputs.names_a_config() else workflow
-        server = tuple(inputs.words("server"))
-        source = WithServer(checkout.root, confined=True, server=server, workflow=stand_in)
-    project, options = parse(inputs.run_arguments(), inputs.environ, source)
+        source = WithServer(checkout.root, confined=True, server=inputs.line("server"), workflow=stand_in)
+        if stand_in is not None:
+            arguments.append(f"--config={stand_in}")
+    project, options = parse(arguments, inputs.environ, source)
     deadline = project.config.deadline_minutes or DEADLINE_MINUTES
     config = project.config.model_copy(update={"deadline_minutes": deadline})
     if options.shard:

@@ -1,13 +1,11 @@
 """The input `server`: a whole config by itself, or the command in one."""
 
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from mcpbr_action.core.documents import Document, parse_yaml
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import Checkout
+from mcpbr_action.core.typed_server import typed_server
 
 _FOR_A_URL = ("url", "headers", "transport")
 _FOR_A_COMMAND = ("command", "args", "env", "build", "setup_command", "image", "dockerfile", "network")
@@ -17,13 +15,12 @@ _FOR_A_COMMAND = ("command", "args", "env", "build", "setup_command", "image", "
 class WithServer(Checkout):
     """A checkout whose config has the input in it. It serves to read that one file."""
 
-    server: tuple[str, ...] = ()
-    """The input's words."""
+    server: str = ""
     workflow: str | None = None
     """With no config file, the workflow stands in for it, so that annotations have a place."""
 
     def yaml(self, name: str | Path) -> Document:
-        given = _settings(*self.server)
+        given = typed_server(self.server)
         if self.workflow is not None:
             file, line = self._place_of_input(self.workflow)
             blank = parse_yaml(file, b"\n" * line + b"{}")
@@ -35,6 +32,8 @@ class WithServer(Checkout):
         # A `url` beside a `command` is where that command listens, so it stays.
         dropped = _FOR_A_COMMAND if "url" in given else () if written.get("command") else _FOR_A_URL
         kept = {key: value for key, value in written.items() if key not in dropped}
+        if "env" in given and isinstance(kept.get("env"), dict):
+            given["env"] = kept["env"] | given["env"]
         return replace(document, data=document.data | {"mcp_server": kept | given})
 
     def _place_of_input(self, workflow: str) -> tuple[str, int]:
@@ -46,13 +45,3 @@ class WithServer(Checkout):
                     return self.display(file), count
         # A URL needs no checkout, but the repository has the workflow all the same.
         return workflow, 0
-
-
-def _settings(command: str = "", *args: str) -> dict[str, Any]:
-    if re.match(r"https?://", command):
-        return {"url": " ".join([command, *args])}
-    if re.match(r"\w+=", command) or {"&&", "||", "|", ";"} & set(args):
-        raise UsageError(
-            "The input `server` is one command, with no shell; build in an earlier step, or use `sh -c`."
-        )
-    return {"command": command, "args": list(args)}

@@ -61,7 +61,9 @@ def choose_reference(
         sentence = search.why_none(artifact_name)
         if required:
             raise UsageError(f"{sentence}; run this workflow on it first, or change `reference`.")
-        cure = "this run becomes" if becomes_reference else "the next complete run there becomes"
+        cure = (
+            "this run, if complete, becomes" if becomes_reference else "the next complete run there becomes"
+        )
         return Choice(None, becomes_reference, (f"{sentence}; {cure} the reference.",))
     return Choice(Reference(folder, named=bool(wanted)), becomes_reference, search.caveats(found))
 
