@@ -1,4 +1,4 @@
-"""The image, with nothing but `docker run`. It holds the wheel, so this is the wheel's whole demo too."""
+"""The image, with nothing but `docker run`."""
 
 import os
 import subprocess

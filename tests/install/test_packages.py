@@ -81,6 +81,13 @@ def test_it_writes_the_same_pages_as_the_checkout(installed, tmp_path):
     assert "1 task regressed" in written[0][0]
 
 
+def test_it_runs_the_whole_demo(installed, runner_image, tmp_path):
+    done = run(installed, "demo", cwd=tmp_path, MCPBR_ACTION_IMAGE=runner_image)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "### ❌ 1 task regressed" in done.stdout.partition("gets this comment")[2]
+    assert "1 task regressed" in (tmp_path / "mcpbr-demo/pull-request/report.html").read_text()
+
+
 class Refusing(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         self.send_error(404)
