@@ -14,7 +14,8 @@ inputs:
 runs:
   using: composite
   steps:
-    - shell: bash
+    - name: Keep the archive
+      shell: bash
       env:
         NAME: ${{ inputs.name }}
         FOLDER: ${{ inputs.path }}
