@@ -3,8 +3,11 @@ import sys
 
 import pytest
 
+from mcpbr_action.core.record import Shard
 from mcpbr_action.demo import example
+from tests.support import runs
 from tests.support.project import command
+from tests.support.saved_runs import save_run
 
 
 @pytest.mark.parametrize(
@@ -38,3 +41,30 @@ def test_the_demo_shows_the_comment_for_the_broken_tool(tmp_path):
     assert "### ❌ 1 task regressed" in comment
     assert f"`{example.BROKEN_TASK}` passed 3 of 3 on `main`" in comment
     assert "scripted" in comment
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("validate", "`mcpbr-action init`"),
+        ("check node server.js", "goes in quotes"),
+        ("check npx -y server", "goes in quotes"),
+        ("check whole", "whole is a folder"),
+        ("check other.yaml", "goes after -c"),
+        ("merge shard whole --output-dir=out", "whole is not a shard"),
+        ("merge shard/results.json --output-dir=shard", "whole run folder"),
+        ("studio --results=other.yaml", "is a file"),
+    ],
+)
+def test_a_first_attempt_gets_advice_and_loses_nothing(tmp_path, line, advice):
+    save_run(tmp_path / "whole", runs.make_run())
+    save_run(tmp_path / "shard", runs.make_run([runs.make_task("a")], shard=Shard(index=1, count=1)))
+    (tmp_path / "other.yaml").write_text("mcp_server: {command: x}")
+    before = sorted(tmp_path.rglob("*"))
+    result = command(*line.split(), cwd=tmp_path)
+    assert (result.returncode, advice in result.stderr) == (2, True), result.stderr
+    assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_help_cuts_no_command_short(tmp_path):
+    assert "..." not in command("--help", cwd=tmp_path).stdout.partition("Commands:")[2]

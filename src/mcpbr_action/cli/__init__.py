@@ -36,10 +36,14 @@ def commands() -> None:
 
 
 def main() -> None:
-    # Imports and records make many objects that stay, and looking them over took a fifth of the start-up.
+    collect_garbage_rarely()
+    sys.exit(_status())
+
+
+def collect_garbage_rarely() -> None:
+    """Imports and records make many objects that stay, and looking them over took a fifth of the start-up."""
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    sys.exit(_status())
 
 
 def _status() -> int:

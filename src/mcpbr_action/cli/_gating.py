@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
 import click
 
@@ -34,14 +34,3 @@ def gate_with(gate: "GateConfig", threshold: float | None) -> "GateConfig":
     if threshold is not None and math.isnan(threshold):
         raise UsageError("--regression-threshold must be a number from 0 to 1.")
     return gate if threshold is None else gate.model_copy(update={"regression_threshold": threshold})
-
-
-def parse_fail_on(text: str | None) -> frozenset[str] | None:
-    from mcpbr_action.core.documents import suggest
-    from mcpbr_action.core.record import FailureKind
-
-    words = frozenset((text or "any").replace(",", " ").lower().split())
-    valid = ["any", "never", "none", "fail", "error", *get_args(FailureKind)]
-    for word in words.difference(valid):
-        raise UsageError(f"`fail-on` does not know `{word}`. {suggest(word, valid)}")
-    return None if "any" in words or not words else words

@@ -1,6 +1,7 @@
 """What `check` is pointed at: a command, a URL, a client's `mcp.json` or a dump."""
 
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,7 +30,12 @@ class Target:
 
 def read_target(text: str, server_name: str | None) -> Target:
     text = text.strip()
-    is_file = _is_file(text)
+    # Unlike Path's, these allow for a command that is longer than any file name.
+    is_file, is_folder = os.path.isfile(text), os.path.isdir(text)  # noqa: PTH112, PTH113
+    if is_folder and not shutil.which(text):
+        raise UsageError(f"{text} is a folder; give the command that starts its server, in quotes.")
+    if is_file and text.lower().endswith((".yaml", ".yml")):
+        raise UsageError(f"{text} is not a TARGET; a config goes after -c.")
     named_json = text.lower().endswith((".json", ".jsonc")) and (
         is_file or not (" " in text or "://" in text)
     )
@@ -46,14 +52,6 @@ def read_target(text: str, server_name: str | None) -> Target:
         return Target(text, _published(text, data))
     # A config needs a server. This one is never started.
     return Target(text, {"command": text}, from_dump(data, text))
-
-
-def _is_file(text: str) -> bool:
-    try:
-        return Path(text).is_file()
-    except OSError:
-        # A command can be longer than any file name.
-        return False
 
 
 def _configured(file: str, entry: ServerEntry) -> Target:

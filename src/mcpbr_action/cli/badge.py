@@ -14,7 +14,7 @@ from mcpbr_action.core.text import loggable
 @click.option("--endpoint-out", metavar="FILE", help="Also write JSON for a shields.io endpoint badge.")
 @click.option("--with-score", is_flag=True, help="Show the score beside the letter.")
 def badge(results: Path, out: str, endpoint_out: str | None, with_score: bool) -> int:
-    """Make a badge of the checks' grade in RESULTS, a run folder or a results file."""
+    """Make a badge of the checks' grade. RESULTS is a run folder or a results file."""
     from mcpbr_action.report.badge import badge_svg, shields_endpoint
     from mcpbr_action.store import read_run
 

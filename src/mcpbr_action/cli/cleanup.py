@@ -13,7 +13,7 @@ from mcpbr_action.core.text import loggable
 @click.option("--run", "run_id", metavar="ID", help="Only what this run left.")
 @click.option("-f", "--force", is_flag=True, hidden=True, expose_value=False)
 def cleanup(dry_run: bool, run_id: str | None) -> int:
-    """Remove the containers, volumes and images that killed runs left. Runs in progress keep theirs."""
+    """Remove what killed runs left in Docker. Runs in progress keep theirs."""
     import anyio
 
     from mcpbr_action.sandbox.leftovers import remove_leftovers

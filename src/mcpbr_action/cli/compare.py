@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from mcpbr_action.cli._gating import gate_options, gate_with, parse_fail_on
+from mcpbr_action.cli._gating import gate_options, gate_with
 from mcpbr_action.core.text import loggable, loggable_json
 
 
@@ -22,8 +22,9 @@ def compare(
     as_json: bool,
     markdown: bool,
 ) -> int:
-    """Gate the saved RUN against the saved REFERENCE, with no Docker and no key."""
+    """Gate the saved RUN against the saved REFERENCE. It needs no Docker and no key."""
     from mcpbr_action.compare.saved import compare_saved
+    from mcpbr_action.core.options import parse_fail_on
     from mcpbr_action.report.console import console_summary
     from mcpbr_action.store import read_run
 

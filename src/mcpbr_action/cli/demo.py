@@ -20,7 +20,7 @@ from mcpbr_action.core.text import loggable
     "--output-dir", metavar="DIR", default="mcpbr-demo", show_default=True, help="For the two runs."
 )
 def demo(live: bool, output_dir: str) -> int:
-    """Record a reference for an example server, break the server, and show the comment."""
+    """Show a whole review. It records a reference for an example server, breaks it, and comments."""
     import anyio
 
     from mcpbr_action import store

@@ -25,7 +25,7 @@ _SOURCE = ".mcp.json"
 @click.option("--no-start", is_flag=True, help="Do not start the server, and so write no scenarios.")
 @click.option("--force", is_flag=True, help="Replace files that exist.")
 def init(output: str, server: str | None, no_start: bool, force: bool) -> int:
-    """Write a config, a workflow and first scenarios for the server in .mcp.json."""
+    """Write a config, a workflow and first scenarios. The server comes from .mcp.json."""
     from mcpbr_action.cli import _starter as starter
     from mcpbr_action.core.documents import read_limited
     from mcpbr_action.core.project import Checkout

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import click
 
 from mcpbr_action.cli._alerting import alert_options, with_alert_flags
-from mcpbr_action.cli._gating import fail_on_option, parse_fail_on
+from mcpbr_action.cli._gating import fail_on_option
 from mcpbr_action.core.alerts import Alerts
 from mcpbr_action.core.errors import UsageError
 
@@ -27,7 +27,7 @@ class MergeOptions(NamedTuple):
 @fail_on_option
 @alert_options
 def merge(folders: tuple[Path, ...], **flags: Any) -> int:
-    """Join the run folders of shards into one run, with one verdict."""
+    """Join shards' run folders into one run, with one verdict."""
     from mcpbr_action.alerts import send_alerts
     from mcpbr_action.pipeline.merging import merge_folders
     from mcpbr_action.report.console import console_summary
@@ -51,5 +51,7 @@ def parse(argv: list[str], environ: Mapping[str, str]) -> MergeOptions:
 
 
 def _interpret(flags: Mapping[str, Any], environ: Mapping[str, str]) -> MergeOptions:
+    from mcpbr_action.core.options import parse_fail_on
+
     alerts = Alerts.of(with_alert_flags(flags, environ))
     return MergeOptions(flags["output_dir"], parse_fail_on(flags["fail_on"]), alerts)

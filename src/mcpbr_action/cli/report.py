@@ -11,7 +11,7 @@ from mcpbr_action.core.text import loggable
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 def report(folder: Path) -> int:
-    """Write a saved run's report.html, summary.md and junit.xml again."""
+    """Write a saved run's views again. They are report.html, summary.md and junit.xml."""
     from mcpbr_action import store
     from mcpbr_action.pipeline.outputs import report_page, short_views
     from mcpbr_action.store.replacing import replace_file

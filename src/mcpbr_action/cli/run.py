@@ -11,7 +11,7 @@ import click
 
 from mcpbr_action.cli._alerting import alert_options, with_alert_flags
 from mcpbr_action.cli._config import config_option, configured_project
-from mcpbr_action.cli._gating import gate_options, gate_with, parse_fail_on
+from mcpbr_action.cli._gating import gate_options, gate_with
 from mcpbr_action.cli._mcpbr import Advising
 from mcpbr_action.core.alerts import Alerts
 from mcpbr_action.core.errors import UsageError
@@ -54,7 +54,7 @@ if TYPE_CHECKING:
 @alert_options
 @click.option("-v", "--verbose", count=True, help="Print a line for each trial.")
 def run(**flags: Any) -> int:
-    """Run the tasks with and without the server, and compare with a reference."""
+    """Run the tasks with and without the server. With a reference, gate on it."""
     from mcpbr_action.core.project import Checkout
 
     project, options = _interpret(flags, os.environ, Checkout(Path.cwd()))
@@ -87,7 +87,7 @@ def _interpret(
 ) -> tuple["Project", "RunOptions"]:
     from mcpbr_action import store
     from mcpbr_action.cli._origin import origin_of
-    from mcpbr_action.core.options import Reference, RunOptions
+    from mcpbr_action.core.options import Reference, RunOptions, parse_fail_on
     from mcpbr_action.core.trial import ARMS
 
     if flags["mcp_only"] and flags["baseline_only"]:

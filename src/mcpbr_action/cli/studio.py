@@ -16,7 +16,7 @@ from mcpbr_action.core.errors import UsageError
 @click.option("--results", default="mcpbr-results", show_default=True, metavar="DIR", help="Holds the runs.")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, any free one.")
 def studio(configs: tuple[str, ...], results: str, port: int) -> int:
-    """Serve a local web app for checking servers, writing scenarios and reading runs."""
+    """Serve a local web app. It checks servers, edits scenarios and shows runs."""
     from mcpbr_action.cli.run import parse
     from mcpbr_action.core.project import Checkout
     from mcpbr_action.studio.history import History
@@ -31,6 +31,8 @@ def studio(configs: tuple[str, ...], results: str, port: int) -> int:
     for name in configs:
         if not checkout.path(name).is_file():
             raise UsageError(f"There is no file {name}; correct --config.")
+    if checkout.path(results).is_file():
+        raise UsageError(f"{results} is a file; --results must name the folder that holds the runs.")
     serve(
         workspace,
         History(checkout.path(results)),

@@ -17,7 +17,7 @@ from mcpbr_action.core.text import loggable
 @click.option("-n", "--sample", "sample_size", type=int, help="How many tasks to check.")
 @click.option("-t", "--task", "task_ids", multiple=True, metavar="ID", help="Check this task. Repeatable.")
 def validate(**flags: Any) -> int:
-    """Check the config, the server's start and each task's soundness, with no model."""
+    """Try the config, the server and each task, with no model."""
     from mcpbr_action.cli._origin import origin_of
     from mcpbr_action.cli._signals import run_until_signalled
     from mcpbr_action.core.options import RunOptions

@@ -41,8 +41,7 @@ def merge_shards(parts: Sequence[Run], reference: Run | None) -> Run:
 
 
 def _shard(part: Run) -> Shard:
-    if part.shard is None:
-        raise UsageError("One of these runs is not a shard; `merge` takes runs that were made with --shard.")
+    assert part.shard
     return part.shard
 
 

@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from mcpbr_action.core.alerts import Alerts
 from mcpbr_action.core.base import Origin
+from mcpbr_action.core.documents import suggest
+from mcpbr_action.core.errors import UsageError
+from mcpbr_action.core.record import FailureKind
 from mcpbr_action.core.trial import ARMS, Arm
 
 
@@ -46,3 +49,11 @@ class RunOptions:
     log_file: Path | None = None
     log_dir: Path | None = None
     alerts: Alerts = field(default_factory=Alerts)
+
+
+def parse_fail_on(text: str | None) -> frozenset[str] | None:
+    words = frozenset((text or "any").replace(",", " ").lower().split())
+    valid = ["any", "never", "none", "fail", "error", *get_args(FailureKind)]
+    for word in words.difference(valid):
+        raise UsageError(f"`fail-on` does not know `{word}`. {suggest(word, valid)}")
+    return None if "any" in words or not words else words

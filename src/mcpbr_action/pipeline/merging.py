@@ -17,7 +17,7 @@ from mcpbr_action.store.folder import PREDICTIONS, REFERENCE
 def merge_folders(folders: Sequence[Path], output: Path) -> Run:
     if output.resolve() in {folder.resolve() for folder in folders}:
         raise UsageError("The merge would overwrite one of its shards; choose another --output-dir.")
-    parts = [read_run(folder) for folder in folders]
+    parts = [_read_shard(folder) for folder in folders]
     reference = next(
         (read_run(folder / REFERENCE) for folder in folders if (folder / REFERENCE).is_file()), None
     )
@@ -35,3 +35,13 @@ def merge_folders(folders: Sequence[Path], output: Path) -> Run:
         merged.save(name, lines)
     write_outputs(merged, run, {})
     return run
+
+
+def _read_shard(folder: Path) -> Run:
+    # Results alone would merge with no reference, and so pass.
+    if folder.is_file():
+        raise UsageError(f"{folder} is a file; `merge` takes each shard's whole run folder.")
+    part = read_run(folder)
+    if part.shard is None:
+        raise UsageError(f"{folder} is not a shard; `merge` takes runs that were made with --shard.")
+    return part
