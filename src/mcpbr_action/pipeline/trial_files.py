@@ -1,7 +1,7 @@
 """A run folder's trials, as the HTML report reads them."""
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from mcpbr_action import store
@@ -17,6 +17,7 @@ class SavedTrials:
     """A report.html.TrialFiles."""
 
     folder: Path
+    _listed: dict[str, dict[str, Path]] = field(default_factory=dict, init=False)
 
     def size(self, trial: Trial) -> int:
         return sum(file.stat().st_size for file in self._files(trial).values())
@@ -35,9 +36,14 @@ class SavedTrials:
 
     def _files(self, trial: Trial) -> dict[str, Path]:
         """No links: a folder from elsewhere must not pull this machine's files into a page."""
-        folder = self.folder.resolve() / store.trial_folder(trial.task_id, trial.arm, trial.number)
-        found = sorted(folder.glob("*")) if folder.resolve() == folder else []
-        return {file.name: file for file in found if file.is_file() and not file.is_symlink()}
+        name = store.trial_folder(trial.task_id, trial.arm, trial.number)
+        if name not in self._listed:
+            folder = self.folder.resolve() / name
+            found = sorted(folder.glob("*")) if folder.resolve() == folder else []
+            self._listed[name] = {
+                file.name: file for file in found if file.is_file() and not file.is_symlink()
+            }
+        return self._listed[name]
 
 
 def _text(file: Path) -> str:

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from mcpbr_action.core.base import Record, digest
-from mcpbr_action.core.documents import MAX_BYTES, Document, parse_yaml
+from mcpbr_action.core.documents import MAX_BYTES, Document, parse_yaml, read_limited
 from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import Checkout, Project, load_project
 from mcpbr_action.core.typed_server import server_section, typed_server
@@ -25,16 +26,21 @@ class File(Record):
     problem: str = ""
 
 
+# Each page and each save loads every pack, and parsing is nearly all of that.
+_parsed = lru_cache(maxsize=500)(parse_yaml)
+
+
 @dataclass(frozen=True)
-class _WithDraft(Checkout):
-    """The checkout as it would be with one file saved."""
+class _Edited(Checkout):
+    """The checkout as it would be with the `draft` saved. It parses a file again only once that changes."""
 
     draft: Document | None = None
 
     def yaml(self, name: str | Path) -> Document:
-        if self.draft and self.path(name) == self.path(self.draft.name):
+        path = self.path(name)
+        if self.draft and path == self.path(self.draft.name):
             return self.draft
-        return super().yaml(name)
+        return _parsed(self.display(path), read_limited(path, str(name)))
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,7 @@ class Workspace:
 
     def project(self, config: str) -> Project:
         self.require_config(config)
-        return load_project(self.checkout, self.checkout.yaml(config), self.environ, {})
+        return load_project(_Edited(self.checkout.root), self.checkout.yaml(config), self.environ, {})
 
     def add_server(self, name: str, target: str) -> str:
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,32}", name):
@@ -98,7 +104,7 @@ class Workspace:
         if name == config:
             load_project(self.checkout, draft, self.environ, {})
         else:
-            project = replace(self.project(config), checkout=_WithDraft(self.checkout.root, draft=draft))
+            project = replace(self.project(config), checkout=_Edited(self.checkout.root, draft=draft))
             others = [file.path for file in files if file.scenarios and file is not current]
             _check_pack(project, others, path)
         _write(path, content)
