@@ -51,6 +51,8 @@ async def test_a_folder_goes_by_its_name_and_gets_a_minimal_environment(folder):
     result = await folder.run('pwd; cat a/b.txt -; echo "$DUMMY_TOKEN"; exit 4', timeout=60, stdin=b"!")
     assert (result.exit_code, result.output) == (4, "/scenario\ntext!\n")
     assert (await folder.read("/scenario/a/b.txt", 2), await folder.read("/scenario/a")) == (b"te", None)
+    await folder.write({"/scenario/tool": b"#!/bin/sh\necho ran"})
+    assert (await folder.run("./tool", timeout=60)).output == "ran\n"
     with pytest.raises(InfraError, match="needs a container"):
         await folder.write({"/scenario/../beside.txt": b""})
 

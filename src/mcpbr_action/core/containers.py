@@ -134,7 +134,7 @@ class Sandbox(Protocol):
         """Start a program. Leaving closes its streams; removing the container ends it."""
 
     async def write(self, files: Mapping[str, bytes]) -> None:
-        """Put files at absolute paths, creating folders as needed."""
+        """Put executable files at absolute paths, creating folders as needed."""
 
     async def upload(
         self, source: Path, target: str, leave_out: Callable[[Path], bool] | None = None

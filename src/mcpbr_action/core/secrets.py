@@ -5,8 +5,10 @@ import html
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 from urllib.parse import quote, quote_plus, unquote
+
+from mcpbr_action.core.text import map_text
 
 MASK = "[redacted]"
 # Masking anything shorter would shred ordinary text, and protect little.
@@ -71,18 +73,11 @@ class Redactor:
 
     def __call__(self, value: Value) -> Value:
         """`value` without secrets: text, or JSON data with text inside."""
-        return cast(Value, self._scrub(value)) if self._forms else value
+        return cast(Value, map_text(value, self._scrub)) if self._forms else value
 
-    def _scrub(self, value: Any) -> Any:
-        if isinstance(value, str):
-            return self._scrub_text(value) if len(value) >= SHORTEST_SECRET else value
-        if isinstance(value, dict):
-            return {self._scrub(key): self._scrub(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [self._scrub(item) for item in value]
-        return value
-
-    def _scrub_text(self, text: str) -> str:
+    def _scrub(self, text: str) -> str:
+        if len(text) < SHORTEST_SECRET:
+            return text
         for form in self._forms:
             text = text.replace(form, MASK)
         if "…" not in text and " cut]" not in text:

@@ -2,7 +2,8 @@
 
 import json
 import re
-from typing import TypeVar, cast
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
 # Controls other than tab and newline, direction overrides, and what XML and UTF-8 cannot hold.
@@ -17,6 +18,15 @@ def well_formed(value: Value) -> Value:
     if isinstance(value, str):
         return cast(Value, value.encode(errors="replace").decode())
     return cast(Value, json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace")))
+
+
+def map_text(value: Any, change: Callable[[str], str]) -> Any:
+    """JSON data with `change` made to each text in it, keys included."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {map_text(key, change): map_text(item, change) for key, item in value.items()}
+    return [map_text(item, change) for item in value] if isinstance(value, list | tuple) else value
 
 
 def printable(text: str) -> str:

@@ -37,15 +37,10 @@ class Started(Record):
 def fingerprints(
     run: Run, reference: Run | None, project: Project, not_the_servers: Sequence[Path]
 ) -> Started:
-    config, settings, redact, root = (
-        project.config,
-        run.metadata.config,
-        project.redact,
-        project.checkout.path("."),
-    )
+    config, settings, root = project.config, run.metadata.config, project.checkout.path(".")
     parts = {
         # Without its secrets, which a second attempt may be given anew.
-        "the config": digest(redact(config.model_dump(mode="json", exclude=_FREE_TO_CHANGE))),
+        "the config": digest(project.redact(config.model_dump(mode="json", exclude=_FREE_TO_CHANGE))),
         "the agent": digest(settings.model, settings.agent_harness, settings.agent_version),
         "the tasks": digest([(task.instance_id, task.fingerprint) for task in run.tasks]),
         "the reference": digest(reference and reference.metadata.origin.model_dump(mode="json")),

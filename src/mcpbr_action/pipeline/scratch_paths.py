@@ -5,7 +5,7 @@ A recorded reply holds the paths that the model saw, so with real ones nothing w
 
 import dataclasses
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -14,6 +14,7 @@ from mcpbr_action.core.containers import Sandbox
 from mcpbr_action.core.probing import Probeable
 from mcpbr_action.core.protocols import ServerSession
 from mcpbr_action.core.task import Task
+from mcpbr_action.core.text import map_text
 from mcpbr_action.core.transcript import ToolResult
 
 
@@ -40,26 +41,18 @@ class _RenamingSession:
         self._session, self._name, self._real = session, name, real
         # Only where a path begins with it: `docs/scenario` and `/scenarios` are other places.
         self._named = re.compile(rf"(?:(?<=file://)|(?<![\w./~*-])){re.escape(name)}(?![\w-]|\.\w)")
-        self.info = ServerInfo.model_validate(_mapped(session.info.model_dump(), self._as_named))
+        self.info = ServerInfo.model_validate(map_text(session.info.model_dump(), self._as_named))
 
     @property
     def stderr(self) -> str:
         return self._session.stderr
 
     async def call(self, tool: str, arguments: Json) -> ToolResult:
-        result = await self._session.call(tool, _mapped(arguments, self._as_real))
-        return result.model_copy(update={"content": _mapped(result.content, self._as_named)})
+        result = await self._session.call(tool, map_text(arguments, self._as_real))
+        return result.model_copy(update={"content": map_text(result.content, self._as_named)})
 
     def _as_named(self, text: str) -> str:
         return text.replace(self._real, self._name)
 
     def _as_real(self, text: str) -> str:
         return self._named.sub(lambda _: self._real, text)
-
-
-def _mapped(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {change(key): _mapped(item, change) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_mapped(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value

@@ -42,13 +42,8 @@ class Trials:
         progress: Progress,
     ) -> None:
         """Enters the tasks and their agent in `run`. Raises UsageError if they plainly cannot run."""
-        self._run, self._reference, self._suite, self._project, self._options = (
-            run,
-            reference,
-            suite,
-            project,
-            options,
-        )
+        self._run, self._reference, self._suite = run, reference, suite
+        self._project, self._options = project, options
         self._engine, self._gateway, self._progress = engine, gateway, progress
         config, settings = project.config, run.metadata.config
         with_workspace = any(task.has_workspace for task in suite.tasks)
@@ -139,13 +134,8 @@ class Trials:
         return True
 
     async def _preflight(self) -> None:
-        config, run, reference, plan, gateway = (
-            self._project.config,
-            self._run,
-            self._reference,
-            self._plan,
-            self._gateway,
-        )
+        run, reference = self._run, self._reference
+        config, plan, gateway = self._project.config, self._plan, self._gateway
         tools = offered(config.mcp_server.name, run.server.tools) if run.server else {}
         live = plan.unrecorded if preflight.shows_the_same(config, run, reference) else plan.slots
         live = live if gateway.has_key else []

@@ -79,6 +79,7 @@ class Folder:
             try:
                 await path.parent.mkdir(parents=True, exist_ok=True)
                 await path.write_bytes(content)
+                await path.chmod(0o755)
             except OSError as error:
                 raise InfraError(f"Cannot write {name}: {error.strerror}.") from None
 

@@ -17,12 +17,12 @@ def prepare_server(
 ) -> Probeable:
     """Nothing is built or started until the first `start`. The server never sees the paths in `answers`."""
     # Imported here because `mcp` is slow to import, and many commands start no server.
-    from mcpbr_action.server.image import Images
+    from mcpbr_action.server.image import ServerImages
     from mcpbr_action.server.servers import ContainerServer, RemoteServer
 
     if config.command is None:
         return RemoteServer(config, redact)
-    return ContainerServer(config, engine, Images(config, checkout, engine, answers, redact), redact)
+    return ContainerServer(config, engine, ServerImages(config, checkout, engine, answers, redact), redact)
 
 
 def local_server(config: ServerConfig, checkout: Checkout, redact: Redactor) -> Probeable:

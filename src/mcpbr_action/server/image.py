@@ -52,7 +52,7 @@ def placeholders(task: Task | None, sandbox: Sandbox | None, scratch: str = SCRA
     }
 
 
-class Images:
+class ServerImages:
     """Prepares each base once. The server's own failure is remembered; engine trouble is tried again."""
 
     def __init__(

@@ -17,7 +17,7 @@ from mcpbr_action.server import downloads
 from mcpbr_action.server.commands import set_up, variables
 from mcpbr_action.server.http import HttpLink
 from mcpbr_action.server.http_wire import http_wire
-from mcpbr_action.server.image import SCRATCH, Images, ServerImage, placeholders
+from mcpbr_action.server.image import SCRATCH, ServerImage, ServerImages, placeholders
 from mcpbr_action.server.link import Link
 from mcpbr_action.server.session import Connector, Session
 from mcpbr_action.server.stdio import StdioLink
@@ -45,7 +45,7 @@ class RemoteServer:
 
 
 class ContainerServer:
-    def __init__(self, config: ServerConfig, engine: Engine, images: Images, redact: Redactor) -> None:
+    def __init__(self, config: ServerConfig, engine: Engine, images: ServerImages, redact: Redactor) -> None:
         self.config = config
         self._engine = engine
         self._images = images
