@@ -16,6 +16,7 @@ from pathlib import Path
 
 from benchmarks.speed import beside_mcpbr, scale, shipping
 from benchmarks.speed.measuring import ROOT, minimal_environment, say
+from benchmarks.speed.profile import profile
 from benchmarks.speed.rig import Rig
 
 WITH_THE_RIG = {"live": beside_mcpbr.live, "replayed": beside_mcpbr.replayed, "help": beside_mcpbr.help_text}
@@ -26,12 +27,12 @@ ALONE = {
     "growth": scale.growth,
 }
 TABLE = [*WITH_THE_RIG, *ALONE]
-OTHERS = ["checks", "gate", "replay", "report_page", "hosted"]
+OTHERS = ["checks", "gate", "replay", "report_page", "hosted", "commands"]
 
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)
-    names = f"rows ({', '.join(TABLE)}; by default all) or other benchmarks ({', '.join(OTHERS)})"
+    names = f"rows ({', '.join(TABLE)}; by default all) or other benchmarks (profile, {', '.join(OTHERS)})"
     parser.add_argument("names", nargs="*", metavar="NAME", help=names)
     parser.add_argument(
         "--rig", type=Path, default=os.environ.get("MCPBR_RIG"), help="runs mcpbr offline [MCPBR_RIG]"
@@ -40,12 +41,11 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--work", type=Path, required=True, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     arguments.names = arguments.names or TABLE
-    if unknown := set(arguments.names) - {*TABLE, *OTHERS}:
+    if unknown := set(arguments.names) - {*TABLE, *OTHERS, "profile"}:
         parser.error(f"there is no benchmark `{unknown.pop()}`; name {names}.")
-    if WITH_THE_RIG.keys() & arguments.names and not (arguments.rig and (arguments.rig / "run.sh").is_file()):
-        parser.error(
-            f"{', '.join(WITH_THE_RIG)} need the rig; give its folder with --rig, or name other rows."
-        )
+    with_the_rig = [name for name in arguments.names if name in (*WITH_THE_RIG, "profile")]
+    if with_the_rig and not (arguments.rig and (arguments.rig / "run.sh").is_file()):
+        parser.error(f"the rig is needed for {', '.join(with_the_rig)}; give its folder with --rig.")
     return arguments
 
 
@@ -77,13 +77,17 @@ def _table(names: list[str], rig: Rig, with_peer: bool) -> bool:
 def main() -> int:
     arguments, good = _arguments(), True
     arguments.work.mkdir(parents=True, exist_ok=True)
+    rig = Rig((arguments.rig or Path()).resolve(), arguments.work)
     if names := [name for name in arguments.names if name in TABLE]:
-        rig = Rig((arguments.rig or Path()).resolve(), arguments.work)
         good = _table(names, rig, not arguments.no_peer)
+    if "profile" in arguments.names:
+        with tempfile.TemporaryDirectory(prefix="mcpbr-speed-") as scratch:
+            profile(rig, Path(scratch))
     for name in (name for name in arguments.names if name in OTHERS):
-        say(f"benchmarks/{name}.py")
+        module = "benchmarks.speed.commands" if name == "commands" else f"benchmarks.{name}"
+        say(module)
         settings = {key: value for key, value in os.environ.items() if key.startswith("MCPBR_")}
-        command = [sys.executable, "-m", f"benchmarks.{name}"]
+        command = [sys.executable, "-m", module]
         good &= subprocess.call(command, cwd=ROOT, env=minimal_environment(settings)) == 0
     return 0 if good else 1
 

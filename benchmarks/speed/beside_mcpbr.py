@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.speed import toy
 from benchmarks.speed.floor import time_the_floor
 from benchmarks.speed.measuring import PRODUCT, Row, faster, medians, require, say, seconds, timed
-from benchmarks.speed.rig import BUGS, Rig, require_solved
+from benchmarks.speed.rig import BUGS, Rig
 from mcpbr_action.demo.model import ScriptedModel
 
 REPEATS = 3
@@ -19,7 +19,9 @@ def live(rig: Rig, scratch: Path, with_peer: bool) -> Iterator[Row]:
     say(f"Ours and the floor, {BUGS} tasks, {REPEATS} times each")
     with ScriptedModel(toy.policy) as model:
         ours, floor = medians(
-            REPEATS, lambda: _run(root, model, BUGS, "live"), lambda: time_the_floor(rig, BUGS, model)
+            REPEATS,
+            lambda: toy.time_ours(root, model, BUGS, "live"),
+            lambda: time_the_floor(rig, BUGS, model),
         )
     peer = rig.time_the_peer(BUGS) if with_peer else None
 
@@ -32,14 +34,13 @@ def live(rig: Rig, scratch: Path, with_peer: bool) -> Iterator[Row]:
             row, result=f"{row.result}; over the floor, {overhead(ours)} a trial against {overhead(peer)}"
         )
     yield row
+    yield _against_the_floor("The same, against the floor", ours, floor)
+
+
+def _against_the_floor(measure: str, ours: float, floor: float) -> Row:
     result = f"{ours / floor:.2f}x; {seconds(ours - floor)} more in all"
-    yield Row(
-        "The same, against the floor",
-        seconds(ours),
-        f"floor: {seconds(floor)}",
-        result,
-        "1.5x or less",
-        ours / floor <= 1.5,
+    return Row(
+        measure, seconds(ours), f"floor: {seconds(floor)}", result, "1.5x or less", ours / floor <= 1.5
     )
 
 
@@ -47,10 +48,12 @@ def replayed(rig: Rig, scratch: Path, with_peer: bool) -> Iterator[Row]:
     root = toy.create(scratch / "replayed", rig, PULL_REQUEST)
     say(f"Ours, {PULL_REQUEST} tasks: the reference, then its replay")
     with ScriptedModel(toy.policy) as model:
-        _run(root, model, PULL_REQUEST, "reference")
+        reference = toy.time_ours(root, model, PULL_REQUEST, "reference")
+        floor = time_the_floor(rig, PULL_REQUEST, model)
         model.requests.clear()
-        ours = _run(root, model, PULL_REQUEST, "replay", "--baseline-results=reference")
+        ours = toy.time_ours(root, model, PULL_REQUEST, "replay", "--baseline-results=reference")
         require(not model.requests, "the replay called the model")
+    yield _against_the_floor(f"{PULL_REQUEST} tasks, both arms, against the floor", reference, floor)
     peer = rig.time_the_peer(PULL_REQUEST) if with_peer else None
     row = faster(f"A fully replayed pull request, {PULL_REQUEST} tasks", ours, peer, 20)
     yield replace(row, ours=f"{row.ours}, or {ours / PULL_REQUEST:.2f} s a task")
@@ -64,9 +67,3 @@ def help_text(rig: Rig, scratch: Path, with_peer: bool) -> Iterator[Row]:
     )
     ours, *peer = medians(5, *sides)
     yield faster("`--help`", ours, peer[0] if peer else None, 5)
-
-
-def _run(root: Path, model: ScriptedModel, count: int, folder: str, *flags: str) -> float:
-    cost = timed([PRODUCT, "run", f"--output-dir={folder}", *flags], root, model.environ)
-    require_solved(root / folder / "results.json", count)
-    return cost.seconds

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import yaml
 
-from benchmarks.speed.rig import FIXED_WITHOUT_THE_SERVER, IMAGE, Rig
+from benchmarks.speed.measuring import PRODUCT, timed
+from benchmarks.speed.rig import FIXED_WITHOUT_THE_SERVER, IMAGE, Rig, require_solved
 from mcpbr_action.core.base import Json
+from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Request, call, say
 from mcpbr_action.verify.swebench.instance import END, START
 
@@ -35,6 +37,12 @@ def create(root: Path, rig: Rig, count: int) -> Path:
     rows = (row | columns | {"eval_script": eval_script(row)} for row in rig.rows(count))
     (root / "tasks.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
     return root
+
+
+def time_ours(root: Path, model: ScriptedModel, count: int, folder: str, *flags: str) -> float:
+    cost = timed([PRODUCT, "run", f"--output-dir={folder}", *flags], root, model.environ)
+    require_solved(root / folder / "results.json", count)
+    return cost.seconds
 
 
 def eval_script(row: Json) -> str:
