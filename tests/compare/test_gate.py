@@ -96,17 +96,13 @@ def test_a_replay_that_was_graded_differently_counts_and_is_also_run_live():
 
 
 @pytest.mark.parametrize("name", ["added", "edited"])
-@pytest.mark.parametrize(
-    ("retried", "tally", "kinds"), [("-", "0 of 3", ["scenario"]), ("-+", "1 of 3", []), ("!", "0 of 1", [])]
-)
-def test_a_new_or_edited_scenario_fails_the_run_once_it_keeps_failing(name, retried, tally, kinds):
-    reference = run_of({"edited": "+++", "known": "---"})
-    run = run_of({name: "-", "known": "-", "added-benchmark-task": "-"})
+def test_a_new_or_edited_scenario_that_fails_is_no_regression(name):
+    reference, run = run_of({"edited": "+++", "known": "---"}), run_of({name: "-", "known": "-"})
     run.tasks[0].fingerprint = "another"
     run.tasks[0].must_pass = run.tasks[1].must_pass = True
-    settle(FollowUp(run, reference), run, {name: retried})
-    assert [str(task.mcp.tally) for task in run.tasks] == [tally, "0 of 1", "0 of 1"]
-    assert [problem.kind for problem in conclude(run, reference, 0).problems] == kinds
+    assert FollowUp(run, reference).for_the_verdict() == []
+    concluded = conclude(run, reference, 0)
+    assert (concluded.verdict, [task.instance_id for task in concluded.failed_scenarios]) == ("pass", [name])
 
 
 def test_a_changed_task_or_model_is_not_compared():

@@ -176,9 +176,9 @@ def test_a_report_that_just_fits_is_whole():
     assert "Shortened" in render_summary(regressed_run(), limit=size - 1)
 
 
-def test_a_new_scenario_that_failed_too_few_times_is_a_partial_result():
-    added = make_task("added", "Fp")
+def test_a_new_scenario_that_fails_is_a_partial_result():
+    added = make_task("added", "F")
     added.must_pass = True
     text = page(make_run([make_task("a"), added], [make_change("a"), make_change("added", "new")])).text
     assert text.startswith("☑️")
-    assert "Not confirmed: the scenario added, which is new or edited, passed 1 of 2. 1 test fails." in text
+    assert "The scenario added fails, and being new or edited has nothing to be compared with." in text

@@ -270,13 +270,9 @@ def test_a_word_of_our_own_formats_is_not_masked_whatever_its_variable_is_called
     assert (trial.outcome, read_transcript(depot.root / "out", trial).answer) == ("passed", f"It is {shown}.")
 
 
-def test_a_new_scenario_that_keeps_failing_fails_a_run_that_has_a_reference(depot):
+def test_a_new_scenario_that_fails_is_shown_but_is_no_regression(depot):
     depot.others = [{"id": "old", "prompt": "Any bolts?", "rubric": [{"must_call": "stock_level"}]}]
     assert depot.run([{"must_call": "stock_level"}], out="main").verdict == "pass"
     run = depot.run([{"must_call": "find_supplier"}], "--baseline-results=main", id="new")
-    assert (run.exit_code, run.problems[0].title, str(run.tasks[0].mcp.tally)) == (
-        1,
-        "1 scenario failed",
-        "0 of 3",
-    )
-    assert run.problems[0].detail.startswith("`new`: `find_supplier` was never called")
+    assert (run.exit_code, str(run.tasks[0].mcp.tally)) == (0, "0 of 1")
+    assert "has nothing to be compared with" in (depot.root / "out/summary.md").read_text()

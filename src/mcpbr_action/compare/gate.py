@@ -7,7 +7,7 @@ from mcpbr_action.compare.streaks import Streak, failing_streaks, noise_of, pass
 from mcpbr_action.compare.totals import tool_totals, totals
 from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.record import MCPBR, Change, Comparison, Metadata, Run, TaskChange, TaskResult, Totals
-from mcpbr_action.core.trial import NO_FLUKE, Tally, Trial
+from mcpbr_action.core.trial import Tally, Trial
 
 # What must be equal for a difference between two runs to be the server's doing.
 _CONDITIONS_IN_MCPBR = ("model", "agent_harness")
@@ -90,7 +90,6 @@ class Gate:
                 self._lost_its_score(task)
                 or (regraded and not any(trial.confirming for trial in trials))
                 or (self._fails_since_a_result_changed(task) and len(trials) < _TRIALS_AFTER_A_CHANGED_RESULT)
-                or self._is_an_unconfirmed_new_failure(task)
             ):
                 counts[task.instance_id] = counts.get(task.instance_id) or 1
         return counts
@@ -156,12 +155,6 @@ class Gate:
         if not (before and before.rate > 0.5 and now.total and not now.passed):
             return False
         return any(cause.kind in ("result", "grade") and not cause.volatile for cause in causes)
-
-    def _is_an_unconfirmed_new_failure(self, task: TaskResult) -> bool:
-        """A new or edited scenario has no earlier result to go by, so its failure only has to repeat."""
-        is_new = bool(self._tallies) and task.instance_id not in self.comparable
-        now = task.served.tally
-        return task.must_pass and is_new and not now.passed and 0 < now.failed < NO_FLUKE
 
     def _change(self, task: TaskResult, failing: dict[str, Streak], passing: dict[str, Streak]) -> TaskChange:
         task_id, served, evidence = task.instance_id, task.served, self._evidence(task)

@@ -88,8 +88,7 @@ def _decline(run: Run) -> Iterator[Problem]:
 
 
 def _failed_scenarios(run: Run) -> Iterator[Problem]:
-    # Where the gate applies, one miss fails nothing.
-    failed = [task for task in run.failed_scenarios if task.served.keeps_failing or not run.compared]
+    failed = [] if run.compared else run.failed_scenarios
     for number, task in enumerate(failed):
         trial = task.served.telling_trial
         assert trial

@@ -164,10 +164,6 @@ class ArmResult(Record):
     def tally(self) -> Tally:
         return Tally.of(self.trials)
 
-    @property
-    def keeps_failing(self) -> bool:
-        return not self.tally.passed and self.tally.failed >= NO_FLUKE
-
     @computed_field
     @property
     def outcome(self) -> Outcome:

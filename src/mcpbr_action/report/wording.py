@@ -96,10 +96,8 @@ def open_questions(run: Run) -> list[Phrase]:
         if found and task.instance_id in waiting:
             said.append(Phrase(code(task.instance_id), " needs a live run. ", first_difference(found)))
     for task in run.failed_scenarios if run.compared else []:
-        if not task.served.keeps_failing:
-            counts = f", which is new or edited, passed {task.served.tally}. "
-            why = prose(arm_reason(task.mcp))
-            said.append(Phrase("Not confirmed: the scenario ", code(task.instance_id), counts, why))
+        alone = " fails, and being new or edited has nothing to be compared with. "
+        said.append(Phrase("The scenario ", code(task.instance_id), alone, prose(arm_reason(task.mcp))))
     if run.comparison:
         for change in run.comparison.having("suspected"):
             if change.now.total and change.task_id not in waiting:
