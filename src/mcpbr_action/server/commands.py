@@ -9,6 +9,7 @@ from mcpbr_action.core.containers import CommandResult
 from mcpbr_action.core.errors import ServerFault
 from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.core.text import clip, fill
+from mcpbr_action.server.outages import fault_or_outage
 
 _LOG_CHARACTERS = 20_000
 
@@ -37,7 +38,7 @@ async def build(run: Run, config: ServerConfig, values: dict[str, str], redact: 
             f"The server's build did not finish within {seconds:g} s (`build_timeout_ms`).", log
         )
     if result.exit_code != 0:
-        raise ServerFault(f"The server's build exited with status {result.exit_code}.", log)
+        raise fault_or_outage(f"The server's build exited with status {result.exit_code}.", log)
 
 
 async def set_up(

@@ -15,6 +15,7 @@ from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.core.task import Task
 from mcpbr_action.core.text import one_line
 from mcpbr_action.server.commands import build
+from mcpbr_action.server.outages import fault_or_outage
 from mcpbr_action.server.project import hidden_from_server
 
 PROJECT = "/mcpbr-server"
@@ -102,7 +103,7 @@ class ServerImages:
         try:
             image = await self._engine.image(base.image)
         except BuildFailed as failure:
-            raise ServerFault(self._redact(str(failure)), self._redact(failure.log)) from None
+            raise fault_or_outage(self._redact(str(failure)), self._redact(failure.log)) from None
         environment = replace(base, image=image, workdir=PROJECT, network=self._build_network)
         async with self._engine.sandbox(environment) as builder:
             await builder.upload(self._root, PROJECT, self._leave_out)

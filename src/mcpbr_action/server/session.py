@@ -23,6 +23,7 @@ from mcpbr_action.core.text import one_line, well_formed
 from mcpbr_action.core.transcript import ToolResult
 from mcpbr_action.server.link import MAX_MESSAGE_BYTES, TOO_LARGE, Link
 from mcpbr_action.server.listing import Listing
+from mcpbr_action.server.outages import fault_or_outage
 from mcpbr_action.server.results import convert, refusal
 
 Handshake = Literal["auto", "legacy"]
@@ -149,7 +150,9 @@ class Session:
         if isinstance(cause, InfraError):
             return cause
         what = one_line(self._redact(describe(cause)), 300).rstrip(".")
-        return ServerFault(f"The server {what} {self._redact(when)}.", self.stderr)
+        # `npx` and `uvx` download the server before it starts.
+        blame = ServerFault if self.handshake else fault_or_outage
+        return blame(f"The server {what} {self._redact(when)}.", self.stderr)
 
 
 class Connector:

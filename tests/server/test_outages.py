@@ -1,0 +1,53 @@
+"""The real package managers, against a registry on loopback that is down or lacks the package."""
+
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from mcpbr_action.core.errors import InfraError, ServerFault
+
+pytestmark = pytest.mark.anyio
+
+INSTALLS = {
+    "npm": "npm install --fetch-retries 0 --registry {url} a-package",
+    "uv": "uv venv -q && UV_HTTP_RETRIES=0 uv pip install --default-index {url} a-package",
+}
+
+
+@pytest.fixture
+def registry():
+    class Refusing(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(int(self.path.split("/")[1]))
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Refusing) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        yield lambda status: f"http://127.0.0.1:{server.server_port}/{status}/"
+        server.shutdown()
+
+
+@pytest.mark.parametrize("install", INSTALLS.values(), ids=INSTALLS)
+@pytest.mark.parametrize(("status", "kind"), [(503, InfraError), (404, ServerFault)])
+async def test_a_build_is_blamed_for_a_missing_package_and_not_for_an_outage(
+    serve, registry, install, status, kind
+):
+    server = serve(build=install.format(url=registry(status)), network="host")
+    with pytest.raises(kind, match="build exited with status"):
+        await server.prepare()
+
+
+async def test_nor_is_a_dockerfile(serve, registry, project, runner_image):
+    install = INSTALLS["npm"].format(url=registry(503))
+    (project / "Dockerfile").write_text(f"FROM {runner_image}\nWORKDIR /app\nRUN {install}\n")
+    with pytest.raises(InfraError, match="a package registry did not answer"):
+        await serve(dockerfile="Dockerfile", network="host").prepare()
+
+
+async def test_nor_is_a_server_that_npx_cannot_download(serve, registry):
+    args = ["--fetch-retries", "0", "--registry", registry(503), "-y", "a-package"]
+    with pytest.raises(InfraError, match="at start-up, because a package registry did not answer"):
+        await serve(command="npx", args=args, network="host").prepare()
