@@ -5,6 +5,7 @@
 
 cd "$root" || exit
 PATH=$tool_path:$PATH
+act=act=0.2.87
 
 find_python() {
     local python
@@ -53,16 +54,16 @@ conda_tools() {
 
 # act, and what the stand-in for GitHub needs.
 setup_act() {
+    conda_tools "$act"
     setup_python dev
-    conda_tools act=0.2.87
     need git git
     need npm npm
 }
 
 # Everything that the linters and the tests run, apart from Docker.
 setup_dev() {
+    conda_tools "$act" actionlint shellcheck
     setup_act
-    conda_tools actionlint shellcheck
     have google-chrome || need chromium chromium
 }
 
