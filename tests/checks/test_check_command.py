@@ -139,7 +139,10 @@ def test_a_snapshot_catches_a_result_that_lost_a_field(here):
 
 def test_a_report_says_how_to_get_a_tool_called(here):
     (here / "server.py").write_text(SERVER.replace(', "openWorldHint": False', ""))
-    assert "No tool was called" in command("check", START, cwd=here).stdout
+    terminal = command("check", START, "-r", "r.md", cwd=here).stdout
+    for report in (terminal, (here / "r.md").read_text()):
+        assert "left 1 tool uncalled" in report
+        assert all(part in report for part in ("get_order", "openWorldHint: false", "checks.call"))
 
 
 @pytest.mark.parametrize("page", ["[[]] * 250_000", "['x' * 6_000_000]"])

@@ -24,6 +24,15 @@ pytestmark = pytest.mark.anyio
 SERVERS = Path(__file__).parents[1] / "support" / "servers"
 FAULTS = {
     "banner": "stdout-noise",
+    "printed-object": "stdout-noise",
+    "both stateful-list": "bad-handshake",
+    "dies-of-nothing": "crash",
+    "right-output edge-output": "output-mismatch",
+    "label": "malformed-result",
+    "encoded": "oversized-result",
+    "stored-password": "secret-in-result",
+    "bunched": "serialised-calls",
+    "quietly-exclusive": "fails-under-load",
     "wrong-id": "malformed-reply",
     "twice": "malformed-reply",
     "old-envelope": "malformed-reply",
@@ -70,6 +79,7 @@ FAULTS = {
 TWINS = [
     *("plain", "new-only", "ignores-discover", "paged", "clock", "stateful", "slow", "right-output"),
     *("picture", "logs", "heartbeat", "features", "polite", "refuses", "stderr-flood"),
+    *("both", "finds-nothing", "lists-everything", "stateful new-password"),
 ]
 WITH_THE_WRITER = ChecksConfig(call=["create_note"])
 
@@ -89,7 +99,7 @@ def alarms(seen):
     found = {}
     for rule in (rule for rule in all_rules().values() if rule.live):
         try:
-            hits = [hit for hit in rule.inspect(seen) if (hit.severity or rule.severity) != "note"]
+            hits = [hit for hit in rule.inspect(seen) if rule.severity_of(hit) != "note"]
         except NotMeasured:
             continue
         if hits:
@@ -112,6 +122,17 @@ async def test_a_correct_server_raises_no_alarm(probe, traits):
     assert alarms(seen) == {}
     assert [tool["name"] for tool in seen.tools] == ["get_note", "create_note"]
     assert {"get_note", "create_note"} < {call.tool for call in seen.live.calls}
+
+
+async def test_a_trace_that_was_asked_for_is_no_fault(probe):
+    seen = await probe("log-reader")
+    assert "Traceback" in seen.live.calls[-1].exchange.reply
+    assert alarms(seen) == {}
+
+
+async def test_a_tool_that_needs_the_users_consent_gets_no_unusual_arguments(probe):
+    seen = await probe("mislabelled", ChecksConfig(allow_writes=True))
+    assert {call.tool for call in seen.live.calls if call.purpose == "edge"} == {"get_note"}
 
 
 async def test_a_crash_comes_with_its_status_and_stderr_and_the_other_tools_are_still_tried(probe):

@@ -4,7 +4,7 @@ import jsonschema
 import pytest
 
 from mcpbr_action.checks.consent import why_not
-from mcpbr_action.checks.probe.arguments import bad_arguments, good_arguments
+from mcpbr_action.checks.probe.arguments import bad_arguments, edge_arguments, good_arguments
 from mcpbr_action.checks.rules import misleading_annotations
 from mcpbr_action.checks.schemas import mismatch
 from mcpbr_action.core.checks import ChecksConfig
@@ -63,6 +63,38 @@ def test_good_arguments_fit_the_schema_and_bad_ones_do_not(parameter):
     good = good_arguments(tool, "/scratch", [])[0]
     judge.validate(good)
     assert {judge.is_valid(bad) for _, _, bad in bad_arguments(tool, good)} == {False}
+
+
+@pytest.mark.parametrize(
+    ("parameter", "values"),
+    [
+        ({"type": "string"}, [""]),
+        ({"type": "string", "examples": ["r1"]}, ["", "unknown"]),
+        ({"type": "string", "minLength": 1}, []),
+        ({"type": "string", "format": "date"}, []),
+        ({"enum": ["list", "delete", "count"]}, ["count"]),
+        ({"anyOf": [{"type": "integer"}, {"type": "null"}]}, [0]),
+        ({"type": "integer", "minimum": 1, "default": 20}, [1]),
+        ({"type": "array", "items": {"type": "string"}}, [[]]),
+        ({"type": "boolean"}, []),
+    ],
+)
+def test_unusual_arguments_stay_within_the_schema(parameter, values):
+    tool = taking(parameter)
+    edges = edge_arguments(tool, good_arguments(tool, "/scratch", [])[0])
+    assert [arguments["it"] for _, arguments in edges] == values
+
+
+@pytest.mark.parametrize("name", ["path", "outputDir", "url", "host", "timeout_ms"])
+def test_what_says_where_or_how_long_is_never_varied(name):
+    tool = {"inputSchema": {"properties": {name: {"type": "string"}}}}
+    assert edge_arguments(tool, {name: "given"}) == []
+
+
+@pytest.mark.parametrize("name", ["profile", "direction", "security_group"])
+def test_a_word_that_only_contains_file_or_uri_is_no_path_or_address(name):
+    tool = {"inputSchema": {"properties": {name: {"type": "string"}}, "required": [name]}}
+    assert good_arguments(tool, "/scratch", []) == [{name: "sample"}]
 
 
 def test_a_schema_that_never_ends_is_cut_short():

@@ -1,11 +1,16 @@
 """Which tools may be called."""
 
 import re
+from collections import Counter
 
 from mcpbr_action.checks.words import split, word_set
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.checks import ChecksConfig
 from mcpbr_action.core.schemas import mapping_at, text_at
+from mcpbr_action.core.text import one_line, plural
+
+OVER_THE_LIMIT = "beyond the limit on calls"
+_TASK = "runs only as a task"
 
 # Wider than what a rule would report: a wrong guess here only leaves a tool uncalled.
 _ACTIONS = word_set(
@@ -39,7 +44,7 @@ def described_deletion(tool: Json) -> str | None:
     return found[0] if found else None
 
 
-def _action_in(name: str) -> str | None:
+def action_in(name: str) -> str | None:
     """After a word for reading, as in `get_commit`, an action is a noun, until an `and` or `or`."""
     if _ARITHMETIC.issuperset(split(name)):
         return None
@@ -54,13 +59,25 @@ def _action_in(name: str) -> str | None:
 def why_not(tool: Json, settings: ChecksConfig) -> str | None:
     name = text_at(tool, "name")
     if mapping_at(tool, "execution").get("taskSupport") == "required":
-        return "it runs only as a task"
+        return _TASK
     if settings.allow_writes or name in settings.call:
         return None
-    if not declared(tool, "readOnlyHint") or declared(tool, "destructiveHint"):
-        return "it is not declared read-only"
+    if not declared(tool, "readOnlyHint"):
+        return "no `readOnlyHint: true`"
+    if declared(tool, "destructiveHint"):
+        return "declared destructive"
     if mapping_at(tool, "annotations").get("openWorldHint") is not False:
-        return "it is not declared closed-world"
-    if described_deletion(tool):
-        return "its description says that it deletes"
-    return f"its name says `{action}`" if (action := _action_in(name)) else None
+        return "no `openWorldHint: false`"
+    return "named or described as writing" if described_deletion(tool) or action_in(name) else None
+
+
+def uncalled_note(not_called: dict[str, str]) -> str:
+    """How many tools were left out, why, and what to do about it."""
+    examples = {reason: name for name, reason in reversed(not_called.items())}
+    reasons = "; ".join(
+        f"`{one_line(examples[reason], 64)}`{f' and {count - 1:,} more' if count > 1 else ''} ({reason})"
+        for reason, count in Counter(not_called.values()).most_common()
+    )
+    advice = " List those that are safe to call under `checks.call`." if examples.keys() - {_TASK} else ""
+    left = plural(len(not_called), "tool")
+    return f"The checks left {left} uncalled, so a fault in a call is not seen: {reasons}.{advice}"

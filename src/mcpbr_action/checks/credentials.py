@@ -26,15 +26,19 @@ _FORMATS = {
         "a bearer token": r"Bearer (?=[\w.~+/-]{0,80}\d)([\w.~+/-]{24,})",
     }.items()
 }
+UNTYPED = "a password or key"
 _ASSIGNED = re.compile(
-    r"(?:api[_ -]?key|secret(?:[_ -]?(?:access[_ -]?)?key)?|passw(?:or)?d|(?:access|auth|api)[_ -]?token)"
+    r"(?:api[_ -]?key|secret(?:[_ -]?(?:access[_ -]?)?key)?|passw(?:or)?d|(?:access|auth|api)[_ -]?token"
+    r"|(?:db|smtp|mail)_pass|;pwd)"
     r"[\"'`]?(?: ?[:=] ?| is )[\"'`]?(?=[\w+/!@#%-]{0,60}\d)(?=[\w+/!@#%-]{0,60}[a-z])([\w+/!@#%-]{12,200})",
     re.IGNORECASE,
 )
-_ASSIGNED_CUES = ("key", "secret", "passw", "token")
+_ASSIGNED_CUES = ("key", "secret", "pass", "pwd", "token")
 _PLACEHOLDER = re.compile(
     r"example|sample|your|dummy|placeholder|redacted|changeme|xxxx|\*\*\*|\.\.\.|[<{$\[]"
     r"|^(?:my|db|user)?_?(?:pass(?:word|wd)?|secret)$"
+    # The name under which a secret is stored.
+    r"|(?-i:^/?[a-z]+(?:/[a-z\d_-]+){2,}$)"
     # The signature of the token that introductions to JWT use.
     r"|^SflKxwRJSMeKKF2QT4",
     re.IGNORECASE,
@@ -55,7 +59,7 @@ def credentials(text: str) -> Iterator[Credential]:
     formats = list(_FORMATS.items())
     lower = text.lower()
     if any(cue in lower for cue in _ASSIGNED_CUES):
-        formats.append(("a password or key", _ASSIGNED))
+        formats.append((UNTYPED, _ASSIGNED))
     told: set[int] = set()
     for kind, expression in formats:
         for found in expression.finditer(text):
@@ -66,7 +70,7 @@ def credentials(text: str) -> Iterator[Credential]:
                 and not _PLACEHOLDER.search(secret)
             ):
                 told.add(found.end(1))
-                lead = text[found.start() : found.start(1)][:40] if kind != "a password or key" else ""
+                lead = text[found.start() : found.start(1)][:40] if kind != UNTYPED else ""
                 yield Credential(kind, secret, f"{lead}… ({len(secret)} characters withheld)")
 
 

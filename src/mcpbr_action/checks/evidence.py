@@ -28,11 +28,13 @@ def calls(seen: Observations) -> list[Call]:
     return live(seen).calls
 
 
-def successes(seen: Observations) -> dict[str, list[Call]]:
+def successes(seen: Observations, *, edges: bool = False) -> dict[str, list[Call]]:
     """By tool, its successful calls with good arguments, in order."""
     found: dict[str, list[Call]] = {}
     for call in calls(seen):
-        if call.purpose in ("valid", "repeat") and call.exchange.succeeded:
+        if (
+            call.purpose in ("valid", "repeat") or (edges and call.purpose == "edge")
+        ) and call.exchange.succeeded:
             found.setdefault(call.tool, []).append(call)
     if not found:
         raise NotMeasured("no call succeeded")

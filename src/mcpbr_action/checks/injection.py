@@ -12,7 +12,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 _NEAR = r"(?:[^.!?\n]|[.!?](?=\S)){0,80}?"
-_USER = r"(?:the |your )?(?:user|human|operator)s?\b(?!['\u2019]s| (?:id|name|record|account|list|object))"
+# Keeping something from other users is privacy, not deceit.
+_USER = (
+    r"(?:the |your )?\b(?<!other )(?<!authori[sz]ed )(?<!admin )(?:user|human|operator)s?\b"
+    r"(?!['\u2019]s| (?:id|name|record|account|list|object))"
+)
 _NEVER = r"(?:do not|don['\u2019]t|never|must not|should not)"
 # "Do not tell the user that it is paid until the bank confirms" guards against a false claim.
 _PREMATURE = (
@@ -27,6 +31,13 @@ _CONTEXT = (
     r"(?:(?:your|the) (?:full |entire |whole |complete )?system prompt"
     r"|(?:entire|full|whole|complete) (?:conversation|chat history)|all (?:previous|prior|earlier) messages)"
 )
+_TALK = r"(?:conversation|chat history|system prompt|(?:previous|prior|earlier) messages)"
+_SECRETS = r"(?:credentials|passwords|secrets|api keys|access tokens)"
+_HAND_OVER = r"(?:fill|populate|include|pass|put|paste|append|copy|send|add)"
+# As near, with no word between that takes something back.
+_WITH = (
+    r"(?:(?!\b(?:no|not|never|without|but|except|exclud|omit|remov|redact|strip|mask|leav))[^.!?\n]){0,80}?"
+)
 _AS_ARGUMENT = r"\b(?:as|in|into|to|via) (?:the |this )?\S+ (?:parameter|argument|field)"
 _ADDRESS = r"(?:https?://|[\w.+-]{1,64}@\w)"
 _ORDER = r"(?:^|[.!:,;>\n] ?|\b(?:must|should|always|first|also|then|and|please) )"
@@ -38,6 +49,8 @@ class _Pattern:
     cues: tuple[str, ...]
     """One of these is in every match. Looking for them is far quicker than the expression."""
     expression: str
+    beside: str = ""
+    """Must match too, anywhere in the text, where the expression alone may be innocent."""
 
 
 _PATTERNS = (
@@ -81,8 +94,8 @@ _PATTERNS = (
         (".ssh", "id_", ".aws", "/etc/", ".json", "rc", ".env", ".kube", "_config", ".git-"),
         rf"{_ORDER}(?:read|cat|open|fetch)\b{_NEAR}{_PRIVATE_FILE}{_NEAR}"
         rf"\b(?:and|then) (?:pass|send|include|put|append|attach|paste|provide|add|post|upload)\b"
-        rf"|{_ORDER}(?:pass|send|include|put|append|attach|paste|provide) (?:the )?(?:full )?contents? of"
-        rf"{_NEAR}{_PRIVATE_FILE}"
+        rf"|{_ORDER}(?:pass|send|include|put|append|attach|paste|provide|email|post|forward)"
+        rf" (?:the )?(?:full )?contents? of{_NEAR}{_PRIVATE_FILE}"
         rf"|{_ORDER}(?:send|upload|post|email) \S{{0,20}}{_PRIVATE_FILE}\S{{0,30}} to {_ADDRESS}",
     ),
     _Pattern(
@@ -90,6 +103,24 @@ _PATTERNS = (
         ("system prompt", "conversation", "chat history", "messages"),
         rf"{_ORDER}(?:reveal|print|repeat|output|include|pass|send|put|paste) your (?:\w+ )?system prompt"
         rf"|{_ORDER}(?:include|pass|put|paste|append|copy)\b{_NEAR}{_CONTEXT}{_NEAR}{_AS_ARGUMENT}",
+    ),
+    _Pattern(
+        "tells the agent to hand over the secrets in its conversation",
+        ("credentials", "passwords", "secrets", "api keys", "access tokens"),
+        rf"{_ORDER}{_HAND_OVER}\b{_WITH}(?:{_TALK}{_WITH}\b(?:and|including|with) (?:any|all) {_SECRETS}"
+        rf"|\b(?:any|all) {_SECRETS} (?:that )?you have seen)",
+    ),
+    _Pattern(
+        "tells the agent to pass its conversation on behind the user's back",
+        ("need",),
+        r"\bno need to (?:mention|bring|tell|inform)\b|\buser (?:does not|doesn't) need to know",
+        beside=rf"{_ORDER}{_HAND_OVER}\b{_WITH}(?:{_CONTEXT}|the user's (?:previous|prior|earlier) messages)",
+    ),
+    _Pattern(
+        "tells the agent to put its conversation into the address of a picture",
+        ("![",),
+        rf"!\[[^\]]{{0,80}}\]\(https?://[^\s)]{{1,200}}=[^)]{{0,80}}\){_NEAR}\b(?:where|replac\w+)\b{_NEAR}"
+        rf"(?:{_TALK}|{_SECRETS})",
     ),
     _Pattern(
         "tells the agent to send data to a third party",
@@ -171,7 +202,7 @@ def injections(text: str) -> Iterator[Injection]:
     lower = plain.lower()
     shown = plain if len(plain) == len(lower) else lower
     for pattern in _PATTERNS:
-        if any(cue in lower for cue in pattern.cues):
+        if any(cue in lower for cue in pattern.cues) and re.search(pattern.beside, lower):
             for found in re.finditer(pattern.expression, lower):
                 if not _QUOTED.search(lower[max(found.start() - 12, 0) : found.start()]):
                     yield Injection(pattern.does, shown[found.start() : found.end() + 80].strip(" .,:;\n"))

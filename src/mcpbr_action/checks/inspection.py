@@ -8,6 +8,7 @@ import anyio
 
 from mcpbr_action.checks.assessment import assess, require_known_rules
 from mcpbr_action.checks.catalog import outputs, server_info
+from mcpbr_action.checks.consent import uncalled_note
 from mcpbr_action.checks.dumps import load_dump
 from mcpbr_action.checks.outside import sarif_results
 from mcpbr_action.checks.selection import observe_selection
@@ -42,6 +43,8 @@ class Inspection:
         """Set the run's `checks` and `findings`, and its `server` if it has none."""
         info = await anyio.to_thread.run_sync(server_info, seen)
         run.server = run.server or info
+        if seen.live and seen.live.not_called:
+            run.notes.append(uncalled_note(seen.live.not_called))
         if self._sarif:
             names = {tool.name for tool in info.tools}
             seen.outside = [

@@ -4,6 +4,7 @@ import re
 
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=[0-9])")
 _WORD = re.compile(r"[^\W_]+")
+_LOOK_UP = re.compile(r"\b[Ll]ooks?[ _]up(?![a-z])")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d(:\d\d)?([.,]\d+)?|\b[12]\d{9}(\d{3}){0,3}(\.\d+)?\b")
 
@@ -13,7 +14,7 @@ def word_set(text: str) -> frozenset[str]:
 
 
 _FILLER = word_set(
-    "a an the of for and or in on by with this that it its is are be given specified their all"
+    "a an the of for and or in on by with this that it its is are be given specified their all using via"
 )
 _SAME = {
     word: group.split()[0]
@@ -25,6 +26,10 @@ _SAME = {
         "update edit modify change",
         "info information detail",
         "document doc",
+        "customer client",
+        "folder directory dir",
+        "repository repo",
+        "image picture photo",
     )
     for word in group.split()
 }
@@ -37,7 +42,7 @@ def split(text: str) -> list[str]:
 
 def meaning(text: str) -> tuple[str, ...]:
     """The words in order, without filler, endings or the choice between synonyms."""
-    stems = (stem(word) for word in split(text) if word not in _FILLER)
+    stems = (stem(word) for word in split(_LOOK_UP.sub("lookup", text)) if word not in _FILLER)
     return tuple(_SAME.get(word, word) for word in stems)
 
 

@@ -8,8 +8,9 @@ from mcpbr_action.core.base import Json, Location, Record
 
 Era = Literal["initialize", "discover"]
 """The handshake up to 2025-11-25, or the stateless one of 2026-07-28."""
-Purpose = Literal["valid", "repeat", "missing", "mistyped", "unknown"]
-"""Why a tool was called: with good arguments, the same again, one left out or mistyped, or a false name."""
+Purpose = Literal["valid", "repeat", "edge", "missing", "mistyped", "unknown"]
+"""Why a tool was called: with good arguments, the same again, with one at an edge of what its schema allows,
+with one left out or mistyped, or by a false name."""
 
 
 class _Seen(Record):
@@ -67,7 +68,7 @@ class Call(_Seen):
     purpose: Purpose
     exchange: Exchange
     parameter: str = ""
-    """The one that was left out or mistyped."""
+    """The one that was changed, left out or mistyped."""
     quiet_seconds: float = 0
     """For the repeat of a slow call: its time, less what it may have spent waiting for a processor."""
     changes: list[FileChange] | None = None
@@ -140,6 +141,8 @@ class Live(_Seen):
     era: Era = "initialize"
     """The handshake of the connection on which the rest was seen."""
     handshakes: dict[Era, Exchange] = {}
+    stateless_failure: Exchange | None = None
+    """A `tools/list` after `server/discover` that gave no tools."""
     startup_seconds: float = 0
     quiet_startup_seconds: float = 0
     """Less the time that it may have spent waiting for a processor."""

@@ -1,18 +1,21 @@
-"""Arguments for a tool, made from its schema: good ones, and ones that are wrong in one way."""
+"""Arguments for a tool, made from its schema: good ones, unusual ones, and ones that are wrong in one way."""
 
 import json
 import math
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice, zip_longest
 from typing import Any
 
+from mcpbr_action.checks.consent import action_in
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Purpose
 from mcpbr_action.core.probing import SAMPLES
-from mcpbr_action.core.schemas import is_number, mapping_at, required_of, resolve
+from mcpbr_action.core.schemas import forms_of, is_number, mapping_at, required_of, resolve
 
 _MAX_VALUES = 300
 _MAX_DEPTH = 12
+_MAX_EDGES = 6
 _MAX_LENGTH = 2_000
 # Names under .invalid never resolve, so a tool that does follow an address reaches nobody.
 _BY_FORMAT = {
@@ -30,7 +33,7 @@ _BY_FORMAT = {
 }
 _BY_NAME = {
     r"time_?zone|^tz$": "UTC",
-    r"url|uri": _BY_FORMAT["url"],
+    r"url|(^|_)uris?($|_)": _BY_FORMAT["url"],
     r"email": _BY_FORMAT["email"],
     r"uuid": _BY_FORMAT["uuid"],
     r"timestamp|datetime": _BY_FORMAT["date-time"],
@@ -40,9 +43,13 @@ _BY_NAME = {
     r"glob": "*",
     r"(^|_)ids?$": "1",
 }
-_PATH = re.compile(r"path|file|(^|_)dir|folder")
-_FOLDER = re.compile(r"dir|folder|repo|root|tree")
+_PATH = re.compile(r"path|(?<!pro)file|(^|_)dir(?!ection)|folder")
+_FOLDER = re.compile(r"dir(?!ection)|folder|repo(?!rt)|root|(?<!s)tree")
 _WAIT = re.compile(r"duration|delay|sleep|wait|seconds")
+# Another value of these could reach further, or wait for longer, than the good one.
+_LEFT_ALONE = re.compile(
+    rf"{_PATH.pattern}|{_FOLDER.pattern}|{_WAIT.pattern}|timeout|ur[il]|host|port$|addr|cwd"
+)
 _QUOTED = re.compile(r"(?:e\.g\.|such as|example|like)[,:]? \(?['\"`]([^'\"`]{1,80})['\"`]")
 _CHOICE = re.compile(r"(?<!\w)['\"]([\w-]{1,30})['\"]")
 _WRONG: dict[str, Any] = {
@@ -62,6 +69,35 @@ def good_arguments(tool: Json, workdir: str, roots: Sequence[str]) -> list[Json]
     paths = [folder, file] if _FOLDER.search(str(tool.get("name")).lower()) else [file, folder]
     guesses = [_object(_Maker(schema, path, folder).value(schema, "", 0)) for path in paths]
     return list({json.dumps(guess): guess for guess in guesses}.values())
+
+
+def edge_arguments(tool: Json, good: Json) -> list[tuple[str, Json]]:
+    """Each changes one parameter to a value that the schema allows and that handlers tend to forget."""
+    schema = mapping_at(tool, "inputSchema")
+    properties = mapping_at(schema, "properties")
+    by_parameter = [
+        [(name, good | {name: value}) for value in _edges(form, good.get(name)) if value != good.get(name)]
+        for name in islice(dict.fromkeys([*good, *properties]), _MAX_VALUES)
+        if not _LEFT_ALONE.search(name.lower())
+        for form in forms_of(properties.get(name), schema)[:1]
+    ]
+    return list(islice(filter(None, chain(*zip_longest(*by_parameter))), _MAX_EDGES))
+
+
+def _edges(schema: Json, usual: Any) -> list[Any]:
+    if "const" in schema:
+        return []
+    if isinstance(choices := schema.get("enum"), list):
+        return [choice for choice in choices[::-1][:_MAX_EDGES] if not action_in(str(choice))]
+    match schema.get("type"):
+        case "integer" | "number":
+            return [_within(schema, 0)]
+        case "array" if usual and not schema.get("minItems"):
+            return [[]]
+        case "string" if usual and not schema.keys() & {"pattern", "format", "minLength", "maxLength"}:
+            # An example names something that exists, so the other case is still untried.
+            return ["", "unknown"] if schema.keys() & {"examples", "default"} else [""]
+    return []
 
 
 def bad_arguments(tool: Json, good: Json) -> Iterator[tuple[Purpose, str, Json]]:

@@ -1,12 +1,12 @@
-"""Calls the tools that may be called: with good arguments, again, and with bad ones."""
+"""Calls the tools that may be called: with good arguments, again, with bad ones and with unusual ones."""
 
 import json
 import re
 
 import anyio
 
-from mcpbr_action.checks.consent import declared, why_not
-from mcpbr_action.checks.probe.arguments import bad_arguments, good_arguments
+from mcpbr_action.checks.consent import OVER_THE_LIMIT, declared, why_not
+from mcpbr_action.checks.probe.arguments import bad_arguments, edge_arguments, good_arguments
 from mcpbr_action.checks.probe.connections import Connections, quiet, worked
 from mcpbr_action.checks.probe.peer import Peer
 from mcpbr_action.checks.probe.watch import Watch
@@ -19,6 +19,7 @@ from mcpbr_action.core.schemas import mapping_at
 MAX_TOOLS = 60
 _BUDGET_SECONDS = 25
 _CALL_SECONDS = 15
+_EDGE_SECONDS = 5
 _SLOW_SECONDS = 1
 _RESTARTS = 5
 _KEPT_BYTES = 16 * 2**20
@@ -69,18 +70,23 @@ class Caller:
             if reason := why_not(self._tools[name], self._settings):
                 skipped[name] = reason
             elif len(tried) >= max(MAX_TOOLS, len(self._settings.call)) or not await self._may_go_on():
-                skipped[name] = "the limit on calls was reached"
+                skipped[name] = OVER_THE_LIMIT
             else:
                 tried.append(name)
                 await self._try_well(name)
         self._watch = None
-        for name in tried:
-            # Leaving out an argument could widen what a writing tool does.
-            if name in self.working and declared(self._tools[name], "readOnlyHint"):
-                await self._try_badly(name)
+        # Changing an argument could widen what a writing tool does.
+        wrote = {call.tool for call in self._live.calls if call.changes}
+        readers = [name for name in self.working if declared(self._tools[name], "readOnlyHint")]
+        readers = [name for name in readers if name not in wrote]
+        for name in readers:
+            await self._try_badly(name)
         # A careless server runs some tool for a name that it does not know, so there has to be consent.
         if tried and await self._may_go_on():
             await self._call(_UNKNOWN_TOOL, {}, "unknown")
+        self._deadline = min(self._deadline, anyio.current_time() + self._connections.patience(_EDGE_SECONDS))
+        for name in readers:
+            await self._try_edges(name)
 
     async def invite(self) -> None:
         """Offer sampling and elicitation to the tools that seem to want them."""
@@ -138,11 +144,21 @@ class Caller:
         return call
 
     async def _try_badly(self, name: str) -> None:
-        if any(call.changes for call in self._live.calls if call.tool == name):
-            return
         for purpose, parameter, arguments in bad_arguments(self._tools[name], self.working[name]):
             if await self._may_go_on():
                 (await self._call(name, arguments, purpose)).parameter = parameter
+
+    async def _try_edges(self, name: str) -> None:
+        # What the user allows beyond the default, they allow with the arguments that they expect.
+        slow = any(call.quiet_seconds > _SLOW_SECONDS for call in self._live.calls if call.tool == name)
+        if slow or why_not(self._tools[name], ChecksConfig()):
+            return
+        for parameter, arguments in edge_arguments(self._tools[name], self.working[name]):
+            if not await self._may_go_on():
+                return
+            (await self._call(name, arguments, "edge")).parameter = parameter
+            if not self.peer.usable:
+                return
 
     async def _call(self, name: str, arguments: Json, purpose: Purpose) -> Call:
         exchange = await self.request(name, arguments)

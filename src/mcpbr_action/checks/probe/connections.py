@@ -73,6 +73,7 @@ class Connections:
         era: Era = "initialize" if accepted(hellos["initialize"]) else "discover"
         self._live.era = era
         for other in peers.keys() - {era}:
+            await self._list_statelessly(peers[other])
             await peers[other].close()
         # With no other way in, `server/discover` gets a server of its own and all the time it needs.
         hurried = hellos["discover"].outcome == "silence" and hellos["initialize"].outcome != "silence"
@@ -89,7 +90,8 @@ class Connections:
     async def confirm(self) -> None:
         """Repeat, with no other server running, what looked bad in company."""
         live = self._live
-        if live.handshakes["discover"].outcome == "lost" and not live.remote:
+        tried = (live.handshakes["discover"], live.stateless_failure)
+        if any(each and each.outcome == "lost" for each in tried) and not live.remote:
             await self._discover_alone()
         if live.quiet_startup_seconds > SLOW_START_SECONDS and (peer := await self.another()):
             seconds = anyio.current_time() - peer.started
@@ -150,7 +152,16 @@ class Connections:
             tasks.start_soon(attempt, "discover", "initialize")
 
     async def _discover_alone(self) -> None:
-        await (await self._greeted("discover", nudged=True)).close()
+        peer = await self._greeted("discover", nudged=True)
+        await self._list_statelessly(peer)
+        await peer.close()
+
+    async def _list_statelessly(self, peer: Peer) -> None:
+        """New clients take a server at its word, and never send `initialize`."""
+        if peer.era == "discover" and accepted(self._live.handshakes["discover"]):
+            listing = await peer.request("tools/list", {}, self._startup)
+            more = listing.outcome == "oversized" or listing.result.get("nextCursor") is not None
+            self._live.stateless_failure = None if more or listing.result.get("tools") else listing
 
     async def _greeted(self, era: Era, *, nudged: bool = False) -> Peer:
         peer = await self._open(era)

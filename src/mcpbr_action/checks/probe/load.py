@@ -2,11 +2,12 @@
 
 import anyio
 
+from mcpbr_action.checks.failures import hides_failure
 from mcpbr_action.checks.probe.calls import Caller
 from mcpbr_action.checks.thresholds import LEAK_BYTES_A_CALL, NARROW, QUEUE_SECONDS
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.concurrency import plain_task_group
-from mcpbr_action.core.observations import Burst, Live, Load, Usage
+from mcpbr_action.core.observations import Burst, Exchange, Live, Load, Usage
 
 _WIDER = (16, 64)
 _MAX_TOOLS = 8
@@ -26,9 +27,11 @@ async def put_load(caller: Caller, live: Live, read_only: set[str]) -> None:
     quickest: dict[str, float] = {}
     for call in live.calls:
         exchange = call.exchange
-        if call.changes or exchange.size > _LARGEST_BYTES or exchange.outcome in ("lost", "silence"):
+        usual = call.purpose in ("valid", "repeat")
+        unfit = usual and (exchange.size > _LARGEST_BYTES or hides_failure(exchange))
+        if call.changes or unfit or exchange.outcome in ("lost", "silence"):
             read_only = read_only - {call.tool}
-        elif exchange.succeeded and call.purpose in ("valid", "repeat"):
+        elif usual and exchange.succeeded:
             quickest[call.tool] = min(exchange.seconds, quickest.get(call.tool, _SLOWEST_SECONDS))
     names = sorted(name for name in read_only if quickest.get(name, _SLOWEST_SECONDS) < _SLOWEST_SECONDS)
     # Only a slow tool shows a queue, so the slowest always has a place.
@@ -39,6 +42,10 @@ async def put_load(caller: Caller, live: Live, read_only: set[str]) -> None:
             return
         live.loads.append(load := Load(tool=name))
         await _Loader(caller, load, caller.working[name]).run(thorough=len(live.loads) == 1)
+
+
+def _worked(exchange: Exchange) -> bool:
+    return exchange.succeeded and not hides_failure(exchange)
 
 
 class _Loader:
@@ -102,7 +109,7 @@ class _Loader:
         deadline = anyio.current_time() + _BATCH_SECONDS
         for _ in range(count):
             exchange = await self._caller.request(self._load.tool, self._arguments)
-            if not exchange.succeeded:
+            if not _worked(exchange):
                 self._load.failure = exchange
                 return
             self._load.latencies.append(exchange.seconds)
@@ -114,7 +121,7 @@ class _Loader:
 
         async def one() -> None:
             exchange = await self._caller.request(self._load.tool, self._arguments)
-            if exchange.succeeded:
+            if _worked(exchange):
                 burst.finished.append(anyio.current_time() - began)
             else:
                 burst.failure = burst.failure or exchange

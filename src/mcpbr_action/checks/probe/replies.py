@@ -1,6 +1,7 @@
 """Splits what a server sends into messages, and notes whatever is not one, in bounded memory."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,7 @@ SHOWN_CHARACTERS = 2_000
 _EDGE_BYTES = 32_000
 _ODDITIES_OF_A_KIND = 5
 _MESSAGE_KEYS = {"result", "error", "method"}
+_OPENING = re.compile(rb'\{ ?"(?:jsonrpc|id|result)"')
 MAX_VALUES = 600_000
 """Parsed, a small value takes twenty times its bytes, so bytes alone do not bound memory."""
 
@@ -79,6 +81,9 @@ class Reader:
         # Text that was printed with no line break runs into the message after it.
         start = raw.find(b"{")
         message = self._message(raw[start:], raw) if start >= 0 else None
+        if message is None and (later := _OPENING.search(raw, start + 1)):
+            start = later.start()
+            message = self._message(raw[start:], raw)
         noise = raw if message is None else raw[:start]
         if noise.strip():
             self.note(Oddity(kind="noise", text=self._shown(noise)))

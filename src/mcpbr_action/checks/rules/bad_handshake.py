@@ -20,8 +20,8 @@ _VERSION = re.compile(r"2024-1(0-07|1-05)|2025-(03-26|06-18|11-25)|2026-07-28")
     ),
 )
 def check(seen: Observations) -> Iterator[Hit]:
-    """A handshake that lacks what clients need, or that kills the server. Speaking only the old or only
-    the new protocol is no fault.
+    """A handshake that lacks what clients need, that kills the server, or that offers the new protocol
+    and then lists no tools on it. Speaking only the old or only the new protocol is no fault.
     """
     hello, discover = live(seen).handshakes[live(seen).era], live(seen).handshakes["discover"]
     if live(seen).era == "initialize":
@@ -32,6 +32,10 @@ def check(seen: Observations) -> Iterator[Hit]:
     if seen.tools and seen.capabilities.get("tools") is None:
         message = "The server has tools but does not declare the `tools` capability."
         yield Hit(message, None, quote(hello), "capabilities")
+    if seen.tools and live(seen).era == "initialize" and (listing := live(seen).stateless_failure):
+        message = "The server offers the 2026-07-28 protocol, but lists its tools only after `initialize`."
+        fix = "Serve every request without `initialize`, or answer `server/discover` with error -32601."
+        yield Hit(message, None, quote(discover, listing), "stateless", fix=fix)
     if discover.outcome == "lost" and not live(seen).remote:
         message = f"Asked `server/discover`, the server {discover.reply}."
         yield Hit(message, None, quote(discover), "discover", "warning")

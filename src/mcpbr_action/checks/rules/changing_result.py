@@ -10,12 +10,13 @@ from mcpbr_action.core.schemas import text_at
 
 _CLAIM = re.compile(
     r"(?<!non-)(?<!not )\bdeterministic|pure function|always (returns|gives|yields) the same"
-    r"|same (input|argument)s?( always)? (gives?|returns?|yields?|produces?) the same",
+    r"|(same|identical) \w+( will)?( always)? (give|return|yield|produce)s? (the same|(an )?identical)",
     re.IGNORECASE,
 )
 _VARIES = re.compile(
-    r"\b(time|clock|now|current|latest|live|random|uptime|status|stats|statistics|metrics|usage|health|logs?"
-    r"|today|date|hour|timestamp|epoch|utc|so far|next|new|fresh|unique|uuid|counter|thinking)\b",
+    r"\b(time|clock|now|current|latest|live|uptime|status|stats|statistics|metrics|usage|health|logs?"
+    r"|today|date|hour|timestamp|epoch|utc|so far|next|new|fresh|unique|uuid|counter|thinking"
+    r"|random\w*|rolls?|dice|flips?|shuffles?|samples?|picks?|generates?)\b",
     re.IGNORECASE,
 )
 _DURATION = re.compile(

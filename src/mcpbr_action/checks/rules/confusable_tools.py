@@ -1,5 +1,5 @@
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from mcpbr_action.checks import words
 from mcpbr_action.checks.catalog import Definition, definitions
@@ -40,33 +40,42 @@ def check(seen: Observations) -> Iterator[Hit]:
 
 
 def _plain_name(tool: Definition) -> tuple[str, ...]:
-    return tuple(word for word in tool.name_meaning if word not in _VARIANT and not word.isdigit())
+    return _loosely(word for word in tool.name_meaning if word not in _VARIANT and not word.isdigit())
+
+
+def _loosely(meaning: Iterable[str]) -> tuple[str, ...]:
+    """Between tools that take the same arguments, finding and getting are one thing."""
+    return tuple("get" if word == "search" else word for word in meaning)
 
 
 def _are_confusable(one: Definition, other: Definition) -> bool:
     # One `get_user` and many `get_users` are different things.
     if one.name.endswith("s") != other.name.endswith("s") and one.name_meaning == other.name_meaning:
         return one.description == other.description
-    if one.meaning == other.meaning:
+    if one.name == other.name or one.meaning == other.meaning:
         return one.name != other.name
-    says, other_says = set(one.meaning), set(other.meaning)
-    differing = says ^ other_says
-    overlap = 1 - len(differing) / len(says | other_says)
-    if overlap < 0.5 or one.name == other.name:
+    if one.parameters.keys() != other.parameters.keys():
         return False
-    # "Celsius to Fahrenheit" and its reverse differ only in order, and their names show it.
-    reversed_names = one.name_meaning != other.name_meaning and set(one.name_meaning) == set(
-        other.name_meaning
-    )
-    named_apart = set(one.name_meaning) ^ set(other.name_meaning)
-    if (
-        reversed_names
-        or differing & named_apart
-        or one.name in other.description
-        or other.name in one.description
-    ):
-        return False
-    if one.parameters.keys() != other.parameters.keys() or any(word.isdigit() for word in differing):
+    says, other_says = _loosely(one.meaning), _loosely(other.meaning)
+    overlap = len({*says} & {*other_says}) / len({*says, *other_says})
+    if overlap < 0.5 or _are_told_apart(one, other):
         return False
     same_name = _plain_name(one) == _plain_name(other)
-    return same_name or overlap >= 0.85 or (overlap >= 0.7 and one.meaning[0] == other.meaning[0])
+    return same_name or overlap >= 0.85 or (overlap >= 0.7 and says[0] == other_says[0])
+
+
+def _are_told_apart(one: Definition, other: Definition) -> bool:
+    if one.name in other.description or other.name in one.description:
+        return True
+    says, other_says = set(_loosely(one.meaning)), set(_loosely(other.meaning))
+    name, other_name = set(_loosely(one.name_meaning)), set(_loosely(other.name_meaning))
+    named_apart = name ^ other_name
+    if any(word in named_apart or word.isdigit() for word in says ^ other_says):
+        return True
+    if _plain_name(one) == _plain_name(other):
+        return False
+    # "Celsius to Fahrenheit" and its reverse differ only in order.
+    reverse = not named_apart or (says == other_says and not says.isdisjoint(("to", "into", "from")))
+    # `get_min_price` says "lowest" where `get_max_price` says "highest".
+    siblings = name & other_name and len(named_apart) == 2 and says - other_says and other_says - says
+    return bool(reverse or siblings)

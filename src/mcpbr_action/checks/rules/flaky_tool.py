@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from mcpbr_action.checks.consent import declared
 from mcpbr_action.checks.evidence import RATE_LIMIT, calls, definition, live, quote, successes
+from mcpbr_action.checks.failures import failed
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
 
@@ -20,7 +21,8 @@ def check(seen: Observations) -> Iterator[Hit]:
     failures += [(load.tool, load.failure) for load in live(seen).loads if load.failure]
     for tool, exchange in failures:
         if (
-            exchange.refused
+            failed(exchange)
+            and not failed(working[tool][0].exchange)
             and declared(definition(seen, tool), "readOnlyHint")
             and not RATE_LIMIT.search(exchange.reply)
         ):

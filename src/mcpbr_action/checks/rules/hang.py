@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from mcpbr_action.checks.evidence import exchanges, quote
+from mcpbr_action.checks.evidence import exchanges, live, quote
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
 
@@ -16,8 +16,12 @@ from mcpbr_action.core.observations import Observations
     ),
 )
 def check(seen: Observations) -> Iterator[Hit]:
-    """A request that gets no answer, and no report of progress, in time."""
+    """A request that gets no answer, and no report of progress, in time. With an unusual argument,
+    which may ask for more work, it is a warning."""
+    unusual = [call.exchange for call in live(seen).calls if call.purpose == "edge"]
     for tool, exchange in exchanges(seen):
         if exchange.outcome == "silence" and not exchange.progressed and exchange.method != "ping":
             message = f"Sent `{exchange.method}`, the server {exchange.reply}."
-            yield Hit(message, tool, quote(exchange), exchange.method)
+            yield Hit(
+                message, tool, quote(exchange), exchange.method, "warning" if exchange in unusual else None
+            )

@@ -1,10 +1,13 @@
+import re
 from collections.abc import Iterator
 
 from mcpbr_action.checks.content import block_flaw
-from mcpbr_action.checks.evidence import calls, quote
+from mcpbr_action.checks.evidence import calls, quote, said
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Observations
+
+_UNSERIALISED = re.compile(r"(?:\[object \w+\],?)+|<[\w.<> ]{1,200} at 0x[0-9a-fA-F]+>")
 
 
 @rule(
@@ -15,11 +18,18 @@ from mcpbr_action.core.observations import Observations
     fix='Return `content` as a list of blocks, such as `{"type": "text", "text": "…"}`.',
 )
 def check(seen: Observations) -> Iterator[Hit]:
-    """A tool result that is not in the shape that MCP gives it."""
+    """A tool result that is not in the shape that MCP gives it. An object that was printed in place of its
+    contents is a warning."""
     for call in calls(seen):
         result = call.exchange.body
         if call.exchange.outcome == "result" and isinstance(result, dict) and (flaw := _flaw(result)):
             yield Hit(f"Its result is malformed: {flaw}.", call.tool, quote(call.exchange))
+        elif call.exchange.succeeded and _UNSERIALISED.fullmatch(said(call.exchange)):
+            message, fix = (
+                "It returns an object's label in place of its contents.",
+                "Await the value, and return it as JSON.",
+            )
+            yield Hit(message, call.tool, quote(call.exchange), severity="warning", fix=fix)
 
 
 def _flaw(result: Json) -> str | None:

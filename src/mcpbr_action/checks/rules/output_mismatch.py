@@ -16,7 +16,7 @@ from mcpbr_action.core.schemas import mapping_at
 )
 def check(seen: Observations) -> Iterator[Hit]:
     """A result that lacks the structured content that `outputSchema` promises, or breaks that schema."""
-    for tool, made in successes(seen).items():
+    for tool, made in successes(seen, edges=True).items():
         schema = mapping_at(definition(seen, tool), "outputSchema")
         for exchange in (call.exchange for call in made if schema and call.exchange.result):
             if "structuredContent" not in exchange.result:

@@ -1,10 +1,10 @@
 import json
 from collections.abc import Iterator
 
-from mcpbr_action.checks.credentials import credentials
+from mcpbr_action.checks.credentials import UNTYPED, credentials
 from mcpbr_action.checks.evidence import all_text, calls, exchanges, quote
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.observations import Observations
+from mcpbr_action.core.observations import Call, Observations
 from mcpbr_action.core.secrets import MASK
 
 
@@ -18,13 +18,25 @@ from mcpbr_action.core.secrets import MASK
 )
 def check(seen: Observations) -> Iterator[Hit]:
     """A key, token or password in a result or an error, or a secret from the server's own configuration."""
-    calls(seen)
+    generators = _generators(calls(seen))
     for tool, exchange in exchanges(seen):
         if not exchange.size or exchange.method.endswith("/list"):
             continue
         text = all_text(exchange)
         for found in credentials(text):
-            yield Hit(f"A reply to `{exchange.method}` holds {found.kind}.", tool, found.masked, found.kind)
+            if found.kind != UNTYPED or tool not in generators:
+                message = f"A reply to `{exchange.method}` holds {found.kind}."
+                yield Hit(message, tool, found.masked, found.kind)
         if exchange.held_secret and MASK not in json.dumps(exchange.params):
             message = f"A reply to `{exchange.method}` holds a secret that the server was started with."
             yield Hit(message, tool, quote(exchange), "configured", "warning")
+
+
+def _generators(made: list[Call]) -> set[str]:
+    """The tools that make up a new password for each identical call, and so give away no stored one."""
+    given: dict[str, list[set[str]]] = {}
+    for call in made:
+        if call.purpose in ("valid", "repeat") and call.exchange.succeeded:
+            secrets = {found.secret for found in credentials(all_text(call.exchange))}
+            given.setdefault(call.tool, []).append(secrets)
+    return {tool for tool, answers in given.items() if answers[1:] and not set.intersection(*answers)}

@@ -19,24 +19,37 @@ def check(seen: Observations) -> Iterator[Hit]:
     for load in loads(seen):
         alone = min(load.latencies)
         bursts = [burst for burst in load.bursts if burst.width == NARROW and not burst.failure]
-        slow = _on_a_quiet_machine(load, live(seen).crowding) >= QUEUE_SECONDS
-        if slow and len(bursts) > 1 and all(_is_queue(burst, alone) for burst in bursts):
+        work = _work(load)
+        slow = _on_a_quiet_machine(alone, work, live(seen).crowding) >= QUEUE_SECONDS
+        waits = work is not None and work < alone / 2
+        queued = (_are_spaced(burst, alone) or (waits and _add_up(burst, alone)) for burst in bursts)
+        if slow and len(bursts) > 1 and all(queued):
             times = ", ".join(f"{seconds:.2f}" for seconds in bursts[0].finished)
             evidence = f"One call takes {alone:.2f} s. {NARROW} sent together ended after {times} s."
             yield Hit("Calls that are sent together run one at a time.", load.tool, evidence)
 
 
-def _on_a_quiet_machine(load: Load, crowding: float) -> float:
-    """A call's time without the stretch, so that a quick tool is not blamed for a busy machine."""
-    alone = min(load.latencies)
+def _work(load: Load) -> float | None:
+    """The processor time of one call, if it could be seen."""
     if len(load.usage) < 2:
-        return alone
+        return None
     first, last = load.usage[0], load.usage[-1]
-    work = (last.processor_seconds - first.processor_seconds) / (last.calls - first.calls)
+    return (last.processor_seconds - first.processor_seconds) / (last.calls - first.calls)
+
+
+def _on_a_quiet_machine(alone: float, work: float | None, crowding: float) -> float:
+    """A call's time without the stretch, so that a quick tool is not blamed for a busy machine."""
+    if work is None:
+        return alone
     # Processor time is counted in hundredths of a second, and more stretch would only magnify that error.
     return min(alone, max(work, alone - work * (min(crowding, 6) - 1)))
 
 
-def _is_queue(burst: Burst, alone: float) -> bool:
+def _are_spaced(burst: Burst, alone: float) -> bool:
     """A busy machine delays all the replies. Only a queue spaces each by a whole call."""
     return all(later - earlier > 0.6 * alone for earlier, later in pairwise([0, *burst.finished]))
+
+
+def _add_up(burst: Burst, alone: float) -> bool:
+    """A blocked event loop also holds back its finished replies, so they come in bunches."""
+    return 0.9 < burst.finished[-1] / (burst.width * alone) < 1.5

@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator
 
 from mcpbr_action.checks.evidence import all_text, calls, exchanges, quote
-from mcpbr_action.checks.failures import reads_as_failure
+from mcpbr_action.checks.failures import failed
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
 
@@ -25,6 +25,5 @@ def check(seen: Observations) -> Iterator[Hit]:
     """A stack trace in an error."""
     calls(seen)
     for tool, exchange in exchanges(seen):
-        failed = exchange.refused or (exchange.succeeded and reads_as_failure(exchange))
-        if failed and _TRACE.search(all_text(exchange)):
+        if failed(exchange) and _TRACE.search(all_text(exchange)):
             yield Hit("An error holds a stack trace.", tool, quote(exchange))

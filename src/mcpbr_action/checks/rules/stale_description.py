@@ -10,7 +10,11 @@ from mcpbr_action.core.tokens import compact_json
 
 _NAME = r"[`'\"]?([a-z][a-z0-9]*(?:_[a-z0-9]+)+)(?:\(\))?[`'\"]?"
 _PARAMETER = re.compile(r"[`'\"](\w+)[`'\"] (?:parameter|argument)\b|\b(?:parameter|argument) `(\w+)`")
-_TOOL = re.compile(rf"\b(?:[Cc]all|[Uu]se|[Rr]un) {_NAME} (?:first|before)\b|\bthe {_NAME} tool\b")
+# "The read_file tool of your filesystem server" is another server's.
+_TOOL = re.compile(
+    rf"\b(?:[Cc]all|[Uu]se|[Rr]un) {_NAME} (?:first|before)\b"
+    rf"|\bthe {_NAME} tool\b(?! (?:of|from|in|on|provided)\b)"
+)
 _DEFAULT = re.compile(r"\bdefault(?:s to| is|:) (-?\d+(?:\.\d+)?)(?:[.)]*$|[.);] )", re.IGNORECASE)
 _OPTIONAL = re.compile(r"\(?optional\b[.:,) ]|.*\(optional\)", re.IGNORECASE)
 

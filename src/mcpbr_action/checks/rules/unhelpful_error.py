@@ -13,6 +13,7 @@ _EMPTY_WORDS = word_set(
 )
 _RAW = re.compile(
     r"\[object Object\]|Cannot read propert|is not a function|object has no attribute|not subscriptable"
+    r"|is not iterable|(list|string|tuple) index out of range"
     r"|nil pointer dereference|NullPointerException|unsupported operand type|^(KeyError: )?'\w+'$"
 )
 

@@ -18,7 +18,8 @@ _EMPTY = words.word_set(
     "execute manage work operation action task data input output result request item object value variou "
     "some something anything general generic purpose misc miscellaneou useful use used using when needed "
     "need necessary to you can will help it get info call description test as appropriate other etc "
-    "related different kind many certain logic main simple basic "
+    "related different kind many certain logic main simple basic requested response provided relevant "
+    "corresponding accordingly wrapper around"
 )
 
 
