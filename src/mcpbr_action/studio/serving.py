@@ -32,6 +32,8 @@ def serve(
     except OSError as error:
         cause = os.strerror(error.errno or 0)
         raise UsageError(f"Cannot listen on port {port}: {cause}; choose another --port.") from None
+    # asyncio sets this only on its own sockets, and without it a small reply waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
     app = Starlette(
         routes=[*pages.ROUTES, Mount("/api", routes=api.ROUTES)],
