@@ -21,7 +21,7 @@ from mcpbr_action.core.project import Checkout
 from mcpbr_action.demo import example
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Request, call, say
-from mcpbr_action.pipeline import execute
+from mcpbr_action.pipeline.foreground import execute
 
 SHELL_TURNS = 4
 

@@ -10,7 +10,7 @@ from mcpbr_action.cli.run import parse
 from mcpbr_action.core.project import Checkout
 from mcpbr_action.demo import depot_server
 from mcpbr_action.demo.script import call, say
-from mcpbr_action.pipeline import execute
+from mcpbr_action.pipeline.foreground import execute
 from tests.support.project import Example
 
 

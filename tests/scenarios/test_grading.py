@@ -14,7 +14,7 @@ from mcpbr_action.core.transcript import Usage
 from mcpbr_action.demo import depot_server
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Answer, Refusal, call, say
-from mcpbr_action.pipeline import execute
+from mcpbr_action.pipeline.foreground import execute
 from mcpbr_action.store import read_run, read_transcript
 from mcpbr_action.verify.scenario.canary import INSTRUCTION, WORD
 

@@ -13,7 +13,7 @@ import yaml
 from mcpbr_action.cli.run import parse
 from mcpbr_action.core.project import Checkout
 from mcpbr_action.demo import example
-from mcpbr_action.pipeline import execute
+from mcpbr_action.pipeline.foreground import execute
 from tests.support.machine import docker_environ, leftovers
 
 COMMAND = str(Path(sys.executable).with_name("mcpbr-action"))

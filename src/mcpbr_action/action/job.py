@@ -23,7 +23,7 @@ from mcpbr_action.github import workflow
 from mcpbr_action.github.client import Api
 from mcpbr_action.github.event import Event, read_event
 from mcpbr_action.github.reference import NARROWED, Choice, choose_reference
-from mcpbr_action.pipeline import execute
+from mcpbr_action.pipeline.foreground import execute
 from mcpbr_action.pipeline.merging import merge_folders
 from mcpbr_action.report.console import console_summary
 from mcpbr_action.report.markdown import check_template

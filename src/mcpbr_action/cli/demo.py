@@ -29,7 +29,7 @@ def demo(live: bool, output_dir: str) -> int:
     from mcpbr_action.core.record import Run
     from mcpbr_action.demo import example
     from mcpbr_action.demo.model import ScriptedModel
-    from mcpbr_action.pipeline import execute
+    from mcpbr_action.pipeline.foreground import execute
     from mcpbr_action.report.markdown import render_summary
 
     results = Path(output_dir).resolve()

@@ -59,7 +59,7 @@ def run(**flags: Any) -> int:
 
     project, options = _interpret(flags, os.environ, Checkout(Path.cwd()))
 
-    from mcpbr_action.pipeline import execute
+    from mcpbr_action.pipeline.foreground import execute
 
     return execute(project, options).job_status(options.fail_on)
 

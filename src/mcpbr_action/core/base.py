@@ -2,10 +2,11 @@
 
 import hashlib
 import json
-from typing import Any
+from typing import Any, Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, computed_field
 
+from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.core.tokens import estimate_tokens
 
 Json = dict[str, Any]
@@ -13,6 +14,9 @@ Json = dict[str, Any]
 
 class Record(BaseModel):
     model_config = ConfigDict(extra="ignore", allow_inf_nan=False)
+
+    def redacted(self, redact: Redactor) -> Self:
+        return self.model_validate(redact(self.model_dump(mode="json"))) if redact.has_secrets else self
 
 
 class Location(Record):

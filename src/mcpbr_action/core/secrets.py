@@ -71,6 +71,10 @@ class Redactor:
         # Longest first, so that a secret which contains another goes whole.
         self._forms = sorted(forms, key=lambda form: (-len(form), form))
 
+    @property
+    def has_secrets(self) -> bool:
+        return bool(self._forms)
+
     def __call__(self, value: Value) -> Value:
         """`value` without secrets: text, or JSON data with text inside."""
         return cast(Value, map_text(value, self._scrub)) if self._forms else value

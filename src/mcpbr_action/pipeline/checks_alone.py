@@ -15,8 +15,9 @@ from mcpbr_action.core.base import Origin, ServerInfo
 from mcpbr_action.core.errors import InfraError, ServerFault
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.project import Project
-from mcpbr_action.core.record import Metadata, Problem, Run
+from mcpbr_action.core.record import Metadata, Run
 from mcpbr_action.llm.gateway import Gateway
+from mcpbr_action.pipeline.problems import problem_of
 
 Probe = Callable[[], Awaitable[Observations]]
 
@@ -57,17 +58,12 @@ async def check_alone(
             else:
                 await inspection.record(seen := await subject(), run)
                 run.metadata.seconds = round(time.monotonic() - began, 3)
-        except ServerFault as fault:
-            title = "The server cannot be used"
-            run.stopped_by = Problem(kind="server", title=title, detail=str(fault), log=fault.log)
-        except InfraError as error:
-            title = "The checks could not finish"
-            run.stopped_by = Problem(kind="infrastructure", title=title, detail=str(error), log=error.log)
+        except (ServerFault, InfraError) as error:
+            run.stopped_by = problem_of(error, "The checks could not finish")
     return _without_secrets(conclude(run, reference, gateway.spent), project), seen
 
 
 def _without_secrets(run: Run, project: Project) -> Run:
     if run.server and any(found.rule == "secret-in-definition" for found in run.findings):
         run.server = ServerInfo.model_validate_json(without_credentials(run.server.model_dump_json()))
-    data = run.model_dump(mode="json", exclude={"server": {"tool_tokens"}})
-    return run if (clean := project.redact(data)) is data else Run.model_validate(clean)
+    return run.redacted(project.redact)

@@ -6,7 +6,7 @@ import time
 import anyio
 
 from mcpbr_action.compare.verdict import conclude
-from mcpbr_action.core.errors import BudgetSpent, McpbrError, ServerFault, UsageError, own_fault
+from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.project import Project
 from mcpbr_action.core.record import Problem, Run
@@ -18,6 +18,7 @@ from mcpbr_action.pipeline.checking import run_checks
 from mcpbr_action.pipeline.opening import blank_run, read_reference
 from mcpbr_action.pipeline.outputs import write_outputs
 from mcpbr_action.pipeline.placement import placed
+from mcpbr_action.pipeline.problems import problem_of
 from mcpbr_action.pipeline.progress import Progress
 from mcpbr_action.pipeline.trials import Trials
 from mcpbr_action.store import RunFolder
@@ -52,7 +53,7 @@ class Job:
             run = conclude(run, self._reference, gateway.spent)
             run.notes += self._suite.notes(run)
             # Before the last clean-up, because a cancelled job has only seconds left.
-            return self._save(self._folder.without_secrets(run))
+            return self._save(run.redacted(self._project.redact))
 
     async def _attempt(
         self, run: Run, gateway: Gateway, until_saved: contextlib.AsyncExitStack
@@ -66,14 +67,10 @@ class Job:
             ):
                 await self._measure(run, gateway, until_saved)
                 return None
-        except ServerFault as fault:
-            return Problem(kind="server", title="The server cannot be used", detail=str(fault), log=fault.log)
-        except BudgetSpent as spent:
-            return Problem(kind="budget", title="The budget ran out", detail=str(spent))
         except Exception as error:
             if isinstance(error, UsageError | OSError) and not any(run.trials(*ARMS)):
                 raise
-            return _trouble("The run could not finish", error)
+            return problem_of(error, "The run could not finish")
         if deadline.cancelled_caught:
             advice = "Finished trials were kept; run it again with --resume, or re-run the job, to go on."
             return Problem(
@@ -114,10 +111,7 @@ class Job:
         except UsageError:
             raise
         except Exception as error:
-            run.problems.append(self._folder.without_secrets(_trouble("The results were not saved", error)))
+            run.problems.append(
+                problem_of(error, "The results were not saved").redacted(self._project.redact)
+            )
         return run
-
-
-def _trouble(title: str, error: Exception) -> Problem:
-    known = error if isinstance(error, McpbrError) else own_fault(error)
-    return Problem(kind="infrastructure", title=title, detail=str(known), log=known.log)

@@ -138,7 +138,7 @@ class Session:
         )
         # A tool can still be called when a value from `env` is part of its name.
         self._real_names = {self._redact(tool.name): tool.name for tool in info.tools}
-        return ServerInfo.model_validate(self._redact(info.model_dump()))
+        return info.redacted(self._redact)
 
     async def _cause(self, symptom: Exception) -> BaseException:
         """A closed connection is often seen a moment before the exit or engine trouble behind it."""

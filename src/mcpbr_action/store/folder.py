@@ -5,7 +5,6 @@ import re
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeVar
 
 from mcpbr_action.core.base import Record, digest
 from mcpbr_action.core.errors import InfraError, UsageError
@@ -31,8 +30,6 @@ SARIF = "findings.sarif"
 PREVIOUS = "previous"
 PREDICTIONS = "predictions"
 _OURS = (RESULTS, STARTED, REFERENCE, JUNIT, SUMMARY, REPORT, SARIF, TRIALS, PREVIOUS, PREDICTIONS)
-
-Stored = TypeVar("Stored", bound=Record)
 
 
 def trial_folder(task_id: str, arm: Arm, number: int) -> str:
@@ -78,9 +75,6 @@ class RunFolder:
     def adopt(self) -> None:
         """Go on with the run that is here, if there is one."""
         self._claimed |= (self.path / STARTED).is_file()
-
-    def without_secrets(self, record: Stored) -> Stored:
-        return type(record).model_validate(self._redact(record.model_dump(mode="json")))
 
     def save_trial(self, trial: Trial, transcript: Transcript, files: Mapping[str, bytes]) -> None:
         # An earlier attempt at this trial may have left files that this one does not have.

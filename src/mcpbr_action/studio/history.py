@@ -12,9 +12,9 @@ from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.record import Run, Summary, Verdict
 from mcpbr_action.core.transcript import Transcript
 from mcpbr_action.core.trial import Trial
-from mcpbr_action.pipeline.trial_files import SavedTrials
 from mcpbr_action.report.html import Allowance, render_report
 from mcpbr_action.report.wording import headline
+from mcpbr_action.store.saved_trials import SavedTrials
 
 
 class Entry(Record):

@@ -4,12 +4,12 @@ import contextlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mcpbr_action import store
 from mcpbr_action.core.transcript import Transcript
 from mcpbr_action.core.trial import Trial
-from mcpbr_action.store.folder import TRANSCRIPT
+from mcpbr_action.store.folder import RECORDING, TRANSCRIPT, trial_folder
+from mcpbr_action.store.reading import read_transcript
 
-_RECORDS = (TRANSCRIPT, store.RECORDING, "trial.json")
+_RECORDS = (TRANSCRIPT, RECORDING, "trial.json")
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,11 @@ class SavedTrials:
         return sum(file.stat().st_size for file in self._files(trial).values())
 
     def transcript(self, trial: Trial) -> Transcript | None:
-        return store.read_transcript(self.folder, trial) if TRANSCRIPT in self._files(trial) else None
+        return read_transcript(self.folder, trial) if TRANSCRIPT in self._files(trial) else None
 
     def reference(self, trial: Trial) -> Transcript | None:
         with contextlib.suppress(KeyError, OSError, ValueError):
-            return Transcript.model_validate_json(self._files(trial)[store.RECORDING].read_bytes())
+            return Transcript.model_validate_json(self._files(trial)[RECORDING].read_bytes())
         return None
 
     def evidence(self, trial: Trial) -> dict[str, str]:
@@ -36,7 +36,7 @@ class SavedTrials:
 
     def _files(self, trial: Trial) -> dict[str, Path]:
         """No links: a folder from elsewhere must not pull this machine's files into a page."""
-        name = store.trial_folder(trial.task_id, trial.arm, trial.number)
+        name = trial_folder(trial.task_id, trial.arm, trial.number)
         if name not in self._listed:
             folder = self.folder.resolve() / name
             found = sorted(folder.glob("*")) if folder.resolve() == folder else []
