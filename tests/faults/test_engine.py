@@ -3,17 +3,22 @@
 import itertools
 import random
 import re
+import time
+import uuid
 
+import docker
 import pytest
 
 from mcpbr_action.core.containers import Build, BuildFailed, Environment
 from mcpbr_action.core.errors import EngineLost, InfraError, RunAborted
 from mcpbr_action.demo import example
 from mcpbr_action.demo.model import ScriptedModel
+from mcpbr_action.demo.script import call, say
 from mcpbr_action.sandbox.client import Client
 from mcpbr_action.sandbox.engine import open_engine
 from tests.support.engine_proxy import EngineProxy
 from tests.support.machine import docker_environ, leftovers
+from tests.support.swebench import toy_dataset
 
 TASKS = ("-M", "-t", "bolts-in-stock", "-t", "hinges-in-stock")
 
@@ -48,6 +53,31 @@ def test_claude_code_is_there_again_after_a_restart(project):
         run = project.run(model, *TASKS[:3], environ=proxy.environ)
     assert ([trial.outcome for trial in run.trials("mcp")], run.exit_code) == (["passed"], 0)
     assert len(model.requests) == 2 + 3
+
+
+def test_a_workspace_that_was_lost_in_the_last_turn_is_not_graded_as_an_empty_one(project):
+    project.configure(checks=False, benchmark="swe-bench", dataset="data/toy.jsonl")
+    toy_dataset(project.root / "data")
+    run_id, api = uuid.uuid4().hex, docker.from_env(environment=docker_environ()).api
+    volumes = []
+
+    def policy(request):
+        if not request.results:
+            return call("bash", {"command": "sed -i 's/a - b/a + b/' calc.py"})
+        if len(model.requests) == 2:
+            volumes.extend(thing["Name"] for thing in leftovers(run_id) if "Mountpoint" in thing)
+            proxy.go_away(0)
+            while leftovers(run_id):
+                time.sleep(0.1)
+        return say("Done.")
+
+    with ScriptedModel(policy) as model, EngineProxy() as proxy:
+        run = project.run(
+            model, "-B", "-t", "toy__calc-1", environ=proxy.environ | {"MCPBR_ACTION_RUN_ID": run_id}
+        )
+    assert ([trial.outcome for trial in run.trials("baseline")], len(model.requests)) == (["passed"], 4)
+    assert volumes
+    assert not {volume["Name"] for volume in api.volumes()["Volumes"] or []} & set(volumes)
 
 
 def test_grading_that_fails_once_is_repeated_without_paying_for_the_agent_again(project):

@@ -78,3 +78,11 @@ async def test_with_no_network_there_is_only_a_loopback_and_it_has_its_name(engi
             "ls /sys/class/net; cat /sys/class/net/lo/flags; getent hosts 127.0.0.1", timeout=60
         )
     assert seen.output.split() == ["lo", "0x9", "127.0.0.1", "localhost"]
+
+
+async def test_a_file_is_read_without_a_services_log_or_the_shells_warning(engine, base_image):
+    async with engine.sandbox(Environment(base_image, env={"LC_ALL": "xx_XX.UTF-8"})) as box:
+        service = "while echo chatter >/proc/1/fd/1; do :; done"
+        started = await box.run(f"echo 1 >/reward; ({service}) >/dev/null 2>&1 &", timeout=60)
+        assert started.output == ""
+        assert [await box.read("/reward") for _ in range(5)] == [b"1\n"] * 5

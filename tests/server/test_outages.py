@@ -31,7 +31,7 @@ def registry():
 
 
 @pytest.mark.parametrize("install", INSTALLS.values(), ids=INSTALLS)
-@pytest.mark.parametrize(("status", "kind"), [(503, InfraError), (404, ServerFault)])
+@pytest.mark.parametrize(("status", "kind"), [(503, InfraError), (429, InfraError), (404, ServerFault)])
 async def test_a_build_is_blamed_for_a_missing_package_and_not_for_an_outage(
     serve, registry, install, status, kind
 ):
@@ -51,3 +51,10 @@ async def test_nor_is_a_server_that_npx_cannot_download(serve, registry):
     args = ["--fetch-retries", "0", "--registry", registry(503), "-y", "a-package"]
     with pytest.raises(InfraError, match="at start-up, because a package registry did not answer"):
         await serve(command="npx", args=args, network="host").prepare()
+
+
+async def test_a_server_that_downloads_nothing_is_blamed_whatever_it_says(serve):
+    dying = "echo 'npm error code E503' >&2; exit 1"
+    with pytest.raises(ServerFault, match="exited with status 1"):
+        async with serve(command="sh", args=["-c", dying], network="host").start(None, None):
+            pass

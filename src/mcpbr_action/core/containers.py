@@ -13,6 +13,7 @@ RUNNER_IMAGE = "<runner>"
 """As an environment's image: the engine's `runner_image`, whichever that is."""
 TOOLBOX = "/opt/mcpbr-tools"
 """Where a container with `toolbox` set finds a static `busybox`."""
+BUSYBOX = f"{TOOLBOX}/busybox"
 
 
 class BuildFailed(InfraError):

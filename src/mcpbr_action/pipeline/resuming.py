@@ -12,7 +12,7 @@ from mcpbr_action.core.project import Project
 from mcpbr_action.core.record import Run
 from mcpbr_action.core.trial import Trial
 from mcpbr_action.server.project import hidden_from_server
-from mcpbr_action.store.folder import STARTED, TRIALS
+from mcpbr_action.store.folder import STARTED, TRIAL, TRIALS
 
 # These say how much may be done, not what is measured.
 _FREE_TO_CHANGE = {"budget", "max_concurrent", "deadline_minutes", "output_dir", "gate", "checks", "prices"}
@@ -63,7 +63,7 @@ def earlier_start(folder: Path) -> Started | None:
 def saved_trials(folder: Path) -> list[Trial]:
     """Read from each trial's own file, since a run that was killed wrote no results."""
     trials = []
-    for file in (folder / TRIALS).glob("*/*/trial.json"):
+    for file in (folder / TRIALS).glob(f"*/*/{TRIAL}"):
         try:
             trials.append(Trial.model_validate_json(file.read_bytes()))
         except (OSError, ValidationError):

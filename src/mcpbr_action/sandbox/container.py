@@ -20,11 +20,13 @@ from mcpbr_action.sandbox.connection import Connection
 from mcpbr_action.sandbox.lifeline import Lifeline
 from mcpbr_action.sandbox.process import Exec
 
-# The engine cannot kill an exec, so the deadline is enforced inside the container.
-_WITH_DEADLINE = """exec 2>&1
-if command -v bash >/dev/null; then shell=bash; else shell=sh; fi
-command -v timeout >/dev/null && exec timeout -s KILL "$1" $shell -c "$2"
-exec $shell -c "$2"
+# The engine cannot kill an exec, so the deadline is enforced inside the container. The script's stderr joins
+# its output once the shell is up, since bash warns of a missing locale and the output may be a file.
+_WITH_DEADLINE = """if command -v bash >/dev/null; then shell=bash; else shell=sh; fi
+seconds=$1
+set -- $shell -c 'exec 2>&1; eval "shift; $1"' $shell "$2"
+command -v timeout >/dev/null && exec timeout -s KILL "$seconds" "$@"
+exec "$@"
 """
 _GRACE_SECONDS = 5
 _KILLED = 137
@@ -101,7 +103,10 @@ class Container:
     async def snapshot(self) -> str:
         await self.show_alive()
         # The image inherits the container's labels, and so goes when the run does.
-        made = await self.client.call("save a container as an image", lambda api: api.commit(self.id))
+        # A large build takes longer to save than a cancelled job has left, so it is not waited for.
+        made = await self.client.call(
+            "save a container as an image", lambda api: api.commit(self.id), abandon=True
+        )
         return str(made["Id"])
 
     @contextlib.asynccontextmanager

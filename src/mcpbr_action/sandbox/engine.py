@@ -6,11 +6,21 @@ import math
 import uuid
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Mapping, Sequence
+from weakref import WeakValueDictionary
 
 import anyio
 from docker.types import Mount
 
-from mcpbr_action.core.containers import RUNNER_IMAGE, TOOLBOX, Build, Environment, Kit, Sandbox, Workspace
+from mcpbr_action.core.containers import (
+    BUSYBOX,
+    RUNNER_IMAGE,
+    TOOLBOX,
+    Build,
+    Environment,
+    Kit,
+    Sandbox,
+    Workspace,
+)
 from mcpbr_action.core.errors import EngineLost, InfraError
 from mcpbr_action.core.machine import Machine, ResourcesConfig
 from mcpbr_action.sandbox.client import Client, Gone
@@ -47,6 +57,8 @@ class DockerEngine:
         self._toolbox = Kit(self.runner_image, TOOLBOX)
         self._held: dict[Hashable, Container] = {}
         self._holding: dict[Hashable, anyio.Lock] = defaultdict(anyio.Lock)
+        self._owners: WeakValueDictionary[str, Lifeline] = WeakValueDictionary()
+        """By volume, the container that it lasts as long as."""
         self._used = False
 
     async def machine(self) -> Machine:
@@ -68,7 +80,7 @@ class DockerEngine:
             return
         folder = _STAGE + kit.path
         async with self.sandbox(Environment(self.runner_image, user="0", network="host")) as workshop:
-            begun = await workshop.run(f"install -D -t {folder} {TOOLBOX}/busybox", timeout=120)
+            begun = await workshop.run(f"install -D -t {folder} {BUSYBOX}", timeout=120)
             if begun.exit_code:
                 raise InfraError(f"{self.runner_image} is not a runner image.", begun.output)
             await fill(workshop, folder)
@@ -98,11 +110,11 @@ class DockerEngine:
         with self._images.disk.using(environment.image):
             image = await self._images.get(environment.image)
             workdir = environment.workdir or image.workdir
-            mounts = [Mount(join.path, join.volume, no_copy=True)] if join else []
+            mounts = [self._volume(join.path, join.volume, no_copy=True)] if join else []
             if share_workdir:
                 workdir = "/workspace" if workdir == "/" else workdir
                 # It has no name, so the engine removes it with the container.
-                mounts.append(Mount(workdir, "", labels={RUN_LABEL: self.run_id}))
+                mounts.append(self._volume(workdir, ""))
             mounts += [await self._mount(kit) for kit in environment.kits]
             blueprint = Blueprint(limited, image, shell, workdir, mounts, self.run_id)
             async with self._container(blueprint, share_workdir, join) as container:
@@ -121,6 +133,9 @@ class DockerEngine:
                 workspace = await client.call(
                     "find a container's volume", lambda api: blueprint.workspace(api, container_id)
                 )
+                self._owners[workspace.volume] = lifeline
+            elif workspace and ((owner := self._owners.get(workspace.volume)) is None or owner.is_cut):
+                raise EngineLost("The task's container stopped, and its workspace went with it.")
             container = Container(
                 client,
                 container_id,
@@ -172,7 +187,11 @@ class DockerEngine:
     async def _mount(self, kit: Kit) -> Mount:
         holder = await self._hold(kit, Environment(kit.image, workdir=kit.path), _shell_in(kit), share=True)
         assert holder.workspace
-        return Mount(kit.path, holder.workspace.volume, read_only=True, no_copy=True)
+        return self._volume(kit.path, holder.workspace.volume, read_only=True, no_copy=True)
+
+    def _volume(self, path: str, name: str, **options: bool) -> Mount:
+        # The engine makes a new volume for a name that is gone, so each mount has the label.
+        return Mount(path, name, labels={RUN_LABEL: self.run_id}, **options)
 
     async def _show_alive(self, like: Blueprint) -> None:
         for purpose, lock in list(self._holding.items()):

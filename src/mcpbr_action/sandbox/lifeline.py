@@ -18,9 +18,13 @@ from mcpbr_action.sandbox.connection import STDERR, Connection
 
 # It ends when its input closes, which happens however this process ends, SIGKILL included; the engine
 # then removes the container. The outer shell reaps orphans, survives `pkill sh`, and tells of it on stderr.
+# Its own output leads nowhere, since programs in containers log to /proc/1/fd/1.
 PROGRAM = """mcpbr_newline='
 '
-until (while IFS= read -r mcpbr_line; do eval "$mcpbr_line"; done; exit 0) 2>/dev/null; do echo >&2; done"""
+exec 3>&1 >/dev/null
+until (while IFS= read -r mcpbr_line; do eval "$mcpbr_line"; done; exit 0) >&3 3>&- 2>/dev/null; do
+    echo >&2
+done"""
 
 # A shell reads its input a byte at a time, so for more than this an exec is quicker.
 _MOST_BYTES = 20_000

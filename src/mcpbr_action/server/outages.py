@@ -10,8 +10,8 @@ _GAVE_UP = re.compile(
     r"""^(?:
         npm\ (?:error|ERR!)\ code\ (?:ECONNRE(?:FUSED|SET)|ETIMEDOUT|EAI_AGAIN|ERR_SOCKET_TIMEOUT|E429|E5\d\d)
         | \s*ERR_PNPM_(?:META_FETCH_FAIL|FETCH_(?:429|5\d\d))
-        | .*Failed\ to\ (?:fetch|download).*(?:\n.*){0,3}
-          (?:error\ sending\ request|HTTP\ status\ server\ error)
+        | .*Failed\ to\ (?:fetch:|download\ `).*(?:\n.*){0,3}
+          (?:error\ sending\ request|HTTP\ status\ (?:server\ error|client\ error\ \(429))
         | WARNING:\ Retrying\ \(Retry\(total=0,.*\nERROR:\ Could\ not
     )""",
     re.MULTILINE | re.VERBOSE,

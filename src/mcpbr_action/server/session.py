@@ -21,6 +21,7 @@ from mcpbr_action.core.probing import Lost
 from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.core.text import one_line, well_formed
 from mcpbr_action.core.transcript import ToolResult
+from mcpbr_action.server.downloads import may_download
 from mcpbr_action.server.link import MAX_MESSAGE_BYTES, TOO_LARGE, Link
 from mcpbr_action.server.listing import Listing
 from mcpbr_action.server.outages import fault_or_outage
@@ -150,8 +151,13 @@ class Session:
         if isinstance(cause, InfraError):
             return cause
         what = one_line(self._redact(describe(cause)), 300).rstrip(".")
-        # `npx` and `uvx` download the server before it starts.
-        blame = ServerFault if self.handshake else fault_or_outage
+        config = self._config
+        downloading = (
+            not self.handshake
+            and config.network != "none"
+            and may_download([config.command or "", *config.args])
+        )
+        blame = fault_or_outage if downloading else ServerFault
         return blame(f"The server {what} {self._redact(when)}.", self.stderr)
 
 

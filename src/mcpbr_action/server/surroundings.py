@@ -11,7 +11,7 @@ from tempfile import gettempdir
 
 import anyio.to_thread
 
-from mcpbr_action.core.containers import TOOLBOX, Sandbox
+from mcpbr_action.core.containers import BUSYBOX, TOOLBOX, Sandbox
 from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.probing import Running
 from mcpbr_action.server.image import PROJECT, SCRATCH
@@ -105,12 +105,11 @@ def _stamp(path: str) -> str | None:
 
 
 _PRUNED = " -o ".join([*(f"-path {path}" for path in _SYSTEM), *(f"-name {name}" for name in _UNWATCHED)])
-_BUSYBOX = f"{TOOLBOX}/busybox"
 _FILES = (
-    f"{_BUSYBOX} find / '(' {_PRUNED} ')' -prune -o -print0 2>/dev/null"
-    f" | {_BUSYBOX} xargs -0 {_BUSYBOX} stat -c '%F %s %y|%n' 2>/dev/null | {_BUSYBOX} head -n 100000"
+    f"{BUSYBOX} find / '(' {_PRUNED} ')' -prune -o -print0 2>/dev/null"
+    f" | {BUSYBOX} xargs -0 {BUSYBOX} stat -c '%F %s %y|%n' 2>/dev/null | {BUSYBOX} head -n 100000"
 )
-_PROCESSES = f"{_BUSYBOX} cat /proc/[0-9]*/stat 2>/dev/null; echo /proc/[0-9]*/fd/*"
+_PROCESSES = f"{BUSYBOX} cat /proc/[0-9]*/stat 2>/dev/null; echo /proc/[0-9]*/fd/*"
 _PAGE_BYTES = 4096
 _LOOK_SECONDS = 60
 _MOST_OUTPUT = 64_000_000

@@ -15,13 +15,11 @@ from anyio.abc import SocketStream
 from mcp.client._transport import TransportStreams
 
 from mcpbr_action.core.config import ServerConfig
-from mcpbr_action.core.containers import TOOLBOX, Process, Sandbox
+from mcpbr_action.core.containers import BUSYBOX, Process, Sandbox
 from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.server.http import HttpLink
 from mcpbr_action.server.link import Program
-
-BUSYBOX = f"{TOOLBOX}/busybox"
 
 _PROBE_SECONDS = 60
 _NOT_LISTENING = 3

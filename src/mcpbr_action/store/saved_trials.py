@@ -6,10 +6,10 @@ from pathlib import Path
 
 from mcpbr_action.core.transcript import Transcript
 from mcpbr_action.core.trial import Trial
-from mcpbr_action.store.folder import RECORDING, TRANSCRIPT, trial_folder
+from mcpbr_action.store.folder import RECORDING, TRANSCRIPT, TRIAL, trial_folder
 from mcpbr_action.store.reading import read_transcript
 
-_RECORDS = (TRANSCRIPT, RECORDING, "trial.json")
+_RECORDS = (TRANSCRIPT, RECORDING, TRIAL)
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,11 @@ from mcpbr_action.verify.steps import UnsoundTask, last_line, saved_log, step
 
 _ROOT = "0"
 _REWARDS = "/logs/verifier"
+# busybox's `timeout` outlives the script that it watched by up to a second.
 _LIST_PROCESSES = """
 for process in /proc/[0-9]*; do
     { read -r stat <"$process/stat"; } 2>/dev/null || continue
-    case $stat in *") Z "*) ;; *) echo "${process#/proc/}" ;; esac
+    case $stat in *") Z "* | *" (timeout) "*) ;; *) echo "${process#/proc/}" ;; esac
 done
 """
 
