@@ -53,6 +53,25 @@ def test_init_writes_scenarios_from_the_servers_own_tools_and_they_run(project):
     assert run.tasks[0].mcp.tool_usage == {"find_supplier": 1}
 
 
+def test_init_takes_a_command_before_mcp_json(project):
+    list_servers(project.root, unrelated={"url": "http://127.0.0.1:9/mcp"})
+    result = command("init", "--force", "API_KEY=canary-1 python3 server.py", cwd=project.root)
+    assert "Wrote scenarios/starter.yaml" in result.stdout, result
+    assert yaml.safe_load((project.root / "mcpbr.yaml").read_text())["mcp_server"] == {
+        "command": "python3",
+        "args": ["server.py"],
+        "env": {"API_KEY": "${API_KEY}"},
+    }
+    for mistake in (["python3 server.py", "--server=unrelated"], [""]):
+        assert command("init", "--force", *mistake, cwd=project.root).returncode == 2
+    assert 'in quotes, as in: init "' in command("init", "python3", "server.py", cwd=project.root).stderr
+
+
+def test_a_bad_value_of_a_flag_is_not_blamed_on_the_config(project):
+    said = command("validate", "-b", "nope", cwd=project.root).stderr
+    assert said.startswith("Error: On the command line, unknown benchmark `nope`.")
+
+
 def test_init_puts_a_variable_in_place_of_every_secret(tmp_path):
     args = [
         *("-y", "@scope/server-filesystem@2025.1.14", "--max-old-space-size=4096", "--token", "canary"),

@@ -64,8 +64,7 @@ def _advice_on_flags() -> dict[str, dict[str, str]]:
             "--no-wandb": "leave it out, as nothing is sent there",
         },
         "init": {
-            "-t --template -i --interactive -l --list-templates": "`init` takes the server from .mcp.json, "
-            "or else writes an example to edit",
+            "-t --template -i --interactive -l --list-templates": "give `init` your server's command",
         },
         "cleanup": {
             "--retention-hours --containers-only --volumes-only --networks-only": "`cleanup` removes "

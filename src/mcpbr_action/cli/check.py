@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mcpbr_action.cli._files import write_file
+from mcpbr_action.cli._quoting import QuotingAdvice
 from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.text import loggable_json
 
@@ -17,19 +18,7 @@ if TYPE_CHECKING:
 _SETTINGS = ("fail_under", "all", "allow_writes", "reliability", "snapshot", "sarif", "model")
 
 
-class _QuotingAdvice(click.Command):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        begins_like_a_command = bool(args) and args[0].isalnum()
-        try:
-            return super().parse_args(ctx, args)
-        except click.UsageError as mistake:
-            if not begins_like_a_command:
-                raise
-            advice = 'A command goes in quotes, as in: check "npx -y my-server"'
-            raise click.UsageError(f"{mistake.format_message()}\n{advice}", ctx) from None
-
-
-@click.command(cls=_QuotingAdvice)
+@click.command(cls=QuotingAdvice)
 @click.argument("target", required=False)
 @click.option(
     "-c", "--config", metavar="FILE", help="Take `checks`, and with no TARGET the server, from here."

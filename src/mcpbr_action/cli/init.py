@@ -10,36 +10,50 @@ import click
 from mcpbr_action.cli._config import DEFAULT_CONFIG
 from mcpbr_action.cli._files import write_file
 from mcpbr_action.cli._mcpbr import Advising
+from mcpbr_action.cli._quoting import QuotingAdvice
 from mcpbr_action.core.errors import McpbrError, UsageError
 from mcpbr_action.core.text import loggable
 
 if TYPE_CHECKING:
+    from mcpbr_action.core.mcp_json import ServerEntry
     from mcpbr_action.core.project import Checkout
 
 _SOURCE = ".mcp.json"
 
 
-@click.command(cls=Advising)
+class _Init(QuotingAdvice, Advising):
+    pass
+
+
+@click.command(cls=_Init)
+@click.argument("command", required=False)
 @click.option("-o", "--output", default=DEFAULT_CONFIG, show_default=True, metavar="FILE", help="The config.")
 @click.option("--server", metavar="NAME", help="Which of .mcp.json's servers is yours.")
 @click.option("--no-start", is_flag=True, help="Do not start the server, and so write no scenarios.")
 @click.option("--force", is_flag=True, help="Replace files that exist.")
-def init(output: str, server: str | None, no_start: bool, force: bool) -> int:
-    """Write a config, a workflow and first scenarios. The server comes from .mcp.json."""
+def init(command: str | None, output: str, server: str | None, no_start: bool, force: bool) -> int:
+    """Write a config, a workflow and first scenarios.
+
+    COMMAND starts your server, and goes in quotes; it may also be a URL. Without it, .mcp.json is read.
+    """
     from mcpbr_action.cli import _starter as starter
     from mcpbr_action.core.documents import read_limited
     from mcpbr_action.core.project import Checkout
 
+    if command is not None and server:
+        raise UsageError(f"--server chooses from {_SOURCE}; give it or a COMMAND, not both.")
     checkout = Checkout(Path.cwd())
     kept = [name for name in (output, starter.WORKFLOW, starter.PACK) if not force and os.path.lexists(name)]
     if output in kept and starter.WORKFLOW in kept:
         raise UsageError(f"{output} and {starter.WORKFLOW} exist already; --force replaces them.")
     if output in kept:
         files = {output: read_limited(Path(output), output).decode("utf-8-sig", errors="replace")}
-    elif server or Path(_SOURCE).exists():
-        files = _adopt(checkout, output, server, start=not no_start)
+    elif entry := _entry(command, server):
+        files = _adopt(checkout, output, entry, start=not no_start)
     else:
-        _say(f"There is no {_SOURCE} here, so the config has an example server; put your own in its place.")
+        _say(
+            f"With no COMMAND and no {_SOURCE}, the config has an example server; put your own in its place."
+        )
         files = {output: starter.EXAMPLE}
     files[starter.WORKFLOW] = starter.workflow_text(checkout.display(checkout.path(output)), files[output])
     for name, text in files.items():
@@ -51,14 +65,25 @@ def init(output: str, server: str | None, no_start: bool, force: bool) -> int:
     return 0
 
 
-def _adopt(checkout: "Checkout", output: str, wanted: str | None, *, start: bool) -> dict[str, str]:
+def _entry(command: str | None, wanted: str | None) -> "ServerEntry | None":
+    from mcpbr_action.core.json_files import read_json
+    from mcpbr_action.core.mcp_json import ServerEntry, server_in
+    from mcpbr_action.core.typed_server import typed_server
+
+    if command is not None:
+        return ServerEntry(name="", **typed_server(command))
+    if not (wanted or Path(_SOURCE).exists()):
+        return None
+    entry = server_in(_SOURCE, read_json(Path(_SOURCE), _SOURCE), wanted)
+    _say(f'Taking the server `{entry.name}` from {_SOURCE}. For another, run `mcpbr-action init "COMMAND"`.')
+    return entry
+
+
+def _adopt(checkout: "Checkout", output: str, entry: "ServerEntry", *, start: bool) -> dict[str, str]:
     from mcpbr_action.cli._adoption import Adoption
     from mcpbr_action.cli._starter import PACK, config_text
-    from mcpbr_action.core.json_files import read_json
-    from mcpbr_action.core.mcp_json import server_in
 
     adoption = Adoption(checkout.path("."), os.environ)
-    entry = server_in(_SOURCE, read_json(Path(_SOURCE), _SOURCE), wanted)
     server = adoption.settings(entry)
     if entry.cwd:
         _say(f"The server will start in this folder, not in its `cwd`: check the paths in {output}.")
@@ -80,7 +105,7 @@ def _pack(checkout: "Checkout", settings: dict[str, Any], environ: Mapping[str, 
     from mcpbr_action.suites.scenario_starter import starter_pack
 
     async def from_its_tools() -> str:
-        project = load_project(checkout, server_config(_SOURCE, settings), environ, {})
+        project = load_project(checkout, server_config("the server's settings", settings), environ, {})
         _say("Starting the server, to list its tools.")
         server = local_server(project.config.mcp_server, checkout, project.redact)
         async with server.start(None, None) as session:
@@ -90,7 +115,7 @@ def _pack(checkout: "Checkout", settings: dict[str, Any], environ: Mapping[str, 
         return run_until_signalled(from_its_tools)
     except McpbrError as error:
         _say(f"{error}\n{error.log}".strip())
-        _say("No scenarios were written. Once the server starts, `mcpbr-action init --force` adds them.")
+        _say("No scenarios were written. Once the server starts, the same command with --force adds them.")
         return None
 
 

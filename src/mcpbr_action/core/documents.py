@@ -5,7 +5,7 @@ import math
 import re
 import types
 import typing
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -65,6 +65,8 @@ class Document:
     name: str
     data: dict[str, Any]
     root: yaml.Node
+    overridden: Collection[str] = ()
+    """The top-level keys whose values came from flags."""
 
     def line(self, path: KeyPath) -> int:
         """The line of the deepest part of `path` that the file has."""
@@ -81,6 +83,8 @@ class Document:
         return line + 1
 
     def error(self, path: KeyPath, message: str) -> UsageError:
+        if path and path[0] in self.overridden:
+            return UsageError(f"On the command line, {message}")
         return UsageError(f"{self.name}:{self.line(path)}: {message}")
 
     def validate(self, model: type[Model], data: Mapping[str, Any]) -> Model:

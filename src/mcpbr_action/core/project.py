@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -96,7 +96,7 @@ def load_project(
         raise UsageError(f"On the command line, {explain(invalid.errors()[0], Config)}") from None
     secrets = [*variables.secrets, *written_secrets(config.mcp_server)]
     redact = Redactor(secret for secret in secrets if not is_format_word(secret))
-    return Project(checkout, config, document, redact)
+    return Project(checkout, config, replace(document, overridden=tuple(overrides)), redact)
 
 
 class _Variables:
