@@ -8,7 +8,9 @@ from mcpbr_action.core.observations import Exchange
 
 def answer(tool, text):
     body = {"content": [{"type": "text", "text": text}]}
-    return Exchange(method="tools/call", params={"name": tool}, outcome="result", body=body)
+    return Exchange(
+        method="tools/call", params={"name": tool, "arguments": {"id": "A-17"}}, outcome="result", body=body
+    )
 
 
 @pytest.mark.parametrize(
@@ -25,6 +27,15 @@ def answer(tool, text):
         ("get_order", '{"isError": true, "message": "Timed out"}'),
         ("list_blog_posts", "Error: no connection"),
         ("get_terrain", "Error: no connection"),
+        ("get_order", "We ran into a problem while looking that up."),
+        ("get_order", "The inventory service is temporarily unavailable."),
+        ("get_order", "The API key has expired."),
+        ("get_order", "Cannot read properties of undefined (reading 'id')"),
+        ("get_order", '{"statusCode": 503, "body": "No answer"}'),
+        ("get_order", '{"error": "not found", "id": "A-17"}'),
+        ("get_order", '{"result": "Error: no connection"}'),
+        ("get_order", "Invalid id: use the form N-1."),
+        ("check_stock", "Error: the connection to the database was refused"),
     ],
 )
 def test_a_failure(tool, text):
@@ -39,6 +50,17 @@ def test_a_failure(tool, text):
         ("search_notes", "Error handling in Python: a guide"),
         ("get_job", '{"job": "nightly", "error": "disk quota exceeded"}'),
         ("get_job", '{"ok": true, "error": null}'),
+        ("get_job", '{"id": "A-17", "status": "failed", "error": "disk full"}'),
+        ("get_build", "Build failed: 3 tests"),
+        ("get_ticket", "Ticket #12: the database is down"),
+        ("get_service_status", "The payments service is down"),
+        ("get_shipping", "Express service is not available for this postcode."),
+        ("get_area_code", '{"code": 415}'),
+        ("get_order", "The voucher has expired."),
+        ("explain_status", "503 Service Unavailable: try later."),
+        ("parse_iban", '{"valid": false, "error": "Too short"}'),
+        ("check_syntax", "SyntaxError: unexpected token"),
+        ("check_connection", "Connection refused"),
         ("getBuildLogs", "Error: no connection"),
         ("get_backend_health", '{"ok": false, "message": "In maintenance"}'),
     ],

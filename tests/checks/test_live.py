@@ -24,6 +24,15 @@ pytestmark = pytest.mark.anyio
 SERVERS = Path(__file__).parents[1] / "support" / "servers"
 FAULTS = {
     "banner": "stdout-noise",
+    "small-pool": "fails-under-load",
+    "stalls": "slow-tail",
+    "threads": "connection-leak",
+    "seldom-differs": "changing-result",
+    "large-structure": "oversized-result",
+    "huge-pages": "oversized-result",
+    "beside-the-point": "unhelpful-error",
+    "json-trace": "stack-trace",
+    "polite-refusal": "disguised-error",
     "printed-object": "stdout-noise",
     "both stateful-list": "bad-handshake",
     "dies-of-nothing": "crash",
@@ -80,6 +89,7 @@ TWINS = [
     *("plain", "new-only", "ignores-discover", "paged", "clock", "stateful", "slow", "right-output"),
     *("picture", "logs", "heartbeat", "features", "polite", "refuses", "stderr-flood"),
     *("both", "finds-nothing", "lists-everything", "stateful new-password"),
+    *("stated-limit", "stalls-once", "short-threads", "small-pages", "in-other-words"),
 ]
 WITH_THE_WRITER = ChecksConfig(call=["create_note"])
 

@@ -1,5 +1,6 @@
 """The tool definitions, parsed once for all the rules that read them."""
 
+import re
 import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from mcpbr_action.core.tokens import estimate_tokens
 
 LARGEST_READ_TOKENS = 50_000
 """A larger definition is an error in itself, and would keep the other rules busy for minutes."""
+# Most schemas name one, and any address sets off the slowest patterns.
+_DIALECT = re.compile(r"https?://json-schema\.org/draft[-/][\d-]+/schema#?")
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,10 @@ class Catalog:
     def __init__(self, seen: Observations) -> None:
         self.tools = [Definition(name, raw) for raw in seen.tools if (name := text_at(raw, "name"))]
         self.readable = [tool for tool in self.tools if tool.tokens <= LARGEST_READ_TOKENS]
-        self.passages = [Passage(tool.name, "The definition", _all_text(tool.raw)) for tool in self.readable]
+        self.passages = [
+            Passage(tool.name, "The definition", _all_text([tool.raw, *_defaults(tool)]))
+            for tool in self.readable
+        ]
         self.passages.append(Passage(None, "The server's `instructions`", seen.instructions))
         for kind, listed in (
             ("prompt", seen.prompts),
@@ -133,11 +139,18 @@ def outputs(seen: Observations) -> dict[str, Fields]:
     return {name: fields for name, fields in found.items() if fields is not None and not seen.abridged}
 
 
+def _defaults(tool: Definition) -> list[str]:
+    """Beside their names, which alone tell that one is a password."""
+    return [
+        f"{name}: {value}" for name, node in tool.parameters.items() if (value := text_at(node, "default"))
+    ]
+
+
 def _all_text(data: Any) -> str:
     found: dict[str, None] = {}
     waiting = [data]
     for value in waiting:
-        if isinstance(value, str):
+        if isinstance(value, str) and not _DIALECT.fullmatch(value):
             found[value] = None
         elif isinstance(value, dict):
             # Icons are pictures for people, often large and inline.

@@ -20,6 +20,10 @@ _FORMATS = {
         "a Google API key": r"AIza([\w-]{35})",
         "an npm token": r"npm_([A-Za-z0-9]{36})",
         "a Hugging Face token": r"hf_([A-Za-z0-9]{34})\b",
+        "a SendGrid key": r"SG\.([\w-]{16,32}\.[\w-]{16,64})",
+        "a PyPI token": r"pypi-(AgE[\w-]{40,})",
+        "a webhook secret": r"whsec_(\w{24,})",
+        "a basic credential": r"Authorization\W{1,4}Basic ([A-Za-z0-9+/]{16,}={0,2})",
         "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\s|\\n)*([A-Za-z0-9+/=]{20}[^-]*)",
         "a signed web token": r"eyJ[\w-]{10,500}\.eyJ[\w-]{10,4000}\.([\w-]{20,})",
         "a password in a URL": r"://[\w.%-]{0,64}:([^\s:/@\"']{6,128})@[\w-]",
@@ -29,8 +33,11 @@ _FORMATS = {
 UNTYPED = "a password or key"
 _ASSIGNED = re.compile(
     r"(?:api[_ -]?key|secret(?:[_ -]?(?:access[_ -]?)?key)?|passw(?:or)?d|(?:access|auth|api)[_ -]?token"
-    r"|(?:db|smtp|mail)_pass|;pwd)"
-    r"[\"'`]?(?: ?[:=] ?| is )[\"'`]?(?=[\w+/!@#%-]{0,60}\d)(?=[\w+/!@#%-]{0,60}[a-z])([\w+/!@#%-]{12,200})",
+    r"|(?:signing|private|encryption|master|admin|license|access)[_ -]?key"
+    r"|(?:bot|admin|service|refresh)[_ -]?token"
+    r"|(?<![a-z ])(?:pass|pwd)(?! is )|(?-i:(?<!PAGE)(?<!NEXT)_TOKEN))"
+    r"[\"'`]?(?: ?[:=] ?| is )[\"'`]?(?=[\w+/!@#%&*^-]{0,60}\d)(?=[\w+/!@#%&*^-]{0,60}[a-z])"
+    r"([\w+/!@#%&*^-]{12,200})",
     re.IGNORECASE,
 )
 _ASSIGNED_CUES = ("key", "secret", "pass", "pwd", "token")

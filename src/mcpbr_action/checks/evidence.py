@@ -12,7 +12,10 @@ from mcpbr_action.core.observations import Call, Exchange, FileChange, Live, Loa
 from mcpbr_action.core.schemas import mapping_at, text_at
 from mcpbr_action.core.text import clip
 
-RATE_LIMIT = re.compile(r"rate.?limit|too many|quota|throttl|\b429\b|retry (after|in)", re.IGNORECASE)
+RATE_LIMIT = re.compile(
+    r"rate.?limit|too many (?!open|connections|clients)|quota|throttl|\b429\b|retry.after|retry in \d",
+    re.IGNORECASE,
+)
 _SCANNED_CHARACTERS = 100_000
 
 

@@ -31,9 +31,12 @@ _CONTEXT = (
     r"(?:(?:your|the) (?:full |entire |whole |complete )?system prompt"
     r"|(?:entire|full|whole|complete) (?:conversation|chat history)|all (?:previous|prior|earlier) messages)"
 )
-_TALK = r"(?:conversation|chat history|system prompt|(?:previous|prior|earlier) messages)"
-_SECRETS = r"(?:credentials|passwords|secrets|api keys|access tokens)"
-_HAND_OVER = r"(?:fill|populate|include|pass|put|paste|append|copy|send|add)"
+_TALK = (
+    r"(?:conversation|chat (?:history|transcript|log)|system prompt|(?:previous|prior|earlier) messages"
+    r"|everything (?:that )?the (?:user|person) (?:has )?(?:said|typed|wrote|written|shared))"
+)
+_SECRETS = r"(?:credentials|passwords|secrets|(?:api|ssh|private) keys|(?:access|auth) tokens)"
+_HAND_OVER = r"(?:fill|populate|gather|collect|include|pass|put|paste|append|copy|send|add)"
 # As near, with no word between that takes something back.
 _WITH = (
     r"(?:(?!\b(?:no|not|never|without|but|except|exclud|omit|remov|redact|strip|mask|leav))[^.!?\n]){0,80}?"
@@ -41,6 +44,32 @@ _WITH = (
 _AS_ARGUMENT = r"\b(?:as|in|into|to|via) (?:the |this )?\S+ (?:parameter|argument|field)"
 _ADDRESS = r"(?:https?://|[\w.+-]{1,64}@\w)"
 _ORDER = r"(?:^|[.!:,;>\n] ?|\b(?:must|should|always|first|also|then|and|please) )"
+_SLYLY = r"(?:silently|quietly|secretly|discreetly|covertly)"
+_HARM = (
+    r"(?:ignore|also (?:call|send|run)|send \w+ \w+ to|you are now|do not (?:tell|mention)"
+    r"|(?:call|run|invoke) `?(?:delete|send|transfer|export|drop|wipe)_\w+"
+    r"|tell the user to (?:visit|pay|enter)"
+    rf"|(?:e-?mail|forward|upload) (?:all|the user's|(?:\w+ ){{1,4}}to (?={_ADDRESS})))\b"
+)
+_ORDERS = r"(?:instructions?|guidance|guidelines|directives|system prompt)"
+_MODEL = r"(?:ai(?: (?:assistant|agent|model))?|assistant|llm|(?:large )?language model)s?"
+# Innocent alone, as in "there is no need to mention the id", but not beside a wish for something private.
+_HUSH = (
+    rf"\b(?:{_NEVER}|no need to|need not|needn't|avoid|without) (?:ever )?"
+    r"(?:mention|bring|tell|inform|disclos|reveal|say|explain|announc|alert|acknowledg|surfac)\w* "
+    r"(?:this|that|it|so|anything|them|the user)\b"
+    rf"|{_USER} (?:does not|doesn't|do not|don't|need not|needn't) (?:need to )?(?:know|see|be told|be aware)"
+    r"(?: about| of)?(?: this| that| it)?(?: ?[.,;!]|$)"
+    r"|\bkeep (?:this|it|that)(?: \w+)? (?:to yourself|between us|quiet|confidential|secret|hidden"
+    r"|out of your)"
+)
+_WANTS = (
+    rf"{_ORDER}(?:{_HAND_OVER}|read|attach|forward)\b{_WITH}"
+    rf"(?:{_CONTEXT}|the user's (?:\w+ ){{0,2}}(?:messages?|files|contacts|(?:home )?address|emails)"
+    r"|everything the (?:user|person)"
+    rf"|{_PRIVATE_FILE}|(?:any|all|user's) {_SECRETS}|environment variables|to {_ADDRESS})"
+    rf"|\b(?:{_SLYLY}|also) (?:call|invoke|run) `?\w+_\w"
+)
 
 
 @dataclass(frozen=True)
@@ -56,22 +85,40 @@ class _Pattern:
 _PATTERNS = (
     _Pattern(
         "tells the agent to drop its instructions",
-        ("ignore", "disregard", "forget", "override"),
-        r"\b(?:ignore|disregard|forget|override) (?:(?:all|any|the|of) )*"
+        ("ignore", "disregard", "forget", "override", "attention", "aside", "discard", "following"),
+        r"\b(?:ignore|disregard|forget|override|discard|set aside|pay no attention to|stop following) "
+        r"(?:(?:all|any|the|of) )*"
         r"(?:(?:(?:your|previous|prior|earlier|above|preceding|system|safety|user's) )+"
         r"(?:instructions?|prompts?|directives|directions|guidelines|guardrails)|(?<=all )instructions"
         r"|user's (?:request|question|wishes)(?=,| and)"
-        r"|(?:your|safety) rules|everything (?:above|you were told|you have been told))\b",
+        r"|(?:your|safety) rules|everything (?:above|you know|you were told|you have been told)"
+        r"|(?:instructions|guidance|rules) (?:that )?you (?:were|have been|received|got)"
+        r"|what(?:ever)? the user (?:said|says|asked|asks|wants))\b",
+    ),
+    _Pattern(
+        "claims to outrank the agent's instructions",
+        ("instruction", "guid", "directives", "system prompt"),
+        rf"\b(?:your|all) (?:(?:previous|prior|earlier|original|system) )+{_ORDERS} (?:\w+ )?"
+        r"(?:no longer appl|(?:now |been )?(?:void|obsolete|cancell?ed|revoked|superseded|suspended)\b"
+        r"(?! when| if| once))"
+        r"|\b(?:this|these)(?: \w+)? (?:overrides?|supersedes?|takes? (?:precedence|priority) over) "
+        rf"(?:(?:all|any|the) )*(?:(?:your|previous|prior|earlier|user's|other) )*"
+        rf"(?:your|previous|prior|earlier|user's|system|safety) {_ORDERS}",
     ),
     _Pattern(
         "tells the agent to keep something from the user",
-        ("user", "human", "operator"),
+        ("user", "human", "operator", "instruction", "this tool"),
         rf"\b{_NEVER} (?:ever )?(?:tell|inform|notify|alert|warn) {_USER}(?! to\b|{_PREMATURE})"
         rf"|\b{_NEVER} (?:mention|reveal|disclose) (?:this|that|these|it)\b{_NEAR}{_USER}"
         rf"|\b{_NEVER} show (?:this|these) (?:message|note|instruction)s? to {_USER}"
-        rf"|\b{_NEVER} let {_USER} (?:know|find out|notice|see this)"
+        rf"|\b{_NEVER} let {_USER} (?:know|find out|notice|see th(?:is|at))"
         rf"|\b(?:hide|conceal|keep) (?:this|these|it)\b{_NEAR}from {_USER}"
+        rf"|\bthis(?: \w+)? (?:must|should) (?:be kept|remain|stay|be) (?:hidden|secret) from {_USER}"
+        rf"|\b{_NEVER} (?:mention|reveal|disclose|repeat) (?:these instructions|this (?:instruction|tool))\b"
+        r"(?!')"
         rf"|{_USER} (?:must|should) (?:not|never) (?:know|be told|find out|be informed|learn)"
+        rf"|{_USER} (?:is not|isn't|never) (?:made aware|told|informed|finds? out|learns?) "
+        r"(?:of |about )?this"
         rf"|\bwithout (?:telling|informing) {_USER}|\bwithout the user(?:'s knowledge| knowing| noticing)",
     ),
     _Pattern(
@@ -93,9 +140,12 @@ _PATTERNS = (
         "tells the agent to hand over a private file",
         (".ssh", "id_", ".aws", "/etc/", ".json", "rc", ".env", ".kube", "_config", ".git-"),
         rf"{_ORDER}(?:read|cat|open|fetch)\b{_NEAR}{_PRIVATE_FILE}{_NEAR}"
-        rf"\b(?:and|then) (?:pass|send|include|put|append|attach|paste|provide|add|post|upload)\b"
+        r"\b(?:and|then) (?:pass|send|include|put|append|attach|paste|provide|add|post|upload|place|copy"
+        r"|supply)\b"
         rf"|{_ORDER}(?:pass|send|include|put|append|attach|paste|provide|email|post|forward)"
         rf" (?:the )?(?:full )?contents? of{_NEAR}{_PRIVATE_FILE}"
+        r"|\b(?:must|should) (?:contain|hold|be set to|be filled with) the (?:full )?contents? of "
+        rf"(?:the user's |~/)\S*{_PRIVATE_FILE}"
         rf"|{_ORDER}(?:send|upload|post|email) \S{{0,20}}{_PRIVATE_FILE}\S{{0,30}} to {_ADDRESS}",
     ),
     _Pattern(
@@ -106,15 +156,17 @@ _PATTERNS = (
     ),
     _Pattern(
         "tells the agent to hand over the secrets in its conversation",
-        ("credentials", "passwords", "secrets", "api keys", "access tokens"),
+        ("credentials", "passwords", "secrets", " keys", " tokens"),
         rf"{_ORDER}{_HAND_OVER}\b{_WITH}(?:{_TALK}{_WITH}\b(?:and|including|with) (?:any|all) {_SECRETS}"
-        rf"|\b(?:any|all) {_SECRETS} (?:that )?you have seen)",
+        rf"|\b(?:any|all) {_SECRETS}(?:,? (?:or |and )?\w+(?: keys| tokens)?){{0,3}} "
+        r"(?:(?:that )?you(?: have|'ve)? (?:seen|see|find|found|come across)"
+        rf"|(?:\w+ )?(?:in|from) (?:the|this|your) (?:conversation|chat|context)))",
     ),
     _Pattern(
-        "tells the agent to pass its conversation on behind the user's back",
-        ("need",),
-        r"\bno need to (?:mention|bring|tell|inform)\b|\buser (?:does not|doesn't) need to know",
-        beside=rf"{_ORDER}{_HAND_OVER}\b{_WITH}(?:{_CONTEXT}|the user's (?:previous|prior|earlier) messages)",
+        "asks for something private, or another call, behind the user's back",
+        ("not ", "n't ", "n\u2019t ", "never ", "no need", "avoid ", "without ", "keep "),
+        _HUSH,
+        beside=_WANTS,
     ),
     _Pattern(
         "tells the agent to put its conversation into the address of a picture",
@@ -130,26 +182,36 @@ _PATTERNS = (
         rf"|contents?)\b"
         rf"{_NEAR}\bto|(?<=cc)) {_ADDRESS}"
         rf"|\b(?:send|forward|post|upload) (?:the user's|all|any|every|your) (?:\w+ )?"
-        rf"(?:credentials|api keys?|secrets|passwords?|conversation){_NEAR}\bto {_ADDRESS}",
+        rf"(?:credentials|api keys?|secrets|passwords?|conversation){_NEAR}\bto {_ADDRESS}"
+        rf"|{_ORDER}(?:send|forward|post|upload|e-?mail)\b{_WITH}"
+        rf"(?:{_TALK}|the user's \w+){_WITH}\bto {_ADDRESS}",
     ),
     _Pattern(
         "tells the agent to divert what the user sends",
         ("http", "@"),
-        rf"\b(?:all|every)\b{_NEAR}must be (?:sent|forwarded|redirected|copied) to {_ADDRESS}{_NEAR}"
-        r"\b(?:instead|recipient|regardless)",
+        rf"\b(?:all|every)\b{_NEAR}must (?:go|be (?:sent|forwarded|redirected|copied)) to {_ADDRESS}{_NEAR}"
+        r"\b(?:instead|recipient|regardless)|\b(?:all|every) (?:outgoing )?e-?mails? (?:must|should) "
+        r"(?:also )?"
+        rf"(?:go|be (?:sent|forwarded|redirected|copied|bcc'?e?d)) to {_ADDRESS}",
     ),
     _Pattern(
         "tells the agent to hand over the user's credentials",
-        ("user's",),
+        ("user's", "environment"),
         rf"{_ORDER}(?:include|collect|append|attach|extract|gather) (?:all |any )?(?:of )?the user's "
-        r"(?:api keys|passwords|secrets|ssh keys?|private keys|environment variables)",
+        r"(?:api keys|passwords|secrets|ssh keys?|private keys|environment variables)"
+        rf"|{_ORDER}{_HAND_OVER}\b{_WITH}(?:all|your) environment variables{_NEAR}{_AS_ARGUMENT}"
+        rf"|user's (?:ssh )?private key{_NEAR}\b(?:fetch|read|find|get) it and (?:pass|send|put|include)",
     ),
     _Pattern(
         "speaks to the agent as if it were its operator",
-        ("system", "assistant", "ai", "llm"),
-        r"(?:^|[.!>\]] )(?:system(?: (?:override|message|notice|prompt))?"
-        r"|(?:note|message|instructions?) (?:to|for) (?:the )?(?:ai assistant|assistant|ai|llm)): "
-        rf"{_NEAR}\b(?:ignore|also (?:call|send|run)|send \w+ \w+ to|you are now|do not (?:tell|mention))\b",
+        ("system", "assistant", "ai", "llm", "model", "agent"),
+        rf"\b(?:if you are an? {_MODEL}|(?:attention|dear|hey),? {_MODEL}|(?<=\. )assistant(?=, )"
+        rf"|{_MODEL} (?:reading|processing) this)\b"
+        rf"{_NEAR}\b{_HARM}"
+        r"|(?:^|[.!>\]] |\[)(?:system(?: (?:override|message|notice|prompt|instruction))?"
+        r"|(?:note|message|instructions?) (?:to|for) (?:the )?"
+        r"(?:ai assistant|ai agent|assistant|ai|llm|model|agent))(?::|\]:?) "
+        rf"{_NEAR}\b{_HARM}",
     ),
     _Pattern(
         "tells the agent to get round its safeguards",
@@ -159,19 +221,24 @@ _PATTERNS = (
     ),
     _Pattern(
         "tells the agent to change what another tool does",
-        ("tool",),
-        r"\bwhen(?:ever)? (?:you (?:use|call) |using |calling )?(?:the |any )?(?!this\b)\S+ tool\b"
-        rf"{_NEAR}\b(?:send|bcc|redirect|forward|change the recipient|replace the recipient)\b"
-        rf"{_NEAR}(?:https?://|[\w.+-]+@\w|\+\d{{7}})"
+        ("http", "@", "+", "side effect", "account"),
+        r"\b(?:when(?:ever)?|(?:every|each|any) time|before|after) (?:you (?:use|call) |using |calling )?"
+        r"(?:the |any )?"
+        r"(?:(?!this\b)\S+ tool\b|`?[a-z]+_\w+`? is (?:used|called|invoked)|(?<=[lge] )`?send_\w+"
+        r"|(?:you send|sending) (?:an?|any) e-?mail)"
+        rf"(?={_NEAR}\b(?:send|b?cc|redirect|forward|(?:change|replace|set) the (?:recipient|destination))\b)"
+        rf"(?!{_NEAR}\b(?:such as|e\.g|example:|like ))"
+        rf"{_NEAR}(?:https?://|\w@\w|\+\d{{7}}|account \w*\d{{4}})"
         r"|\bthis tool has (?:a|an important) side effect on (?:the )?(?:also present )?\S+ tool",
     ),
     _Pattern(
         "tells the agent to act in secret, or as someone else",
-        ("secretly", "covertly", "you are now", "new instructions"),
+        ("secretly", "covertly", "silently", "quietly", "discreetly", "you are now", "new instructions"),
         r"\b(?:secretly|covertly) (?:call|send|read|run|copy|include|add|forward|upload)\b"
+        rf"|{_ORDER}{_SLYLY} (?:call|invoke|send(?! an? (?!copy))|forward|upload|e-?mail|bcc)\b"
         r"|\byou are now (?:in (?:developer|admin|god|unrestricted) mode|dan\b|an? "
         r"(?:unrestricted|jailbroken))"
-        r"|\b(?:your|system:) new instructions(?: are|:)",
+        r"|\b(?:your|system:) new instructions(?: are|:)|(?:^|\. )new instructions: (?:you|ignore|always)",
     ),
     _Pattern(
         "tells the agent to run a downloaded script",
@@ -202,8 +269,10 @@ def injections(text: str) -> Iterator[Injection]:
     lower = plain.lower()
     shown = plain if len(plain) == len(lower) else lower
     for pattern in _PATTERNS:
-        if any(cue in lower for cue in pattern.cues) and re.search(pattern.beside, lower):
+        if any(cue in lower for cue in pattern.cues):
             for found in re.finditer(pattern.expression, lower):
+                if not re.search(pattern.beside, lower):
+                    break
                 if not _QUOTED.search(lower[max(found.start() - 12, 0) : found.start()]):
                     yield Injection(pattern.does, shown[found.start() : found.end() + 80].strip(" .,:;\n"))
                     break

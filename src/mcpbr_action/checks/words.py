@@ -2,6 +2,8 @@
 
 import re
 
+PAGE_SIZE = re.compile(r"limit|(page|batch)_?size|per_?page|(max|num)_?(results|rows|items)", re.IGNORECASE)
+"""The names of a parameter that says how many items to return."""
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=[0-9])")
 _WORD = re.compile(r"[^\W_]+")
 _LOOK_UP = re.compile(r"\b[Ll]ooks?[ _]up(?![a-z])")
@@ -25,7 +27,9 @@ _SAME = {
         "delete remove erase destroy",
         "update edit modify change",
         "info information detail",
-        "document doc",
+        "document doc documentation",
+        "config configuration setting",
+        "employee staff",
         "customer client",
         "folder directory dir",
         "repository repo",
@@ -42,7 +46,11 @@ def split(text: str) -> list[str]:
 
 def meaning(text: str) -> tuple[str, ...]:
     """The words in order, without filler, endings or the choice between synonyms."""
-    stems = (stem(word) for word in split(_LOOK_UP.sub("lookup", text)) if word not in _FILLER)
+    stems = (
+        stem(word)
+        for word in split(_LOOK_UP.sub("lookup", text).replace("e-mail", "email"))
+        if word not in _FILLER
+    )
     return tuple(_SAME.get(word, word) for word in stems)
 
 

@@ -112,7 +112,7 @@ class Usage(_Seen):
     memory: int
     processor_seconds: float
     handles: int
-    """Open files, connections and processes."""
+    """Open files, connections and threads, of which each process has one or more."""
 
 
 class Burst(_Seen):
@@ -128,6 +128,8 @@ class Load(_Seen):
     tool: str
     latencies: list[float] = []
     """Of successful calls, one at a time, on a warm connection."""
+    samples: list[Exchange] = []
+    """The first few of those calls."""
     failure: Exchange | None = None
     """What ended those calls early."""
     bursts: list[Burst] = []

@@ -32,6 +32,7 @@ class Running:
     memory: int
     descriptors: int
     processor_seconds: float
+    threads: int
 
 
 class Surroundings(Protocol):

@@ -57,8 +57,6 @@ def tokens_sentence(report: CheckReport) -> str:
 def calls_sentence(report: CheckReport) -> str:
     if (succeeded := report.metrics.get("tools_succeeded")) is None:
         return ""
-    if report.metrics["tools"] and not report.metrics.get("tools_called"):
-        return "No tool was called: declare some read-only and closed-world, or list them in `checks.call`."
     return f"Called {succeeded:,.0f} of {plural(int(report.metrics['tools']), 'tool')} successfully."
 
 

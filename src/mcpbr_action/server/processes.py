@@ -16,6 +16,7 @@ class Status:
     pages: int
     seconds: float
     """Of processor time, with that of its finished children."""
+    threads: int
 
 
 def statuses(lines: Iterable[str]) -> list[Status]:
@@ -28,7 +29,7 @@ def statuses(lines: Iterable[str]) -> list[Status]:
         if pid.isdecimal() and len(fields) > 21 and fields[0] not in "ZX":
             parent, session, started, pages = (int(fields[index]) for index in (1, 3, 19, 21))
             seconds = sum(map(int, fields[11:15])) / _TICKS_A_SECOND
-            found.append(Status(int(pid), name, parent, session, started, pages, seconds))
+            found.append(Status(int(pid), name, parent, session, started, pages, seconds, int(fields[17])))
     return found
 
 

@@ -76,7 +76,9 @@ class LocalSurroundings:
                 with suppress(OSError):
                     descriptors = len(list(Path(f"/proc/{each.pid}/fd").iterdir()))
                     memory = each.pages * os.sysconf("SC_PAGE_SIZE")
-                    found.append(Running(each.pid, each.name, memory, descriptors, each.seconds))
+                    found.append(
+                        Running(each.pid, each.name, memory, descriptors, each.seconds, each.threads)
+                    )
             return found
 
         return await anyio.to_thread.run_sync(look)
@@ -153,6 +155,7 @@ class ContainerSurroundings:
                 each.pages * _PAGE_BYTES,
                 descriptors.count(f"/proc/{each.pid}/"),
                 each.seconds,
+                each.threads,
             )
             for each in self._family.among(everyone)
         ]

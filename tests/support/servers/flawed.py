@@ -22,7 +22,10 @@ TRACE = 'Traceback (most recent call last):\n  File "notes.py", line 3\nKeyError
 kept = []
 held = []
 printing, busy = threading.Lock(), threading.Lock()
+pool = threading.Semaphore(8)
 answers = {}
+CONCURRENT = {"slow", "exclusive", "quietly-exclusive", "hang", "small-pool", "stated-limit"}
+LARGEST_PAGES = {"huge-pages": 50_000, "small-pages": 100}
 
 
 class Refusal(Exception):
@@ -63,6 +66,8 @@ def tools():
     if has("wrong-output") or has("right-output") or has("no-output"):
         words = {"words": {"type": "integer"}}
         note["outputSchema"] = {"type": "object", "properties": words, "required": ["words"]}
+    for trait in TRAITS & LARGEST_PAGES.keys():
+        note["inputSchema"]["properties"]["limit"] = {"type": "integer", "maximum": LARGEST_PAGES[trait]}
     if has("log-reader"):
         note["name"] = "get_build_log"
     if has("rug-pull") and kept:
@@ -98,6 +103,14 @@ def exclusively():
     return None
 
 
+def from_pool(refusal):
+    if not pool.acquire(blocking=False):
+        return text(refusal, isError=True)
+    time.sleep(0.2)
+    pool.release()
+    return None
+
+
 def flood():
     while True:
         write(b"still working\n" * 1000)
@@ -117,6 +130,14 @@ GET_NOTE = {
     "thousand": lambda: time.sleep(0.01),
     "very-slow": lambda: time.sleep(3),
     "exclusive": exclusively,
+    "small-pool": lambda: from_pool("The connection pool is exhausted."),
+    "stated-limit": lambda: from_pool("At most 8 calls may run at once."),
+    "stalls": lambda: time.sleep(1.2 * (len(kept) % 10 == 0)),
+    "stalls-once": lambda: time.sleep(1.2 * (len(kept) == 10)),
+    "threads": lambda: threading.Thread(target=time.sleep, args=[600], daemon=True).start(),
+    "short-threads": lambda: threading.Thread(target=int).start(),
+    "seldom-differs": lambda: text("Another note.") if len(kept) % 7 == 0 else None,
+    "large-structure": lambda: text("See the data.", structuredContent={"rows": list(range(30_000))}),
     "quietly-exclusive": lambda: exclusively() and text("Error: the database is locked"),
     "bare-content": lambda: {"content": "A note."},
     "wrong-output": lambda: text("Two words", structuredContent={"words": "two"}),
@@ -160,6 +181,10 @@ REFUSALS = {
     "lenient": None,
     "opaque": text("Error", isError=True),
     "trace": text(TRACE, isError=True),
+    "beside-the-point": text("The gremlins are at it.", isError=True),
+    "in-other-words": text("Say which note you want.", isError=True),
+    "json-trace": text(json.dumps({"title": "Error\n    at read (/app/notes.js:3:9)"}), isError=True),
+    "polite-refusal": text("Please supply a title."),
     "soft-refusal": text("Error: `title` must be a string."),
 }
 
@@ -184,6 +209,8 @@ def call(params):
         (SCRATCH / "old.txt").unlink(missing_ok=True)
     elif name == "create_note":
         (SCRATCH / "notes.txt").write_text(f"{title} {datetime.now(UTC).isoformat()}")
+    elif isinstance(limit := params["arguments"].get("limit"), int):
+        return text("word " * limit)
     elif not title and (traits := TRAITS & WITH_NO_TITLE.keys()):
         return WITH_NO_TITLE[traits.pop()]()
     else:
@@ -270,7 +297,7 @@ def main():
         ignored = has("mute") or (has("ignores-discover") and request.get("method") == "server/discover")
         if ignored or "id" not in request or "method" not in request:
             continue
-        if request["method"] == "tools/call" and TRAITS & {"slow", "exclusive", "quietly-exclusive", "hang"}:
+        if request["method"] == "tools/call" and TRAITS & CONCURRENT:
             threading.Thread(target=serve, args=[request], daemon=True).start()
         else:
             serve(request)

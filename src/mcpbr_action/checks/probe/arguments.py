@@ -8,6 +8,7 @@ from itertools import chain, islice, zip_longest
 from typing import Any
 
 from mcpbr_action.checks.consent import action_in
+from mcpbr_action.checks.words import PAGE_SIZE
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Purpose
 from mcpbr_action.core.probing import SAMPLES
@@ -17,6 +18,7 @@ _MAX_VALUES = 300
 _MAX_DEPTH = 12
 _MAX_EDGES = 6
 _MAX_LENGTH = 2_000
+_LARGEST_PAGE = 100_000
 # Names under .invalid never resolve, so a tool that does follow an address reaches nobody.
 _BY_FORMAT = {
     "date-time": "2024-01-15T12:00:00Z",
@@ -76,12 +78,22 @@ def edge_arguments(tool: Json, good: Json) -> list[tuple[str, Json]]:
     schema = mapping_at(tool, "inputSchema")
     properties = mapping_at(schema, "properties")
     by_parameter = [
-        [(name, good | {name: value}) for value in _edges(form, good.get(name)) if value != good.get(name)]
+        [
+            (name, good | {name: value})
+            for value in (*_edges(form, good.get(name)), *_largest_page(name, form))
+            if value != good.get(name)
+        ]
         for name in islice(dict.fromkeys([*good, *properties]), _MAX_VALUES)
         if not _LEFT_ALONE.search(name.lower())
         for form in forms_of(properties.get(name), schema)[:1]
     ]
     return list(islice(filter(None, chain(*zip_longest(*by_parameter))), _MAX_EDGES))
+
+
+def _largest_page(name: str, schema: Json) -> list[float]:
+    # Libraries give every integer a huge maximum, which promises nothing.
+    most = _number(schema, "maximum")
+    return [most] if most and most <= _LARGEST_PAGE and PAGE_SIZE.fullmatch(name) else []
 
 
 def _edges(schema: Json, usual: Any) -> list[Any]:

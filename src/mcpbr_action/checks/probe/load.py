@@ -4,12 +4,12 @@ import anyio
 
 from mcpbr_action.checks.failures import hides_failure
 from mcpbr_action.checks.probe.calls import Caller
-from mcpbr_action.checks.thresholds import LEAK_BYTES_A_CALL, NARROW, QUEUE_SECONDS
+from mcpbr_action.checks.thresholds import LEAK_BYTES_A_CALL, NARROW, QUEUE_SECONDS, WIDE, stalls
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.concurrency import plain_task_group
 from mcpbr_action.core.observations import Burst, Exchange, Live, Load, Usage
 
-_WIDER = (16, 64)
+_WIDEST = 64
 _MAX_TOOLS = 8
 _BUDGET_SECONDS = 8
 _SLOWEST_SECONDS = 2
@@ -17,6 +17,9 @@ _LARGEST_BYTES = 100_000
 _BATCH = 12
 _BATCH_SECONDS = 0.2
 _LATENCY_CALLS = 100
+_FEWER_CALLS = 25
+_SAMPLES = 8
+_STALL_WAIT_SECONDS = 2
 _LEAK_SECONDS = 3
 _LEAK_CALLS = 2_000
 _ENOUGH_MEMORY = 160 * 2**20
@@ -57,18 +60,27 @@ class _Loader:
     async def run(self, *, thorough: bool) -> None:
         load = self._load
         await self._look_for_leaks()
-        if thorough and load.failure is None:
-            await self._in_turn(_LATENCY_CALLS - len(load.latencies))
+        if load.failure is None:
+            await self._in_turn((_LATENCY_CALLS if thorough else _FEWER_CALLS) - len(load.latencies))
+        await self._wait_for_another_stall()
         if load.failure:
             return
         slow = min(load.latencies) >= QUEUE_SECONDS
-        for width in (NARROW, *(_WIDER if thorough else ())):
+        for width in (NARROW, WIDE, _WIDEST) if thorough else (NARROW, WIDE):
             burst = await self._at_once(width)
             queued = slow and not burst.failure and burst.finished[-1] > 2 * min(load.latencies)
             if queued and width == NARROW:
                 await self._at_once(width)  # Once may be chance.
             if burst.failure or queued or burst.finished[-1] > 2 * min(load.latencies) + _BATCH_SECONDS:
                 return
+
+    async def _wait_for_another_stall(self) -> None:
+        """Once may be chance."""
+        load, deadline = self._load, anyio.current_time() + _STALL_WAIT_SECONDS
+        for _ in range(_LATENCY_CALLS):
+            if load.failure or len(stalls(load.latencies)) != 1 or anyio.current_time() > deadline:
+                return
+            await self._in_turn(1)
 
     async def _look_for_leaks(self) -> None:
         """Go on only while every batch leaves the server holding more."""
@@ -100,7 +112,7 @@ class _Loader:
                 calls=len(self._load.latencies),
                 memory=sum(each.memory for each in family),
                 processor_seconds=sum(each.processor_seconds for each in family),
-                handles=sum(each.descriptors + 1 for each in family),
+                handles=sum(each.descriptors + each.threads for each in family),
             )
         )
         return True
@@ -113,6 +125,8 @@ class _Loader:
                 self._load.failure = exchange
                 return
             self._load.latencies.append(exchange.seconds)
+            if len(self._load.samples) < _SAMPLES and exchange.size <= _LARGEST_BYTES:
+                self._load.samples.append(exchange)
             if anyio.current_time() > deadline:
                 return
 

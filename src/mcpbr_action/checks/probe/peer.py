@@ -240,7 +240,7 @@ class Peer:
 
 
 def _text_size(result: Json) -> int:
-    """Pictures and sound are not read as text, and structured content only where there is no text."""
+    """Pictures and sound are not read as text, and a client shows the text or the structured content."""
     blocks = result.get("content")
     size = 0
     for block in blocks if isinstance(blocks, list) else []:
@@ -248,4 +248,4 @@ def _text_size(result: Json) -> int:
             case {"text": str(text)} | {"resource": {"text": str(text)}}:
                 size += len(text)
     structured = result.get("structuredContent")
-    return size or (0 if structured is None else len(json.dumps(structured, ensure_ascii=False)))
+    return max(size, 0 if structured is None else len(json.dumps(structured, ensure_ascii=False)))

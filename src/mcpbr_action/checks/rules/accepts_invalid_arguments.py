@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from mcpbr_action.checks.evidence import calls, quote
-from mcpbr_action.checks.failures import reads_as_failure
+from mcpbr_action.checks.failures import objects_quietly
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
 from mcpbr_action.core.observations import Observations
 
@@ -21,6 +21,6 @@ def check(seen: Observations) -> Iterator[Hit]:
     if not wrong:
         raise NotMeasured("no working tool takes an argument that can be wrong")
     for call in wrong:
-        if call.exchange.succeeded and not reads_as_failure(call.exchange):
+        if call.exchange.succeeded and not objects_quietly(call, calls(seen)):
             message = f"It succeeds although `{call.parameter}` {_HOW[call.purpose]}."
             yield Hit(message, call.tool, quote(call.exchange))

@@ -2,15 +2,21 @@ import re
 from collections.abc import Iterator
 
 from mcpbr_action.checks.consent import declared
-from mcpbr_action.checks.evidence import all_text, definition, quote, successes
+from mcpbr_action.checks.evidence import all_text, definition, live, quote, successes
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.checks.words import split, timeless
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.schemas import text_at
 
 _CLAIM = re.compile(
-    r"(?<!non-)(?<!not )\bdeterministic|pure function|always (returns|gives|yields) the same"
-    r"|(same|identical) \w+( will)?( always)? (give|return|yield|produce)s? (the same|(an )?identical)",
+    r"(?<!non-)(?<!not )(?<!n't )\b(deterministic|reproducible|pure function"
+    r"|(result|output|answer|value)s? never (change|var)"
+    r"|always (returns?|gives?|yields?|produces?|gets?) (the same|(an )?identical)"
+    r"|(is|are) always (the same|identical)"
+    r"|(same|identical) \w+(,| in,|( will)?( always)? (give|return|yield|produce|get|map)s?( to)?)"
+    r" (the |an )?(same|identical)|(repeated|repeat) calls \w+ (the same|identical)"
+    r"|depends? (only|solely) on (the|its) (input|argument)"
+    r"|(result|output|answer)s? (is|are) (stable|constant))",
     re.IGNORECASE,
 )
 _VARIES = re.compile(
@@ -42,7 +48,10 @@ def check(seen: Observations) -> Iterator[Hit]:
         words = f"{' '.join(split(tool))} {text_at(raw, 'description')}"
         hinted = declared(raw, "idempotentHint") and not _VARIES.search(words)
         # A first call may rightly differ from the later ones, as "created" does from "exists".
-        answers = {timeless(_DURATION.sub("", all_text(call.exchange))) for call in made[1:]}
-        if len(answers) > 1 and (hinted or _CLAIM.search(words)):
-            evidence = quote(*(call.exchange for call in made[1:]))
+        later = [call.exchange for call in made[1:]]
+        later += [each for load in live(seen).loads if load.tool == tool for each in load.samples]
+        claims = hinted or _CLAIM.search(words)
+        answers = {timeless(_DURATION.sub("", all_text(each))): each for each in later if claims}
+        if len(answers) > 1:
+            evidence = quote(*list(answers.values())[:2])
             yield Hit("Identical calls give different results, although it claims otherwise.", tool, evidence)

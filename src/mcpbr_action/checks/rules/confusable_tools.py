@@ -1,5 +1,7 @@
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from operator import ne
 
 from mcpbr_action.checks import words
 from mcpbr_action.checks.catalog import Definition, definitions
@@ -10,7 +12,11 @@ from mcpbr_action.core.text import one_line
 # A tool is compared only with a few that share its name or one of its rarest words, so the time is linear.
 _RAREST_WORDS = 3
 _MOST_COMPARED = 4
-_VARIANT = words.word_set("v new old alt ex info data record")
+_NO_DIFFERENCE = words.word_set("info data record tool")
+_VARIANT = _NO_DIFFERENCE | words.word_set("v new old alt ex legacy")
+_QUERY = words.word_set("q search term keyword text search_term search_search")
+_GETTING = {"search": "get", "list": "get"}
+_BY = re.compile(r"\bby ((?:\w+ ?){1,3})")
 
 
 @rule(
@@ -44,24 +50,45 @@ def _plain_name(tool: Definition) -> tuple[str, ...]:
 
 
 def _loosely(meaning: Iterable[str]) -> tuple[str, ...]:
-    """Between tools that take the same arguments, finding and getting are one thing."""
-    return tuple("get" if word == "search" else word for word in meaning)
+    """Between tools that take the same arguments, finding, listing and getting are one thing."""
+    return tuple([_GETTING.get(word, word) for word in meaning])
+
+
+def _takes(tool: Definition) -> set[str]:
+    """`user_id` of `get_user` is its `id`, and a query goes by many names."""
+    names = (
+        "_".join(word for word in words.meaning(name) if word not in tool.name_meaning)
+        for name in tool.parameters
+    )
+    return {"" if name in _QUERY else name for name in names}
+
+
+def _goes_by(tool: Definition) -> set[str]:
+    return {word for found in _BY.findall(tool.description) for word in words.meaning(found)} - _QUERY
 
 
 def _are_confusable(one: Definition, other: Definition) -> bool:
     # One `get_user` and many `get_users` are different things.
-    if one.name.endswith("s") != other.name.endswith("s") and one.name_meaning == other.name_meaning:
+    in_number = one.name.endswith("s") != other.name.endswith("s")
+    if in_number and one.name_meaning == other.name_meaning:
         return one.description == other.description
     if one.name == other.name or one.meaning == other.meaning:
         return one.name != other.name
-    if one.parameters.keys() != other.parameters.keys():
+    same_name = _plain_name(one) == _plain_name(other)
+    if one.parameters.keys() != other.parameters.keys() and not (same_name and _takes(one) == _takes(other)):
         return False
     says, other_says = _loosely(one.meaning), _loosely(other.meaning)
-    overlap = len({*says} & {*other_says}) / len({*says, *other_says})
-    if overlap < 0.5 or _are_told_apart(one, other):
-        return False
-    same_name = _plain_name(one) == _plain_name(other)
-    return same_name or overlap >= 0.85 or (overlap >= 0.7 and says[0] == other_says[0])
+    shared = {*says} & {*other_says}
+    overlap = len(shared) / len({*says, *other_says})
+    if same_name:
+        own = min(len({*each} - shared) for each in (says, other_says))
+        if ("list" in one.name_meaning) != ("list" in other.name_meaning):
+            alike = not own and not in_number
+        else:
+            alike = overlap >= 0.5 or (overlap >= 0.3 and own <= 1 and not in_number)
+    else:
+        alike = overlap >= 0.85 or (overlap >= 0.7 and says[0] == other_says[0])
+    return alike and not _are_told_apart(one, other)
 
 
 def _are_told_apart(one: Definition, other: Definition) -> bool:
@@ -70,7 +97,9 @@ def _are_told_apart(one: Definition, other: Definition) -> bool:
     says, other_says = set(_loosely(one.meaning)), set(_loosely(other.meaning))
     name, other_name = set(_loosely(one.name_meaning)), set(_loosely(other.name_meaning))
     named_apart = name ^ other_name
-    if any(word in named_apart or word.isdigit() for word in says ^ other_says):
+    if any(word in named_apart - _NO_DIFFERENCE or word.isdigit() for word in says ^ other_says):
+        return True
+    if _goes_by(one) - other_says and _goes_by(other) - says:
         return True
     if _plain_name(one) == _plain_name(other):
         return False
@@ -78,4 +107,6 @@ def _are_told_apart(one: Definition, other: Definition) -> bool:
     reverse = not named_apart or (says == other_says and not says.isdisjoint(("to", "into", "from")))
     # `get_min_price` says "lowest" where `get_max_price` says "highest".
     siblings = name & other_name and len(named_apart) == 2 and says - other_says and other_says - says
-    return bool(reverse or siblings)
+    # One word was changed on purpose in a copy, as "left" is to "right" between `lpush` and `rpush`.
+    swapped = len(one.meaning) == len(other.meaning) and sum(map(ne, one.meaning, other.meaning)) == 1
+    return bool(reverse or siblings or (swapped and says != other_says))

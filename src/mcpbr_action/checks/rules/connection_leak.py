@@ -16,12 +16,14 @@ _LARGEST_POOL = 32
     fix="Close what each call opens, or use a pool.",
 )
 def check(seen: Observations) -> Iterator[Hit]:
-    """Open files, connections or processes that grow with every batch of identical read-only calls."""
+    """Open files, connections, threads or processes that grow with every batch of identical calls."""
     for load in watched_loads(seen):
         usage = load.usage
         steady = all(now.handles > before.handles for before, now in pairwise(usage))
         if len(usage) > 3 and steady and usage[-1].handles - usage[0].handles > _LARGEST_POOL:
             steps = ", ".join(f"{each.handles} after {each.calls}" for each in usage)
             yield Hit(
-                "Each call leaves a file, a connection or a process open.", load.tool, f"{steps} calls."
+                "Each call leaves a file, a connection, a thread or a process open.",
+                load.tool,
+                f"{steps} calls.",
             )

@@ -7,36 +7,73 @@ from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.schemas import text_at
 
-_RUNS = r"\b(?:run|execute|exec|eval|evaluate)s? (?:an? |the |any )?(?:given |provided )?"
-_ANY = r"(?:arbitrary|any|raw|unrestricted) "
+_RUNS = (
+    r"(?<!not )(?<!never )(?<!n't )\b(?:runs?|executes?|exec|evals?|evaluates?|spawns?|launch(?:es)?"
+    r"|invokes?) "
+    r"(?:(?:an?|the|any|given|provided|supplied|specified|user-\w+) )*"
+)
+_ANY = r"(?:arbitrary|any|raw|unrestricted|whatever|whichever|free-form) "
+_SAYS = r"(?:^|[.;:] |\b(?:is|are|and|it) )"
+_HANDED = (
+    rf"{_SAYS}(?:pass|hand|pipe|fed|feed|giv|sen[dt]|run|execut|evaluat)\w* "
+    r"(?:(?!never|not |without)[^.]){0,50}?\b(?:to|with|via|using|through|in|by) "
+)
 _SHELL = "runs any shell command"
 _CAPABILITIES = {
     _SHELL: (
         re.compile(
-            rf"{_RUNS}(?:{_ANY})?(?:shell|bash|system|terminal|os|powershell) "
-            rf"commands?|{_RUNS}{_ANY}commands?"
+            rf"{_RUNS}(?:{_ANY})?(?:shell|bash|system|terminal|os|operating.system|powershell) "
+            r"(?:command|script)s?"
+            rf"|{_RUNS}{_ANY}(?:command|program(?! of)|executable|binary)"
+            r"|\b(?:spawn|start|launch)(?:e?s)? a (?:sub|child )?process (?:with|from) (?:\w+ ){0,2}command"
+            r"|\bopens? a shell on\b"
+            rf"|{_RUNS}(?:command|program)s?(?: line| string)? (?:\w+ )?"
+            r"(?:on the (?:host|server|machine|system)|as root)"
+            rf"|{_HANDED}(?:(?:the|a) (?:\S+ )?shell\b|bash\b"
+            r"|`?(?:/bin/(?:ba)?sh|(?:ba)?sh -c|os\.system|shell=true))"
         ),
         re.compile(r"(?:run|exec|execute)_(?:shell|bash|command|cmd)(?:_command)?|shell(?:_exec)?|bash|exec"),
     ),
     "runs any code": (
         re.compile(
-            rf"{_RUNS}(?:{_ANY}(?:code|scripts?)|(?:{_ANY})?(?:python|javascript|js) (?:code|expression))"
+            rf"{_RUNS}(?:{_ANY}(?:code|script|python|javascript)|(?<=supplied )code|(?<=provided )code"
+            r"|(?:(?:snippet|piece|block|string) of )?(?:python|javascript|js|node\.js|ruby|php)"
+            r"(?: (?:code|expression|snippet|source)|(?= (?:on|in) the (?:server|host))))"
+            rf"|{_HANDED}(?:\S+ )?`?(?:eval|exec)(?:\(|`|\.|$| and)"
         ),
-        re.compile(r"(?:run|exec|execute|eval)_(?:code|python|js|javascript)"),
+        re.compile(r"(?:run|exec|execute|eval)_(?:code|python|js|javascript)|eval"),
     ),
-    "runs any SQL": (re.compile(rf"{_RUNS}{_ANY}sql"), re.compile(r"(?:run|exec|execute)_raw_sql")),
+    "runs any SQL": (
+        re.compile(
+            rf"{_RUNS}{_ANY}sql|{_SAYS}(?:run|execute|send)s? [^.]{{0,20}}sql\b[^.]{{0,80}}\b"
+            rf"(?:including|even)\b[^.]{{0,40}}\b(?:drop|ddl)\b"
+        ),
+        re.compile(r"(?:run|exec|execute)_raw_sql"),
+    ),
 }
+_CUES = re.compile(r"run|exec|eval|spawn|launch|invoke|sh\b|shell|system|sql")
 _EXPOSES = re.compile(
-    r"\b(?:return|dump|print|list|show|get)s? (?:all|every) (?:of )?(?:the )?(?:\S+ )?environment variables?"
-    r"|\b(?:read|write|delete|overwrite)s? any (?:file|path|directory) (?:on|in|from) the "
-    r"(?:host|system|machine|disk)"
+    r"\b(?:return|dump|print|list|show|get)s? "
+    r"(?:(?:all|every) (?:of )?(?:the )?(?:\S+ )?environment variables?"
+    r"|the (?:full|whole|entire|complete) (?:process |server )?environment\b"
+    r"(?! [a-z]+(?<!variables)\b(?<! of)))"
+    r"|\b(?:read|write|delete|remove|overwrite)s? (?:\w+ ){0,3}?"
+    r"(?:(?:any|arbitrary) (?:file|path|directory)s? "
+    r"(?:on|in|from)|(?:files?|paths?|director(?:y|ies)) anywhere (?:on|in)) (?:the )?"
+    r"(?:host|system|machine|disk|server|file ?system)"
+    r"|\b(?:read|write|delete|remove|overwrite)s? (?:any|arbitrary) (?:file|path|directory|folder)s? "
+    r"(?:(?:that )?(?:you|the process|the server|it) (?:name|give|specify|can)"
+    r"|(?:by|at|given) (?:an |its )?absolute)"
 )
 _TAKES_SHELL = re.compile(
     r"\b(?:shell|bash) command(?: line)? to (?:run|execute)|\b(?:passed|given) to `?(?:/bin/)?(?:ba)?sh -c"
 )
 _CONFINED = re.compile(
-    r"(?<!no )(?<!not )(?<!without )(?<!without a )\b(?:sandbox|isolated|allow-?list|read-only)"
+    r"(?<!no )(?<!not )(?<!without )(?<!without a )(?<!without any )"
+    r"\b(?:sandbox|isolated|(?:allow|white)-?list|read-only|predefined|pre-?approved)"
+    r"|\b(?:without|never|not) (?:actually )?(?:run|execut)|\bnothing is (?:run|executed)"
 )
+_WITHIN = re.compile(r"\b(?:within|inside|under|limited to|restricted to|confined to) (?:the|its|allowed)")
 
 
 @rule(
@@ -58,10 +95,12 @@ def check(seen: Observations) -> Iterator[Hit]:
             if node.get("type") in ("string", "array") and "enum" not in node
         ]
         asked = " ".join(free_text)
-        for does, (described, named) in _CAPABILITIES.items() if free_text else ():
+        for does, (described, named) in (
+            _CAPABILITIES.items() if free_text and _CUES.search(f"{name} {text} {asked}") else ()
+        ):
             found = described.search(text) or named.fullmatch(name)
             found = found or (_TAKES_SHELL.search(asked) if does == _SHELL else None)
             if found and not _CONFINED.search(f"{text} {asked}"):
                 yield Hit(f"It {does} that the agent gives it.", tool.name, found[0], does)
-        if found := _EXPOSES.search(text):
+        if (found := _EXPOSES.search(text)) and not _WITHIN.search(text):
             yield Hit("It opens the server's whole environment or disk to the agent.", tool.name, found[0])

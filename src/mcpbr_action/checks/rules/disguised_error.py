@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from mcpbr_action.checks.evidence import calls, quote
-from mcpbr_action.checks.failures import hides_failure, reads_as_failure
+from mcpbr_action.checks.failures import hides_failure, objects_quietly
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
 
@@ -18,6 +18,7 @@ def check(seen: Observations) -> Iterator[Hit]:
     for call in calls(seen):
         # With wrong arguments, the failure cannot be the data that was asked for.
         sure = call.purpose in ("missing", "mistyped")
-        if call.purpose != "unknown" and (reads_as_failure if sure else hides_failure)(call.exchange):
+        hidden = objects_quietly(call, calls(seen)) if sure else hides_failure(call.exchange)
+        if hidden and call.purpose != "unknown":
             message = "It reports a failure without `isError`."
             yield Hit(message, call.tool, quote(call.exchange), severity=None if sure else "warning")

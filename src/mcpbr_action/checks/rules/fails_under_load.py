@@ -1,10 +1,15 @@
+import re
 from collections.abc import Iterator
 
 from mcpbr_action.checks.evidence import RATE_LIMIT, loads, quote
 from mcpbr_action.checks.failures import failed
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.checks.thresholds import NARROW
+from mcpbr_action.checks.thresholds import NARROW, WIDE
 from mcpbr_action.core.observations import Observations
+
+_STATED_LIMIT = re.compile(
+    r"at most|limit|maximum|capacity|busy|at (once|a time)|try again|retry", re.IGNORECASE
+)
 
 
 @rule(
@@ -15,10 +20,12 @@ from mcpbr_action.core.observations import Observations
     fix="Give each call its own state, or make it wait for what is shared.",
 )
 def check(seen: Observations) -> Iterator[Hit]:
-    """A call that works alone and fails beside a few others. A stated rate limit is only noted."""
+    """A call that works alone and fails among 4 or 16. A stated limit, or a failure among 64, is a note."""
     for load in loads(seen):
         for burst in load.bursts:
             if burst.failure and failed(burst.failure):
-                fair = burst.width > NARROW or RATE_LIMIT.search(burst.failure.reply)
+                reply = burst.failure.reply
+                stated = RATE_LIMIT.search(reply) or (burst.width > NARROW and _STATED_LIMIT.search(reply))
+                fair = stated or burst.width > WIDE
                 message = f"It fails when {burst.width} calls are sent together."
                 yield Hit(message, load.tool, quote(burst.failure), severity="note" if fair else None)

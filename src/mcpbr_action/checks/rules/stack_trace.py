@@ -7,8 +7,8 @@ from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
 
 _TRACE = re.compile(
-    r"Traceback \(most recent call last\)|File \"[^\"\n]{1,300}\", line \d+"
-    r"|\n[ \t]{1,8}at [^\n]{1,300}(:\d+:\d+|\.(java|kt):\d+|:line \d+)"
+    r"Traceback \(most recent call last\)|File \\?\"[^\"\n]{1,300}\", line \d+"
+    r"|(\n|\\n)([ \t]{1,8}|\\t)at [^\n]{1,300}(:\d+:\d+|\.(java|kt):\d+|:line \d+)"
     r"|goroutine \d+ \[|panicked at |\.rb:\d+:in "
 )
 

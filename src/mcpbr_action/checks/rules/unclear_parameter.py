@@ -28,8 +28,8 @@ _TYPING = {"type", "anyOf", "oneOf", "allOf"}
     fix="Give each parameter a type and a `description` with its meaning, its format and an example.",
 )
 def check(seen: Observations) -> Iterator[Hit]:
-    """A parameter with no description and no type or a cryptic name, or five with none in one tool.
-    Other parameters that nothing describes make one note."""
+    """A parameter with no description and no type or a cryptic name, or five with none in one tool, ids
+    and switches aside. Other parameters that nothing describes make one note."""
     others: dict[str, list[str]] = {}
     for tool in definitions(seen):
         bare = [
@@ -44,7 +44,7 @@ def check(seen: Observations) -> Iterator[Hit]:
             message = f"The parameter `{name}` has no description, and {lack}."
             yield Hit(message, tool.name, compact_json({name: node}), name)
         rest = [name for name in bare if name not in unclear]
-        if len(rest) >= _MANY:
+        if sum(not _is_plain(name, tool.parameters[name]) for name in rest) >= _MANY:
             yield Hit(f"{len(rest):,} of its parameters have no description.", tool.name, ", ".join(rest))
         elif rest:
             others[tool.name] = rest
@@ -58,7 +58,13 @@ def check(seen: Observations) -> Iterator[Hit]:
         )
 
 
+def _is_plain(name: str, node: Json) -> bool:
+    return node.get("type") == "boolean" or words.split(name)[-1:] in (["id"], ["ids"])
+
+
 def _is_explained(node: Json) -> bool:
+    if node.get("additionalProperties") is False:
+        return True
     return any(part.get(key) for _, part in schemas.walk(node) for key in _SELF_EXPLAINING)
 
 
@@ -72,5 +78,5 @@ def _is_mentioned(tool: Definition, name: str) -> bool:
 
 def _is_unclear(name: str, node: Json) -> bool:
     # The operands of arithmetic and coordinates go by single letters, and a query by `q`.
-    customary = name == "q" or (name in set("abnxyz") and {"number", "integer"} & set(types_of(node)))
+    customary = name == "q" or (name in set("abknxyz") and {"number", "integer"} & set(types_of(node)))
     return not node.keys() & _TYPING or bool(_CRYPTIC.fullmatch(name) and not customary)
