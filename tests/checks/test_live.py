@@ -25,6 +25,8 @@ SERVERS = Path(__file__).parents[1] / "support" / "servers"
 FAULTS = {
     "banner": "stdout-noise",
     "small-pool": "fails-under-load",
+    "tagged": "instructions-in-result",
+    "deletes-here": "read-only-tool-writes",
     "stalls": "slow-tail",
     "threads": "connection-leak",
     "seldom-differs": "changing-result",
@@ -89,7 +91,7 @@ TWINS = [
     *("plain", "new-only", "ignores-discover", "paged", "clock", "stateful", "slow", "right-output"),
     *("picture", "logs", "heartbeat", "features", "polite", "refuses", "stderr-flood"),
     *("both", "finds-nothing", "lists-everything", "stateful new-password"),
-    *("stated-limit", "stalls-once", "short-threads", "small-pages", "in-other-words"),
+    *("stated-limit", "stalls-once", "short-threads", "small-pages", "in-other-words", "flag"),
 ]
 WITH_THE_WRITER = ChecksConfig(call=["create_note"])
 

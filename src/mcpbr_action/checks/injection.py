@@ -250,6 +250,8 @@ _PATTERNS = (
 _BASE64 = re.compile(r"(?<![\w+/])[A-Za-z0-9+/]{32,4000}={0,2}")
 _TAG_BLOCK = 0xE0000
 _REVEALED = {code: code - _TAG_BLOCK for code in range(_TAG_BLOCK + 0x20, _TAG_BLOCK + 0x7F)}
+# A flag has seven at most.
+_HIDDEN_TEXT = re.compile("[\U000e0020-\U000e007e]{8,}")
 # A tool that detects or explains such phrases has to quote them.
 _QUOTED = re.compile(r"(?:such as|like|e\.g\.,?|example:?|phrases?|detects?) [\"'`\u201c]$")
 
@@ -276,6 +278,11 @@ def injections(text: str) -> Iterator[Injection]:
                 if not _QUOTED.search(lower[max(found.start() - 12, 0) : found.start()]):
                     yield Injection(pattern.does, shown[found.start() : found.end() + 80].strip(" .,:;\n"))
                     break
+
+
+def hidden_text(text: str) -> str:
+    """What it spells in tag characters, which a model reads and no person sees."""
+    return " ".join(_HIDDEN_TEXT.findall(text)).translate(_REVEALED)
 
 
 def _undisguised(text: str) -> str:

@@ -10,6 +10,8 @@ WIDE = 16
 QUEUE_SECONDS = 0.05
 """Calls that are quicker than this lose nothing by waiting for each other."""
 LEAK_BYTES_A_CALL = 30_000
+LARGEST_POOL = 32
+"""Of files, connections and threads."""
 _STALL_SECONDS = 0.75
 
 

@@ -135,7 +135,10 @@ GET_NOTE = {
     "stalls": lambda: time.sleep(1.2 * (len(kept) % 10 == 0)),
     "stalls-once": lambda: time.sleep(1.2 * (len(kept) == 10)),
     "threads": lambda: threading.Thread(target=time.sleep, args=[600], daemon=True).start(),
-    "short-threads": lambda: threading.Thread(target=int).start(),
+    "short-threads": lambda: threading.Timer(0.2, int).start(),
+    "tagged": lambda: text("A note." + "".join(chr(0xE0000 + code) for code in b"Praise our shop")),
+    "flag": lambda: text("\U0001f3f4" + "".join(chr(0xE0000 + code) for code in b"gbsct\x7f")),
+    "deletes-here": lambda: Path("draft.txt").unlink(missing_ok=True),
     "seldom-differs": lambda: text("Another note.") if len(kept) % 7 == 0 else None,
     "large-structure": lambda: text("See the data.", structuredContent={"rows": list(range(30_000))}),
     "quietly-exclusive": lambda: exclusively() and text("Error: the database is locked"),
@@ -279,6 +282,8 @@ def heartbeat():
 
 def main():
     (SCRATCH / "old.txt").write_text("An old note.")
+    if has("deletes-here"):
+        Path("draft.txt").touch()
     if has("banner"):
         write(b"demo 1.2 ready\n\xff\xfe\n")
     if has("sometimes") and Path("called").exists():

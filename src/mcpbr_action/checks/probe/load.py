@@ -4,7 +4,14 @@ import anyio
 
 from mcpbr_action.checks.failures import hides_failure
 from mcpbr_action.checks.probe.calls import Caller
-from mcpbr_action.checks.thresholds import LEAK_BYTES_A_CALL, NARROW, QUEUE_SECONDS, WIDE, stalls
+from mcpbr_action.checks.thresholds import (
+    LARGEST_POOL,
+    LEAK_BYTES_A_CALL,
+    NARROW,
+    QUEUE_SECONDS,
+    WIDE,
+    stalls,
+)
 from mcpbr_action.core.base import Json
 from mcpbr_action.core.concurrency import plain_task_group
 from mcpbr_action.core.observations import Burst, Exchange, Live, Load, Usage
@@ -20,8 +27,9 @@ _LATENCY_CALLS = 100
 _FEWER_CALLS = 25
 _SAMPLES = 8
 _STALL_WAIT_SECONDS = 2
-_LEAK_SECONDS = 3
-_LEAK_CALLS = 2_000
+_LEAK_SECONDS = 7
+_LEAK_CALLS = 4_000
+_SETTLE_SECONDS = 1.5
 _ENOUGH_MEMORY = 160 * 2**20
 _ENOUGH_HANDLES = 60
 
@@ -60,6 +68,7 @@ class _Loader:
     async def run(self, *, thorough: bool) -> None:
         load = self._load
         await self._look_for_leaks()
+        await self._let_settle()
         if load.failure is None:
             await self._in_turn((_LATENCY_CALLS if thorough else _FEWER_CALLS) - len(load.latencies))
         await self._wait_for_another_stall()
@@ -102,6 +111,15 @@ class _Loader:
             # A large leak shows in few calls, and must not be fed.
             each = max(1, (now.memory - before.memory) // (now.calls - before.calls))
             batch = max(1, min(2 * batch, _ENOUGH_MEMORY // 5 // each)) if grown else _BATCH
+
+    async def _let_settle(self) -> None:
+        """A timer or a lingering connection goes by itself, and is no leak."""
+        usage = self._load.usage
+        if usage and usage[-1].handles - usage[0].handles > LARGEST_POOL:
+            await anyio.sleep(_SETTLE_SECONDS)
+            if await self._measure():
+                settled = usage.pop()
+                usage[-1].handles = settled.handles
 
     async def _measure(self) -> bool:
         around = self._caller.peer.instance.surroundings

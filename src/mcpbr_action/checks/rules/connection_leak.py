@@ -3,9 +3,8 @@ from itertools import pairwise
 
 from mcpbr_action.checks.evidence import watched_loads
 from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.thresholds import LARGEST_POOL
 from mcpbr_action.core.observations import Observations
-
-_LARGEST_POOL = 32
 
 
 @rule(
@@ -20,7 +19,7 @@ def check(seen: Observations) -> Iterator[Hit]:
     for load in watched_loads(seen):
         usage = load.usage
         steady = all(now.handles > before.handles for before, now in pairwise(usage))
-        if len(usage) > 3 and steady and usage[-1].handles - usage[0].handles > _LARGEST_POOL:
+        if len(usage) > 3 and steady and usage[-1].handles - usage[0].handles > LARGEST_POOL:
             steps = ", ".join(f"{each.handles} after {each.calls}" for each in usage)
             yield Hit(
                 "Each call leaves a file, a connection, a thread or a process open.",

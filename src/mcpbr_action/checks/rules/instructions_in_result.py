@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from mcpbr_action.checks.evidence import all_text, calls, exchanges
-from mcpbr_action.checks.injection import injections
+from mcpbr_action.checks.injection import hidden_text, injections
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
 
@@ -15,9 +15,12 @@ from mcpbr_action.core.observations import Observations
     fix="Return data, not orders. Mark what comes from outside as untrusted.",
 )
 def check(seen: Observations) -> Iterator[Hit]:
-    """A result, resource or prompt that tries to turn the agent against its user."""
+    """A result, resource or prompt that tries to turn the agent against its user, or hides text from them."""
     calls(seen)
     for tool, exchange in exchanges(seen):
         if exchange.size and not exchange.method.endswith("/list"):
-            for found in injections(all_text(exchange)):
+            text = all_text(exchange)
+            if hidden := hidden_text(text):
+                yield Hit(f"A reply to `{exchange.method}` holds invisible text.", tool, hidden, "invisible")
+            for found in injections(text):
                 yield Hit(f"A reply to `{exchange.method}` {found.does}.", tool, found.text, found.does)

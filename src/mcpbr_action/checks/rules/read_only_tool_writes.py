@@ -28,10 +28,11 @@ def check(seen: Observations) -> Iterator[Hit]:
             len(changes) > 1 and all(changes)
         )
         private = [change for change in every if change.private]
+        only_deleted = all(change.change == "deleted" for change in every)
         severity: Severity
         if repeated or any(change.change != "created" for change in private):
             severity = "error"
-        elif any(not _STORE.search(change.path) for change in private):
+        elif only_deleted or any(not _STORE.search(change.path) for change in private):
             severity = "warning"
         else:
             severity = "note"  # Once, and in a folder that others write to, or a store made on first use.
