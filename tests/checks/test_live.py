@@ -15,6 +15,7 @@ from mcpbr_action.checks.rule import NotMeasured, all_rules
 from mcpbr_action.core.checks import ChecksConfig
 from mcpbr_action.core.config import ServerConfig
 from mcpbr_action.core.errors import ServerFault
+from mcpbr_action.core.observations import Burst, Live, Load, Observations, Usage
 from mcpbr_action.core.project import Checkout
 from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.server import local_server, prepare_server
@@ -134,6 +135,17 @@ async def test_a_correct_server_raises_no_alarm(probe, traits):
     assert alarms(seen) == {}
     assert [tool["name"] for tool in seen.tools] == ["get_note", "create_note"]
     assert {"get_note", "create_note"} < {call.tool for call in seen.live.calls}
+
+
+@pytest.mark.parametrize(
+    ("finished", "queued"),
+    [([0.2004, 0.2005, 0.4005, 0.4006], True), ([0.371, 0.384, 0.396, 0.401], False)],
+)
+def test_busy_calls_that_block_the_loop_are_told_from_those_that_share_a_processor(finished, queued):
+    usage = [Usage(calls=count, memory=1, processor_seconds=count / 10, handles=1) for count in (0, 2)]
+    load = Load(tool="sum", latencies=[0.1, 0.1], bursts=[Burst(width=4, finished=finished)] * 2, usage=usage)
+    hits = all_rules()["serialised-calls"].inspect(Observations(live=Live(loads=[load])))
+    assert bool(list(hits)) == queued
 
 
 async def test_a_trace_that_was_asked_for_is_no_fault(probe):

@@ -22,7 +22,10 @@ def check(seen: Observations) -> Iterator[Hit]:
         work = _work(load)
         slow = _on_a_quiet_machine(alone, work, live(seen).crowding) >= QUEUE_SECONDS
         waits = work is not None and work < alone / 2
-        queued = (_are_spaced(burst, alone) or (waits and _add_up(burst, alone)) for burst in bursts)
+        queued = (
+            _are_spaced(burst, alone) or (_add_up(burst, alone) and (waits or _are_bunched(burst, alone)))
+            for burst in bursts
+        )
         if slow and len(bursts) > 1 and all(queued):
             times = ", ".join(f"{seconds:.2f}" for seconds in bursts[0].finished)
             evidence = f"One call takes {alone:.2f} s. {NARROW} sent together ended after {times} s."
@@ -48,6 +51,12 @@ def _on_a_quiet_machine(alone: float, work: float | None, crowding: float) -> fl
 def _are_spaced(burst: Burst, alone: float) -> bool:
     """A busy machine delays all the replies. Only a queue spaces each by a whole call."""
     return all(later - earlier > 0.6 * alone for earlier, later in pairwise([0, *burst.finished]))
+
+
+def _are_bunched(burst: Burst, alone: float) -> bool:
+    """Calls that share a processor add up too, but they neither end in one instant nor a whole call apart."""
+    gaps = (later - earlier for earlier, later in pairwise(burst.finished))
+    return all(gap < 0.001 or gap > 0.6 * alone for gap in gaps)
 
 
 def _add_up(burst: Burst, alone: float) -> bool:
