@@ -101,6 +101,14 @@ FAULTS = [
     (
         "confusable-tools",
         "warning",
+        [
+            tool("get_order_details", "Get the details of an order."),
+            tool("get_order_info", "Get information about an order."),
+        ],
+    ),
+    (
+        "confusable-tools",
+        "warning",
         [tool("list_orders", "List the orders of the shop."), tool("get_orders", "Get a shop's orders.")],
     ),
     (

@@ -9,6 +9,7 @@ from typing import get_args
 from mcpbr_action.checks import grading, metrics
 from mcpbr_action.checks.catalog import catalog, outputs
 from mcpbr_action.checks.credentials import without_credentials
+from mcpbr_action.checks.outcomes import outcomes
 from mcpbr_action.checks.rule import Hit, NotMeasured, Rule, all_rules
 from mcpbr_action.core.checks import BREAKING_CHANGE, CheckReport, ChecksConfig, waiver_reason
 from mcpbr_action.core.documents import suggest
@@ -42,6 +43,7 @@ def assess(
     report.metrics = metrics.figures(seen)
     report.tokens_by_tool = {tool.name: tool.tokens for tool in catalog(seen).tools}
     report.outputs = outputs(seen)
+    report.working, report.broken = outcomes(seen)
     report.confusion = metrics.confusion(seen)
     grading.grade(report, findings, rules)
     return report, findings

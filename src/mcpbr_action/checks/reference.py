@@ -13,6 +13,7 @@ _BREAKING = Rule(
     severity="error",
     finds="Against the snapshot or the reference: a removed tool or parameter, a newly required parameter, "
     "a narrower type, `enum` or bound, or a result that promises less. "
+    "Against the reference, also a read-only tool that worked and now breaks down on every call. "
     "It fails the run and does not change the grade.",
     why="Prompts, scripts and clients that were written for the old definition stop working.",
     fix="Keep the old form working beside the new one. If the break is meant, update the snapshot "

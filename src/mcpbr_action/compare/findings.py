@@ -37,6 +37,8 @@ def judge_findings(run: Run, reference: Run | None) -> tuple[Run, list[Problem]]
         report.tokens_before = sum(estimate_tokens(tool.model_dump()) for tool in before)
         report.changes = list(_changes(before, run.server.tools))
         findings = [*_breaking(before, run.server.tools, promised, report), *findings]
+    if earlier and earlier.checks:
+        findings = [*_stopped_working(earlier.checks.working, report), *findings]
     return run.model_copy(update={"checks": report, "findings": findings}), list(_problems(report, findings))
 
 
@@ -80,18 +82,31 @@ def _breaking(
     for old in {tool.name: tool for tool in before}.values():
         outputs = promised.get(old.name, {}), report.outputs.get(old.name)
         for subject, message, evidence in _broken(old, has.get(old.name), *outputs):
-            yield Finding(
-                rule=BREAKING_CHANGE,
-                family="contract",
-                severity="error",
-                tool=old.name,
-                subject=subject,
-                message=one_line(message, 600),
-                fix=_BREAKING_FIX.format("waive it" if report.snapshot is None else "update the snapshot"),
-                evidence=evidence,
-                location=report.locations.get(old.name),
-                waived=waiver_reason(report.waivers, BREAKING_CHANGE, old.name),
-            )
+            fix = _BREAKING_FIX.format("waive it" if report.snapshot is None else "update the snapshot")
+            yield _break(report, old.name, subject, message, fix, evidence)
+
+
+def _stopped_working(worked: Sequence[str], report: CheckReport) -> Iterator[Finding]:
+    message = "A call that worked in the reference now fails every time."
+    fix = "Mend the tool. If it now needs other arguments, give them under `checks.call`."
+    for tool in worked:
+        if tool in report.broken:
+            yield _break(report, tool, "call", message, fix, report.broken[tool])
+
+
+def _break(report: CheckReport, tool: str, subject: str, message: str, fix: str, evidence: str) -> Finding:
+    return Finding(
+        rule=BREAKING_CHANGE,
+        family="contract",
+        severity="error",
+        tool=tool,
+        subject=subject,
+        message=one_line(message, 600),
+        fix=fix,
+        evidence=evidence,
+        location=report.locations.get(tool),
+        waived=waiver_reason(report.waivers, BREAKING_CHANGE, tool),
+    )
 
 
 def _problems(report: CheckReport, findings: Sequence[Finding]) -> Iterator[Problem]:

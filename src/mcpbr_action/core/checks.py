@@ -125,5 +125,9 @@ class CheckReport(Record):
     outputs: dict[str, Fields] = {}
     """By tool, what its output schema promises. A tool is left out if that is not known."""
     snapshot_outputs: dict[str, Fields] = {}
+    working: list[str] = []
+    """The read-only tools whose good call worked every time."""
+    broken: dict[str, str] = {}
+    """By read-only tool, a good call that failed every time through a fault of its own."""
     compared: bool = False
     """Findings were set against a reference's, so only the new ones fail."""

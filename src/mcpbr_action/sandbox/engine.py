@@ -110,7 +110,7 @@ class DockerEngine:
         with self._images.disk.using(environment.image):
             image = await self._images.get(environment.image)
             workdir = environment.workdir or image.workdir
-            mounts = [self._volume(join.path, join.volume, no_copy=True)] if join else []
+            mounts = [self._volume(join.path, join.volume)] if join else []
             if share_workdir:
                 workdir = "/workspace" if workdir == "/" else workdir
                 # It has no name, so the engine removes it with the container.
@@ -187,11 +187,11 @@ class DockerEngine:
     async def _mount(self, kit: Kit) -> Mount:
         holder = await self._hold(kit, Environment(kit.image, workdir=kit.path), _shell_in(kit), share=True)
         assert holder.workspace
-        return self._volume(kit.path, holder.workspace.volume, read_only=True, no_copy=True)
+        return self._volume(kit.path, holder.workspace.volume, read_only=True)
 
-    def _volume(self, path: str, name: str, **options: bool) -> Mount:
+    def _volume(self, path: str, name: str, *, read_only: bool = False) -> Mount:
         # The engine makes a new volume for a name that is gone, so each mount has the label.
-        return Mount(path, name, labels={RUN_LABEL: self.run_id}, **options)
+        return Mount(path, name, read_only=read_only, no_copy=bool(name), labels={RUN_LABEL: self.run_id})
 
     async def _show_alive(self, like: Blueprint) -> None:
         for purpose, lock in list(self._holding.items()):

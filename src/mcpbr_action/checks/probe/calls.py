@@ -6,6 +6,7 @@ import re
 import anyio
 
 from mcpbr_action.checks.consent import OVER_THE_LIMIT, declared, why_not
+from mcpbr_action.checks.outcomes import breaks_down
 from mcpbr_action.checks.probe.arguments import bad_arguments, edge_arguments, good_arguments
 from mcpbr_action.checks.probe.connections import Connections, quiet, worked
 from mcpbr_action.checks.probe.peer import Peer
@@ -22,6 +23,7 @@ _CALL_SECONDS = 15
 _EDGE_SECONDS = 5
 _SLOW_SECONDS = 1
 _RESTARTS = 5
+_SECOND_CHANCES = 4
 _KEPT_BYTES = 16 * 2**20
 _UNKNOWN_TOOL = "mcpbr_no_such_tool"
 _ASKS_THE_CLIENT = re.compile(r"sampling|elicit|-32021", re.IGNORECASE)
@@ -121,9 +123,14 @@ class Caller:
             first = await self._call(name, arguments, "valid")
             if not first.exchange.refused:
                 break
+        tool = self._tools[name]
+        # A breakdown can fail a pull request, so it has to be more than chance.
+        for _ in range(_SECOND_CHANCES if declared(tool, "readOnlyHint") else 0):
+            if breaks_down(first.exchange) and self.peer.usable and first.exchange.seconds < _SLOW_SECONDS:
+                first = await self._call(name, arguments, "valid")
         if not first.exchange.succeeded:
             return
-        calls, tool = [first], self._tools[name]
+        calls = [first]
         self.working[name] = arguments
         if declared(tool, "readOnlyHint") or declared(tool, "idempotentHint"):
             if first.exchange.seconds > _SLOW_SECONDS:

@@ -67,9 +67,13 @@ def _goes_by(tool: Definition) -> set[str]:
     return {word for found in _BY.findall(tool.description) for word in words.meaning(found)} - _QUERY
 
 
+def _is_plural(name: str) -> bool:
+    return name.endswith("s") and not name.lower().endswith(("details", "status"))
+
+
 def _are_confusable(one: Definition, other: Definition) -> bool:
     # One `get_user` and many `get_users` are different things.
-    in_number = one.name.endswith("s") != other.name.endswith("s")
+    in_number = _is_plural(one.name) != _is_plural(other.name)
     if in_number and one.name_meaning == other.name_meaning:
         return one.description == other.description
     if one.name == other.name or one.meaning == other.meaning:
