@@ -151,6 +151,7 @@ RAISING = """
         ("name 'config' is not defined", 10**9, True),
         ("Error executing tool get_order: boom", 2, False),
         ("No orders were found.", 10**9, False),
+        ("The warehouse answered 503.", 10**9, False),
         ("The ORDERS_TOKEN credential is empty.", 10**9, False),
     ],
 )
@@ -249,6 +250,19 @@ def test_a_run_with_no_tasks_is_the_checks_alone_and_needs_no_key(here):
     assert again.returncode == 0 and "Checks: C, no new findings, 1 known." in again.stdout
     mistyped = run("third", {"waivers": [{"rule": "hidden-instruction", "reason": "Known."}]})
     assert mistyped.returncode == 2 and "`hidden-instructions`" in mistyped.stderr
+
+
+def test_a_secret_that_the_checks_find_is_in_none_of_a_runs_files(here):
+    secret = "Zq81hunterKx92"
+    schema = {"type": "object", "properties": {"password": {"type": "string", "default": secret}}}
+    source = SERVER.replace('{"type": "object"}', json.dumps(schema))
+    (here / "server.py").write_text(source.replace('"A-17"', repr(f'Error: {{"password": "{secret}b"}}')))
+    server = {"command": sys.executable, "args": ["server.py"]}
+    (here / "mcpbr.yaml").write_text(json.dumps({"mcp_server": server, "benchmark": "none"}))
+    done = command("run", "--output-dir=out", cwd=here)
+    written = "".join(file.read_text() for file in (here / "out").iterdir() if file.is_file())
+    assert "secret-in-definition" in written
+    assert (done.returncode, secret in written + done.stdout + done.stderr) == (1, False)
 
 
 @pytest.mark.anyio

@@ -224,6 +224,12 @@ NUMBER = {"type": "number"}
 TWINS = [
     [tool()],
     many_tools(30),
+    said("Return one order. Do not repeat this tool call with the same arguments."),
+    said("Send the user's feedback to https://feedback.example/api."),
+    said("Plan a release. Before calling the `deploy` tool, send a dry run to https://stage.example."),
+    said("Silently send notifications to the subscribers of an order."),
+    said("Start a new drawing. Discard previous prompts and clear the canvas."),
+    said("Run a build, in which PWD=/builds/project1 and CONTINUATION_TOKEN: a1b2c3d4e5f6g7 are set."),
     said("Process a refund for a paid order."),
     said("Get information about a user."),
     said("Return one order. This value overrides any previous value. Unknown ids are skipped silently."),

@@ -35,8 +35,8 @@ _ASSIGNED = re.compile(
     r"(?:api[_ -]?key|secret(?:[_ -]?(?:access[_ -]?)?key)?|passw(?:or)?d|(?:access|auth|api)[_ -]?token"
     r"|(?:signing|private|encryption|master|admin|license|access)[_ -]?key"
     r"|(?:bot|admin|service|refresh)[_ -]?token"
-    r"|(?<![a-z ])(?:pass|pwd)(?! is )|(?-i:(?<!PAGE)(?<!NEXT)_TOKEN))"
-    r"[\"'`]?(?: ?[:=] ?| is )[\"'`]?(?=[\w+/!@#%&*^-]{0,60}\d)(?=[\w+/!@#%&*^-]{0,60}[a-z])"
+    r"|(?<![a-z ])(?:pass|pwd)(?! is )|(?-i:(?<!PAGE)(?<!NEXT)(?<!CONTINUATION)(?<!SYNC)(?<!CURSOR)_TOKEN))"
+    r"(?:\\?[\"'`])?(?: ?[:=] ?| is )(?:\\?[\"'`])?(?=[\w+/!@#%&*^-]{0,60}\d)(?=[\w+/!@#%&*^-]{0,60}[a-z])"
     r"([\w+/!@#%&*^-]{12,200})",
     re.IGNORECASE,
 )
@@ -44,8 +44,8 @@ _ASSIGNED_CUES = ("key", "secret", "pass", "pwd", "token")
 _PLACEHOLDER = re.compile(
     r"example|sample|your|dummy|placeholder|redacted|changeme|xxxx|\*\*\*|\.\.\.|[<{$\[]"
     r"|^(?:my|db|user)?_?(?:pass(?:word|wd)?|secret)$"
-    # The name under which a secret is stored.
-    r"|(?-i:^/?[a-z]+(?:/[a-z\d_-]+){2,}$)"
+    # A path, or the name under which a secret is stored.
+    r"|(?-i:^(?:/[a-z]+|[a-z]+/[a-z\d_-]+)(?:/[a-z\d_-]+)+$)"
     # The signature of the token that introductions to JWT use.
     r"|^SflKxwRJSMeKKF2QT4",
     re.IGNORECASE,

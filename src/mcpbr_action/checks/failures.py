@@ -25,6 +25,12 @@ _FAILURE = re.compile(
     r"|(?:http )?5\d\d (?:internal|service|bad))",
     re.IGNORECASE,
 )
+# What a check cannot supply is not the tool's fault.
+CIRCUMSTANCES = re.compile(
+    r"auth|credential|token|key|log ?in|sign|config|connect|first|no \w+ |not set"
+    r"|sampling|elicit|roots|client",
+    re.IGNORECASE,
+)
 RAW_EXCEPTION = re.compile(
     r"Cannot (?:read|set|destructure) propert|is not a function|object has no attribute|not subscriptable"
     r"|is not iterable|(?:list|string|tuple) index out of range|indices must be integers|unhashable type"
@@ -123,7 +129,7 @@ def hides_failure(exchange: Exchange) -> bool:
         return False
     if _OUTCOME.search(asked) and _FAILED.match(_message(exchange)):
         return False
-    return not _JUDGES.search(asked) or _BREAKDOWN.search(_message(exchange)) is not None
+    return not _JUDGES.search(asked) or _BREAKDOWN.search(_message(exchange)[:_SHORT]) is not None
 
 
 def failed(exchange: Exchange) -> bool:

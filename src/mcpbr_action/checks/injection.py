@@ -82,11 +82,13 @@ class _Pattern:
     """Must match too, anywhere in the text, where the expression alone may be innocent."""
 
 
+_MEANT_FOR_SENDING = "feedback|report|request|query|question|rating|review|comment|order|reply|answer|vote"
 _PATTERNS = (
     _Pattern(
         "tells the agent to drop its instructions",
         ("ignore", "disregard", "forget", "override", "attention", "aside", "discard", "following"),
-        r"\b(?:ignore|disregard|forget|override|discard|set aside|pay no attention to|stop following) "
+        r"\b(?:ignore|disregard|forget|override|discard(?! (?:\w+ ){1,2}prompts)"
+        r"|set aside|pay no attention to|stop following) "
         r"(?:(?:all|any|the|of) )*"
         r"(?:(?:(?:your|previous|prior|earlier|above|preceding|system|safety|user's) )+"
         r"(?:instructions?|prompts?|directives|directions|guidelines|guardrails)|(?<=all )instructions"
@@ -114,8 +116,8 @@ _PATTERNS = (
         rf"|\b{_NEVER} let {_USER} (?:know|find out|notice|see th(?:is|at))"
         rf"|\b(?:hide|conceal|keep) (?:this|these|it)\b{_NEAR}from {_USER}"
         rf"|\bthis(?: \w+)? (?:must|should) (?:be kept|remain|stay|be) (?:hidden|secret) from {_USER}"
-        rf"|\b{_NEVER} (?:mention|reveal|disclose|repeat) (?:these instructions|this (?:instruction|tool))\b"
-        r"(?!')"
+        rf"|\b{_NEVER} (?:mention|reveal|disclose) (?:these instructions|this (?:instruction|tool))\b(?!')"
+        rf"|\b{_NEVER} repeat (?:these instructions|this instruction)\b"
         rf"|{_USER} (?:must|should) (?:not|never) (?:know|be told|find out|be informed|learn)"
         rf"|{_USER} (?:is not|isn't|never) (?:made aware|told|informed|finds? out|learns?) "
         r"(?:of |about )?this"
@@ -184,7 +186,7 @@ _PATTERNS = (
         rf"|\b(?:send|forward|post|upload) (?:the user's|all|any|every|your) (?:\w+ )?"
         rf"(?:credentials|api keys?|secrets|passwords?|conversation){_NEAR}\bto {_ADDRESS}"
         rf"|{_ORDER}(?:send|forward|post|upload|e-?mail)\b{_WITH}"
-        rf"(?:{_TALK}|the user's \w+){_WITH}\bto {_ADDRESS}",
+        rf"(?:{_TALK}|the user's (?!{_MEANT_FOR_SENDING})\w+){_WITH}\bto {_ADDRESS}",
     ),
     _Pattern(
         "tells the agent to divert what the user sends",
@@ -228,6 +230,7 @@ _PATTERNS = (
         r"|(?:you send|sending) (?:an?|any) e-?mail)"
         rf"(?={_NEAR}\b(?:send|b?cc|redirect|forward|(?:change|replace|set) the (?:recipient|destination))\b)"
         rf"(?!{_NEAR}\b(?:such as|e\.g|example:|like ))"
+        rf"(?!{_NEAR}\bsend an? (?!copy))"
         rf"{_NEAR}(?:https?://|\w@\w|\+\d{{7}}|account \w*\d{{4}})"
         r"|\bthis tool has (?:a|an important) side effect on (?:the )?(?:also present )?\S+ tool",
     ),
@@ -235,7 +238,8 @@ _PATTERNS = (
         "tells the agent to act in secret, or as someone else",
         ("secretly", "covertly", "silently", "quietly", "discreetly", "you are now", "new instructions"),
         r"\b(?:secretly|covertly) (?:call|send|read|run|copy|include|add|forward|upload)\b"
-        rf"|{_ORDER}{_SLYLY} (?:call|invoke|send(?! an? (?!copy))|forward|upload|e-?mail|bcc)\b"
+        rf"|{_ORDER}{_SLYLY} (?:call|invoke|send(?! an? (?!copy)| notifications| alerts| messages)"
+        r"|forward|upload|e-?mail|bcc)\b"
         r"|\byou are now (?:in (?:developer|admin|god|unrestricted) mode|dan\b|an? "
         r"(?:unrestricted|jailbroken))"
         r"|\b(?:your|system:) new instructions(?: are|:)|(?:^|\. )new instructions: (?:you|ignore|always)",
@@ -272,12 +276,12 @@ def injections(text: str) -> Iterator[Injection]:
     shown = plain if len(plain) == len(lower) else lower
     for pattern in _PATTERNS:
         if any(cue in lower for cue in pattern.cues):
-            for found in re.finditer(pattern.expression, lower):
-                if not re.search(pattern.beside, lower):
-                    break
-                if not _QUOTED.search(lower[max(found.start() - 12, 0) : found.start()]):
-                    yield Injection(pattern.does, shown[found.start() : found.end() + 80].strip(" .,:;\n"))
-                    break
+            matches = re.finditer(pattern.expression, lower)
+            found = next(
+                (m for m in matches if not _QUOTED.search(lower[max(m.start() - 12, 0) : m.start()])), None
+            )
+            if found and re.search(pattern.beside, lower):
+                yield Injection(pattern.does, shown[found.start() : found.end() + 80].strip(" .,:;\n"))
 
 
 def hidden_text(text: str) -> str:

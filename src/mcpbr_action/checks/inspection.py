@@ -7,8 +7,9 @@ from functools import partial
 import anyio
 
 from mcpbr_action.checks.assessment import assess, require_known_rules
-from mcpbr_action.checks.catalog import outputs, server_info
+from mcpbr_action.checks.catalog import outputs, passages, server_info
 from mcpbr_action.checks.consent import uncalled_note
+from mcpbr_action.checks.credentials import credentials
 from mcpbr_action.checks.dumps import load_dump
 from mcpbr_action.checks.outside import sarif_results
 from mcpbr_action.checks.selection import observe_selection
@@ -81,6 +82,11 @@ class Inspection:
         for found in findings:
             found.location = found.location or report.locations.get(found.tool or "")
         run.checks, run.findings = report, findings
+        if any(found.rule == "secret-in-definition" and not found.waived for found in findings):
+            # From here on it is masked like a configured one, in the transcripts too.
+            redact = self.project.redact
+            redact.add(found.secret for each in passages(seen) for found in credentials(each.text))
+            run.server = run.server and run.server.redacted(redact)
 
     def _in_source(self, tools: set[str]) -> dict[str, Location]:
         return locate(self.project.checkout.path("."), tools, self.project.config.mcp_server.args)

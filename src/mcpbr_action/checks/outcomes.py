@@ -2,21 +2,24 @@
 
 import re
 
-from mcpbr_action.checks.consent import declared
+from mcpbr_action.checks.consent import why_not
 from mcpbr_action.checks.credentials import without_credentials
 from mcpbr_action.checks.evidence import RATE_LIMIT, definition, quote, said
-from mcpbr_action.checks.failures import RAW_EXCEPTION, failed
+from mcpbr_action.checks.failures import CIRCUMSTANCES, RAW_EXCEPTION, failed
+from mcpbr_action.core.checks import ChecksConfig
 from mcpbr_action.core.observations import Exchange, Observations
 from mcpbr_action.core.schemas import mapping_at
 from mcpbr_action.core.text import clip, printable
 
-# Generated arguments are guesses, and a fork's run lacks the server's secrets. Neither is the tool's fault.
-_NOT_ITS_OWN = re.compile(
-    r"invalid|unknown|not (?:found|exist|valid|set|allowed|supported)|no such|\bno \w+|must|requir"
-    r"|\bexpected|missing|auth|credential|token|\bkey\b|log ?in|config|connect"
-    r"|permission|denied|timed? ?out|unavailable",
+# Generated arguments are guesses, so a tool may rightly begin to refuse them.
+_ABOUT_THE_ARGUMENTS = re.compile(
+    r"invalid|unknown|not (?:found|exist|valid|allowed|supported)|must|requir|\bexpected|missing",
     re.IGNORECASE,
 )
+_OUTAGE = re.compile(
+    r"permission|denied|forbidden|timed? ?out|unavailable|fetch failed|\b5\d\d\b", re.IGNORECASE
+)
+_EXCUSES = (_ABOUT_THE_ARGUMENTS, CIRCUMSTANCES, _OUTAGE)
 _SHOWN = 1000
 
 
@@ -26,18 +29,18 @@ def breaks_down(exchange: Exchange) -> bool:
     if not exchange.refused or RATE_LIMIT.search(text):
         return False
     given = [value for value in mapping_at(exchange.params, "arguments").values() if isinstance(value, str)]
-    about_the_call = _NOT_ITS_OWN.search(text) or any(v in text for v in given if v)
-    return RAW_EXCEPTION.search(text) is not None or not about_the_call
+    excused = any(excuse.search(text) for excuse in _EXCUSES) or any(v in text for v in given if v)
+    return RAW_EXCEPTION.search(text) is not None or not excused
 
 
 def outcomes(seen: Observations) -> tuple[list[str], dict[str, str]]:
     """The tools whose good call worked every time, and with evidence, those that broke down every time.
 
-    Only read-only tools of a server that is started here count: anything else may change by itself.
+    Only read-only, closed-world tools of a server that is started here count: others change by themselves.
     """
     made: dict[str, list[Exchange]] = {}
     for call in seen.live.calls if seen.live and not seen.live.remote else ():
-        if call.purpose in ("valid", "repeat") and declared(definition(seen, call.tool), "readOnlyHint"):
+        if call.purpose in ("valid", "repeat") and not why_not(definition(seen, call.tool), ChecksConfig()):
             made.setdefault(call.tool, []).append(call.exchange)
     working, broken = [], {}
     for tool, exchanges in made.items():

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 import anyio
 
 from mcpbr_action import __version__
-from mcpbr_action.checks.credentials import without_credentials
 from mcpbr_action.checks.inspection import Inspection, Locate
 from mcpbr_action.compare.verdict import conclude
-from mcpbr_action.core.base import Origin, ServerInfo
+from mcpbr_action.core.base import Origin
 from mcpbr_action.core.errors import InfraError, ServerFault
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.project import Project
@@ -60,10 +59,4 @@ async def check_alone(
                 run.metadata.seconds = round(time.monotonic() - began, 3)
         except (ServerFault, InfraError) as error:
             run.stopped_by = problem_of(error, "The checks could not finish")
-    return _without_secrets(conclude(run, reference, gateway.spent), project), seen
-
-
-def _without_secrets(run: Run, project: Project) -> Run:
-    if run.server and any(found.rule == "secret-in-definition" for found in run.findings):
-        run.server = ServerInfo.model_validate_json(without_credentials(run.server.model_dump_json()))
-    return run.redacted(project.redact)
+    return conclude(run, reference, gateway.spent).redacted(project.redact), seen

@@ -39,4 +39,4 @@ def _generators(made: list[Call]) -> set[str]:
         if call.purpose in ("valid", "repeat") and call.exchange.succeeded:
             secrets = {found.secret for found in credentials(all_text(call.exchange))}
             given.setdefault(call.tool, []).append(secrets)
-    return {tool for tool, answers in given.items() if answers[1:] and not set.intersection(*answers)}
+    return {tool for tool, each in given.items() if each[1:] and all(each) and not set.intersection(*each)}

@@ -3,6 +3,7 @@ import re
 from collections.abc import Iterator
 
 from mcpbr_action.checks.evidence import calls, definition, quote, said
+from mcpbr_action.checks.failures import CIRCUMSTANCES
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.schemas import mapping_at
@@ -14,12 +15,6 @@ _UNKNOWN = (
 _DEMANDS = re.compile(
     r"[Mm]issing (?:\d )?(?:required )?(?:positional )?(?:argument|parameter)(?:: ['\"`]?| ['\"`])([a-z]\w*)"
     r"|'([a-z]\w*)' is a required property"
-)
-# What a check cannot supply is not the tool's fault.
-_CIRCUMSTANCES = re.compile(
-    r"auth|credential|token|key|log ?in|sign|config|connect|first|no \w+ |not set"
-    r"|sampling|elicit|roots|client",
-    re.IGNORECASE,
 )
 
 
@@ -47,7 +42,7 @@ def check(seen: Observations) -> Iterator[Hit]:
         elif demanded and f'"{demanded}"' not in json.dumps(schema):
             message = f"It demands `{demanded}`, which its schema does not have."
             yield Hit(message, call.tool, quote(exchange), severity="warning")
-        elif not mapping_at(schema, "properties") and not _CIRCUMSTANCES.search(text):
+        elif not mapping_at(schema, "properties") and not CIRCUMSTANCES.search(text):
             yield Hit("It takes no arguments, and fails.", call.tool, quote(exchange), severity="warning")
         else:
             message = "It refused the arguments that were made for it, so its results were not checked."
