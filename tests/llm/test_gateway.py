@@ -86,6 +86,26 @@ async def test_outages_and_broken_streams_are_retried_and_their_use_is_counted()
     assert meter.usage == Usage(input=2000, output=6)
 
 
+async def test_a_rate_limit_holds_back_the_other_trials_calls_too():
+    arrivals = []
+
+    def policy(request):
+        arrivals.append(time.monotonic())
+        if len(arrivals) == 1:
+            raise Refusal(429, retry_after_ms=3000)
+        return say("Hi")
+
+    async with connected(policy) as (gateway, _), anyio.create_task_group() as trials:
+        trials.start_soon(gateway.send, REQUEST, Meter())
+        while not arrivals:  # noqa: ASYNC110
+            await anyio.sleep(0.01)
+        # Long enough for the refusal to arrive on a busy machine.
+        await anyio.sleep(2)
+        trials.start_soon(gateway.send, REQUEST, Meter())
+    assert len(arrivals) == 3
+    assert min(arrivals[1:]) >= arrivals[0] + 3
+
+
 @pytest.mark.parametrize(
     ("refusal", "kind", "calls"),
     [
