@@ -71,6 +71,10 @@ def why_not(tool: Json, settings: ChecksConfig) -> str | None:
     return "named or described as writing" if described_deletion(tool) or action_in(name) else None
 
 
+def called_by_default(tool: Json) -> bool:
+    return why_not(tool, ChecksConfig()) is None
+
+
 def uncalled_note(not_called: dict[str, str]) -> str:
     """How many tools were left out, why, and what to do about it."""
     examples = {reason: name for name, reason in reversed(not_called.items())}

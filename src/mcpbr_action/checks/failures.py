@@ -120,16 +120,18 @@ def reads_as_failure(exchange: Exchange) -> bool:
     data = _data(exchange)
     if isinstance(data, dict) and _is_failed_envelope(data, mapping_at(exchange.params, "arguments")):
         return True
-    return _FAILURE.match(_message(exchange)) is not None or _tells_of_breakdown(exchange)
+    text = _message(exchange, data)
+    return _FAILURE.match(text) is not None or _tells_of_breakdown(exchange, text)
 
 
 def hides_failure(exchange: Exchange) -> bool:
     """The same, unless the failure may be the very data that was asked for, such as a log or a verdict."""
     if not reads_as_failure(exchange) or _SHOWS_FAILURES.search(asked := _asked_for(exchange)):
         return False
-    if _OUTCOME.search(asked) and _FAILED.match(_message(exchange)):
+    text = _message(exchange, _data(exchange))
+    if _OUTCOME.search(asked) and _FAILED.match(text):
         return False
-    return not _JUDGES.search(asked) or _BREAKDOWN.search(_message(exchange)[:_SHORT]) is not None
+    return not _JUDGES.search(asked) or _BREAKDOWN.search(text[:_SHORT]) is not None
 
 
 def failed(exchange: Exchange) -> bool:
@@ -156,16 +158,14 @@ def _data(exchange: Exchange) -> Any:
     return exchange.result.get("structuredContent")
 
 
-def _message(exchange: Exchange) -> str:
+def _message(exchange: Exchange, data: Any) -> str:
     """The text, or the one sentence that its JSON only wraps."""
-    data = _data(exchange)
     if isinstance(data, dict) and data.keys() <= _WRAPPER and not _RELAYS.search(_asked_for(exchange)):
         data = data.get("result") or data.get("message") or data.get("error")
     return (data if isinstance(data, str) else said(exchange)).strip()
 
 
-def _tells_of_breakdown(exchange: Exchange) -> bool:
-    text = _message(exchange)
+def _tells_of_breakdown(exchange: Exchange, text: str) -> bool:
     if len(text) > _SHORT or "\n" in text or _RECORD.match(text) or _RELAYS.search(_asked_for(exchange)):
         return False
     if (rejected := _REJECTS.match(text)) and rejected[1].lower() in _parameter_words(exchange):

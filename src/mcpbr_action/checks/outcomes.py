@@ -2,11 +2,10 @@
 
 import re
 
-from mcpbr_action.checks.consent import why_not
+from mcpbr_action.checks.consent import called_by_default
 from mcpbr_action.checks.credentials import without_credentials
 from mcpbr_action.checks.evidence import RATE_LIMIT, definition, quote, said
 from mcpbr_action.checks.failures import CIRCUMSTANCES, RAW_EXCEPTION, failed
-from mcpbr_action.core.checks import ChecksConfig
 from mcpbr_action.core.observations import Exchange, Observations
 from mcpbr_action.core.schemas import mapping_at
 from mcpbr_action.core.text import clip, printable
@@ -40,10 +39,12 @@ def outcomes(seen: Observations) -> tuple[list[str], dict[str, str]]:
     """
     made: dict[str, list[Exchange]] = {}
     for call in seen.live.calls if seen.live and not seen.live.remote else ():
-        if call.purpose in ("valid", "repeat") and not why_not(definition(seen, call.tool), ChecksConfig()):
+        if call.purpose in ("valid", "repeat"):
             made.setdefault(call.tool, []).append(call.exchange)
     working, broken = [], {}
     for tool, exchanges in made.items():
+        if not called_by_default(definition(seen, tool)):
+            continue
         settled = [each for each in exchanges if each.params == exchanges[-1].params]
         if all(each.succeeded and not failed(each) for each in settled):
             working.append(tool)

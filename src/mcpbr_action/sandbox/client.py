@@ -39,7 +39,7 @@ class Client:
     async def call(
         self, doing: str, action: Callable[[APIClient], Result], *, abandon: bool = False
     ) -> Result:
-        """Run `action` in a thread. Only what creates nothing may be abandoned on cancellation."""
+        """Run `action` in a thread. What would leave a container behind must not be abandoned."""
         try:
             return await anyio.to_thread.run_sync(
                 lambda: action(self._api()), abandon_on_cancel=abandon, limiter=self._threads

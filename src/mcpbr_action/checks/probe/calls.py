@@ -5,7 +5,7 @@ import re
 
 import anyio
 
-from mcpbr_action.checks.consent import OVER_THE_LIMIT, declared, why_not
+from mcpbr_action.checks.consent import OVER_THE_LIMIT, called_by_default, declared, why_not
 from mcpbr_action.checks.outcomes import breaks_down
 from mcpbr_action.checks.probe.arguments import bad_arguments, edge_arguments, good_arguments
 from mcpbr_action.checks.probe.connections import Connections, quiet, worked
@@ -158,7 +158,7 @@ class Caller:
     async def _try_edges(self, name: str) -> None:
         # What the user allows beyond the default, they allow with the arguments that they expect.
         slow = any(call.quiet_seconds > _SLOW_SECONDS for call in self._live.calls if call.tool == name)
-        if slow or why_not(self._tools[name], ChecksConfig()):
+        if slow or not called_by_default(self._tools[name]):
             return
         for parameter, arguments in edge_arguments(self._tools[name], self.working[name]):
             if not await self._may_go_on():
