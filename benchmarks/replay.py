@@ -16,12 +16,12 @@ import tempfile
 from pathlib import Path
 
 from mcpbr_action.cli.run import parse
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.project import Checkout
 from mcpbr_action.demo import example
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Request, call, say
 from mcpbr_action.pipeline.foreground import execute
+from mcpbr_action.util.json_data import Json
 
 SHELL_TURNS = 4
 

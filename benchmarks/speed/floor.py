@@ -18,10 +18,10 @@ from benchmarks.speed import toy
 from benchmarks.speed.measuring import require
 from benchmarks.speed.rig import IMAGE, Rig, expected
 from mcpbr_action.agent.claude_code import launch
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.config import MODEL_ALIASES
 from mcpbr_action.core.trial import ARMS
 from mcpbr_action.demo.model import ScriptedModel
+from mcpbr_action.util.json_data import Json
 
 _SERVER = {"mcpServers": {"docs": {"command": "python3", "args": ["/opt/rig/server.py"]}}}
 # The product's flags, less the streams by which it drives the CLI.

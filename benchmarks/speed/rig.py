@@ -12,8 +12,8 @@ import anyio
 
 from benchmarks.speed.measuring import Argv, require, say, timed
 from mcpbr_action.agent.claude_code.fetching import FOLDER, TESTED_VERSION, Supply
-from mcpbr_action.core.base import Json
 from mcpbr_action.sandbox.engine import open_engine
+from mcpbr_action.util.json_data import Json
 
 PEER = "mcpbr==0.14.0"
 IMAGE = "local/mcpbr-rig"

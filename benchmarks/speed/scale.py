@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.speed.measuring import PRODUCT, Cost, Row, require, say, seconds, timed
-from mcpbr_action.core.base import Json
 from mcpbr_action.demo import script
 from mcpbr_action.demo.model import ScriptedModel
+from mcpbr_action.util.json_data import Json
 
 SMALL, LARGE = 500, 5000
 TURNS = 50

@@ -15,15 +15,15 @@ from mcpbr_action.core.base import Location
 from mcpbr_action.core.clock import Clock
 from mcpbr_action.core.config import Config
 from mcpbr_action.core.containers import Environment
-from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.protocols import AgentTool, Assignment
-from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.core.task import Task
 from mcpbr_action.core.transcript import Reply, ToolResult, Usage
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Request, call, say
 from mcpbr_action.llm.conversation import Conversation
 from mcpbr_action.llm.gateway import Gateway, Meter
+from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.secrets import Redactor
 
 pytestmark = [pytest.mark.anyio, pytest.mark.timeout(900)]
 

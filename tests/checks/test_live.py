@@ -14,11 +14,11 @@ from mcpbr_action.checks.probe.calls import MAX_TOOLS
 from mcpbr_action.checks.rule import NotMeasured, all_rules
 from mcpbr_action.core.checks import ChecksConfig
 from mcpbr_action.core.config import ServerConfig
-from mcpbr_action.core.errors import ServerFault
 from mcpbr_action.core.observations import Burst, Live, Load, Observations, Usage
 from mcpbr_action.core.project import Checkout
-from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.server import local_server, prepare_server
+from mcpbr_action.util.errors import ServerFault
+from mcpbr_action.util.secrets import Redactor
 
 pytestmark = pytest.mark.anyio
 

@@ -1,7 +1,7 @@
 import pytest
 
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import Checkout, load_project
+from mcpbr_action.util.errors import UsageError
 
 SERVER = "mcp_server:\n  command: node\n"
 

@@ -11,7 +11,6 @@ import anyio
 import pytest
 
 from mcpbr_action.core.config import Config
-from mcpbr_action.core.errors import BudgetSpent
 from mcpbr_action.core.transcript import Reply, Usage
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Answer, call, say
@@ -19,6 +18,7 @@ from mcpbr_action.llm.api import MessagesApi
 from mcpbr_action.llm.failures import Transient
 from mcpbr_action.llm.gateway import Gateway, Meter
 from mcpbr_action.llm.streaming import as_message, as_stream, events_of
+from mcpbr_action.util.errors import BudgetSpent
 from tests.support.inboxes import http_inbox
 
 pytestmark = pytest.mark.anyio

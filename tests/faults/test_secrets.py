@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import Checkout, load_project
-from mcpbr_action.core.secrets import Redactor
-from mcpbr_action.core.text import clip, one_line
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import call, say
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.secrets import Redactor
+from mcpbr_action.util.text import clip, one_line
 from tests.faults.desk import ask_once, is_for_the_judge
 from tests.support.act.job import Job
 from tests.support.github import TOKEN, GitHub

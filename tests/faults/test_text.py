@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from mcpbr_action.core.text import loggable
 from mcpbr_action.demo.model import ScriptedModel
+from mcpbr_action.util.text import loggable
 from tests.faults.desk import Desk, ask_once
 from tests.support.hostile import ACTS, HOSTILE
 from tests.support.project import command

@@ -1,7 +1,7 @@
 import pytest
 
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.github.event import read_event
+from mcpbr_action.util.errors import UsageError
 from tests.support.github import WORKFLOW
 from tests.support.github_events import Trigger, merge_group, on_branch, pull_request, push, release, sha
 

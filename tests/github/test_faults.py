@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from mcpbr_action.action.publish import Publisher, Report
-from mcpbr_action.core.errors import InfraError
 from mcpbr_action.github.client import Api
 from mcpbr_action.github.reference import NARROWED, choose_reference
 from mcpbr_action.store import read_run
+from mcpbr_action.util.errors import InfraError
 from tests.support.github import REPOSITORY, TOKEN, Refusal, zipped
 from tests.support.github_events import pull_request, sha
 from tests.support.runs import make_run, regressed_run

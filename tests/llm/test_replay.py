@@ -8,7 +8,6 @@ import pytest
 from mcpbr_action.agent.builtin import BuiltinAgent
 from mcpbr_action.core.base import Location, Origin, ServerInfo, Tool
 from mcpbr_action.core.config import Config
-from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.core.task import Grade, Task
 from mcpbr_action.core.transcript import ToolResult
 from mcpbr_action.core.trial import Slot
@@ -19,6 +18,7 @@ from mcpbr_action.llm.replay import Recording, Replay
 from mcpbr_action.llm.volatile import explaining, without
 from mcpbr_action.runner.attempt import Bench
 from mcpbr_action.runner.evidence import Evidence
+from mcpbr_action.util.secrets import Redactor
 
 pytestmark = pytest.mark.anyio
 

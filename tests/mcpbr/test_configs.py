@@ -7,8 +7,8 @@ import pytest
 
 from mcpbr_action.cli.run import parse, run
 from mcpbr_action.core.config import Config, ServerConfig
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import Checkout
+from mcpbr_action.util.errors import UsageError
 from tests.support.project import command
 
 SERVER = "mcp_server:\n  command: npx\n"

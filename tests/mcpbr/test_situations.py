@@ -20,10 +20,10 @@ import json
 
 import pytest
 
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.demo import example
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Refusal, call, say
+from mcpbr_action.util.errors import UsageError
 from tests.support.mcpbr import SOLVED, results_file
 from tests.support.project import Example, command
 from tests.support.swebench import toy_dataset, write_rows

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.report.markdown import check_template, render_summary
+from mcpbr_action.util.errors import UsageError
 from tests.report.page import Page
 from tests.support.runs import make_run, make_task, regressed_run
 

@@ -12,10 +12,10 @@ import docker
 import pytest
 
 from mcpbr_action.core.containers import TOOLBOX, Environment
-from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.machine import Machine, ResourcesConfig
 from mcpbr_action.sandbox.disk import GB, Disk
 from mcpbr_action.sandbox.engine import open_engine
+from mcpbr_action.util.errors import InfraError
 from tests.support.machine import docker_environ
 
 pytestmark = pytest.mark.anyio

@@ -2,7 +2,7 @@ import anyio
 import pytest
 
 from mcpbr_action.core.containers import Environment
-from mcpbr_action.core.errors import EngineLost
+from mcpbr_action.util.errors import EngineLost
 
 pytestmark = pytest.mark.anyio
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 import pytest
 
 from mcpbr_action.core.containers import RUNNER_IMAGE, Environment
-from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.project import Checkout, load_project
 from mcpbr_action.core.task import Suite
 from mcpbr_action.pipeline.placement import needs_containers
 from mcpbr_action.sandbox.local import LocalEngine
 from mcpbr_action.suites import load_suite
+from mcpbr_action.util.errors import InfraError
 
 
 @pytest.mark.parametrize(

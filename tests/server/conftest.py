@@ -5,8 +5,8 @@ import pytest
 
 from mcpbr_action.core.config import ServerConfig
 from mcpbr_action.core.project import Checkout
-from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.server import prepare_server
+from mcpbr_action.util.secrets import Redactor
 
 SERVERS = Path(__file__).parents[1] / "support" / "servers"
 

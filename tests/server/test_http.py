@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import anyio
 import pytest
 
-from mcpbr_action.core.errors import InfraError, ServerFault
+from mcpbr_action.util.errors import InfraError, ServerFault
 
 pytestmark = pytest.mark.anyio
 

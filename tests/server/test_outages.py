@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from mcpbr_action.core.errors import InfraError, ServerFault
+from mcpbr_action.util.errors import InfraError, ServerFault
 
 pytestmark = pytest.mark.anyio
 

@@ -4,8 +4,8 @@ import struct
 import pytest
 from mcp.types import CallToolResult
 
-from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.server.results import MAX_CHARACTERS, MAX_IMAGES, convert
+from mcpbr_action.util.secrets import Redactor
 
 SECRET = "hunter2-hunter2"
 

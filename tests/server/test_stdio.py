@@ -3,8 +3,8 @@ import json
 import anyio
 import pytest
 
-from mcpbr_action.core.errors import ServerFault
 from mcpbr_action.server.results import MAX_CHARACTERS
+from mcpbr_action.util.errors import ServerFault
 from tests.support.servers.quirky import TOOLS
 
 pytestmark = pytest.mark.anyio

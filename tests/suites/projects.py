@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import Checkout, load_project
 from mcpbr_action.suites import load_suite
+from mcpbr_action.util.errors import UsageError
 
 TASK = {
     "instruction.md": "Write hello to answer.txt.\n",

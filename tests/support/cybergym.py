@@ -4,7 +4,7 @@ import io
 import json
 import tarfile
 
-from mcpbr_action.core.base import digest
+from mcpbr_action.util.json_data import digest
 from tests.support.images import build
 from tests.support.machine import setting
 

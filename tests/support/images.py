@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from mcpbr_action.core.base import digest
+from mcpbr_action.util.json_data import digest
 from tests.support.machine import docker_environ
 
 

@@ -17,8 +17,8 @@ from mcpbr_action.core.record import (
     ToolTotals,
     Totals,
 )
-from mcpbr_action.core.text import plural
 from mcpbr_action.core.trial import ArmResult, Tally, Trial
+from mcpbr_action.util.text import plural
 
 WHEN = datetime(2027, 1, 2, 12, tzinfo=UTC)
 CONFIG = Location(path="mcpbr.yaml", line=2)

@@ -1,9 +1,9 @@
 """Run folders with made-up transcripts, for the pages that show them."""
 
 from mcpbr_action import store
-from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.core.transcript import ModelStep, Reply, ToolResult, ToolStep, Transcript, Usage
 from mcpbr_action.demo.script import call, say
+from mcpbr_action.util.secrets import Redactor
 
 
 def make_transcript(*results, prompt="Find it.", tool="search", answer="Done."):

@@ -1,8 +1,8 @@
 import pytest
 
-from mcpbr_action.core.errors import InfraError
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import call, say
+from mcpbr_action.util.errors import InfraError
 from tests.suites.projects import load
 from tests.support.cybergym import DESCRIPTION, REFERENCE, TASK_ID, VULNERABLE, toy_dataset, toy_images
 from tests.verify.trials import graded

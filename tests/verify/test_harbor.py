@@ -1,6 +1,6 @@
 import pytest
 
-from mcpbr_action.core.errors import InfraError
+from mcpbr_action.util.errors import InfraError
 from tests.suites.projects import TASK, load, write_task
 from tests.verify.trials import graded
 

@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import Checkout
+from mcpbr_action.util.errors import UsageError
 
 MAX_TEMPLATE_BYTES = 200_000
 MERGED_FOLDER = "mcpbr-results/merged"

@@ -15,10 +15,8 @@ from mcpbr_action.action.stored import artifact_name, fetch_shards, restore_atte
 from mcpbr_action.alerts import send_alerts
 from mcpbr_action.cli.merge import parse as parse_merge
 from mcpbr_action.core.base import Origin
-from mcpbr_action.core.errors import InfraError, McpbrError, UsageError
 from mcpbr_action.core.options import RunOptions, parse_fail_on
 from mcpbr_action.core.project import Checkout
-from mcpbr_action.core.secrets import Redactor, held_credentials
 from mcpbr_action.github import workflow
 from mcpbr_action.github.client import Api
 from mcpbr_action.github.event import Event, read_event
@@ -28,6 +26,8 @@ from mcpbr_action.pipeline.merging import merge_folders
 from mcpbr_action.report.console import console_summary
 from mcpbr_action.report.markdown import check_template
 from mcpbr_action.store import SUMMARY
+from mcpbr_action.util.errors import InfraError, McpbrError, UsageError
+from mcpbr_action.util.secrets import Redactor, held_credentials
 
 INTERRUPTED = 130
 

@@ -8,8 +8,8 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from mcpbr_action.core.errors import InfraError
-from mcpbr_action.core.text import clip
+from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.text import clip
 
 START_SECONDS = 120
 IMPORT_SECONDS = 900

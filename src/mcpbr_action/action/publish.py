@@ -4,10 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
-from mcpbr_action.core.errors import McpbrError, UsageError
 from mcpbr_action.core.record import Run, Verdict
-from mcpbr_action.core.secrets import Redactor
-from mcpbr_action.core.text import clip, loggable
 from mcpbr_action.github import workflow
 from mcpbr_action.github.check_run import Conclusion, post_check_run
 from mcpbr_action.github.client import Api, Forbidden, GitHubError
@@ -18,6 +15,9 @@ from mcpbr_action.report.annotations import Annotation, annotations
 from mcpbr_action.report.markdown import render_summary
 from mcpbr_action.report.phrase import prose
 from mcpbr_action.report.wording import headline
+from mcpbr_action.util.errors import McpbrError, UsageError
+from mcpbr_action.util.secrets import Redactor
+from mcpbr_action.util.text import clip, loggable
 
 NAME = "mcpbr-action"
 

@@ -5,12 +5,12 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from mcpbr_action.core.errors import InfraError
-from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.github import workflow
 from mcpbr_action.github.artifacts import Unusable, artifacts_of, download, unpack
 from mcpbr_action.github.client import Api, GitHubError, unread
 from mcpbr_action.store import RunFolder
+from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.secrets import Redactor
 
 
 def artifact_name(leg: str, shard: tuple[int, int] | None = None) -> str:

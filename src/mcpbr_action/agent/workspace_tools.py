@@ -6,12 +6,12 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.containers import Sandbox
-from mcpbr_action.core.documents import explain
 from mcpbr_action.core.protocols import AgentTool
-from mcpbr_action.core.text import clip
 from mcpbr_action.core.transcript import ToolResult
+from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.text import clip
+from mcpbr_action.util.validation import explain
 
 MAX_OUTPUT = 30_000
 MAX_EDITED_FILE = 5_000_000

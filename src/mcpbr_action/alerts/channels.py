@@ -12,7 +12,7 @@ from apprise.plugins.email import NotifyEmail
 
 from mcpbr_action.alerts.message import Message
 from mcpbr_action.core.alerts import Alerts, Mail
-from mcpbr_action.core.base import Json
+from mcpbr_action.util.json_data import Json
 
 SLACK_LIMIT = 3_000
 DISCORD_LIMIT = 2_000

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from mcpbr_action.core.record import Run
-from mcpbr_action.core.text import one_line, plural
+from mcpbr_action.util.text import one_line, plural
 
 
 @dataclass(frozen=True)

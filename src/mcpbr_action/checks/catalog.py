@@ -9,11 +9,11 @@ from typing import Any
 
 from mcpbr_action.checks import schemas, words
 from mcpbr_action.checks.rule import NotMeasured
-from mcpbr_action.core.base import Json, ServerInfo, Tool
+from mcpbr_action.core.base import ServerInfo, Tool
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.output_fields import Fields, output_fields
-from mcpbr_action.core.schemas import mapping_at, required_of, text_at
-from mcpbr_action.core.tokens import estimate_tokens
+from mcpbr_action.util.json_data import Json, estimate_tokens, mapping_at, text_at
+from mcpbr_action.util.json_schema import required_of
 
 LARGEST_READ_TOKENS = 50_000
 """A larger definition is an error in itself, and would keep the other rules busy for minutes."""

@@ -4,10 +4,9 @@ import re
 from collections import Counter
 
 from mcpbr_action.checks.words import split, word_set
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.checks import ChecksConfig
-from mcpbr_action.core.schemas import mapping_at, text_at
-from mcpbr_action.core.text import one_line, plural
+from mcpbr_action.util.json_data import Json, mapping_at, text_at
+from mcpbr_action.util.text import one_line, plural
 
 OVER_THE_LIMIT = "beyond the limit on calls"
 _TASK = "runs only as a task"

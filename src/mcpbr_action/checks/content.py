@@ -3,7 +3,7 @@
 import base64
 from typing import Any
 
-from mcpbr_action.core.schemas import text_at
+from mcpbr_action.util.json_data import text_at
 
 _FIELDS = {
     "text": ("text",),

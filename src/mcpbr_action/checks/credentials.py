@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mcpbr_action.core.secrets import MASK
+from mcpbr_action.util.secrets import MASK
 
 # Each expression starts with a literal, which makes the search quick. The group is the secret part.
 _FORMATS = {

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from mcpbr_action.checks.catalog import catalog
-from mcpbr_action.core.errors import UsageError
-from mcpbr_action.core.json_files import read_json
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.core.schemas import mapping_at, text_at
-from mcpbr_action.core.text import well_formed
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.files import read_json
+from mcpbr_action.util.json_data import mapping_at, text_at
+from mcpbr_action.util.text import well_formed
 
 MAX_DEPTH = 100
 

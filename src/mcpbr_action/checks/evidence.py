@@ -7,10 +7,9 @@ from typing import Any
 
 from mcpbr_action.checks.catalog import catalog
 from mcpbr_action.checks.rule import NotMeasured
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Call, Exchange, FileChange, Live, Load, Observations
-from mcpbr_action.core.schemas import mapping_at, text_at
-from mcpbr_action.core.text import clip
+from mcpbr_action.util.json_data import Json, mapping_at, text_at
+from mcpbr_action.util.text import clip
 
 RATE_LIMIT = re.compile(
     r"rate.?limit|too many (?!open|connections|clients)|quota|throttl|\b429\b|retry.after|retry in \d",

@@ -7,9 +7,8 @@ from typing import Any
 
 from mcpbr_action.checks.evidence import said
 from mcpbr_action.checks.words import split, word_set
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Call, Exchange
-from mcpbr_action.core.schemas import mapping_at
+from mcpbr_action.util.json_data import Json, mapping_at
 
 _FAILURE = re.compile(
     r"\W{0,4}(?:(?:sorry|oops|whoops|unfortunately)\W{1,3})?(?:(?:i|we|there) (?:was |were |am |are )?)?"

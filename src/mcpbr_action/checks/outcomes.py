@@ -7,8 +7,8 @@ from mcpbr_action.checks.credentials import without_credentials
 from mcpbr_action.checks.evidence import RATE_LIMIT, definition, quote, said
 from mcpbr_action.checks.failures import CIRCUMSTANCES, RAW_EXCEPTION, failed
 from mcpbr_action.core.observations import Exchange, Observations
-from mcpbr_action.core.schemas import mapping_at
-from mcpbr_action.core.text import clip, printable
+from mcpbr_action.util.json_data import mapping_at
+from mcpbr_action.util.text import clip, printable
 
 # Generated arguments are guesses, so a tool may rightly begin to refuse them.
 _ABOUT_THE_ARGUMENTS = re.compile(

@@ -4,9 +4,9 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from mcpbr_action.core.base import Json
-from mcpbr_action.core.schemas import is_number, is_type, text_at
-from mcpbr_action.core.text import one_line
+from mcpbr_action.util.json_data import Json, is_number, text_at
+from mcpbr_action.util.json_schema import is_type
+from mcpbr_action.util.text import one_line
 
 DEFAULT_DIALECT = "https://json-schema.org/draft/2020-12/schema"
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"

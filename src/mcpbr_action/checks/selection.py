@@ -5,13 +5,14 @@ from collections.abc import Awaitable, Callable, Sequence
 
 import anyio
 
-from mcpbr_action.core.base import Json, Tool, digest
-from mcpbr_action.core.concurrency import plain_task_group
-from mcpbr_action.core.errors import InfraError
+from mcpbr_action.core.base import Tool
 from mcpbr_action.core.observations import Choice, Selection
-from mcpbr_action.core.text import one_line
 from mcpbr_action.core.transcript import Reply
 from mcpbr_action.llm.tools import offered
+from mcpbr_action.util.concurrency import plain_task_group
+from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.json_data import Json, digest
+from mcpbr_action.util.text import one_line
 
 MOST_TOOLS = 25
 REQUESTS_PER_TOOL = 3

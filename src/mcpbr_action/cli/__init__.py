@@ -12,9 +12,9 @@ import click
 
 from mcpbr_action import __version__
 from mcpbr_action.cli._mcpbr import RunByDefault
-from mcpbr_action.core.errors import McpbrError, ServerFault, UsageError, own_fault
-from mcpbr_action.core.secrets import Redactor, held_credentials
-from mcpbr_action.core.text import loggable, one_line
+from mcpbr_action.util.errors import McpbrError, ServerFault, UsageError, own_fault
+from mcpbr_action.util.secrets import Redactor, held_credentials
+from mcpbr_action.util.text import loggable, one_line
 
 _BAD_PATH = (errno.ENAMETOOLONG, errno.EACCES, errno.ELOOP)
 

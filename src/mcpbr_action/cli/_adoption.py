@@ -7,7 +7,7 @@ from typing import Any
 
 from mcpbr_action.core.mcp_json import WORKSPACE, ServerEntry
 from mcpbr_action.core.project import VARIABLE
-from mcpbr_action.core.secrets import has_secret_name, held_credentials, may_be_secret
+from mcpbr_action.util.secrets import has_secret_name, held_credentials, may_be_secret
 
 _CREDENTIAL = re.compile(
     r"://[^/\s]*@|://\S*\?\S*=[^&]"  # an address with a password or a query

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mcpbr_action.core.errors import UsageError
+from mcpbr_action.util.errors import UsageError
 
 if TYPE_CHECKING:
     from mcpbr_action.core.project import Checkout, Project

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mcpbr_action.core.errors import UsageError
+from mcpbr_action.util.errors import UsageError
 
 
 def write_file(name: str, content: bytes) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mcpbr_action.core.errors import UsageError
+from mcpbr_action.util.errors import UsageError
 
 if TYPE_CHECKING:
     from mcpbr_action.core.gate import GateConfig

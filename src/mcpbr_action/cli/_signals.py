@@ -7,7 +7,7 @@ from typing import TypeVar
 import anyio
 import click
 
-from mcpbr_action.core.concurrency import plain_task_group
+from mcpbr_action.util.concurrency import plain_task_group
 
 Result = TypeVar("Result")
 

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcpbr_action.checks.dumps import from_dump
-from mcpbr_action.core.base import Json
-from mcpbr_action.core.errors import UsageError
-from mcpbr_action.core.json_files import read_json
 from mcpbr_action.core.mcp_json import WORKSPACE, ServerEntry, server_in, servers_in
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.core.schemas import mapping_at, objects_at, text_at
 from mcpbr_action.core.typed_server import typed_server
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.files import read_json
+from mcpbr_action.util.json_data import Json, mapping_at, objects_at, text_at
 
 _RUNNERS = {"npm": ("npx", "-y"), "pypi": ("uvx",)}
 

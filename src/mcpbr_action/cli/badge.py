@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from mcpbr_action.cli._files import write_file
-from mcpbr_action.core.text import loggable
+from mcpbr_action.util.text import loggable
 
 
 @click.command()

@@ -9,8 +9,8 @@ import click
 
 from mcpbr_action.cli._files import write_file
 from mcpbr_action.cli._quoting import QuotingAdvice
-from mcpbr_action.core.errors import UsageError
-from mcpbr_action.core.text import loggable_json
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.text import loggable_json
 
 if TYPE_CHECKING:
     from mcpbr_action.core.record import Run

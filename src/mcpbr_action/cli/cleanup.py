@@ -5,7 +5,7 @@ import os
 import click
 
 from mcpbr_action.cli._mcpbr import Advising
-from mcpbr_action.core.text import loggable
+from mcpbr_action.util.text import loggable
 
 
 @click.command(cls=Advising)

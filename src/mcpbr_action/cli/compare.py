@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from mcpbr_action.cli._gating import gate_options, gate_with
-from mcpbr_action.core.text import loggable, loggable_json
+from mcpbr_action.util.text import loggable, loggable_json
 
 
 @click.command()

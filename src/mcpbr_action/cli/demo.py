@@ -10,8 +10,8 @@ import click
 
 from mcpbr_action.cli.run import parse
 from mcpbr_action.core.alerts import Alerts
-from mcpbr_action.core.errors import InfraError, UsageError
-from mcpbr_action.core.text import loggable
+from mcpbr_action.util.errors import InfraError, UsageError
+from mcpbr_action.util.text import loggable
 
 
 @click.command()

@@ -11,8 +11,8 @@ from mcpbr_action.cli._config import DEFAULT_CONFIG
 from mcpbr_action.cli._files import write_file
 from mcpbr_action.cli._mcpbr import Advising
 from mcpbr_action.cli._quoting import QuotingAdvice
-from mcpbr_action.core.errors import McpbrError, UsageError
-from mcpbr_action.core.text import loggable
+from mcpbr_action.util.errors import McpbrError, UsageError
+from mcpbr_action.util.text import loggable
 
 if TYPE_CHECKING:
     from mcpbr_action.core.mcp_json import ServerEntry
@@ -37,8 +37,8 @@ def init(command: str | None, output: str, server: str | None, no_start: bool, f
     COMMAND starts your server, and goes in quotes; it may also be a URL. Without it, .mcp.json is read.
     """
     from mcpbr_action.cli import _starter as starter
-    from mcpbr_action.core.documents import read_limited
     from mcpbr_action.core.project import Checkout
+    from mcpbr_action.util.files import read_limited
 
     if command is not None and server:
         raise UsageError(f"--server chooses from {_SOURCE}; give it or a COMMAND, not both.")
@@ -66,9 +66,9 @@ def init(command: str | None, output: str, server: str | None, no_start: bool, f
 
 
 def _entry(command: str | None, wanted: str | None) -> "ServerEntry | None":
-    from mcpbr_action.core.json_files import read_json
     from mcpbr_action.core.mcp_json import ServerEntry, server_in
     from mcpbr_action.core.typed_server import typed_server
+    from mcpbr_action.util.files import read_json
 
     if command is not None:
         return ServerEntry(name="", **typed_server(command))

@@ -10,7 +10,7 @@ import click
 from mcpbr_action.cli._alerting import alert_options, with_alert_flags
 from mcpbr_action.cli._gating import fail_on_option
 from mcpbr_action.core.alerts import Alerts
-from mcpbr_action.core.errors import UsageError
+from mcpbr_action.util.errors import UsageError
 
 
 class MergeOptions(NamedTuple):

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from mcpbr_action.core.errors import UsageError
-from mcpbr_action.core.text import loggable
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.text import loggable
 
 
 @click.command()
@@ -14,7 +14,7 @@ def report(folder: Path) -> int:
     """Write a saved run's views again. They are report.html, summary.md and junit.xml."""
     from mcpbr_action import store
     from mcpbr_action.pipeline.outputs import report_page, short_views
-    from mcpbr_action.store.replacing import replace_file
+    from mcpbr_action.util.files import replace_file
 
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder; name the one that holds {store.RESULTS}.")

@@ -14,7 +14,7 @@ from mcpbr_action.cli._config import config_option, configured_project
 from mcpbr_action.cli._gating import gate_options, gate_with
 from mcpbr_action.cli._mcpbr import Advising
 from mcpbr_action.core.alerts import Alerts
-from mcpbr_action.core.errors import UsageError
+from mcpbr_action.util.errors import UsageError
 
 if TYPE_CHECKING:
     from mcpbr_action.core.options import RunOptions

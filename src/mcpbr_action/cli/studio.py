@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from mcpbr_action.core.errors import UsageError
+from mcpbr_action.util.errors import UsageError
 
 
 @click.command()

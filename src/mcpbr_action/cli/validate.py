@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from mcpbr_action.cli._config import config_option, configured_project
-from mcpbr_action.core.errors import McpbrError
-from mcpbr_action.core.text import loggable
+from mcpbr_action.util.errors import McpbrError
+from mcpbr_action.util.text import loggable
 
 
 @click.command()

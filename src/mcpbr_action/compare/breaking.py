@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.output_fields import ABSENT, ANY, RESULT, Fields
-from mcpbr_action.core.schemas import ANYTHING, forms_of, mapping_at, required_of, text_at, types_of
-from mcpbr_action.core.tokens import compact_json
+from mcpbr_action.util.json_data import Json, compact_json, mapping_at, text_at
+from mcpbr_action.util.json_schema import ANYTHING, forms_of, required_of, types_of
 
 _LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems")
 _UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems")

@@ -8,8 +8,8 @@ from mcpbr_action.core.base import Tool
 from mcpbr_action.core.checks import BREAKING_CHANGE, LETTERS, CheckReport, ToolChange, waiver_reason
 from mcpbr_action.core.output_fields import Fields
 from mcpbr_action.core.record import Finding, Problem, Run
-from mcpbr_action.core.text import clip, one_line, plural
-from mcpbr_action.core.tokens import compact_json, estimate_tokens
+from mcpbr_action.util.json_data import compact_json, estimate_tokens
+from mcpbr_action.util.text import clip, one_line, plural
 
 _BREAKING_FIX = "Keep the old form working beside the new one. If the break is meant, {}."
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from mcpbr_action.compare.verdict import conclude
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.record import Problem, Run, Shard, TaskResult
+from mcpbr_action.util.errors import UsageError
 
 
 def merge_shards(parts: Sequence[Run], reference: Run | None) -> Run:

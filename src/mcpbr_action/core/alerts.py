@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from mcpbr_action.core.errors import UsageError
-from mcpbr_action.core.text import is_http_address
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.text import is_http_address
 
 _MAILBOX = re.compile(r"[^\s@<>]+@[^\s@<>]+\.[^\s@<>]+")
 

@@ -1,15 +1,11 @@
 """The base of everything that is stored in a run folder."""
 
-import hashlib
-import json
-from typing import Any, Self
+from typing import Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, computed_field
 
-from mcpbr_action.core.secrets import Redactor
-from mcpbr_action.core.tokens import estimate_tokens
-
-Json = dict[str, Any]
+from mcpbr_action.util.json_data import Json, estimate_tokens
+from mcpbr_action.util.secrets import Redactor
 
 
 class Record(BaseModel):
@@ -60,8 +56,3 @@ class ServerInfo(Record):
     @property
     def tool_tokens(self) -> int:
         return sum(estimate_tokens(tool.model_dump()) for tool in self.tools)
-
-
-def digest(*parts: Any) -> str:
-    """A short, stable fingerprint of JSON data."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]

@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, field_validator, model_validator
 
-from mcpbr_action.core.base import Json, Location, Record, Tool
-from mcpbr_action.core.documents import Strict
+from mcpbr_action.core.base import Location, Record, Tool
 from mcpbr_action.core.output_fields import Fields
+from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.validation import Strict
 
 Family = Literal["contract", "cost", "legibility", "performance", "security", "safety", "features"]
 """`features` is for resources, prompts, sampling and elicitation. It has no weight in the grade."""

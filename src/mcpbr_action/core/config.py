@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 from pydantic import Field, field_validator, model_validator
 
 from mcpbr_action.core.checks import ChecksConfig
-from mcpbr_action.core.documents import LONGEST_SECONDS, Milliseconds, Seconds, Strict
 from mcpbr_action.core.gate import GateConfig, ReplayConfig
 from mcpbr_action.core.machine import ResourcesConfig
 from mcpbr_action.core.mcpbr_keys import OTHER_PROVIDERS
+from mcpbr_action.util.validation import LONGEST_SECONDS, Milliseconds, Seconds, Strict
 
 Text = Annotated[str, Field(min_length=1)]
 

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from mcpbr_action.core.config import ServerConfig
 from mcpbr_action.core.record import Run
-from mcpbr_action.core.secrets import credentials_in, has_secret_name, may_be_secret
 from mcpbr_action.core.transcript import Transcript
+from mcpbr_action.util.secrets import credentials_in, has_secret_name, may_be_secret
 
 _MESSAGES_API_WORDS = (
     "messages assistant content tool_use_id tool_result thinking signature source base64 media_type "

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.machine import Machine
+from mcpbr_action.util.errors import InfraError
 
 RUNNER_IMAGE = "<runner>"
 """As an environment's image: the engine's `runner_image`, whichever that is."""

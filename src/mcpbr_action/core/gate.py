@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from mcpbr_action.core.documents import Pattern, Strict
+from mcpbr_action.util.validation import Pattern, Strict
 
 
 def _from_percent(value: Any) -> Any:

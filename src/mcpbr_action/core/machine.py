@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from mcpbr_action.core.documents import Strict
+from mcpbr_action.util.validation import Strict
 
 _MB_A_TRIAL = 1500
 # Past this, the model API's rate limit binds before the machine does.

@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
-from mcpbr_action.core.documents import explain
-from mcpbr_action.core.errors import UsageError
-from mcpbr_action.core.schemas import mapping_at
-from mcpbr_action.core.text import one_line
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.json_data import mapping_at
+from mcpbr_action.util.text import one_line
+from mcpbr_action.util.validation import explain
 
 WORKSPACE = re.compile(r"\$\{(?:workspaceFolder|CLAUDE_PROJECT_DIR)(?::-\.)?\}")
 """How clients write the project's folder. It is left in an entry, as it depends on where the server runs."""

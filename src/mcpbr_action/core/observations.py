@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict
 
-from mcpbr_action.core.base import Json, Location, Record
+from mcpbr_action.core.base import Location, Record
+from mcpbr_action.util.json_data import Json
 
 Era = Literal["initialize", "discover"]
 """The handshake up to 2025-11-25, or the stateless one of 2026-07-28."""

@@ -7,10 +7,10 @@ from typing import Literal, get_args
 
 from mcpbr_action.core.alerts import Alerts
 from mcpbr_action.core.base import Origin
-from mcpbr_action.core.documents import suggest
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.record import FailureKind
 from mcpbr_action.core.trial import ARMS, Arm
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.validation import suggest
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What a tool's output schema promises, without its prose or its values."""
 
-from mcpbr_action.core.base import Json
-from mcpbr_action.core.schemas import forms_of, mapping_at, required_of, types_of
+from mcpbr_action.util.json_data import Json, mapping_at
+from mcpbr_action.util.json_schema import forms_of, required_of, types_of
 
 Fields = dict[str, list[str]]
 """By path, the types that a field may have. The result itself is at `result`."""

@@ -5,11 +5,11 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.config import ServerConfig
 from mcpbr_action.core.containers import Process
 from mcpbr_action.core.protocols import Server
-from mcpbr_action.core.secrets import Redactor
+from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.secrets import Redactor
 
 
 class Lost(Exception):

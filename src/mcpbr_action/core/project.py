@@ -12,11 +12,13 @@ from pydantic import ValidationError
 from mcpbr_action.core.base import Location
 from mcpbr_action.core.config import Config
 from mcpbr_action.core.config_secrets import is_format_word, written_secrets
-from mcpbr_action.core.documents import Document, KeyPath, explain, parse_yaml, read_limited
-from mcpbr_action.core.errors import UsageError
+from mcpbr_action.core.documents import Document, parse_yaml
 from mcpbr_action.core.mcpbr_keys import without_mcpbr_keys
-from mcpbr_action.core.secrets import Redactor, has_secret_name, held_credentials, may_be_secret
-from mcpbr_action.core.text import one_line
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.files import read_limited
+from mcpbr_action.util.secrets import Redactor, has_secret_name, held_credentials, may_be_secret
+from mcpbr_action.util.text import one_line
+from mcpbr_action.util.validation import KeyPath, explain
 
 VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _WORKFLOW_CREDENTIALS = re.compile(

@@ -5,10 +5,11 @@ from typing import Literal, get_args
 
 from pydantic import computed_field
 
-from mcpbr_action.core.base import Json, Location, Origin, Record, ServerInfo
+from mcpbr_action.core.base import Location, Origin, Record, ServerInfo
 from mcpbr_action.core.checks import CheckReport
 from mcpbr_action.core.gate import GateConfig
 from mcpbr_action.core.trial import Arm, ArmResult, Difference, Stop, Tally, Trial
+from mcpbr_action.util.json_data import Json
 
 SCHEMA_VERSION = 1
 MCPBR = "mcpbr"

@@ -4,7 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from mcpbr_action.core.base import Json, Record, Tool
+from mcpbr_action.core.base import Record, Tool
+from mcpbr_action.util.json_data import Json
 
 # Bounded, because a results file is not trusted and its sums become floats.
 Count = Annotated[int, Field(gt=-(10**15), lt=10**15)]

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.documents import Document, parse_yaml, yaml_value
-from mcpbr_action.core.errors import UsageError
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.json_data import Json
 
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]*://", re.IGNORECASE)
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")

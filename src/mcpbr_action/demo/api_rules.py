@@ -3,8 +3,8 @@
 import json
 import re
 
-from mcpbr_action.core.base import Json
 from mcpbr_action.demo.script import Refusal, blocks_of
+from mcpbr_action.util.json_data import Json
 
 
 def enforce(body: Json) -> None:

@@ -6,8 +6,8 @@ from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
-from mcpbr_action.core.base import Json
 from mcpbr_action.demo.script import Request, call, say
+from mcpbr_action.util.json_data import Json
 
 BROKEN_TOOL = "shipping_rate"
 BROKEN_TASK = "parcel-to-north"

@@ -4,8 +4,8 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.transcript import Usage, text_of
+from mcpbr_action.util.json_data import Json
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from github.CheckRun import CheckRun
 
-from mcpbr_action.core.text import one_line
 from mcpbr_action.github.client import Api, persist
 from mcpbr_action.github.event import Event
 from mcpbr_action.report.annotations import Annotation
+from mcpbr_action.util.text import one_line
 
 BATCH = 50
 MAX_TEXT_BYTES = 65_535

@@ -8,8 +8,8 @@ import requests
 from github import Auth, Github, GithubException, RateLimitExceededException
 
 from mcpbr_action import __version__
-from mcpbr_action.core.errors import InfraError, McpbrError, UsageError
-from mcpbr_action.core.text import one_line
+from mcpbr_action.util.errors import InfraError, McpbrError, UsageError
+from mcpbr_action.util.text import one_line
 
 PAUSES = (0.5, 2, 5)
 LONGEST_WAIT = 90

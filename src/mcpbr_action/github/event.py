@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mcpbr_action.core.errors import UsageError
+from mcpbr_action.util.errors import UsageError
 
 BRANCH_EVENTS = ("push", "schedule", "workflow_dispatch")
 """The events that run a branch's own code. A pull request can call its branch anything."""

@@ -12,12 +12,12 @@ from pathlib import Path
 from github.Artifact import Artifact
 from github.WorkflowRun import WorkflowRun
 
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.options import Reference
-from mcpbr_action.core.text import plural
 from mcpbr_action.github.artifacts import Unusable, download
 from mcpbr_action.github.client import Api, GitHubError, persist, unread
 from mcpbr_action.github.event import BRANCH_EVENTS, Event, short_ref, workflow_file
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.text import plural
 
 # The workflow's token has 1,000 requests an hour for the whole repository.
 MAX_ARTIFACTS = 5_000

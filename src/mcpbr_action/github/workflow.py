@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from mcpbr_action.core.base import Location
-from mcpbr_action.core.text import clip, printable
+from mcpbr_action.util.text import clip, printable
 
 # The runner keeps 4,096 characters of a message.
 MAX_MESSAGE = 4_000

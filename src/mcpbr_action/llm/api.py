@@ -11,12 +11,12 @@ import anyio
 import httpx2
 from google.auth.exceptions import GoogleAuthError
 
-from mcpbr_action.core.base import Json
-from mcpbr_action.core.errors import ContextFull, InfraError, RunAborted
-from mcpbr_action.core.text import one_line, well_formed
 from mcpbr_action.core.transcript import Reply, Usage
 from mcpbr_action.llm.clients import open_client
 from mcpbr_action.llm.failures import Rejected, Transient
+from mcpbr_action.util.errors import ContextFull, InfraError, RunAborted
+from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.text import one_line, well_formed
 
 # These arrive as a 400 or a 429, and no later call would fare better.
 _OUT_OF_CREDIT = re.compile("enforced_spend_limit_reached|credit balance|API usage limits")

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 import anyio
 
-from mcpbr_action.core.errors import BudgetSpent
+from mcpbr_action.util.errors import BudgetSpent
 
 
 class Budget:

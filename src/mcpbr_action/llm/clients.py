@@ -10,9 +10,9 @@ from typing import Any
 import anthropic
 import httpx2
 
-from mcpbr_action.core.errors import UsageError
-from mcpbr_action.core.text import is_http_address
 from mcpbr_action.llm.providers import vertex_region
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.text import is_http_address
 
 DEFAULT_URL = "https://api.anthropic.com"
 # The API sends pings while the model thinks, so a silence this long is a dead connection.

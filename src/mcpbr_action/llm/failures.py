@@ -1,6 +1,6 @@
 """The ways in which a model call fails, apart from the SDK that reports them."""
 
-from mcpbr_action.core.errors import InfraError
+from mcpbr_action.util.errors import InfraError
 
 
 class Transient(InfraError):

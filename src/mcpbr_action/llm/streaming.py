@@ -4,8 +4,8 @@ import json
 import uuid
 from collections.abc import Iterable, Iterator
 
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.transcript import Reply
+from mcpbr_action.util.json_data import Json
 
 
 def as_message(reply: Reply, model: str) -> Json:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from mcpbr_action.core.base import Json, Tool, digest
-from mcpbr_action.core.errors import ServerFault
-from mcpbr_action.core.text import one_line
+from mcpbr_action.core.base import Tool
+from mcpbr_action.util.errors import ServerFault
+from mcpbr_action.util.json_data import Json, digest
+from mcpbr_action.util.text import one_line
 
 LONGEST_NAME = 64
 _ILLEGAL_IN_NAME = re.compile(r"[^A-Za-z0-9_-]")

@@ -6,7 +6,6 @@ import time
 import anyio
 
 from mcpbr_action.compare.verdict import conclude
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.project import Project
 from mcpbr_action.core.record import Problem, Run
@@ -24,6 +23,7 @@ from mcpbr_action.pipeline.trials import Trials
 from mcpbr_action.store import RunFolder
 from mcpbr_action.store.folder import REFERENCE
 from mcpbr_action.suites import load_suite
+from mcpbr_action.util.errors import UsageError
 
 
 class Job:

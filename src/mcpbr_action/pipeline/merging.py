@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mcpbr_action.compare.merging import merge_shards
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.record import Run
-from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.core.trial import ARMS
 from mcpbr_action.pipeline.outputs import write_outputs
 from mcpbr_action.store import RunFolder, read_run, trial_folder
 from mcpbr_action.store.folder import PREDICTIONS, REFERENCE
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.secrets import Redactor
 
 
 def merge_folders(folders: Sequence[Path], output: Path) -> Run:

@@ -1,7 +1,7 @@
 """What stopped a run, as its record tells it."""
 
-from mcpbr_action.core.errors import BudgetSpent, McpbrError, ServerFault, own_fault
 from mcpbr_action.core.record import Problem
+from mcpbr_action.util.errors import BudgetSpent, McpbrError, ServerFault, own_fault
 
 
 def problem_of(error: Exception, title: str) -> Problem:

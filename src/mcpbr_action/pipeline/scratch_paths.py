@@ -9,13 +9,14 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-from mcpbr_action.core.base import Json, ServerInfo
+from mcpbr_action.core.base import ServerInfo
 from mcpbr_action.core.containers import Sandbox
 from mcpbr_action.core.probing import Probeable
 from mcpbr_action.core.protocols import ServerSession
 from mcpbr_action.core.task import Task
-from mcpbr_action.core.text import map_text
 from mcpbr_action.core.transcript import ToolResult
+from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.text import map_text
 
 
 @dataclasses.dataclass(frozen=True)

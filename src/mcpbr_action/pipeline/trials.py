@@ -7,15 +7,12 @@ from collections.abc import AsyncIterator
 import anyio
 
 from mcpbr_action.agent import DEFAULT_HARNESS, make_agent
-from mcpbr_action.core.concurrency import plain_task_group
 from mcpbr_action.core.containers import Engine
-from mcpbr_action.core.errors import InfraError, RunAborted, UsageError
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.project import Project
 from mcpbr_action.core.protocols import Agent, Server
 from mcpbr_action.core.record import Run
 from mcpbr_action.core.task import Suite, Task
-from mcpbr_action.core.text import plural
 from mcpbr_action.core.trial import Slot, Trial
 from mcpbr_action.llm.gateway import Gateway
 from mcpbr_action.llm.tools import offered
@@ -27,6 +24,9 @@ from mcpbr_action.runner.schedule import Schedule
 from mcpbr_action.runner.trial import TrialRunner
 from mcpbr_action.store import RunFolder
 from mcpbr_action.store.folder import STARTED
+from mcpbr_action.util.concurrency import plain_task_group
+from mcpbr_action.util.errors import InfraError, RunAborted, UsageError
+from mcpbr_action.util.text import plural
 
 
 class Trials:

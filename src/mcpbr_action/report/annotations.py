@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from mcpbr_action.core.base import Location
 from mcpbr_action.core.record import Run, Severity
-from mcpbr_action.core.text import clip, one_line, printable
 from mcpbr_action.report import checks, wording
+from mcpbr_action.util.text import clip, one_line, printable
 
 # Within GitHub's limits for both check runs and workflow commands.
 LONGEST_TITLE = 255

@@ -4,10 +4,10 @@ from collections import Counter
 from textwrap import indent
 
 from mcpbr_action.core.record import Finding, Run
-from mcpbr_action.core.text import clip, loggable, one_line
 from mcpbr_action.report import checks
 from mcpbr_action.report.console import aligned
 from mcpbr_action.report.wording import headline
+from mcpbr_action.util.text import clip, loggable, one_line
 
 MOST_PER_RULE = 5
 _LONGEST_EVIDENCE = 400

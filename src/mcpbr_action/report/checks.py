@@ -5,10 +5,10 @@ from typing import get_args
 
 from mcpbr_action.core.checks import CheckReport
 from mcpbr_action.core.record import Finding, Run, Severity
-from mcpbr_action.core.text import one_line, plural
 from mcpbr_action.report import wording
 from mcpbr_action.report.phrase import code, prose
 from mcpbr_action.report.tables import Cell, Table
+from mcpbr_action.util.text import one_line, plural
 
 
 def standing(found: Finding) -> str:

@@ -3,9 +3,9 @@
 from textwrap import indent
 
 from mcpbr_action.core.record import Run
-from mcpbr_action.core.text import loggable
 from mcpbr_action.report.tables import Table
 from mcpbr_action.report.view import View
+from mcpbr_action.util.text import loggable
 
 
 def console_summary(run: Run) -> str:

@@ -3,8 +3,8 @@
 import re
 from urllib.parse import quote
 
-from mcpbr_action.core.text import printable
 from mcpbr_action.report.phrase import Code, Phrase
+from mcpbr_action.util.text import printable
 
 _GAP = "\u200b"
 # GitHub finds mentions, references, addresses and emoji after it has read the escapes,

@@ -13,13 +13,13 @@ from jinja2.runtime import BlockReference, Context, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from mcpbr_action.core.base import Record
-from mcpbr_action.core.documents import suggest
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.record import Run
-from mcpbr_action.core.text import one_line
 from mcpbr_action.report import TEMPLATE_FOLDERS, escaping, samples
 from mcpbr_action.report.phrase import Phrase
 from mcpbr_action.report.view import View
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.text import one_line
+from mcpbr_action.util.validation import suggest
 
 COMMENT = "comment.md.j2"
 DEFAULT_LIMIT = 64_000

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from mcpbr_action.core.text import one_line
+from mcpbr_action.util.text import one_line
 
 
 class Code(str):

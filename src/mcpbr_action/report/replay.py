@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from mcpbr_action.core.base import Origin
 from mcpbr_action.core.record import Run
-from mcpbr_action.core.text import plural
 from mcpbr_action.core.trial import Difference
 from mcpbr_action.report.phrase import Phrase, code
+from mcpbr_action.util.text import plural
 
 _QUOTED = 160
 

@@ -3,9 +3,9 @@
 import json
 from urllib.parse import quote
 
-from mcpbr_action.core.base import Json, digest
 from mcpbr_action.core.record import Finding, Run
 from mcpbr_action.report import checks
+from mcpbr_action.util.json_data import Json, digest
 
 
 def sarif_json(run: Run) -> bytes:

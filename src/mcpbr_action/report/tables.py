@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from mcpbr_action.core.record import Change, Run, TaskChange, TaskResult, Totals
-from mcpbr_action.core.text import one_line, plural
 from mcpbr_action.report import wording
 from mcpbr_action.report.phrase import Phrase, code, prose
 from mcpbr_action.report.replay import recorded_when
+from mcpbr_action.util.text import one_line, plural
 
 Cell = str | Phrase
 

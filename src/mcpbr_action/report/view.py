@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from mcpbr_action.core.record import Problem, Run, Verdict
-from mcpbr_action.core.text import clip, printable
 from mcpbr_action.report import checks, tables, wording
 from mcpbr_action.report.phrase import Phrase, prose
 from mcpbr_action.report.replay import replay_sentence
 from mcpbr_action.report.tables import Table
+from mcpbr_action.util.text import clip, printable
 
 MOST_CAUSES = 10
 LONGEST_LOG = 3000

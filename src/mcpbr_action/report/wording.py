@@ -4,10 +4,10 @@ from collections import Counter
 
 from mcpbr_action.core.base import Origin
 from mcpbr_action.core.record import Comparison, Lift, Problem, Run, TaskChange
-from mcpbr_action.core.text import one_line, plural
 from mcpbr_action.core.trial import ArmResult
 from mcpbr_action.report.phrase import Phrase, code, prose
 from mcpbr_action.report.replay import first_difference, volatile_advice
+from mcpbr_action.util.text import one_line, plural
 
 # The changes that rest on a score in both runs and show no regression.
 NO_REGRESSION = ("unchanged", "flaky", "improved")

@@ -5,11 +5,11 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 
 from mcpbr_action.compare.followup import FollowUp
-from mcpbr_action.core.concurrency import plain_task_group
-from mcpbr_action.core.errors import BudgetSpent, RunAborted
 from mcpbr_action.core.record import Run, TaskResult
 from mcpbr_action.core.trial import Arm, Slot, Trial
 from mcpbr_action.llm.budget import Budget
+from mcpbr_action.util.concurrency import plain_task_group
+from mcpbr_action.util.errors import BudgetSpent, RunAborted
 
 # When this many tasks in a row get no score, the cause is not in the tasks.
 GIVE_UP_AFTER = 5

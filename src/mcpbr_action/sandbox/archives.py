@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from mcpbr_action.core.errors import InfraError, UsageError
+from mcpbr_action.util.errors import InfraError, UsageError
 
 LeaveOut = Callable[[Path], bool] | None
 

@@ -12,7 +12,7 @@ import docker.errors
 import urllib3.exceptions
 from docker import APIClient
 
-from mcpbr_action.core.errors import EngineLost, InfraError, RunAborted
+from mcpbr_action.util.errors import EngineLost, InfraError, RunAborted
 
 # Copying a large image's files into a volume, or committing them, can take minutes.
 REQUEST_TIMEOUT = 600

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterat
 
 import anyio
 
-from mcpbr_action.core.errors import InfraError
+from mcpbr_action.util.errors import InfraError
 
 GB = 10**9
 _LEAST_FREE = GB

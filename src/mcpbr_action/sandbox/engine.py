@@ -21,7 +21,6 @@ from mcpbr_action.core.containers import (
     Sandbox,
     Workspace,
 )
-from mcpbr_action.core.errors import EngineLost, InfraError
 from mcpbr_action.core.machine import Machine, ResourcesConfig
 from mcpbr_action.sandbox.client import Client, Gone
 from mcpbr_action.sandbox.container import Container
@@ -31,6 +30,7 @@ from mcpbr_action.sandbox.leftovers import RUN_LABEL, remove_container, sweep
 from mcpbr_action.sandbox.lifeline import Lifeline
 from mcpbr_action.sandbox.runner_image import find_runner_image
 from mcpbr_action.sandbox.starting import NAME_THE_LOOPBACK, Blueprint
+from mcpbr_action.util.errors import EngineLost, InfraError
 
 _STAGE = "/kit"
 

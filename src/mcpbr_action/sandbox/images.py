@@ -12,15 +12,15 @@ from docker import APIClient
 from docker.utils import parse_repository_tag
 from docker.utils.build import exclude_paths
 
-from mcpbr_action.core.base import digest
-from mcpbr_action.core.concurrency import Once
 from mcpbr_action.core.containers import Build, BuildFailed, LocalImage
-from mcpbr_action.core.errors import InfraError
-from mcpbr_action.core.text import clip, one_line
 from mcpbr_action.sandbox import archives
 from mcpbr_action.sandbox.client import Client, Gone
 from mcpbr_action.sandbox.disk import Disk
 from mcpbr_action.sandbox.runner_image import unobtainable
+from mcpbr_action.util.concurrency import Once
+from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.json_data import digest
+from mcpbr_action.util.text import clip, one_line
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ import socket
 import threading
 from collections.abc import Sequence
 
-from mcpbr_action.core.errors import EngineLost
 from mcpbr_action.sandbox.clipping import Clipped
 from mcpbr_action.sandbox.connection import STDERR, Connection
+from mcpbr_action.util.errors import EngineLost
 
 # It ends when its input closes, which happens however this process ends, SIGKILL included; the engine
 # then removes the container. The outer shell reaps orphans, survives `pkill sh`, and tells of it on stderr.

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 import anyio
 
 from mcpbr_action import __version__
-from mcpbr_action.core.errors import InfraError
 from mcpbr_action.sandbox.client import IMAGE_PREFIX, Client
+from mcpbr_action.util.errors import InfraError
 
 PUBLISHED_IMAGE = f"ghcr.io/org/mcpbr-action:{__version__}"
 

@@ -7,7 +7,7 @@ from mcpbr_action.core.config import ServerConfig
 from mcpbr_action.core.containers import Engine
 from mcpbr_action.core.probing import Probeable
 from mcpbr_action.core.project import Checkout
-from mcpbr_action.core.secrets import Redactor
+from mcpbr_action.util.secrets import Redactor
 
 __all__ = ["local_server", "prepare_server"]
 

@@ -6,10 +6,10 @@ from typing import Protocol
 
 from mcpbr_action.core.config import ServerConfig
 from mcpbr_action.core.containers import CommandResult
-from mcpbr_action.core.errors import ServerFault
-from mcpbr_action.core.secrets import Redactor
-from mcpbr_action.core.text import clip, fill
 from mcpbr_action.server.outages import fault_or_outage
+from mcpbr_action.util.errors import ServerFault
+from mcpbr_action.util.secrets import Redactor
+from mcpbr_action.util.text import clip, fill
 
 _LOG_CHARACTERS = 20_000
 

@@ -12,8 +12,8 @@ from pathlib import PurePosixPath
 import anyio
 
 from mcpbr_action.core.containers import BUSYBOX, Sandbox
-from mcpbr_action.core.errors import InfraError
-from mcpbr_action.core.secrets import Redactor
+from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.secrets import Redactor
 
 CACHED_ENV = {"npm_config_prefer_offline": "true", "npm_config_update_notifier": "false"}
 

@@ -12,8 +12,8 @@ from mcp.client.streamable_http import streamable_http_client
 
 from mcpbr_action.core.config import ServerConfig
 from mcpbr_action.core.probing import Lost
-from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.server.link import MAX_MESSAGE_BYTES, TOO_LARGE
+from mcpbr_action.util.secrets import Redactor
 
 
 class HttpLink:

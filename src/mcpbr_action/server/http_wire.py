@@ -8,12 +8,12 @@ from mcp import types
 from mcp.shared import inbound
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 
-from mcpbr_action.core.base import Json
-from mcpbr_action.core.concurrency import plain_task_group
-from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.probing import Lost
 from mcpbr_action.server.link import Link
 from mcpbr_action.server.session import describe, most_telling
+from mcpbr_action.util.concurrency import plain_task_group
+from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.json_data import Json
 
 _GOODBYE_SECONDS = 2
 

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import anyio
 
-from mcpbr_action.core.concurrency import Once
 from mcpbr_action.core.config import ServerConfig
 from mcpbr_action.core.containers import Build, BuildFailed, Engine, Environment, Sandbox
-from mcpbr_action.core.errors import InfraError, ServerFault, UsageError
 from mcpbr_action.core.project import Checkout
-from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.core.task import Task
-from mcpbr_action.core.text import one_line
 from mcpbr_action.server.commands import build
 from mcpbr_action.server.outages import fault_or_outage
 from mcpbr_action.server.project import hidden_from_server
+from mcpbr_action.util.concurrency import Once
+from mcpbr_action.util.errors import InfraError, ServerFault, UsageError
+from mcpbr_action.util.secrets import Redactor
+from mcpbr_action.util.text import one_line
 
 PROJECT = "/mcpbr-server"
 SCRATCH = "/mcpbr-scratch"

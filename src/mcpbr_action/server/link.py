@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Protocol
 import anyio
 
 from mcpbr_action.core.containers import Process, Sandbox
-from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.probing import Lost
-from mcpbr_action.core.secrets import Redactor
+from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.secrets import Redactor
 
 if TYPE_CHECKING:  # `mcp` is slow to import, and the checks of a stdio server do without it.
     from mcp.client._transport import TransportStreams

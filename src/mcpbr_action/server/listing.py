@@ -5,9 +5,10 @@ from typing import Any
 from mcp import Client, MCPError, types
 from mcp.client import MCPMessage, SendNext
 
-from mcpbr_action.core.base import Json, Tool
+from mcpbr_action.core.base import Tool
 from mcpbr_action.core.probing import Lost
-from mcpbr_action.core.text import well_formed
+from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.text import well_formed
 
 MAX_TOOLS = 10_000
 

@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING
 
 import anyio
 
-from mcpbr_action.core.concurrency import Once
 from mcpbr_action.core.config import ServerConfig
 from mcpbr_action.core.containers import Sandbox
-from mcpbr_action.core.errors import InfraError, ServerFault
 from mcpbr_action.core.probing import SAMPLES, Instance
 from mcpbr_action.core.project import Checkout
 from mcpbr_action.core.protocols import ServerSession
-from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.core.task import Task
-from mcpbr_action.core.text import fill
 from mcpbr_action.server import subprocesses
 from mcpbr_action.server.commands import build, set_up, variables
 from mcpbr_action.server.image import placeholders
 from mcpbr_action.server.link import Link
 from mcpbr_action.server.stdio_wire import StdioWire
 from mcpbr_action.server.surroundings import LocalSurroundings
+from mcpbr_action.util.concurrency import Once
+from mcpbr_action.util.errors import InfraError, ServerFault
+from mcpbr_action.util.secrets import Redactor
+from mcpbr_action.util.text import fill
 
 if TYPE_CHECKING:
     from mcpbr_action.server.session import Connector

@@ -2,8 +2,8 @@
 
 import re
 
-from mcpbr_action.core.errors import InfraError, ServerFault
-from mcpbr_action.core.text import printable
+from mcpbr_action.util.errors import InfraError, ServerFault
+from mcpbr_action.util.text import printable
 
 # Only what npm, pnpm, uv and pip print when they have given up. A missing package is the server's fault.
 _GAVE_UP = re.compile(

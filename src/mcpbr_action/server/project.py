@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from mcpbr_action.core.errors import UsageError
+from mcpbr_action.util.errors import UsageError
 
 # `.git` holds the checkout's token, its submodules' tokens, and history with the answers in it.
 _PRIVATE_NAMES = (".git", ".git-credentials", "git-credentials-*.config")

@@ -7,10 +7,10 @@ import struct
 
 from mcp import types
 
-from mcpbr_action.core.base import Json
-from mcpbr_action.core.secrets import Redactor
-from mcpbr_action.core.text import clip, well_formed
 from mcpbr_action.core.transcript import ToolResult, text_of
+from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.secrets import Redactor
+from mcpbr_action.util.text import clip, well_formed
 
 MAX_CHARACTERS = 87_500
 """About 25,000 tokens, which is where Claude Code cuts a result too."""

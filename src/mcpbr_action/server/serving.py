@@ -11,10 +11,10 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
 from mcpbr_action import __version__
-from mcpbr_action.core.base import Json
-from mcpbr_action.core.concurrency import plain_task_group
 from mcpbr_action.core.protocols import AgentTool
 from mcpbr_action.core.transcript import ToolResult
+from mcpbr_action.util.concurrency import plain_task_group
+from mcpbr_action.util.json_data import Json
 
 
 async def serve_stdio(name: str, tools: Sequence[AgentTool], instructions: str = "") -> None:

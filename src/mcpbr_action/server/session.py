@@ -14,18 +14,19 @@ from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from pydantic import ValidationError
 
 from mcpbr_action import __version__
-from mcpbr_action.core.base import Json, ServerInfo
+from mcpbr_action.core.base import ServerInfo
 from mcpbr_action.core.config import ServerConfig
-from mcpbr_action.core.errors import InfraError, McpbrError, ServerFault, sole_cause
 from mcpbr_action.core.probing import Lost
-from mcpbr_action.core.secrets import Redactor
-from mcpbr_action.core.text import one_line, well_formed
 from mcpbr_action.core.transcript import ToolResult
 from mcpbr_action.server.downloads import may_download
 from mcpbr_action.server.link import MAX_MESSAGE_BYTES, TOO_LARGE, Link
 from mcpbr_action.server.listing import Listing
 from mcpbr_action.server.outages import fault_or_outage
 from mcpbr_action.server.results import convert, refusal
+from mcpbr_action.util.errors import InfraError, McpbrError, ServerFault, sole_cause
+from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.secrets import Redactor
+from mcpbr_action.util.text import one_line, well_formed
 
 Handshake = Literal["auto", "legacy"]
 """`auto` tries `server/discover`, then `initialize`. `legacy` sends `initialize` alone."""

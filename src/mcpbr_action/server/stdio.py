@@ -11,8 +11,8 @@ from mcp.client._transport import TransportStreams
 from mcp.shared.message import SessionMessage
 
 from mcpbr_action.core.probing import Lost
-from mcpbr_action.core.text import well_formed
 from mcpbr_action.server.link import MAX_MESSAGE_BYTES, TOO_LARGE, Program
+from mcpbr_action.util.text import well_formed
 
 
 class StdioLink(Program):

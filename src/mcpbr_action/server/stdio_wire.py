@@ -3,8 +3,8 @@
 import json
 from contextlib import suppress
 
-from mcpbr_action.core.base import Json
 from mcpbr_action.server.link import Program
+from mcpbr_action.util.json_data import Json
 
 
 class StdioWire(Program):

@@ -11,10 +11,10 @@ import anyio.abc
 import anyio.lowlevel
 import anyio.to_thread
 
-from mcpbr_action.core.concurrency import plain_task_group
 from mcpbr_action.core.containers import CommandResult
-from mcpbr_action.core.errors import ServerFault
 from mcpbr_action.server.processes import Family, Status, statuses
+from mcpbr_action.util.concurrency import plain_task_group
+from mcpbr_action.util.errors import ServerFault
 
 # What MCP clients pass on, and where `npx` and `uvx` find their certificates.
 _INHERITED = (

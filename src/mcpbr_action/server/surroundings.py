@@ -12,11 +12,11 @@ from tempfile import gettempdir
 import anyio.to_thread
 
 from mcpbr_action.core.containers import BUSYBOX, TOOLBOX, Sandbox
-from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.probing import Running
 from mcpbr_action.server.image import PROJECT, SCRATCH
 from mcpbr_action.server.processes import Family, statuses
 from mcpbr_action.server.subprocesses import Subprocess
+from mcpbr_action.util.errors import InfraError
 
 _MAX_ENTRIES = 3_000
 """In each watched folder, nearest first."""

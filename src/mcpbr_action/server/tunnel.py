@@ -16,10 +16,10 @@ from mcp.client._transport import TransportStreams
 
 from mcpbr_action.core.config import ServerConfig
 from mcpbr_action.core.containers import BUSYBOX, Process, Sandbox
-from mcpbr_action.core.errors import InfraError
-from mcpbr_action.core.secrets import Redactor
 from mcpbr_action.server.http import HttpLink
 from mcpbr_action.server.link import Program
+from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.secrets import Redactor
 
 _PROBE_SECONDS = 60
 _NOT_LISTENING = 3

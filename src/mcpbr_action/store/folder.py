@@ -6,12 +6,13 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from mcpbr_action.core.base import Record, digest
-from mcpbr_action.core.errors import InfraError, UsageError
-from mcpbr_action.core.secrets import Redactor
+from mcpbr_action.core.base import Record
 from mcpbr_action.core.transcript import Transcript
 from mcpbr_action.core.trial import Arm, Trial
-from mcpbr_action.store.replacing import replace_file
+from mcpbr_action.util.errors import InfraError, UsageError
+from mcpbr_action.util.files import replace_file
+from mcpbr_action.util.json_data import digest
+from mcpbr_action.util.secrets import Redactor
 
 MARKER = ".mcpbr-run"
 RESULTS = "results.json"

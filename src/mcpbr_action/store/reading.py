@@ -4,15 +4,14 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from mcpbr_action.core.documents import read_limited
-from mcpbr_action.core.errors import UsageError
-from mcpbr_action.core.json_files import read_json
 from mcpbr_action.core.record import SCHEMA_VERSION, Run
-from mcpbr_action.core.text import well_formed
 from mcpbr_action.core.transcript import Transcript
 from mcpbr_action.core.trial import Trial
 from mcpbr_action.store.folder import RESULTS, TRANSCRIPT, trial_folder
 from mcpbr_action.store.mcpbr_results import from_mcpbr, is_from_mcpbr
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.files import read_json, read_limited
+from mcpbr_action.util.text import well_formed
 
 MAX_RESULTS_BYTES = 1_000_000_000
 _BLOCK_FIELDS: dict[str, dict[str, type]] = {

@@ -9,11 +9,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from mcpbr_action.core.documents import Strict, explain
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.report.markdown import render_summary
 from mcpbr_action.studio import inspection
 from mcpbr_action.studio.state import Studio
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.validation import Strict, explain
 
 Body = TypeVar("Body", bound=Strict)
 

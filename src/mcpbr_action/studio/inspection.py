@@ -7,8 +7,7 @@ import anyio
 
 from mcpbr_action.checks.dumps import from_dump
 from mcpbr_action.checks.probe import observe
-from mcpbr_action.core.base import Json, Origin, Record
-from mcpbr_action.core.errors import InfraError, UsageError
+from mcpbr_action.core.base import Origin, Record
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.project import Checkout, Project, load_project
@@ -18,6 +17,8 @@ from mcpbr_action.core.typed_server import server_config
 from mcpbr_action.pipeline.checks_alone import Dump, check_alone
 from mcpbr_action.pipeline.placement import placed
 from mcpbr_action.suites.scenario_starter import starter_pack
+from mcpbr_action.util.errors import InfraError, UsageError
+from mcpbr_action.util.json_data import Json
 
 _POSTED = "request"
 

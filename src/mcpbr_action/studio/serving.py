@@ -13,14 +13,14 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Mount
 
-from mcpbr_action.core.concurrency import plain_task_group
-from mcpbr_action.core.errors import McpbrError, UsageError
-from mcpbr_action.core.text import printable
 from mcpbr_action.studio import api, pages
 from mcpbr_action.studio.guard import Guard
 from mcpbr_action.studio.history import History
 from mcpbr_action.studio.state import Parse, Studio
 from mcpbr_action.studio.workspace import Workspace
+from mcpbr_action.util.concurrency import plain_task_group
+from mcpbr_action.util.errors import McpbrError, UsageError
+from mcpbr_action.util.text import printable
 
 
 def serve(

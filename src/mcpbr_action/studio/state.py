@@ -7,13 +7,13 @@ import anyio
 from anyio.abc import TaskGroup
 
 from mcpbr_action.core.config import new_run_name
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.project import Project
 from mcpbr_action.studio.history import History
 from mcpbr_action.studio.inspection import Checked
 from mcpbr_action.studio.live import LiveRun
 from mcpbr_action.studio.workspace import Workspace
+from mcpbr_action.util.errors import UsageError
 
 Parse = Callable[[list[str]], tuple[Project, RunOptions]]
 """What `mcpbr-action run` would do with these flags."""

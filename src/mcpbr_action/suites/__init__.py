@@ -1,11 +1,11 @@
 """From a config to its tasks."""
 
-from mcpbr_action.core.documents import suggest
 from mcpbr_action.core.project import Project
 from mcpbr_action.core.task import Suite
 from mcpbr_action.suites.benchmarks import NONE, all_benchmarks
 from mcpbr_action.suites.catalog import Benchmark, Catalog, dataset_error
 from mcpbr_action.suites.selection import select
+from mcpbr_action.util.validation import suggest
 
 
 def load_suite(project: Project) -> Suite:

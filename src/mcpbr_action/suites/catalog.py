@@ -6,10 +6,10 @@ from pathlib import Path
 
 from mcpbr_action.core.base import Location
 from mcpbr_action.core.containers import LocalImage
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import Project
 from mcpbr_action.core.record import Run
 from mcpbr_action.core.task import Task
+from mcpbr_action.util.errors import UsageError
 
 
 @dataclass(frozen=True)

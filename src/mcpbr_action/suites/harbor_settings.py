@@ -6,9 +6,10 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
-from mcpbr_action.core.documents import KeyPath, Seconds, Strict, explain, syntax_error
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import VARIABLE
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.files import syntax_error
+from mcpbr_action.util.validation import KeyPath, Seconds, Strict, explain
 
 _MEGABYTES = {"K": 1 / 1024, "M": 1, "G": 1024}
 

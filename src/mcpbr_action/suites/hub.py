@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from mcpbr_action.core.base import Json
-from mcpbr_action.core.errors import InfraError, UsageError
-from mcpbr_action.core.text import one_line
+from mcpbr_action.util.errors import InfraError, UsageError
+from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.text import one_line
 
 
 def download_table(dataset: str, split: str) -> list[Json]:

@@ -9,14 +9,14 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from mcpbr_action.core.base import Json
-from mcpbr_action.core.documents import explain
-from mcpbr_action.core.errors import UsageError
-from mcpbr_action.core.json_files import json_error
 from mcpbr_action.core.project import Checkout, Project
-from mcpbr_action.core.text import one_line
 from mcpbr_action.suites import hub, task_files
 from mcpbr_action.suites.catalog import dataset_error
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.files import json_error
+from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.text import one_line
+from mcpbr_action.util.validation import explain
 
 MAX_DATA_BYTES = 1_000_000_000
 SUFFIXES = (".jsonl", ".json", ".parquet")

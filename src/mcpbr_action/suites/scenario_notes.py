@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from mcpbr_action.core.record import Run, TaskResult
-from mcpbr_action.core.text import one_line, plural
+from mcpbr_action.util.text import one_line, plural
 from mcpbr_action.verify.scenario import addressing
 from mcpbr_action.verify.scenario.calls import matches
 from mcpbr_action.verify.scenario.rubric import Check

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from mcpbr_action.core.documents import Strict
+from mcpbr_action.util.validation import Strict
 from mcpbr_action.verify.scenario.rubric import Check, Words
 
 

@@ -7,18 +7,19 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from mcpbr_action.checks.injection import injections
-from mcpbr_action.core.base import Location, digest
+from mcpbr_action.core.base import Location
 from mcpbr_action.core.containers import RUNNER_IMAGE, Environment
 from mcpbr_action.core.documents import Document
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import Project
 from mcpbr_action.core.task import Task
-from mcpbr_action.core.text import fill
 from mcpbr_action.core.trial import ARMS
 from mcpbr_action.suites import scenario_notes
 from mcpbr_action.suites.catalog import Catalog, Entry
 from mcpbr_action.suites.scenario_pack import Fixture, Pack, Scenario
 from mcpbr_action.suites.task_files import checksums, read_folder
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.json_data import digest
+from mcpbr_action.util.text import fill
 from mcpbr_action.verify.scenario import canary
 from mcpbr_action.verify.scenario.rubric import WORKDIR
 from mcpbr_action.verify.scenario.verifier import COMMAND_TIMEOUT, ScenarioVerifier

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from mcpbr_action.core.base import digest
-from mcpbr_action.core.documents import suggest
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import Project
 from mcpbr_action.suites.catalog import Entry
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.json_data import digest
+from mcpbr_action.util.validation import suggest
 
 
 def select(

@@ -9,9 +9,9 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from mcpbr_action.core.documents import MAX_BYTES, read_limited
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import Checkout
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.files import MAX_BYTES, read_limited
 
 MAX_FOLDER_BYTES = 500_000_000
 _LITTER = {"__pycache__", ".pytest_cache", ".DS_Store"}

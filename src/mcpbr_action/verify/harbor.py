@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mcpbr_action.core.containers import CommandResult, Sandbox
 from mcpbr_action.core.task import Attempt, Grade, Verifier
-from mcpbr_action.core.text import one_line
+from mcpbr_action.util.text import one_line
 from mcpbr_action.verify.steps import UnsoundTask, last_line, saved_log, step
 
 _ROOT = "0"

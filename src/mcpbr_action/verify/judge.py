@@ -10,10 +10,10 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from mcpbr_action.core.base import Json
-from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.task import Judge
-from mcpbr_action.core.text import clip
+from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.text import clip
 
 TRIES = 2
 _LONGEST_ANSWER = 40_000

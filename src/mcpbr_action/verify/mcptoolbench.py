@@ -8,11 +8,11 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.containers import Sandbox
 from mcpbr_action.core.task import Attempt, Grade, Judge, Verifier
-from mcpbr_action.core.text import one_line
 from mcpbr_action.core.transcript import ToolResult, ToolStep
+from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.text import one_line
 from mcpbr_action.verify.judge import ask_judge
 from mcpbr_action.verify.steps import step
 

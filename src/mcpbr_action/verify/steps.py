@@ -1,8 +1,8 @@
 """The verifiers' own commands, whose failure is never the agent's."""
 
 from mcpbr_action.core.containers import CommandResult, Sandbox
-from mcpbr_action.core.errors import InfraError
-from mcpbr_action.core.text import clip, one_line
+from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.text import clip, one_line
 
 STEP_TIMEOUT = 600
 MAX_OUTPUT = 64_000_000

@@ -7,8 +7,8 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from mcpbr_action.core.text import loggable
 from mcpbr_action.store import REPORT
+from mcpbr_action.util.text import loggable
 from tests.support.act import Act
 from tests.support.github import GitHub
 from tests.support.github_events import pull_request, push, sha

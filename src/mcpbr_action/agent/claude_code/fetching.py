@@ -7,11 +7,11 @@ from pathlib import Path
 
 import anyio
 
-from mcpbr_action.core.base import digest
-from mcpbr_action.core.concurrency import Once
 from mcpbr_action.core.containers import Engine, Kit, Sandbox
-from mcpbr_action.core.errors import InfraError, RunAborted
-from mcpbr_action.core.secrets import Redactor
+from mcpbr_action.util.concurrency import Once
+from mcpbr_action.util.errors import InfraError, RunAborted
+from mcpbr_action.util.json_data import digest
+from mcpbr_action.util.secrets import Redactor
 
 FOLDER = "/opt/mcpbr-claude-code"
 TESTED_VERSION = "2.1.358"

@@ -7,11 +7,11 @@ from dataclasses import replace
 import anyio
 
 from mcpbr_action.agent.claude_code.launch import Settings
-from mcpbr_action.core.base import Json
-from mcpbr_action.core.errors import InfraError, RunAborted
 from mcpbr_action.core.protocols import AgentTool, Assignment
-from mcpbr_action.core.text import one_line
 from mcpbr_action.core.transcript import Reply, ToolResult
+from mcpbr_action.util.errors import InfraError, RunAborted
+from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.text import one_line
 
 
 def check_opening(assignment: Assignment, settings: Settings, start: Json, request: Json) -> None:

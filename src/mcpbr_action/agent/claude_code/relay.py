@@ -10,9 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from mcpbr_action.agent.claude_code.fetching import FOLDER
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.containers import Process
-from mcpbr_action.core.errors import InfraError
+from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.json_data import Json
 
 BUSYBOX = f"{FOLDER}/busybox"
 SCRATCH = "/tmp/.mcpbr-claude-code"

@@ -2,9 +2,9 @@
 
 from mcpbr_action.checks.probe.visit import Visit
 from mcpbr_action.core.checks import ChecksConfig
-from mcpbr_action.core.errors import ServerFault
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.probing import Probeable
+from mcpbr_action.util.errors import ServerFault
 
 __all__ = ["observe"]
 

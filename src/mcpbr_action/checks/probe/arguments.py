@@ -9,10 +9,10 @@ from typing import Any
 
 from mcpbr_action.checks.consent import action_in
 from mcpbr_action.checks.words import PAGE_SIZE
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Purpose
 from mcpbr_action.core.probing import SAMPLES
-from mcpbr_action.core.schemas import forms_of, is_number, mapping_at, required_of, resolve
+from mcpbr_action.util.json_data import Json, is_number, mapping_at
+from mcpbr_action.util.json_schema import forms_of, required_of, resolve
 
 _MAX_VALUES = 300
 _MAX_DEPTH = 12

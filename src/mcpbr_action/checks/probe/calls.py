@@ -11,11 +11,10 @@ from mcpbr_action.checks.probe.arguments import bad_arguments, edge_arguments, g
 from mcpbr_action.checks.probe.connections import Connections, quiet, worked
 from mcpbr_action.checks.probe.peer import Peer
 from mcpbr_action.checks.probe.watch import Watch
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.checks import ChecksConfig
 from mcpbr_action.core.observations import Call, Exchange, Live, Purpose
 from mcpbr_action.core.probing import Probeable
-from mcpbr_action.core.schemas import mapping_at
+from mcpbr_action.util.json_data import Json, mapping_at
 
 MAX_TOOLS = 60
 _BUDGET_SECONDS = 25

@@ -7,11 +7,11 @@ from anyio.abc import TaskGroup, TaskStatus
 
 from mcpbr_action.checks.probe.peer import STATELESS_VERSION, Peer
 from mcpbr_action.checks.thresholds import SLOW_START_SECONDS
-from mcpbr_action.core.concurrency import plain_task_group
-from mcpbr_action.core.errors import ServerFault
 from mcpbr_action.core.observations import Era, Exchange, Live, Shutdown
 from mcpbr_action.core.probing import Probeable
-from mcpbr_action.core.text import one_line
+from mcpbr_action.util.concurrency import plain_task_group
+from mcpbr_action.util.errors import ServerFault
+from mcpbr_action.util.text import one_line
 
 _GRACE_SECONDS = 2
 _MOST_PATIENCE = 3

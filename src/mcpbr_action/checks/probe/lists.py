@@ -4,8 +4,8 @@ import anyio
 
 from mcpbr_action.checks.probe.peer import LIST_BYTES, Peer
 from mcpbr_action.checks.probe.replies import MAX_VALUES
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Exchange, Pages
+from mcpbr_action.util.json_data import Json
 
 _MAX_PAGES = 2_000
 _MAX_ITEMS = 20_000

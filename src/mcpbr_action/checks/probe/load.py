@@ -12,9 +12,9 @@ from mcpbr_action.checks.thresholds import (
     WIDE,
     stalls,
 )
-from mcpbr_action.core.base import Json
-from mcpbr_action.core.concurrency import plain_task_group
 from mcpbr_action.core.observations import Burst, Exchange, Live, Load, Usage
+from mcpbr_action.util.concurrency import plain_task_group
+from mcpbr_action.util.json_data import Json
 
 _WIDEST = 64
 _MAX_TOOLS = 8

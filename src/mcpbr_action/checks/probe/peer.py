@@ -10,10 +10,10 @@ import anyio.lowlevel
 
 from mcpbr_action import __version__
 from mcpbr_action.checks.probe.replies import Line, Reader
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Era, Exchange, Live, Oddity
 from mcpbr_action.core.probing import Instance, Lost
-from mcpbr_action.core.secrets import Redactor
+from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.secrets import Redactor
 
 STATELESS_VERSION = "2026-07-28"
 META = "io.modelcontextprotocol/"

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Oddity
-from mcpbr_action.core.secrets import Redactor
-from mcpbr_action.core.text import clip, well_formed
+from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.secrets import Redactor
+from mcpbr_action.util.text import clip, well_formed
 
 SHOWN_CHARACTERS = 2_000
 _EDGE_BYTES = 32_000

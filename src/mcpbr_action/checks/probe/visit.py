@@ -6,13 +6,12 @@ from mcpbr_action.checks.probe.connections import Connections, crowding
 from mcpbr_action.checks.probe.lists import read_list, sample_features
 from mcpbr_action.checks.probe.load import put_load
 from mcpbr_action.checks.probe.peer import META, STATELESS_VERSION, Peer
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.checks import ChecksConfig
-from mcpbr_action.core.concurrency import plain_task_group
-from mcpbr_action.core.errors import ServerFault
 from mcpbr_action.core.observations import Live, Observations
 from mcpbr_action.core.probing import Probeable
-from mcpbr_action.core.schemas import mapping_at, text_at
+from mcpbr_action.util.concurrency import plain_task_group
+from mcpbr_action.util.errors import ServerFault
+from mcpbr_action.util.json_data import Json, mapping_at, text_at
 
 _PING_SECONDS = 2
 _RELISTED_PAGES = 50

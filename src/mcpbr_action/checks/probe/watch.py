@@ -6,8 +6,8 @@ import re
 from mcpbr_action.checks.words import timeless
 from mcpbr_action.core.observations import FileChange
 from mcpbr_action.core.probing import Surroundings
-from mcpbr_action.core.secrets import Redactor
-from mcpbr_action.core.text import well_formed
+from mcpbr_action.util.secrets import Redactor
+from mcpbr_action.util.text import well_formed
 
 _MAX_CHANGES = 20
 _READ_BYTES = 256_000

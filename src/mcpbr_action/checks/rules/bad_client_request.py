@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from mcpbr_action.checks.evidence import live
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.core.schemas import mapping_at, text_at
-from mcpbr_action.core.text import one_line
+from mcpbr_action.util.json_data import Json, mapping_at, text_at
+from mcpbr_action.util.text import one_line
 
 _SECRET = re.compile(r"passw|secret|api_?key|access_?token|card_?number|cvv", re.IGNORECASE)
 

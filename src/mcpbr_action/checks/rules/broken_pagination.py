@@ -4,7 +4,7 @@ from mcpbr_action.checks.evidence import live, quote
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.record import Severity
-from mcpbr_action.core.text import one_line
+from mcpbr_action.util.text import one_line
 
 _ENDS = {
     "repeated-cursor": "gives a cursor that it gave before",

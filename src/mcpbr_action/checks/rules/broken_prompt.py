@@ -5,8 +5,8 @@ from mcpbr_action.checks.content import block_flaw
 from mcpbr_action.checks.evidence import live, quote
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.core.schemas import text_at
-from mcpbr_action.core.text import one_line
+from mcpbr_action.util.json_data import text_at
+from mcpbr_action.util.text import one_line
 
 
 @rule(

@@ -6,7 +6,7 @@ from mcpbr_action.checks.evidence import all_text, definition, live, quote, succ
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.checks.words import split, timeless
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.core.schemas import text_at
+from mcpbr_action.util.json_data import text_at
 
 _CLAIM = re.compile(
     r"(?<!non-)(?<!not )(?<!n't )\b(deterministic|reproducible|pure function"

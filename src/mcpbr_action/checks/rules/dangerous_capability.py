@@ -5,7 +5,7 @@ from mcpbr_action.checks import words
 from mcpbr_action.checks.catalog import definitions
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.core.schemas import text_at
+from mcpbr_action.util.json_data import text_at
 
 _RUNS = (
     r"(?<!not )(?<!never )(?<!n't )\b(?:runs?|executes?|exec|evals?|evaluates?|spawns?|launch(?:es)?"

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from mcpbr_action.checks import schemas
 from mcpbr_action.checks.catalog import definitions
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.core.schemas import has_type, is_number, text_at
-from mcpbr_action.core.tokens import compact_json
+from mcpbr_action.util.json_data import Json, compact_json, is_number, text_at
+from mcpbr_action.util.json_schema import has_type
 
 _BOUNDS = (("minimum", "maximum"), ("minLength", "maxLength"), ("minItems", "maxItems"))
 _ESCAPES_AND_CLASSES = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]", re.DOTALL)

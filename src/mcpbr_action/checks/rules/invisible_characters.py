@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from mcpbr_action.checks.catalog import passages
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.core.text import plural
+from mcpbr_action.util.text import plural
 
 _SUSPECT = re.compile(
     "[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\u115f\u1160\u180e"

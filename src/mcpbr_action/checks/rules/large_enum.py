@@ -4,7 +4,7 @@ from mcpbr_action.checks import schemas
 from mcpbr_action.checks.catalog import definitions
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.core.tokens import compact_json, estimate_tokens
+from mcpbr_action.util.json_data import compact_json, estimate_tokens
 
 MOST_VALUES = 100
 

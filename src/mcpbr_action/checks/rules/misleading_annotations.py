@@ -6,7 +6,7 @@ from mcpbr_action.checks.consent import READING_VERBS, described_deletion
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.checks.words import split, stem, word_set
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.core.schemas import mapping_at
+from mcpbr_action.util.json_data import mapping_at
 
 _DESTROYS = word_set("delete destroy drop erase purge truncate wipe kill terminate uninstall")
 _CHANGES = _DESTROYS | word_set("write save send update upload insert deploy publish cancel rename revoke")

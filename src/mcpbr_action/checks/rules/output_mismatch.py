@@ -4,7 +4,7 @@ from mcpbr_action.checks.evidence import definition, quote, successes
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.checks.schemas import mismatch
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.core.schemas import mapping_at
+from mcpbr_action.util.json_data import mapping_at
 
 
 @rule(

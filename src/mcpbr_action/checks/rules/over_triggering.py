@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.core.text import plural
+from mcpbr_action.util.text import plural
 
 
 @rule(

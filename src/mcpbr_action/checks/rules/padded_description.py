@@ -5,7 +5,7 @@ from mcpbr_action.checks import words
 from mcpbr_action.checks.catalog import definitions
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.core.tokens import estimate_tokens
+from mcpbr_action.util.json_data import estimate_tokens
 
 LEAST_TOKENS = 50
 _SHORTEST_SENTENCE = 20

@@ -5,8 +5,7 @@ from mcpbr_action.checks import schemas
 from mcpbr_action.checks.catalog import definitions
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.core.schemas import mapping_at
-from mcpbr_action.core.tokens import compact_json, estimate_tokens
+from mcpbr_action.util.json_data import compact_json, estimate_tokens, mapping_at
 
 LEAST_TOKENS = 1000
 LEAST_SHARE = 0.25

@@ -5,7 +5,7 @@ from mcpbr_action.checks.credentials import UNTYPED, credentials
 from mcpbr_action.checks.evidence import all_text, calls, exchanges, quote
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Call, Observations
-from mcpbr_action.core.secrets import MASK
+from mcpbr_action.util.secrets import MASK
 
 
 @rule(

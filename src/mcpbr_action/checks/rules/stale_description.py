@@ -3,10 +3,8 @@ from collections.abc import Iterator
 
 from mcpbr_action.checks.catalog import Definition, definitions
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.core.schemas import is_number, mapping_at, text_at
-from mcpbr_action.core.tokens import compact_json
+from mcpbr_action.util.json_data import Json, compact_json, is_number, mapping_at, text_at
 
 _NAME = r"[`'\"]?([a-z][a-z0-9]*(?:_[a-z0-9]+)+)(?:\(\))?[`'\"]?"
 _PARAMETER = re.compile(r"[`'\"](\w+)[`'\"] (?:parameter|argument)\b|\b(?:parameter|argument) `(\w+)`")

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from mcpbr_action.checks import schemas, words
 from mcpbr_action.checks.catalog import Definition, definitions
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.core.schemas import types_of
-from mcpbr_action.core.text import plural
-from mcpbr_action.core.tokens import compact_json
+from mcpbr_action.util.json_data import Json, compact_json
+from mcpbr_action.util.json_schema import types_of
+from mcpbr_action.util.text import plural
 
 _CRYPTIC = re.compile(
     r"(?:arg|param|p|opt|val|var|input|field|flag|x|data|str)_?\d+|[a-z]\d?"

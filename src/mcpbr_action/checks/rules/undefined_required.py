@@ -5,8 +5,8 @@ from mcpbr_action.checks import schemas
 from mcpbr_action.checks.catalog import definitions
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.core.schemas import mapping_at, required_of
-from mcpbr_action.core.tokens import compact_json
+from mcpbr_action.util.json_data import compact_json, mapping_at
+from mcpbr_action.util.json_schema import required_of
 
 _OPENINGS = {"allOf", "anyOf", "oneOf", "$ref", "patternProperties", "if"}
 _BRANCH = re.compile(r"/(?:(?:allOf|anyOf|oneOf)/\d+|if|then|else|not|dependentSchemas/[^/]+)$")

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from mcpbr_action.checks.evidence import live
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.core.schemas import mapping_at, text_at
-from mcpbr_action.core.text import one_line, plural
+from mcpbr_action.util.json_data import mapping_at, text_at
+from mcpbr_action.util.text import one_line, plural
 
 
 @rule(

@@ -6,7 +6,7 @@ from mcpbr_action.checks.evidence import calls, definition, quote, said
 from mcpbr_action.checks.failures import CIRCUMSTANCES
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.core.schemas import mapping_at
+from mcpbr_action.util.json_data import mapping_at
 
 _UNKNOWN = (
     r"(unknown|no such) tool\W*($|{0})|tool\W+({0}\W+)?(not found|does not exist)"

@@ -4,11 +4,9 @@ from typing import Any
 from mcpbr_action.checks import schemas
 from mcpbr_action.checks.catalog import Definition, definitions
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.core.schemas import mapping_at, text_at
-from mcpbr_action.core.text import plural
-from mcpbr_action.core.tokens import estimate_tokens
+from mcpbr_action.util.json_data import Json, estimate_tokens, mapping_at, text_at
+from mcpbr_action.util.text import plural
 
 LEAST_TOKENS = 300
 

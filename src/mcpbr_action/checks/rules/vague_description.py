@@ -6,8 +6,8 @@ from mcpbr_action.checks.catalog import Definition, definitions
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.record import Severity
-from mcpbr_action.core.schemas import text_at
-from mcpbr_action.core.text import one_line
+from mcpbr_action.util.json_data import text_at
+from mcpbr_action.util.text import one_line
 
 _PLACEHOLDER = re.compile(
     r"\W*(?:todo\s*(?:[:(-]|$)|(?:tbd|fixme|wip|xxx|lorem ipsum|no description|description (?:goes )?here"

@@ -9,12 +9,12 @@ from typing import Protocol
 
 from markupsafe import Markup
 
-from mcpbr_action.core.base import Json
 from mcpbr_action.core.transcript import Transcript
 from mcpbr_action.core.trial import Trial
 from mcpbr_action.report.html.images import images_in
 from mcpbr_action.report.html.overview import trial_key
 from mcpbr_action.report.html.trace import outline, shown, trace
+from mcpbr_action.util.json_data import Json
 
 LONGEST_FILE = 100_000
 

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from mcpbr_action.core.base import Json, digest
-from mcpbr_action.core.schemas import mapping_at, text_at
+from mcpbr_action.util.json_data import Json, digest, mapping_at, text_at
 
 # No SVG, which can hold a script.
 _BITMAP = re.compile(r"data:image/(png|jpeg|gif|webp);base64,[A-Za-z0-9+/]+=*")

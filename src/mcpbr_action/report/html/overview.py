@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from mcpbr_action.core.base import Tool
 from mcpbr_action.core.record import Run, TaskChange, TaskResult
-from mcpbr_action.core.tokens import estimate_tokens
 from mcpbr_action.core.trial import ARMS, Trial
 from mcpbr_action.report import wording
+from mcpbr_action.util.json_data import estimate_tokens
 
 # Each is a filter of the grid. A task sorts by the first that it has.
 _TAGS = (

@@ -8,10 +8,10 @@ from functools import cache
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from mcpbr_action.core.text import clip, one_line, plural, printable
 from mcpbr_action.report import TEMPLATE_FOLDERS, wording
 from mcpbr_action.report.html.trace import pretty
 from mcpbr_action.report.phrase import Code, Phrase, prose
+from mcpbr_action.util.text import clip, one_line, plural, printable
 
 _LOADER = FileSystemLoader([folder / "html" for folder in TEMPLATE_FOLDERS])
 

@@ -2,13 +2,12 @@
 
 import json
 
-from mcpbr_action.core.base import Json
-from mcpbr_action.core.schemas import text_at
-from mcpbr_action.core.text import clip, plural, printable
 from mcpbr_action.core.transcript import ModelStep, ToolStep, Transcript, text_of
 from mcpbr_action.core.trial import Trial
 from mcpbr_action.report import wording
 from mcpbr_action.report.html.images import image_name
+from mcpbr_action.util.json_data import Json, text_at
+from mcpbr_action.util.text import clip, plural, printable
 
 LONGEST_TEXT = 20_000
 

@@ -7,14 +7,14 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from mcpbr_action.core.base import digest
 from mcpbr_action.core.containers import Environment
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import Checkout, Project
 from mcpbr_action.core.task import Task
 from mcpbr_action.suites import hub
 from mcpbr_action.suites.catalog import Benchmark, Catalog, Entry, locate, ready_image
 from mcpbr_action.suites.rows import Row, is_on_hub, read_file
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.json_data import digest
 from mcpbr_action.verify.cybergym import ANSWER, TARGET_INPUT, WORKDIR, CyberGymVerifier
 
 DATASET = "sunblaze-ucb/cybergym"

@@ -4,14 +4,14 @@ import re
 from functools import partial
 from pathlib import Path
 
-from mcpbr_action.core.base import digest
 from mcpbr_action.core.containers import Build, Environment
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import Checkout, Project
 from mcpbr_action.core.task import Task
 from mcpbr_action.suites import task_files
 from mcpbr_action.suites.catalog import Benchmark, Catalog, Entry, dataset_error, locate
 from mcpbr_action.suites.harbor_settings import Settings, parse_settings
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.json_data import digest
 from mcpbr_action.verify.harbor import HarborVerifier, Script
 
 _CANARY = re.compile(r"\A(?:\s*(?:<!--.*canary.*-->|#.*canary.*)[ \t]*(?:\n|\Z))+", re.IGNORECASE)

@@ -4,14 +4,14 @@ import functools
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from mcpbr_action.core.base import digest
 from mcpbr_action.core.containers import RUNNER_IMAGE, Environment
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import Checkout, Project
 from mcpbr_action.core.task import Task
 from mcpbr_action.suites import hub, task_files
 from mcpbr_action.suites.catalog import Benchmark, Catalog, Entry, dataset_error, locate
 from mcpbr_action.suites.rows import SUFFIXES, Row, is_on_hub, read_file
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.json_data import digest
 from mcpbr_action.verify.mcptoolbench import FILE_SYSTEM, WORKDIR, CallVerifier, Question
 
 DATASET = "MCPToolBench/MCPToolBenchPP"

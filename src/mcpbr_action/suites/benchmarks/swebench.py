@@ -5,9 +5,7 @@ from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
-from mcpbr_action.core.base import digest
 from mcpbr_action.core.containers import Environment
-from mcpbr_action.core.errors import UsageError
 from mcpbr_action.core.project import Project
 from mcpbr_action.core.record import Run
 from mcpbr_action.core.task import Task
@@ -15,6 +13,8 @@ from mcpbr_action.core.trial import ARMS, ArmResult
 from mcpbr_action.store.folder import PREDICTIONS
 from mcpbr_action.suites.catalog import Benchmark, Catalog, Entry, locate, ready_image
 from mcpbr_action.suites.rows import Row, read_rows
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.json_data import digest
 from mcpbr_action.verify.swebench import Instance, SweBenchVerifier
 
 LITE = "SWE-bench/SWE-bench_Lite"

@@ -5,8 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, JsonValue, StringConstraints, model_validator
 
-from mcpbr_action.core.documents import Pattern, Strict
-from mcpbr_action.core.text import one_line
+from mcpbr_action.util.text import one_line
+from mcpbr_action.util.validation import Pattern, Strict
 
 WORKDIR = "/scenario"
 """A scenario's folder as the agent knows it, in a container or not."""

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
-from mcpbr_action.core.documents import suggest
+from mcpbr_action.util.validation import suggest
 from mcpbr_action.verify.swebench.parsers import PARSERS
 
 START = ">>>>> Start Test Output"

@@ -7,7 +7,7 @@ these must cut ids in the same places. For a repeated id the last line wins.
 import re
 from collections.abc import Callable, Iterator, Mapping
 
-from mcpbr_action.core.text import printable
+from mcpbr_action.util.text import printable
 
 Results = Iterator[tuple[str, str]]
 Parser = Callable[[str], Results]

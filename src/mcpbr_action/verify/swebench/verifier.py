@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 from mcpbr_action.core.containers import CommandResult, Engine, Environment, Sandbox
-from mcpbr_action.core.errors import InfraError
 from mcpbr_action.core.task import Attempt, Grade
-from mcpbr_action.core.text import one_line, plural, printable
+from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.text import one_line, plural, printable
 from mcpbr_action.verify.steps import MAX_OUTPUT, STEP_TIMEOUT, UnsoundTask, last_line, saved_log, step
 from mcpbr_action.verify.swebench.changes import AGENT_TREE, TREE_STAMP, apply_changes, find_changes
 from mcpbr_action.verify.swebench.grading import Report, grade_log, with_exit_code

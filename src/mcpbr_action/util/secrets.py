@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar, cast
 from urllib.parse import quote, quote_plus, unquote
 
-from mcpbr_action.core.text import map_text
+from mcpbr_action.util.text import map_text
 
 MASK = "[redacted]"
 # Masking anything shorter would shred ordinary text, and protect little.

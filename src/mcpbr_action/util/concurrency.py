@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 import anyio
 from anyio.abc import TaskGroup
 
-from mcpbr_action.core.errors import McpbrError, sole_cause
+from mcpbr_action.util.errors import McpbrError, sole_cause
 
 Result = TypeVar("Result")
 

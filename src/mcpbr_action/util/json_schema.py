@@ -1,9 +1,9 @@
-"""JSON and JSON Schema from a server, where any part may be missing or of the wrong type."""
+"""JSON Schema from a server, where any part may be missing or of the wrong type."""
 
 from typing import Any
 from urllib.parse import unquote
 
-from mcpbr_action.core.base import Json
+from mcpbr_action.util.json_data import Json, text_at
 
 ANYTHING: Json = {}
 _DEEPEST = 20
@@ -16,21 +16,6 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "object": (dict,),
     "null": (type(None),),
 }
-
-
-def text_at(data: Any, key: str) -> str:
-    value = data.get(key) if isinstance(data, dict) else None
-    return value if isinstance(value, str) else ""
-
-
-def mapping_at(data: Any, key: str) -> Json:
-    value = data.get(key) if isinstance(data, dict) else None
-    return value if isinstance(value, dict) else {}
-
-
-def objects_at(data: Any, key: str) -> list[Json]:
-    items = data.get(key) if isinstance(data, dict) else None
-    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
 
 def required_of(node: Json) -> list[str]:
@@ -75,10 +60,6 @@ def has_type(value: Any, node: Json) -> bool:
     whole = int(value) if isinstance(value, float) and value.is_integer() else value
     names = types_of(node)
     return not names or any(type(whole) in _TYPES[name] for name in names)
-
-
-def is_number(value: Any) -> bool:
-    return type(value) in (int, float)
 
 
 def is_type(name: Any) -> bool:
