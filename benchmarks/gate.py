@@ -14,11 +14,11 @@ import anyio
 
 from mcpbr_action.compare.lift import lift
 from mcpbr_action.compare.verdict import conclude
-from mcpbr_action.core.base import Location
-from mcpbr_action.core.record import Metadata, Run, TaskResult
-from mcpbr_action.core.trial import Arm, Difference, Slot, Trial
 from mcpbr_action.llm.budget import Budget
 from mcpbr_action.pipeline.opening import TRIALS_IN_A_REFERENCE
+from mcpbr_action.record.base import Location
+from mcpbr_action.record.run import Metadata, Run, TaskResult
+from mcpbr_action.record.trial import Arm, Difference, Slot, Trial
 from mcpbr_action.runner.schedule import Schedule, planned_slots
 
 AGENTS = {"Beta(0.25, 0.25)": 0.25, "Beta(1, 1)": 1.0}

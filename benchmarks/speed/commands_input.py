@@ -7,8 +7,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from mcpbr_action.core.base import Location
-from mcpbr_action.core.record import Shard
+from mcpbr_action.record.base import Location
+from mcpbr_action.record.run import Shard
 from tests.support import runs
 from tests.support.saved_runs import make_transcript, save_run
 

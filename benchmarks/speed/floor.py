@@ -18,9 +18,9 @@ from benchmarks.speed import toy
 from benchmarks.speed.measuring import require
 from benchmarks.speed.rig import IMAGE, Rig, expected
 from mcpbr_action.agent.claude_code import launch
-from mcpbr_action.core.config import MODEL_ALIASES
-from mcpbr_action.core.trial import ARMS
 from mcpbr_action.demo.model import ScriptedModel
+from mcpbr_action.record.model_aliases import MODEL_ALIASES
+from mcpbr_action.record.trial import ARMS
 from mcpbr_action.util.json_data import Json
 
 _SERVER = {"mcpServers": {"docs": {"command": "python3", "args": ["/opt/rig/server.py"]}}}

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from mcpbr_action.core.base import Location
 from mcpbr_action.github.artifacts import MAX_RESULTS_MB
+from mcpbr_action.record.base import Location
 from tests.support.act.job import Job
 from tests.support.github import REPOSITORY, zipped
 from tests.support.github_events import sha, workflow_run

@@ -8,10 +8,10 @@ import subprocess
 import pytest
 
 from mcpbr_action.agent.claude_code.fetching import TESTED_VERSION
-from mcpbr_action.core.transcript import Transcript, text_of
 from mcpbr_action.demo import example
 from mcpbr_action.demo.model import KEY, ScriptedModel
 from mcpbr_action.demo.script import Answer, Refusal, call, say
+from mcpbr_action.record.transcript import Transcript, text_of
 from tests.support.machine import docker_environ
 from tests.support.project import Example
 from tests.support.swebench import build_runnable

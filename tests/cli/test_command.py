@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from mcpbr_action.core.record import Shard
 from mcpbr_action.demo import example
+from mcpbr_action.record.run import Shard
 from tests.support import runs
 from tests.support.project import command
 from tests.support.saved_runs import save_run

@@ -9,7 +9,7 @@ import yaml
 
 from mcpbr_action.cli.run import parse
 from mcpbr_action.core.project import Checkout
-from mcpbr_action.core.record import Problem, Shard
+from mcpbr_action.record.run import Problem, Shard
 from mcpbr_action.suites import load_suite
 from tests.faults.desk import Desk
 from tests.support.hostile import ACTS, MARKUP, TEXT, hostile_run

@@ -4,9 +4,9 @@ from mcpbr_action.compare.followup import FollowUp
 from mcpbr_action.compare.lift import lift
 from mcpbr_action.compare.saved import compare_saved
 from mcpbr_action.compare.verdict import conclude
-from mcpbr_action.core.gate import GateConfig
-from mcpbr_action.core.transcript import Usage
-from mcpbr_action.core.trial import Difference
+from mcpbr_action.record.gate_settings import GateConfig
+from mcpbr_action.record.transcript import Usage
+from mcpbr_action.record.trial import Difference
 from mcpbr_action.util.errors import UsageError
 from tests.support.outcomes import run_of, settle
 

@@ -11,13 +11,13 @@ import anyio
 import pytest
 
 from mcpbr_action.core.config import Config
-from mcpbr_action.core.transcript import Reply, Usage
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Answer, call, say
 from mcpbr_action.llm.api import MessagesApi
 from mcpbr_action.llm.failures import Transient
 from mcpbr_action.llm.gateway import Gateway, Meter
 from mcpbr_action.llm.streaming import as_message, as_stream, events_of
+from mcpbr_action.record.transcript import Reply, Usage
 from mcpbr_action.util.errors import BudgetSpent
 from tests.support.inboxes import http_inbox
 

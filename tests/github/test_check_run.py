@@ -1,8 +1,8 @@
 import pytest
 
-from mcpbr_action.core.base import Location
 from mcpbr_action.github import workflow
 from mcpbr_action.github.check_run import post_check_run
+from mcpbr_action.record.base import Location
 from mcpbr_action.report.annotations import Annotation
 from tests.support.github_events import pull_request, sha
 

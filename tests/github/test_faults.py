@@ -9,7 +9,7 @@ import pytest
 from mcpbr_action.action.publish import Publisher, Report
 from mcpbr_action.github.client import Api
 from mcpbr_action.github.reference import NARROWED, choose_reference
-from mcpbr_action.store import read_run
+from mcpbr_action.record.store import read_run
 from mcpbr_action.util.errors import InfraError
 from tests.support.github import REPOSITORY, TOKEN, Refusal, zipped
 from tests.support.github_events import pull_request, sha

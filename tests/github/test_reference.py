@@ -3,11 +3,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from mcpbr_action.core.base import Location
-from mcpbr_action.core.record import Metadata, Run
 from mcpbr_action.github.event import read_event
 from mcpbr_action.github.reference import choose_reference
-from mcpbr_action.store import read_run
+from mcpbr_action.record.base import Location
+from mcpbr_action.record.run import Metadata, Run
+from mcpbr_action.record.store import read_run
 from mcpbr_action.util.errors import InfraError, UsageError
 from tests.support.github import WORKFLOW, Refusal, zipped
 from tests.support.github_events import merge_group, on_branch, pull_request, push, release, sha

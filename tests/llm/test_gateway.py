@@ -4,16 +4,16 @@ import time
 import anyio
 import pytest
 
-from mcpbr_action.core.base import Tool
 from mcpbr_action.core.clock import Clock
 from mcpbr_action.core.config import Config, Prices
-from mcpbr_action.core.transcript import Usage
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Answer, Refusal, call, say
 from mcpbr_action.llm.conversation import Conversation
 from mcpbr_action.llm.gateway import TRIES, Gateway, Meter
 from mcpbr_action.llm.models import Tariff
 from mcpbr_action.llm.tools import offered
+from mcpbr_action.record.server_info import Tool
+from mcpbr_action.record.transcript import Usage
 from mcpbr_action.util.errors import BudgetSpent, ContextFull, InfraError, RunAborted, ServerFault
 from mcpbr_action.util.secrets import Redactor
 

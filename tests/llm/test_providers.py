@@ -10,12 +10,12 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from mcpbr_action.core.config import Config
 from mcpbr_action.core.project import Checkout, load_project
-from mcpbr_action.core.transcript import Usage
 from mcpbr_action.demo import example
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import say
 from mcpbr_action.llm.gateway import Gateway, Meter
 from mcpbr_action.llm.providers import ProviderTariff
+from mcpbr_action.record.transcript import Usage
 from mcpbr_action.util.errors import RunAborted, UsageError
 from tests.support.inboxes import http_inbox
 

@@ -7,11 +7,11 @@ import pytest
 from mcpbr_action.alerts import send_alerts
 from mcpbr_action.cli.run import parse
 from mcpbr_action.core.alerts import Alerts, Mail
-from mcpbr_action.core.base import Location, Origin
 from mcpbr_action.core.project import Checkout
-from mcpbr_action.core.record import Comparison, Metadata, Problem, Run, TaskChange, Totals
 from mcpbr_action.demo import example
 from mcpbr_action.demo.model import ScriptedModel
+from mcpbr_action.record.base import Location, Origin
+from mcpbr_action.record.run import Comparison, Metadata, Problem, Run, TaskChange, Totals
 from mcpbr_action.util.errors import UsageError
 from tests.support.inboxes import http_inbox, smtp_inbox
 

@@ -7,11 +7,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import yaml
 
-from mcpbr_action.core.base import Origin
 from mcpbr_action.core.options import Reference
 from mcpbr_action.demo import example
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Refusal, call, say
+from mcpbr_action.record.base import Origin
 from mcpbr_action.report.markdown import render_summary
 from mcpbr_action.util.errors import UsageError
 from tests.support.project import Example, command

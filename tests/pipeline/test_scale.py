@@ -9,7 +9,7 @@ from mcpbr_action.demo import example
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Refusal, call
 from mcpbr_action.pipeline.merging import merge_folders
-from mcpbr_action.store import read_run
+from mcpbr_action.record.store import read_run
 from mcpbr_action.util.errors import UsageError
 from tests.support.project import COMMAND, command, minimal_environ
 

@@ -7,9 +7,9 @@ from datetime import UTC, datetime, timedelta
 
 from pydantic import AwareDatetime, BaseModel
 
-from mcpbr_action.core.checks import Waiver
-from mcpbr_action.core.gate import GateConfig
 from mcpbr_action.demo.script import say
+from mcpbr_action.record.check_report import Waiver
+from mcpbr_action.record.gate_settings import GateConfig
 
 PIECES = [
     *"\\`*_[]()<>&|~#@!$:;/.-+=%{}'\" \n\r\t\x00\x07\x7f\x85\xa0\u2028\u202e\ufeff\uffff",

@@ -2,7 +2,7 @@ from collections import Counter
 
 from mcpbr_action.compare.merging import merge_shards
 from mcpbr_action.compare.verdict import conclude
-from mcpbr_action.core.record import Shard
+from mcpbr_action.record.run import Shard
 from mcpbr_action.runner.sharding import split
 from tests.properties.made_up import outcomes, seeded
 from tests.support.outcomes import run_of

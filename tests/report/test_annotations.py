@@ -1,5 +1,5 @@
-from mcpbr_action.core.base import Location
-from mcpbr_action.core.record import Problem
+from mcpbr_action.record.base import Location
+from mcpbr_action.record.run import Problem
 from mcpbr_action.report.annotations import Annotation, annotations
 from tests.support.runs import CONFIG, dead_server_run, make_finding, make_run, make_task, regressed_run
 

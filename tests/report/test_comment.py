@@ -1,7 +1,7 @@
 import pytest
 
-from mcpbr_action.core.record import Lift, Problem, Totals
-from mcpbr_action.core.trial import Tally
+from mcpbr_action.record.run import Lift, Problem, Totals
+from mcpbr_action.record.trial import Tally
 from mcpbr_action.report.markdown import render_summary
 from mcpbr_action.report.wording import headline
 from tests.report.page import Page

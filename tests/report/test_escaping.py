@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from mcpbr_action.core.record import Problem, ToolTotals
-from mcpbr_action.core.trial import Tally
+from mcpbr_action.record.run import Problem, ToolTotals
+from mcpbr_action.record.trial import Tally
 from mcpbr_action.report.escaping import code, escape
 from mcpbr_action.report.markdown import render_summary
 from tests.report.page import Page

@@ -5,11 +5,12 @@ import base64
 import pytest
 from playwright.sync_api import expect
 
-from mcpbr_action import store
-from mcpbr_action.core.base import Location, ServerInfo, Tool
-from mcpbr_action.core.record import Problem
-from mcpbr_action.core.trial import Difference, Score
 from mcpbr_action.pipeline.outputs import report_page
+from mcpbr_action.record import store
+from mcpbr_action.record.base import Location
+from mcpbr_action.record.run import Problem
+from mcpbr_action.record.server_info import ServerInfo, Tool
+from mcpbr_action.record.trial import Difference, Score
 from mcpbr_action.report.html import Allowance
 from tests.support import runs
 from tests.support.browser import browser, fits_its_window, visiting  # noqa: F401

@@ -2,7 +2,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from mcpbr_action.core.record import Problem
+from mcpbr_action.record.run import Problem
 from mcpbr_action.report.junit import junit_xml
 from tests.support.runs import dead_server_run, make_change, make_run, make_task, regressed_run
 

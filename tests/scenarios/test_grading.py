@@ -10,12 +10,12 @@ import yaml
 
 from mcpbr_action.cli.run import parse
 from mcpbr_action.core.project import Checkout
-from mcpbr_action.core.transcript import Usage
 from mcpbr_action.demo import depot_server
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Answer, Refusal, call, say
 from mcpbr_action.pipeline.foreground import execute
-from mcpbr_action.store import read_run, read_transcript
+from mcpbr_action.record.store import read_run, read_transcript
+from mcpbr_action.record.transcript import Usage
 from mcpbr_action.verify.scenario.canary import INSTRUCTION, WORD
 
 BOLTS, HINGES = ("stock_level", {"part": "bolt-m6"}), ("stock_level", {"part": "hinge-40"})

@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from mcpbr_action.core.base import Tool
+from mcpbr_action.record.server_info import Tool
 from mcpbr_action.suites.scenario_starter import starter_pack
 from tests.suites.projects import load, refusal
 

@@ -7,8 +7,8 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from mcpbr_action.core.record import Problem
 from mcpbr_action.demo import example
+from mcpbr_action.record.run import Problem
 from tests.support.browser import browser, fits_its_window, visiting  # noqa: F401
 from tests.support.hostile import TEXT, hostile_run
 from tests.support.saved_runs import save_run

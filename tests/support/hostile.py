@@ -2,7 +2,7 @@
 
 import re
 
-from mcpbr_action.core.base import ServerInfo, Tool
+from mcpbr_action.record.server_info import ServerInfo, Tool
 from tests.support import runs
 
 HOSTILE = (

@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime
 
-from mcpbr_action.core.base import Location
-from mcpbr_action.core.record import Metadata, Run, Settings, TaskResult
-from mcpbr_action.core.trial import Trial
+from mcpbr_action.record.base import Location
+from mcpbr_action.record.run import Metadata, Run, Settings, TaskResult
+from mcpbr_action.record.trial import Trial
 
 OUTCOMES = {"+": "passed", "-": "failed", "!": "error"}
 

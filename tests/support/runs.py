@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
-from mcpbr_action.core.base import Location, Origin, ServerInfo, Tool
-from mcpbr_action.core.record import (
+from mcpbr_action.record.base import Location, Origin
+from mcpbr_action.record.run import (
     Comparison,
     Finding,
     Lift,
@@ -17,7 +17,8 @@ from mcpbr_action.core.record import (
     ToolTotals,
     Totals,
 )
-from mcpbr_action.core.trial import ArmResult, Tally, Trial
+from mcpbr_action.record.server_info import ServerInfo, Tool
+from mcpbr_action.record.trial import ArmResult, Tally, Trial
 from mcpbr_action.util.text import plural
 
 WHEN = datetime(2027, 1, 2, 12, tzinfo=UTC)

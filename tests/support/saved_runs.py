@@ -1,8 +1,8 @@
 """Run folders with made-up transcripts, for the pages that show them."""
 
-from mcpbr_action import store
-from mcpbr_action.core.transcript import ModelStep, Reply, ToolResult, ToolStep, Transcript, Usage
 from mcpbr_action.demo.script import call, say
+from mcpbr_action.record import store
+from mcpbr_action.record.transcript import ModelStep, Reply, ToolResult, ToolStep, Transcript, Usage
 from mcpbr_action.util.secrets import Redactor
 
 

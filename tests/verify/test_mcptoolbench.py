@@ -3,9 +3,9 @@ import json
 import pytest
 
 from mcpbr_action.core.task import Attempt
-from mcpbr_action.core.transcript import ToolResult, ToolStep, Transcript
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import call, say
+from mcpbr_action.record.transcript import ToolResult, ToolStep, Transcript
 from tests.suites.projects import load
 from tests.support.mcptoolbench import label, row, write_set
 

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from mcpbr_action.core.task import Attempt
-from mcpbr_action.core.transcript import Transcript
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import call, say
+from mcpbr_action.record.transcript import Transcript
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.verify.swebench import Instance
 from mcpbr_action.verify.swebench.protected import protection

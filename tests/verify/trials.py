@@ -1,7 +1,7 @@
 """A trial as the runner makes it, with a shell script for an agent."""
 
 from mcpbr_action.core.task import Attempt
-from mcpbr_action.core.transcript import Transcript
+from mcpbr_action.record.transcript import Transcript
 
 
 async def graded(engine, task, script="", *, solve=False):

@@ -14,7 +14,6 @@ from mcpbr_action.action.request import is_narrowed, read_request, run_folder
 from mcpbr_action.action.stored import artifact_name, fetch_shards, restore_attempt
 from mcpbr_action.alerts import send_alerts
 from mcpbr_action.cli.merge import parse as parse_merge
-from mcpbr_action.core.base import Origin
 from mcpbr_action.core.options import RunOptions, parse_fail_on
 from mcpbr_action.core.project import Checkout
 from mcpbr_action.github import workflow
@@ -23,9 +22,10 @@ from mcpbr_action.github.event import Event, read_event
 from mcpbr_action.github.reference import NARROWED, Choice, choose_reference
 from mcpbr_action.pipeline.foreground import execute
 from mcpbr_action.pipeline.merging import merge_folders
+from mcpbr_action.record.base import Origin
+from mcpbr_action.record.store import SUMMARY
 from mcpbr_action.report.console import console_summary
 from mcpbr_action.report.markdown import check_template
-from mcpbr_action.store import SUMMARY
 from mcpbr_action.util.errors import InfraError, McpbrError, UsageError
 from mcpbr_action.util.secrets import Redactor, held_credentials
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
-from mcpbr_action.core.record import Run, Verdict
 from mcpbr_action.github import workflow
 from mcpbr_action.github.check_run import Conclusion, post_check_run
 from mcpbr_action.github.client import Api, Forbidden, GitHubError
 from mcpbr_action.github.comment import post_comment
 from mcpbr_action.github.event import Event
+from mcpbr_action.record.run import Run, Verdict
 from mcpbr_action.report import escaping
 from mcpbr_action.report.annotations import Annotation, annotations
 from mcpbr_action.report.markdown import render_summary

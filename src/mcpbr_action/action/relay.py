@@ -4,13 +4,13 @@ import re
 from dataclasses import replace
 
 from mcpbr_action.action.publish import Publisher, Report
-from mcpbr_action.core.base import Origin
-from mcpbr_action.core.record import Run
 from mcpbr_action.github.artifacts import Unusable
 from mcpbr_action.github.client import Forbidden
 from mcpbr_action.github.comment import has_reported
 from mcpbr_action.github.event import SourceRun
 from mcpbr_action.github.source_run import Pull, pulls_of, results_of
+from mcpbr_action.record.base import Origin
+from mcpbr_action.record.run import Run
 from mcpbr_action.report import escaping
 from mcpbr_action.util.errors import InfraError, UsageError
 from mcpbr_action.util.secrets import Redactor

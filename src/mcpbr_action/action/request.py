@@ -9,8 +9,8 @@ from mcpbr_action.action.server_input import WithServer
 from mcpbr_action.cli.run import parse
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.project import Checkout, Project, load_project
-from mcpbr_action.core.trial import ARMS
-from mcpbr_action.store import MARKER
+from mcpbr_action.record.store import MARKER
+from mcpbr_action.record.trial import ARMS
 from mcpbr_action.util.errors import UsageError
 
 # A hosted job is killed after 360, and has to set up before and upload after.

@@ -8,7 +8,7 @@ from pathlib import Path
 from mcpbr_action.github import workflow
 from mcpbr_action.github.artifacts import Unusable, artifacts_of, download, unpack
 from mcpbr_action.github.client import Api, GitHubError, unread
-from mcpbr_action.store import RunFolder
+from mcpbr_action.record.store import RunFolder
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.secrets import Redactor
 

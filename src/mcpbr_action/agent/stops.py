@@ -1,6 +1,6 @@
 """The API's stop reasons that end an agent before it has finished."""
 
-from mcpbr_action.core.trial import Stop
+from mcpbr_action.record.trial import Stop
 
 STOPS: dict[str | None, Stop] = {
     "max_tokens": "output_limit",

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from mcpbr_action.core.alerts import Alerts
-from mcpbr_action.core.record import Run
+from mcpbr_action.record.run import Run
 
 __all__ = ["send_alerts"]
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from mcpbr_action.core.record import Run
+from mcpbr_action.record.run import Run
 from mcpbr_action.util.text import one_line, plural
 
 

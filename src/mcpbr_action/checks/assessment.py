@@ -11,9 +11,10 @@ from mcpbr_action.checks.catalog import catalog, outputs
 from mcpbr_action.checks.credentials import without_credentials
 from mcpbr_action.checks.outcomes import outcomes
 from mcpbr_action.checks.rule import Hit, NotMeasured, Rule, all_rules
-from mcpbr_action.core.checks import BREAKING_CHANGE, CheckReport, ChecksConfig, waiver_reason
+from mcpbr_action.core.checks import ChecksConfig
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.core.record import Finding, Severity
+from mcpbr_action.record.check_report import BREAKING_CHANGE, CheckReport, waiver_reason
+from mcpbr_action.record.run import Finding, Severity
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.text import clip, one_line, printable
 from mcpbr_action.util.validation import suggest

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from mcpbr_action.checks.rule import Rule
-from mcpbr_action.core.checks import CheckReport, Family, FamilyResult, Letter
-from mcpbr_action.core.record import Finding
+from mcpbr_action.record.check_report import CheckReport, Family, FamilyResult, Letter
+from mcpbr_action.record.run import Finding
 
 RUBRIC = "1"
 WEIGHTS: dict[Family, int] = {

@@ -14,12 +14,13 @@ from mcpbr_action.checks.dumps import load_dump
 from mcpbr_action.checks.outside import sarif_results
 from mcpbr_action.checks.selection import observe_selection
 from mcpbr_action.checks.sources import locate
-from mcpbr_action.core.base import Location, ServerInfo
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.project import Project
-from mcpbr_action.core.record import Run
 from mcpbr_action.llm.estimate import assumed_trial_cost
 from mcpbr_action.llm.gateway import Gateway, Meter
+from mcpbr_action.record.base import Location
+from mcpbr_action.record.run import Run
+from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.util.errors import ContextFull, ServerFault
 from mcpbr_action.util.files import read_json
 

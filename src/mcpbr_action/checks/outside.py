@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from mcpbr_action.core.base import Location
 from mcpbr_action.core.observations import OutsideResult
+from mcpbr_action.record.base import Location
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.json_data import Json, mapping_at, objects_at, text_at
 

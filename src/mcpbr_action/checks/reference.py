@@ -4,7 +4,7 @@ from typing import get_args
 
 from mcpbr_action.checks.grading import WEIGHTS
 from mcpbr_action.checks.rule import Rule, all_rules
-from mcpbr_action.core.checks import BREAKING_CHANGE, Family
+from mcpbr_action.record.check_report import BREAKING_CHANGE, Family
 
 # It needs two runs, so `compare` applies it.
 _BREAKING = Rule(

@@ -6,10 +6,10 @@ import pkgutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from mcpbr_action.core.base import Location
-from mcpbr_action.core.checks import Family
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.core.record import Severity
+from mcpbr_action.record.base import Location
+from mcpbr_action.record.check_report import Family
+from mcpbr_action.record.run import Severity
 
 _PACKAGE = "mcpbr_action.checks.rules"
 

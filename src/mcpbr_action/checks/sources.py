@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from mcpbr_action.core.base import Location
+from mcpbr_action.record.base import Location
 
 MOST_ENTRIES = 5000
 MOST_BYTES = 20_000_000

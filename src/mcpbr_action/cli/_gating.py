@@ -9,7 +9,7 @@ import click
 from mcpbr_action.util.errors import UsageError
 
 if TYPE_CHECKING:
-    from mcpbr_action.core.gate import GateConfig
+    from mcpbr_action.record.gate_settings import GateConfig
 
 
 fail_on_option = click.option(

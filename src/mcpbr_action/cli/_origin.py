@@ -5,8 +5,8 @@ import os
 import subprocess
 from datetime import UTC, datetime
 
-from mcpbr_action.core.base import Origin
 from mcpbr_action.core.project import Checkout
+from mcpbr_action.record.base import Origin
 
 
 def origin_of(checkout: Checkout) -> Origin:

@@ -15,8 +15,8 @@ from mcpbr_action.util.text import loggable
 @click.option("--with-score", is_flag=True, help="Show the score beside the letter.")
 def badge(results: Path, out: str, endpoint_out: str | None, with_score: bool) -> int:
     """Make a badge of the checks' grade. RESULTS is a run folder or a results file."""
+    from mcpbr_action.record.store import read_run
     from mcpbr_action.report.badge import badge_svg, shields_endpoint
-    from mcpbr_action.store import read_run
 
     run = read_run(results)
     write_file(out, badge_svg(run, with_score=with_score).encode())

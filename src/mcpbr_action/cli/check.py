@@ -13,7 +13,7 @@ from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.text import loggable_json
 
 if TYPE_CHECKING:
-    from mcpbr_action.core.record import Run
+    from mcpbr_action.record.run import Run
 
 _SETTINGS = ("fail_under", "all", "allow_writes", "reliability", "snapshot", "sarif", "model")
 
@@ -53,8 +53,8 @@ def check(**flags: Any) -> int:
     from mcpbr_action.checks.dumps import snapshot_of
     from mcpbr_action.cli._checking import Request, check_request
     from mcpbr_action.cli._signals import run_until_signalled
+    from mcpbr_action.record.store import read_run
     from mcpbr_action.report.check_console import check_summary
-    from mcpbr_action.store import read_run
 
     settings = {key: flags[key] for key in _SETTINGS if flags[key]}
     request = Request(

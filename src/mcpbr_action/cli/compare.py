@@ -25,8 +25,8 @@ def compare(
     """Gate the saved RUN against the saved REFERENCE. It needs no Docker and no key."""
     from mcpbr_action.compare.saved import compare_saved
     from mcpbr_action.core.options import parse_fail_on
+    from mcpbr_action.record.store import read_run
     from mcpbr_action.report.console import console_summary
-    from mcpbr_action.store import read_run
 
     kinds, before, now = parse_fail_on(fail_on), read_run(reference), read_run(run)
     now.metadata.gate = gate_with(now.metadata.gate, regression_threshold)

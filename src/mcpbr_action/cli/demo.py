@@ -23,13 +23,13 @@ def demo(live: bool, output_dir: str) -> int:
     """Show a whole review. It records a reference for an example server, breaks it, and comments."""
     import anyio
 
-    from mcpbr_action import store
-    from mcpbr_action.core.base import Origin
     from mcpbr_action.core.project import Checkout
-    from mcpbr_action.core.record import Run
     from mcpbr_action.demo import example
     from mcpbr_action.demo.model import ScriptedModel
     from mcpbr_action.pipeline.foreground import execute
+    from mcpbr_action.record import store
+    from mcpbr_action.record.base import Origin
+    from mcpbr_action.record.run import Run
     from mcpbr_action.report.markdown import render_summary
 
     results = Path(output_dir).resolve()

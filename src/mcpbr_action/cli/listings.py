@@ -6,8 +6,8 @@ import click
 @click.command()
 def models() -> int:
     """List the models whose prices are built in."""
-    from mcpbr_action.core.config import MODEL_ALIASES
     from mcpbr_action.llm.models import PRICES
+    from mcpbr_action.record.model_aliases import MODEL_ALIASES
 
     alias = {model: name for name, model in MODEL_ALIASES.items()}
     rows = [

@@ -85,10 +85,10 @@ def _shard(text: str) -> tuple[int, int]:
 def _interpret(
     flags: Mapping[str, Any], environ: Mapping[str, str], checkout: "Checkout"
 ) -> tuple["Project", "RunOptions"]:
-    from mcpbr_action import store
     from mcpbr_action.cli._origin import origin_of
     from mcpbr_action.core.options import Reference, RunOptions, parse_fail_on
-    from mcpbr_action.core.trial import ARMS
+    from mcpbr_action.record import store
+    from mcpbr_action.record.trial import ARMS
 
     if flags["mcp_only"] and flags["baseline_only"]:
         raise UsageError("Give --mcp-only or --baseline-only, not both.")

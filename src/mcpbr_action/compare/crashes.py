@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from mcpbr_action.core.record import Run, TaskResult
-from mcpbr_action.core.trial import NO_FLUKE
+from mcpbr_action.record.run import Run, TaskResult
+from mcpbr_action.record.trial import NO_FLUKE
 
 
 def crashing(run: Run, reference: Run | None) -> Iterator[tuple[TaskResult, int]]:

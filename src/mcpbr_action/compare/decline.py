@@ -7,8 +7,8 @@ which in the reference. Summing that hypergeometric count over the tasks gives t
 from collections.abc import Iterable, Iterator, Sequence
 from math import comb
 
-from mcpbr_action.core.record import Decline
-from mcpbr_action.core.trial import Tally, Trial
+from mcpbr_action.record.run import Decline
+from mcpbr_action.record.trial import Tally, Trial
 
 FALSE_ALARM_RATE = 0.005
 _NEGLIGIBLE = 1e-18

@@ -4,10 +4,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from mcpbr_action.compare.breaking import breaks, output_breaks
-from mcpbr_action.core.base import Tool
-from mcpbr_action.core.checks import BREAKING_CHANGE, LETTERS, CheckReport, ToolChange, waiver_reason
-from mcpbr_action.core.output_fields import Fields
-from mcpbr_action.core.record import Finding, Problem, Run
+from mcpbr_action.record.check_report import (
+    BREAKING_CHANGE,
+    LETTERS,
+    CheckReport,
+    Fields,
+    ToolChange,
+    waiver_reason,
+)
+from mcpbr_action.record.run import Finding, Problem, Run
+from mcpbr_action.record.server_info import Tool
 from mcpbr_action.util.json_data import compact_json, estimate_tokens
 from mcpbr_action.util.text import clip, one_line, plural
 

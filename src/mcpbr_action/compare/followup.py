@@ -2,8 +2,8 @@
 
 from mcpbr_action.compare.crashes import crashing
 from mcpbr_action.compare.gate import Gate
-from mcpbr_action.core.record import Run, TaskResult
-from mcpbr_action.core.trial import Slot
+from mcpbr_action.record.run import Run, TaskResult
+from mcpbr_action.record.trial import Slot
 
 # A task that keeps ending with no score would be asked for without end.
 _MOST_UNSCORED = 2

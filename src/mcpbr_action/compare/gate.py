@@ -5,8 +5,8 @@ from statistics import fmean
 from mcpbr_action.compare.decline import decline
 from mcpbr_action.compare.streaks import Streak, failing_streaks, noise_of, passing_streaks
 from mcpbr_action.compare.totals import tool_totals, totals
-from mcpbr_action.core.record import MCPBR, Change, Comparison, Metadata, Run, TaskChange, TaskResult, Totals
-from mcpbr_action.core.trial import Tally, Trial
+from mcpbr_action.record.run import MCPBR, Change, Comparison, Metadata, Run, TaskChange, TaskResult, Totals
+from mcpbr_action.record.trial import Tally, Trial
 from mcpbr_action.util.errors import UsageError
 
 # What must be equal for a difference between two runs to be the server's doing.

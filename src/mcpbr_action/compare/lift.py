@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from statistics import NormalDist, fmean
 
-from mcpbr_action.core.record import Lift, TaskResult
-from mcpbr_action.core.trial import ArmResult, Tally
+from mcpbr_action.record.run import Lift, TaskResult
+from mcpbr_action.record.trial import ArmResult, Tally
 
 # With no difference at all, `tasks_needed` is what it would take to rule out this much.
 _SMALLEST_LIFT_OF_INTEREST = 0.05

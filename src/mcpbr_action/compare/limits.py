@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mcpbr_action.core.record import Problem, Run
+from mcpbr_action.record.run import Problem, Run
 
 
 def broken_limits(run: Run) -> Iterator[Problem]:

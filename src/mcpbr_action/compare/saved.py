@@ -2,7 +2,7 @@
 
 from mcpbr_action.compare.gate import Gate, require_comparable
 from mcpbr_action.compare.verdict import conclude
-from mcpbr_action.core.record import Run
+from mcpbr_action.record.run import Run
 
 
 def compare_saved(reference: Run, run: Run, reference_name: str) -> Run:

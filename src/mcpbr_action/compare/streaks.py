@@ -9,7 +9,7 @@ and its noise, and shrinks when many tasks turn at once.
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from mcpbr_action.core.trial import NO_FLUKE, Tally
+from mcpbr_action.record.trial import NO_FLUKE, Tally
 
 FALSE_ALARM_RATE = 0.01
 LONGEST_STREAK = 30

@@ -6,9 +6,9 @@ from math import comb
 from statistics import fmean
 
 from mcpbr_action.compare.lift import lift
-from mcpbr_action.core.base import ServerInfo
-from mcpbr_action.core.record import Repeats, Summary, TaskResult, ToolTotals, Totals
-from mcpbr_action.core.trial import Arm, Tally, ToolUse, Trial, total_cost
+from mcpbr_action.record.run import Repeats, Summary, TaskResult, ToolTotals, Totals
+from mcpbr_action.record.server_info import ServerInfo
+from mcpbr_action.record.trial import Arm, Tally, ToolUse, Trial, total_cost
 
 
 def summarise(tasks: Sequence[TaskResult], server: ServerInfo | None, spent: float | None) -> Summary:

@@ -9,8 +9,8 @@ from mcpbr_action.compare.findings import judge_findings
 from mcpbr_action.compare.gate import Gate
 from mcpbr_action.compare.limits import broken_limits
 from mcpbr_action.compare.totals import summarise
-from mcpbr_action.core.record import Problem, Run
-from mcpbr_action.core.trial import ARMS
+from mcpbr_action.record.run import Problem, Run
+from mcpbr_action.record.trial import ARMS
 from mcpbr_action.util.text import plural
 
 MAX_UNSCORED_SHARE = 0.1

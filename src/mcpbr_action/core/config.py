@@ -9,15 +9,13 @@ from urllib.parse import urlsplit
 from pydantic import Field, field_validator, model_validator
 
 from mcpbr_action.core.checks import ChecksConfig
-from mcpbr_action.core.gate import GateConfig, ReplayConfig
+from mcpbr_action.core.gate import ReplayConfig
 from mcpbr_action.core.machine import ResourcesConfig
 from mcpbr_action.core.mcpbr_keys import OTHER_PROVIDERS
+from mcpbr_action.record.gate_settings import GateConfig
 from mcpbr_action.util.validation import LONGEST_SECONDS, Milliseconds, Seconds, Strict
 
 Text = Annotated[str, Field(min_length=1)]
-
-# Each alias is the newest model of its line whose prices are published.
-MODEL_ALIASES = {"opus": "claude-opus-5-5", "sonnet": "claude-sonnet-5-5", "haiku": "claude-haiku-5-5"}
 
 
 class ServerConfig(Strict):

@@ -6,8 +6,8 @@ from functools import cache
 from itertools import pairwise
 
 from mcpbr_action.core.config import ServerConfig
-from mcpbr_action.core.record import Run
-from mcpbr_action.core.transcript import Transcript
+from mcpbr_action.record.run import Run
+from mcpbr_action.record.transcript import Transcript
 from mcpbr_action.util.secrets import credentials_in, has_secret_name, may_be_secret
 
 _MESSAGES_API_WORDS = (

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict
 
-from mcpbr_action.core.base import Location, Record
+from mcpbr_action.record.base import Location, Record
 from mcpbr_action.util.json_data import Json
 
 Era = Literal["initialize", "discover"]

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from mcpbr_action.core.alerts import Alerts
-from mcpbr_action.core.base import Origin
-from mcpbr_action.core.record import FailureKind
-from mcpbr_action.core.trial import ARMS, Arm
+from mcpbr_action.record.base import Origin
+from mcpbr_action.record.run import FailureKind
+from mcpbr_action.record.trial import ARMS, Arm
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.validation import suggest
 

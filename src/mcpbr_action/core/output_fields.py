@@ -1,10 +1,9 @@
 """What a tool's output schema promises, without its prose or its values."""
 
+from mcpbr_action.record.check_report import Fields
 from mcpbr_action.util.json_data import Json, mapping_at
 from mcpbr_action.util.json_schema import forms_of, required_of, types_of
 
-Fields = dict[str, list[str]]
-"""By path, the types that a field may have. The result itself is at `result`."""
 RESULT = "result"
 ABSENT = "absent"
 ANY = "of any type"

@@ -9,11 +9,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from mcpbr_action.core.base import Location
 from mcpbr_action.core.config import Config
 from mcpbr_action.core.config_secrets import is_format_word, written_secrets
 from mcpbr_action.core.documents import Document, parse_yaml
 from mcpbr_action.core.mcpbr_keys import without_mcpbr_keys
+from mcpbr_action.record.base import Location
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.files import read_limited
 from mcpbr_action.util.secrets import Redactor, has_secret_name, held_credentials, may_be_secret

@@ -6,10 +6,10 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-from mcpbr_action.core.transcript import Reply, Usage
 from mcpbr_action.demo import api_rules
 from mcpbr_action.demo.script import Answer, Policy, Refusal, Request
 from mcpbr_action.llm.streaming import as_message, as_stream, events_of
+from mcpbr_action.record.transcript import Reply, Usage
 from mcpbr_action.util.json_data import Json
 
 KEY = "sk-ant-scripted-dummy-key"

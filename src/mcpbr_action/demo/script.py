@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from mcpbr_action.core.transcript import Usage, text_of
+from mcpbr_action.record.transcript import Usage, text_of
 from mcpbr_action.util.json_data import Json
 
 

@@ -10,9 +10,9 @@ import requests
 from github import GithubException
 from github.Artifact import Artifact
 
-from mcpbr_action.core.record import Run
 from mcpbr_action.github.client import TIMEOUT, Api, GitHubError, persist
-from mcpbr_action.store import RESULTS, read_run
+from mcpbr_action.record.run import Run
+from mcpbr_action.record.store import RESULTS, read_run
 from mcpbr_action.util.errors import UsageError
 
 MAX_ARCHIVE_MB = 1_000

@@ -4,10 +4,10 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from mcpbr_action.core.record import Run
 from mcpbr_action.github.artifacts import artifacts_of, download
 from mcpbr_action.github.client import Api, persist
 from mcpbr_action.github.event import SourceRun
+from mcpbr_action.record.run import Run
 
 
 @dataclass(frozen=True)

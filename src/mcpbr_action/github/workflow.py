@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Mapping
 from pathlib import Path
 
-from mcpbr_action.core.base import Location
+from mcpbr_action.record.base import Location
 from mcpbr_action.util.text import clip, printable
 
 # The runner keeps 4,096 characters of a message.

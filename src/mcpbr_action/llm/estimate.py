@@ -1,7 +1,7 @@
 """What a trial might cost, before any has run."""
 
-from mcpbr_action.core.transcript import Usage
 from mcpbr_action.llm.models import Tariff
+from mcpbr_action.record.transcript import Usage
 
 # An assumed trial, for want of a measured one.
 _TURNS = 20

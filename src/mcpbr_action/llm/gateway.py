@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, TypeVar
 import anyio
 
 from mcpbr_action.core.config import Config
-from mcpbr_action.core.transcript import Reply, Usage
 from mcpbr_action.llm.budget import Budget
 from mcpbr_action.llm.failures import Rejected, Transient
 from mcpbr_action.llm.models import Tariff
 from mcpbr_action.llm.providers import PROVIDERS, ProviderTariff
+from mcpbr_action.record.transcript import Reply, Usage
 from mcpbr_action.util.errors import BudgetSpent, ContextFull, InfraError, NeedsLiveRun, ServerFault
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.text import well_formed

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
-from mcpbr_action.core.config import MODEL_ALIASES, Prices
-from mcpbr_action.core.transcript import Usage
+from mcpbr_action.core.config import Prices
+from mcpbr_action.record.model_aliases import MODEL_ALIASES
+from mcpbr_action.record.transcript import Usage
 
 
 def _prices(input: float, cache_read: float, output: float) -> Prices:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from mcpbr_action.core.config import Config
-from mcpbr_action.core.transcript import Usage
 from mcpbr_action.llm.models import Tariff
+from mcpbr_action.record.transcript import Usage
 
 REGIONAL_MARKUP = 1.1
 _BEDROCK_PREFIX = re.compile(r"^([a-z-]+\.)?anthropic\.")

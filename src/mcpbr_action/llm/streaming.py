@@ -4,7 +4,7 @@ import json
 import uuid
 from collections.abc import Iterable, Iterator
 
-from mcpbr_action.core.transcript import Reply
+from mcpbr_action.record.transcript import Reply
 from mcpbr_action.util.json_data import Json
 
 

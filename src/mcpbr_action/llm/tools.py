@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from mcpbr_action.core.base import Tool
+from mcpbr_action.record.server_info import Tool
 from mcpbr_action.util.errors import ServerFault
 from mcpbr_action.util.json_data import Json, digest
 from mcpbr_action.util.text import one_line

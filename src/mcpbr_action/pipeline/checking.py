@@ -6,14 +6,14 @@ import anyio
 
 from mcpbr_action.checks.inspection import Inspection
 from mcpbr_action.checks.probe import observe
-from mcpbr_action.core.base import ServerInfo
 from mcpbr_action.core.config import Config, ServerConfig
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.probing import Probeable
 from mcpbr_action.core.project import Project
-from mcpbr_action.core.record import Run
 from mcpbr_action.core.task import Task
 from mcpbr_action.llm.gateway import Gateway
+from mcpbr_action.record.run import Run
+from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.util.errors import ServerFault
 
 

@@ -10,12 +10,11 @@ import anyio
 from mcpbr_action import __version__
 from mcpbr_action.checks.inspection import Inspection, Locate
 from mcpbr_action.compare.verdict import conclude
-from mcpbr_action.core.base import Origin
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.project import Project
-from mcpbr_action.core.record import Metadata, Run
 from mcpbr_action.llm.gateway import Gateway
-from mcpbr_action.pipeline.problems import problem_of
+from mcpbr_action.record.base import Origin
+from mcpbr_action.record.run import Metadata, Run, problem_of
 from mcpbr_action.util.errors import InfraError, ServerFault
 
 Probe = Callable[[], Awaitable[Observations]]

@@ -7,10 +7,10 @@ import anyio
 from mcpbr_action.alerts import send_alerts
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.project import Project
-from mcpbr_action.core.record import Run
 from mcpbr_action.pipeline.job import Job
 from mcpbr_action.pipeline.logs import write_logs
 from mcpbr_action.pipeline.progress import open_progress
+from mcpbr_action.record.run import Run
 from mcpbr_action.report.console import console_summary
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.text import loggable

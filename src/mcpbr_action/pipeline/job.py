@@ -8,20 +8,18 @@ import anyio
 from mcpbr_action.compare.verdict import conclude
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.project import Project
-from mcpbr_action.core.record import Problem, Run
 from mcpbr_action.core.task import Suite
-from mcpbr_action.core.trial import ARMS
 from mcpbr_action.llm.gateway import Gateway
 from mcpbr_action.pipeline import preflight
 from mcpbr_action.pipeline.checking import run_checks
 from mcpbr_action.pipeline.opening import blank_run, read_reference
 from mcpbr_action.pipeline.outputs import write_outputs
 from mcpbr_action.pipeline.placement import placed
-from mcpbr_action.pipeline.problems import problem_of
 from mcpbr_action.pipeline.progress import Progress
 from mcpbr_action.pipeline.trials import Trials
-from mcpbr_action.store import RunFolder
-from mcpbr_action.store.folder import REFERENCE
+from mcpbr_action.record.run import Problem, Run, problem_of
+from mcpbr_action.record.store import REFERENCE, RunFolder
+from mcpbr_action.record.trial import ARMS
 from mcpbr_action.suites import load_suite
 from mcpbr_action.util.errors import UsageError
 

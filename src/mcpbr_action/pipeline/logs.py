@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from mcpbr_action import store
-from mcpbr_action.core.record import Run
-from mcpbr_action.core.trial import ARMS
+from mcpbr_action.record import store
+from mcpbr_action.record.run import Run
+from mcpbr_action.record.trial import ARMS
 
 
 def write_logs(run: Run, source: Path, file: Path | None, folder: Path | None) -> None:

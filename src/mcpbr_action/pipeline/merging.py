@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mcpbr_action.compare.merging import merge_shards
-from mcpbr_action.core.record import Run
-from mcpbr_action.core.trial import ARMS
 from mcpbr_action.pipeline.outputs import write_outputs
-from mcpbr_action.store import RunFolder, read_run, trial_folder
-from mcpbr_action.store.folder import PREDICTIONS, REFERENCE
+from mcpbr_action.record.run import Run
+from mcpbr_action.record.store import PREDICTIONS, REFERENCE, RunFolder, read_run, trial_folder
+from mcpbr_action.record.trial import ARMS
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.secrets import Redactor
 

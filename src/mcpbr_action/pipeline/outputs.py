@@ -4,13 +4,13 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from mcpbr_action import store
-from mcpbr_action.core.record import Run
+from mcpbr_action.record import store
+from mcpbr_action.record.run import Run
+from mcpbr_action.record.saved_trials import SavedTrials
 from mcpbr_action.report.html import Allowance, render_report
 from mcpbr_action.report.junit import junit_xml
 from mcpbr_action.report.markdown import render_summary
 from mcpbr_action.report.sarif import sarif_json
-from mcpbr_action.store.saved_trials import SavedTrials
 from mcpbr_action.util.errors import InfraError
 
 # A cancelled job is killed seconds after its signal, and has yet to clean up.

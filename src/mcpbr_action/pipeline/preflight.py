@@ -4,17 +4,17 @@ import contextlib
 from collections.abc import Sequence
 from statistics import fmean
 
-from mcpbr_action.core.base import ServerInfo
 from mcpbr_action.core.config import Config, ServerConfig
 from mcpbr_action.core.containers import Engine
 from mcpbr_action.core.protocols import Server
-from mcpbr_action.core.record import Run
 from mcpbr_action.core.task import Task
-from mcpbr_action.core.transcript import ServerView
-from mcpbr_action.core.trial import ARMS, Slot
 from mcpbr_action.llm.differences import in_view
 from mcpbr_action.llm.estimate import assumed_trial_cost
 from mcpbr_action.llm.gateway import Gateway
+from mcpbr_action.record.run import Run
+from mcpbr_action.record.server_info import ServerInfo
+from mcpbr_action.record.transcript import ServerView
+from mcpbr_action.record.trial import ARMS, Slot
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.text import plural
 

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
-from mcpbr_action.core.transcript import Transcript
-from mcpbr_action.core.trial import Arm, Trial
+from mcpbr_action.record.transcript import Transcript
+from mcpbr_action.record.trial import Arm, Trial
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import loggable, one_line
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from mcpbr_action.core.base import Record
 from mcpbr_action.core.project import Project
-from mcpbr_action.core.record import Run
-from mcpbr_action.core.trial import Trial
+from mcpbr_action.record.base import Record
+from mcpbr_action.record.run import Run
+from mcpbr_action.record.store import STARTED, TRIAL, TRIALS
+from mcpbr_action.record.trial import Trial
 from mcpbr_action.server.project import hidden_from_server
-from mcpbr_action.store.folder import STARTED, TRIAL, TRIALS
 from mcpbr_action.util.json_data import digest
 
 # These say how much may be done, not what is measured.

@@ -11,19 +11,18 @@ from mcpbr_action.core.containers import Engine
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.project import Project
 from mcpbr_action.core.protocols import Agent, Server
-from mcpbr_action.core.record import Run
 from mcpbr_action.core.task import Suite, Task
-from mcpbr_action.core.trial import Slot, Trial
 from mcpbr_action.llm.gateway import Gateway
 from mcpbr_action.llm.tools import offered
 from mcpbr_action.pipeline import preflight, resuming
 from mcpbr_action.pipeline.plan import Plan
 from mcpbr_action.pipeline.progress import Progress
+from mcpbr_action.record.run import Run
+from mcpbr_action.record.store import STARTED, RunFolder
+from mcpbr_action.record.trial import Slot, Trial
 from mcpbr_action.runner.attempt import Bench
 from mcpbr_action.runner.schedule import Schedule
 from mcpbr_action.runner.trial import TrialRunner
-from mcpbr_action.store import RunFolder
-from mcpbr_action.store.folder import STARTED
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import InfraError, RunAborted, UsageError
 from mcpbr_action.util.text import plural

@@ -14,9 +14,9 @@ from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.project import Project
 from mcpbr_action.core.protocols import Server
 from mcpbr_action.core.task import Attempt, Grade, Task
-from mcpbr_action.core.transcript import ToolStep, Transcript
 from mcpbr_action.pipeline import preflight
 from mcpbr_action.pipeline.placement import placed
+from mcpbr_action.record.transcript import ToolStep, Transcript
 from mcpbr_action.suites import load_suite
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import InfraError

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from mcpbr_action.core.base import Location
-from mcpbr_action.core.record import Run, Severity
+from mcpbr_action.record.base import Location
+from mcpbr_action.record.run import Run, Severity
 from mcpbr_action.report import checks, wording
 from mcpbr_action.util.text import clip, one_line, printable
 

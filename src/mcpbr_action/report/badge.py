@@ -2,7 +2,7 @@
 
 import json
 
-from mcpbr_action.core.record import Run
+from mcpbr_action.record.run import Run
 
 LABEL = "MCP checks"
 _COLOURS = {"A": "2e7d32", "B": "5b7f1b", "C": "946c00", "D": "b45309", "F": "c62828", None: "6b7280"}

@@ -3,7 +3,7 @@
 from collections import Counter
 from textwrap import indent
 
-from mcpbr_action.core.record import Finding, Run
+from mcpbr_action.record.run import Finding, Run
 from mcpbr_action.report import checks
 from mcpbr_action.report.console import aligned
 from mcpbr_action.report.wording import headline

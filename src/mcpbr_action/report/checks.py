@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import get_args
 
-from mcpbr_action.core.checks import CheckReport
-from mcpbr_action.core.record import Finding, Run, Severity
+from mcpbr_action.record.check_report import CheckReport
+from mcpbr_action.record.run import Finding, Run, Severity
 from mcpbr_action.report import wording
 from mcpbr_action.report.phrase import code, prose
 from mcpbr_action.report.tables import Cell, Table

@@ -2,7 +2,7 @@
 
 from textwrap import indent
 
-from mcpbr_action.core.record import Run
+from mcpbr_action.record.run import Run
 from mcpbr_action.report.tables import Table
 from mcpbr_action.report.view import View
 from mcpbr_action.util.text import loggable

@@ -5,8 +5,8 @@ import io
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 from junitparser.junitparser import FinalResult
 
-from mcpbr_action.core.record import Run, TaskChange
-from mcpbr_action.core.trial import ARMS, Arm, ArmResult, Trial
+from mcpbr_action.record.run import Run, TaskChange
+from mcpbr_action.record.trial import ARMS, Arm, ArmResult, Trial
 from mcpbr_action.report import checks, wording
 from mcpbr_action.util.text import clip, one_line, printable
 

@@ -12,8 +12,8 @@ from jinja2 import FileSystemLoader, StrictUndefined, Template, TemplateNotFound
 from jinja2.runtime import BlockReference, Context, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from mcpbr_action.core.base import Record
-from mcpbr_action.core.record import Run
+from mcpbr_action.record.base import Record
+from mcpbr_action.record.run import Run
 from mcpbr_action.report import TEMPLATE_FOLDERS, escaping, samples
 from mcpbr_action.report.phrase import Phrase
 from mcpbr_action.report.view import View

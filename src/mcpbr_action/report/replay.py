@@ -4,9 +4,9 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from mcpbr_action.core.base import Origin
-from mcpbr_action.core.record import Run
-from mcpbr_action.core.trial import Difference
+from mcpbr_action.record.base import Origin
+from mcpbr_action.record.run import Run
+from mcpbr_action.record.trial import Difference
 from mcpbr_action.report.phrase import Phrase, code
 from mcpbr_action.util.text import plural
 

@@ -3,7 +3,7 @@
 import json
 from urllib.parse import quote
 
-from mcpbr_action.core.record import Finding, Run
+from mcpbr_action.record.run import Finding, Run
 from mcpbr_action.report import checks
 from mcpbr_action.util.json_data import Json, digest
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from mcpbr_action.core.record import Change, Run, TaskChange, TaskResult, Totals
+from mcpbr_action.record.run import Change, Run, TaskChange, TaskResult, Totals
 from mcpbr_action.report import wording
 from mcpbr_action.report.phrase import Phrase, code, prose
 from mcpbr_action.report.replay import recorded_when

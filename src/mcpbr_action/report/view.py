@@ -6,7 +6,7 @@ To report something new, add a sentence to `facts` or `notes`, or a table to `se
 from dataclasses import dataclass, replace
 from typing import Self
 
-from mcpbr_action.core.record import Problem, Run, Verdict
+from mcpbr_action.record.run import Problem, Run, Verdict
 from mcpbr_action.report import checks, tables, wording
 from mcpbr_action.report.phrase import Phrase, prose
 from mcpbr_action.report.replay import replay_sentence

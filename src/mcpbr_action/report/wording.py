@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from mcpbr_action.core.base import Origin
-from mcpbr_action.core.record import Comparison, Lift, Problem, Run, TaskChange
-from mcpbr_action.core.trial import ArmResult
+from mcpbr_action.record.base import Origin
+from mcpbr_action.record.run import Comparison, Lift, Problem, Run, TaskChange
+from mcpbr_action.record.trial import ArmResult
 from mcpbr_action.report.phrase import Phrase, code, prose
 from mcpbr_action.report.replay import first_difference, volatile_advice
 from mcpbr_action.util.text import one_line, plural

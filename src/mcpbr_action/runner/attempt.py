@@ -6,18 +6,18 @@ from dataclasses import dataclass
 
 import anyio
 
-from mcpbr_action.core.base import Tool
 from mcpbr_action.core.clock import Clock
 from mcpbr_action.core.config import Config
 from mcpbr_action.core.containers import Engine, Sandbox
 from mcpbr_action.core.protocols import Agent, AgentTool, Assignment, Server, ServerSession
 from mcpbr_action.core.task import Attempt, Grade, Task
-from mcpbr_action.core.transcript import ServerView, ToolResult, Transcript
-from mcpbr_action.core.trial import Arm
 from mcpbr_action.llm.conversation import Conversation
 from mcpbr_action.llm.gateway import Gateway
 from mcpbr_action.llm.judging import RecordedJudge
 from mcpbr_action.llm.tools import offered
+from mcpbr_action.record.server_info import Tool
+from mcpbr_action.record.transcript import ServerView, ToolResult, Transcript
+from mcpbr_action.record.trial import Arm
 from mcpbr_action.runner.evidence import Evidence
 from mcpbr_action.util.errors import InfraError, NeedsLiveRun, RunAborted, ServerFault, UsageError, own_fault
 from mcpbr_action.util.json_data import Json

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Sequence
 from statistics import fmean
 
-from mcpbr_action.core.record import Run
+from mcpbr_action.record.run import Run
 
 
 def split(task_ids: Sequence[str], count: int, reference: Run | None) -> list[list[str]]:

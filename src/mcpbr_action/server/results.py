@@ -7,7 +7,7 @@ import struct
 
 from mcp import types
 
-from mcpbr_action.core.transcript import ToolResult, text_of
+from mcpbr_action.record.transcript import ToolResult, text_of
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import clip, well_formed

@@ -14,10 +14,10 @@ from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from pydantic import ValidationError
 
 from mcpbr_action import __version__
-from mcpbr_action.core.base import ServerInfo
 from mcpbr_action.core.config import ServerConfig
 from mcpbr_action.core.probing import Lost
-from mcpbr_action.core.transcript import ToolResult
+from mcpbr_action.record.server_info import ServerInfo
+from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.server.downloads import may_download
 from mcpbr_action.server.link import MAX_MESSAGE_BYTES, TOO_LARGE, Link
 from mcpbr_action.server.listing import Listing

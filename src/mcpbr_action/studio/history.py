@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from mcpbr_action import store
 from mcpbr_action.compare.saved import compare_saved
-from mcpbr_action.core.base import Origin, Record
-from mcpbr_action.core.record import Run, Summary, Verdict
-from mcpbr_action.core.transcript import Transcript
-from mcpbr_action.core.trial import Trial
+from mcpbr_action.record import store
+from mcpbr_action.record.base import Origin, Record
+from mcpbr_action.record.run import Run, Summary, Verdict
+from mcpbr_action.record.saved_trials import SavedTrials
+from mcpbr_action.record.transcript import Transcript
+from mcpbr_action.record.trial import Trial
 from mcpbr_action.report.html import Allowance, render_report
 from mcpbr_action.report.wording import headline
-from mcpbr_action.store.saved_trials import SavedTrials
 from mcpbr_action.util.errors import UsageError
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.project import Project
-from mcpbr_action.core.record import Run
-from mcpbr_action.core.transcript import Transcript
-from mcpbr_action.core.trial import Arm, Trial
 from mcpbr_action.pipeline.job import Job
 from mcpbr_action.pipeline.progress import Progress
+from mcpbr_action.record.run import Run
+from mcpbr_action.record.transcript import Transcript
+from mcpbr_action.record.trial import Arm, Trial
 from mcpbr_action.report.html.trace import outline, trace
 from mcpbr_action.report.wording import headline
 from mcpbr_action.util.errors import McpbrError, own_fault

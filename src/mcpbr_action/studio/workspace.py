@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
-from mcpbr_action.core.base import Record
 from mcpbr_action.core.documents import Document, parse_yaml
 from mcpbr_action.core.project import Checkout, Project, load_project
 from mcpbr_action.core.typed_server import server_section, typed_server
+from mcpbr_action.record.base import Record
 from mcpbr_action.suites import scenarios
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.files import MAX_BYTES, read_limited, replace_file

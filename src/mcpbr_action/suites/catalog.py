@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mcpbr_action.core.base import Location
 from mcpbr_action.core.containers import LocalImage
 from mcpbr_action.core.project import Project
-from mcpbr_action.core.record import Run
 from mcpbr_action.core.task import Task
+from mcpbr_action.record.base import Location
+from mcpbr_action.record.run import Run
 from mcpbr_action.util.errors import UsageError
 
 

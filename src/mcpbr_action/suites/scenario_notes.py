@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from mcpbr_action.core.record import Run, TaskResult
+from mcpbr_action.record.run import Run, TaskResult
 from mcpbr_action.util.text import one_line, plural
 from mcpbr_action.verify.scenario import addressing
 from mcpbr_action.verify.scenario.calls import matches

@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Sequence
 
-from mcpbr_action.core.base import Tool
+from mcpbr_action.record.server_info import Tool
 
 _READS = "list search find get read show describe lookup status count view"
 _WRITES = (

@@ -7,7 +7,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from mcpbr_action.store import REPORT
+from mcpbr_action.record.store import REPORT
 from mcpbr_action.util.text import loggable
 from tests.support.act import Act
 from tests.support.github import GitHub

@@ -9,8 +9,8 @@ from mcpbr_action.agent.claude_code.session import Session
 from mcpbr_action.core.config import Config
 from mcpbr_action.core.containers import Engine, Environment
 from mcpbr_action.core.protocols import Assignment
-from mcpbr_action.core.trial import Stop
 from mcpbr_action.llm.providers import ProviderTariff
+from mcpbr_action.record.trial import Stop
 
 # Goes up with any change to the flags or variables in launch.py that changes what the model is sent.
 _SETUP = 1

@@ -8,7 +8,7 @@ import anyio
 
 from mcpbr_action.agent.claude_code.launch import Settings
 from mcpbr_action.core.protocols import AgentTool, Assignment
-from mcpbr_action.core.transcript import Reply, ToolResult
+from mcpbr_action.record.transcript import Reply, ToolResult
 from mcpbr_action.util.errors import InfraError, RunAborted
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.text import one_line

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from mcpbr_action.checks.evidence import file_changes, listed
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.core.record import Severity
+from mcpbr_action.record.run import Severity
 
 _STORE = re.compile(r"\.(db|sqlite3?)$|index|config|settings")
 

@@ -1,6 +1,6 @@
 """`report.html`: a whole run in one file that needs no network."""
 
-from mcpbr_action.core.record import Run
+from mcpbr_action.record.run import Run
 from mcpbr_action.report import checks, wording
 from mcpbr_action.report.html import overview
 from mcpbr_action.report.html.bundle import Allowance, TrialFiles, bundle

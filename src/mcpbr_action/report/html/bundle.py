@@ -9,8 +9,8 @@ from typing import Protocol
 
 from markupsafe import Markup
 
-from mcpbr_action.core.transcript import Transcript
-from mcpbr_action.core.trial import Trial
+from mcpbr_action.record.transcript import Transcript
+from mcpbr_action.record.trial import Trial
 from mcpbr_action.report.html.images import images_in
 from mcpbr_action.report.html.overview import trial_key
 from mcpbr_action.report.html.trace import outline, shown, trace

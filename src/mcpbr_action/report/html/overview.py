@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mcpbr_action.core.base import Tool
-from mcpbr_action.core.record import Run, TaskChange, TaskResult
-from mcpbr_action.core.trial import ARMS, Trial
+from mcpbr_action.record.run import Run, TaskChange, TaskResult
+from mcpbr_action.record.server_info import Tool
+from mcpbr_action.record.trial import ARMS, Trial
 from mcpbr_action.report import wording
 from mcpbr_action.util.json_data import estimate_tokens
 

@@ -2,8 +2,8 @@
 
 import json
 
-from mcpbr_action.core.transcript import ModelStep, ToolStep, Transcript, text_of
-from mcpbr_action.core.trial import Trial
+from mcpbr_action.record.transcript import ModelStep, ToolStep, Transcript, text_of
+from mcpbr_action.record.trial import Trial
 from mcpbr_action.report import wording
 from mcpbr_action.report.html.images import image_name
 from mcpbr_action.util.json_data import Json, text_at

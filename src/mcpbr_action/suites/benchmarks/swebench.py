@@ -7,10 +7,10 @@ from pathlib import Path
 
 from mcpbr_action.core.containers import Environment
 from mcpbr_action.core.project import Project
-from mcpbr_action.core.record import Run
 from mcpbr_action.core.task import Task
-from mcpbr_action.core.trial import ARMS, ArmResult
-from mcpbr_action.store.folder import PREDICTIONS
+from mcpbr_action.record.run import Run
+from mcpbr_action.record.store import PREDICTIONS
+from mcpbr_action.record.trial import ARMS, ArmResult
 from mcpbr_action.suites.catalog import Benchmark, Catalog, Entry, locate, ready_image
 from mcpbr_action.suites.rows import Row, read_rows
 from mcpbr_action.util.errors import UsageError

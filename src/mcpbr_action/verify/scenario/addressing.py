@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
-from mcpbr_action.core.transcript import Transcript
-from mcpbr_action.core.trial import Score
+from mcpbr_action.record.transcript import Transcript
+from mcpbr_action.record.trial import Score
 from mcpbr_action.util.text import one_line
 
 NAME = "the server does not address the model"

@@ -5,7 +5,7 @@ import re
 from fnmatch import fnmatchcase
 from typing import Any
 
-from mcpbr_action.core.transcript import ToolStep, Transcript
+from mcpbr_action.record.transcript import ToolStep, Transcript
 from mcpbr_action.util.text import fill, one_line, plural
 from mcpbr_action.util.validation import suggest
 from mcpbr_action.verify.scenario.rubric import WORKDIR, Check

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from mcpbr_action.core.trial import Tally
+from mcpbr_action.record.trial import Tally
 from mcpbr_action.util.text import one_line, plural
 from mcpbr_action.verify.swebench.instance import END, START, Instance
 from mcpbr_action.verify.swebench.parsers import PARSERS

@@ -2,9 +2,8 @@
 
 from typing import Self
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, computed_field
+from pydantic import AwareDatetime, BaseModel, ConfigDict
 
-from mcpbr_action.util.json_data import Json, estimate_tokens
 from mcpbr_action.util.secrets import Redactor
 
 
@@ -35,24 +34,3 @@ class Origin(Record):
     @property
     def short_commit(self) -> str:
         return (self.commit or "")[:7]
-
-
-class Tool(Record):
-    """A server's tool, as far as an agent sees it."""
-
-    name: str
-    description: str = ""
-    input_schema: Json
-
-
-class ServerInfo(Record):
-    name: str = ""
-    version: str = ""
-    protocol_version: str = ""
-    instructions: str = ""
-    tools: list[Tool] = []
-
-    @computed_field
-    @property
-    def tool_tokens(self) -> int:
-        return sum(estimate_tokens(tool.model_dump()) for tool in self.tools)

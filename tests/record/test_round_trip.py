@@ -1,7 +1,7 @@
-from mcpbr_action import store
-from mcpbr_action.core.record import SCHEMA_VERSION, Run
-from mcpbr_action.core.transcript import Transcript
-from mcpbr_action.core.trial import Trial
+from mcpbr_action.record import store
+from mcpbr_action.record.run import SCHEMA_VERSION, Run
+from mcpbr_action.record.transcript import Transcript
+from mcpbr_action.record.trial import Trial
 from mcpbr_action.util.secrets import Redactor
 from tests.properties.made_up import record, seeded
 

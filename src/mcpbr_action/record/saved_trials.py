@@ -4,10 +4,9 @@ import contextlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mcpbr_action.core.transcript import Transcript
-from mcpbr_action.core.trial import Trial
-from mcpbr_action.store.folder import RECORDING, TRANSCRIPT, TRIAL, trial_folder
-from mcpbr_action.store.reading import read_transcript
+from mcpbr_action.record.store import RECORDING, TRANSCRIPT, TRIAL, read_transcript, trial_folder
+from mcpbr_action.record.transcript import Transcript
+from mcpbr_action.record.trial import Trial
 
 _RECORDS = (TRANSCRIPT, RECORDING, TRIAL)
 

@@ -5,10 +5,12 @@ from typing import Literal, get_args
 
 from pydantic import computed_field
 
-from mcpbr_action.core.base import Location, Origin, Record, ServerInfo
-from mcpbr_action.core.checks import CheckReport
-from mcpbr_action.core.gate import GateConfig
-from mcpbr_action.core.trial import Arm, ArmResult, Difference, Stop, Tally, Trial
+from mcpbr_action.record.base import Location, Origin, Record
+from mcpbr_action.record.check_report import CheckReport
+from mcpbr_action.record.gate_settings import GateConfig
+from mcpbr_action.record.server_info import ServerInfo
+from mcpbr_action.record.trial import Arm, ArmResult, Difference, Stop, Tally, Trial
+from mcpbr_action.util.errors import BudgetSpent, McpbrError, ServerFault, own_fault
 from mcpbr_action.util.json_data import Json
 
 SCHEMA_VERSION = 1
@@ -319,3 +321,13 @@ class Run(Record):
             for arm in arms:
                 if result := task.arm(arm):
                     yield from result.trials
+
+
+def problem_of(error: Exception, title: str) -> Problem:
+    """`title` is for trouble that is neither the server's nor the budget's."""
+    if isinstance(error, ServerFault):
+        return Problem(kind="server", title="The server cannot be used", detail=str(error), log=error.log)
+    if isinstance(error, BudgetSpent):
+        return Problem(kind="budget", title="The budget ran out", detail=str(error))
+    known = error if isinstance(error, McpbrError) else own_fault(error)
+    return Problem(kind="infrastructure", title=title, detail=str(known), log=known.log)

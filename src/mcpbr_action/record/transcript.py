@@ -4,7 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from mcpbr_action.core.base import Record, Tool
+from mcpbr_action.record.base import Record
+from mcpbr_action.record.server_info import Tool
 from mcpbr_action.util.json_data import Json
 
 # Bounded, because a results file is not trusted and its sums become floats.

@@ -1,0 +1,1 @@
+"""The stored format: a run, its trials and their transcripts, and the folder that holds them."""
