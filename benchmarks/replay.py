@@ -16,7 +16,7 @@ import tempfile
 from pathlib import Path
 
 from mcpbr_action.cli.run import parse
-from mcpbr_action.core.project import Checkout
+from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.demo import example
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Request, call, say

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
-from mcpbr_action.core.config import Config
+from mcpbr_action.config.settings import Config
 from mcpbr_action.suites.scenario_pack import Pack
 from mcpbr_action.verify.scenario.rubric import OPTIONS
 

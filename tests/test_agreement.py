@@ -11,8 +11,9 @@ from pydantic import BaseModel
 from mcpbr_action.action.inputs import Inputs, with_credentials
 from mcpbr_action.cli import commands
 from mcpbr_action.cli.run import parse
-from mcpbr_action.core.config import Config, ServerConfig
-from mcpbr_action.core.project import Checkout
+from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.server import ServerConfig
+from mcpbr_action.config.settings import Config
 from tests.support.project import command
 
 ROOT = Path(__file__).parents[1]

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from mcpbr_action.cli.run import parse
-from mcpbr_action.core.project import Checkout
+from mcpbr_action.config.checkout import Checkout
 from tests.support.act import EXAMPLES, Act
 from tests.support.github_events import on_branch, pull_request, sha
 

@@ -7,7 +7,7 @@ import pytest
 
 from mcpbr_action.action.inputs import Inputs
 from mcpbr_action.action.request import read_request
-from mcpbr_action.core.project import Checkout
+from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.demo import example
 from mcpbr_action.demo.script import Refusal as ModelRefusal
 from mcpbr_action.github.reference import NARROWED

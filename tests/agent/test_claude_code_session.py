@@ -11,8 +11,8 @@ from mcpbr_action.agent import make_agent
 from mcpbr_action.agent.claude_code.fetching import npm_settings
 from mcpbr_action.agent.claude_code.launch import Settings
 from mcpbr_action.agent.claude_code.proof import Calls, check_opening
+from mcpbr_action.config.settings import Config
 from mcpbr_action.core.clock import Clock
-from mcpbr_action.core.config import Config
 from mcpbr_action.core.containers import Environment
 from mcpbr_action.core.protocols import AgentTool, Assignment
 from mcpbr_action.core.task import Task

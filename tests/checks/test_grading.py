@@ -12,7 +12,7 @@ from mcpbr_action.checks.reference import reference_page
 from mcpbr_action.checks.rule import all_rules
 from mcpbr_action.compare.breaking import breaks
 from mcpbr_action.compare.verdict import conclude
-from mcpbr_action.core.checks import ChecksConfig
+from mcpbr_action.config.sections import ChecksConfig
 from mcpbr_action.core.observations import Call, Exchange, Live, Observations
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Metadata, Run

@@ -12,10 +12,10 @@ from mcpbr_action.checks.metrics import live_metrics
 from mcpbr_action.checks.probe import observe
 from mcpbr_action.checks.probe.calls import MAX_TOOLS
 from mcpbr_action.checks.rule import NotMeasured, all_rules
-from mcpbr_action.core.checks import ChecksConfig
-from mcpbr_action.core.config import ServerConfig
+from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.sections import ChecksConfig
+from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.core.observations import Burst, Live, Load, Observations, Usage
-from mcpbr_action.core.project import Checkout
 from mcpbr_action.server import local_server, prepare_server
 from mcpbr_action.util.errors import ServerFault
 from mcpbr_action.util.secrets import Redactor

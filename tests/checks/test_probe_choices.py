@@ -7,7 +7,7 @@ from mcpbr_action.checks.consent import why_not
 from mcpbr_action.checks.probe.arguments import bad_arguments, edge_arguments, good_arguments
 from mcpbr_action.checks.rules import misleading_annotations
 from mcpbr_action.checks.schemas import mismatch
-from mcpbr_action.core.checks import ChecksConfig
+from mcpbr_action.config.sections import ChecksConfig
 from mcpbr_action.core.observations import Observations
 
 READS = {"readOnlyHint": True, "openWorldHint": False}

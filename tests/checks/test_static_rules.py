@@ -10,7 +10,7 @@ from mcpbr_action.checks import assess, load_dump, schemas
 from mcpbr_action.checks.assessment import MOST_FINDINGS
 from mcpbr_action.checks.consent import why_not
 from mcpbr_action.checks.rule import all_rules
-from mcpbr_action.core.checks import ChecksConfig
+from mcpbr_action.config.sections import ChecksConfig
 from mcpbr_action.core.observations import Observations
 from tests.support.definitions import TEXT, many_tools, tool
 

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from mcpbr_action.cli.run import parse
-from mcpbr_action.core.project import Checkout
+from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.record.run import Problem, Shard
 from mcpbr_action.suites import load_suite
 from tests.faults.desk import Desk

@@ -7,7 +7,7 @@ import shutil
 import yaml
 
 from mcpbr_action.cli.run import parse
-from mcpbr_action.core.project import Checkout
+from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.demo import depot_server
 from mcpbr_action.demo.script import call, say
 from mcpbr_action.pipeline.foreground import execute

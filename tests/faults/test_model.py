@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import anyio
 import pytest
 
-from mcpbr_action.core.config import Config
+from mcpbr_action.config.settings import Config
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Answer, call, say
 from mcpbr_action.llm.api import MessagesApi

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from mcpbr_action.core.project import Checkout, load_project
+from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.project import load_project
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import call, say
 from mcpbr_action.util.errors import UsageError

@@ -8,8 +8,9 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from mcpbr_action.core.config import Config
-from mcpbr_action.core.project import Checkout, load_project
+from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.project import load_project
+from mcpbr_action.config.settings import Config
 from mcpbr_action.demo import example
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import say

@@ -6,7 +6,7 @@ import anyio
 import pytest
 
 from mcpbr_action.agent.builtin import BuiltinAgent
-from mcpbr_action.core.config import Config
+from mcpbr_action.config.settings import Config
 from mcpbr_action.core.task import Grade, Task
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Refusal, call, say

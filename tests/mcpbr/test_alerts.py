@@ -6,8 +6,8 @@ import pytest
 
 from mcpbr_action.alerts import send_alerts
 from mcpbr_action.cli.run import parse
+from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.core.alerts import Alerts, Mail
-from mcpbr_action.core.project import Checkout
 from mcpbr_action.demo import example
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.record.base import Location, Origin

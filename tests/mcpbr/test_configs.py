@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from mcpbr_action.cli.run import parse, run
-from mcpbr_action.core.config import Config, ServerConfig
-from mcpbr_action.core.project import Checkout
+from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.server import ServerConfig
+from mcpbr_action.config.settings import Config
 from mcpbr_action.util.errors import UsageError
 from tests.support.project import command
 

@@ -11,8 +11,9 @@ import anyio
 import docker
 import pytest
 
+from mcpbr_action.config.sections import ResourcesConfig
 from mcpbr_action.core.containers import TOOLBOX, Environment
-from mcpbr_action.core.machine import Machine, ResourcesConfig
+from mcpbr_action.core.machine import Machine
 from mcpbr_action.sandbox.disk import GB, Disk
 from mcpbr_action.sandbox.engine import open_engine
 from mcpbr_action.util.errors import InfraError

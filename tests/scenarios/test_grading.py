@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from mcpbr_action.cli.run import parse
-from mcpbr_action.core.project import Checkout
+from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.demo import depot_server
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Answer, Refusal, call, say

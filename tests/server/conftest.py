@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from mcpbr_action.core.config import ServerConfig
-from mcpbr_action.core.project import Checkout
+from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.server import prepare_server
 from mcpbr_action.util.secrets import Redactor
 

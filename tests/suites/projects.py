@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from mcpbr_action.core.project import Checkout, load_project
+from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.project import load_project
 from mcpbr_action.suites import load_suite
 from mcpbr_action.util.errors import UsageError
 

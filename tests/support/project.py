@@ -11,7 +11,7 @@ from pathlib import Path
 import yaml
 
 from mcpbr_action.cli.run import parse
-from mcpbr_action.core.project import Checkout
+from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.demo import example
 from mcpbr_action.pipeline.foreground import execute
 from tests.support.machine import docker_environ, leftovers

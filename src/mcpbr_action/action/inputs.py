@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from mcpbr_action.core.project import Checkout
+from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.util.errors import UsageError
 
 MAX_TEMPLATE_BYTES = 200_000

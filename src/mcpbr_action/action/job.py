@@ -14,8 +14,8 @@ from mcpbr_action.action.request import is_narrowed, read_request, run_folder
 from mcpbr_action.action.stored import artifact_name, fetch_shards, restore_attempt
 from mcpbr_action.alerts import send_alerts
 from mcpbr_action.cli.merge import parse as parse_merge
+from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.core.options import RunOptions, parse_fail_on
-from mcpbr_action.core.project import Checkout
 from mcpbr_action.github import workflow
 from mcpbr_action.github.client import Api
 from mcpbr_action.github.event import Event, read_event

@@ -7,8 +7,9 @@ from pathlib import Path
 from mcpbr_action.action.inputs import Inputs
 from mcpbr_action.action.server_input import WithServer
 from mcpbr_action.cli.run import parse
+from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.project import Project, load_project
 from mcpbr_action.core.options import RunOptions
-from mcpbr_action.core.project import Checkout, Project, load_project
 from mcpbr_action.record.store import MARKER
 from mcpbr_action.record.trial import ARMS
 from mcpbr_action.util.errors import UsageError

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mcpbr_action.core.documents import Document, parse_yaml
-from mcpbr_action.core.project import Checkout
-from mcpbr_action.core.typed_server import typed_server
+from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.documents import Document, parse_yaml
+from mcpbr_action.config.server_line import typed_server
 
 _FOR_A_URL = ("url", "headers", "transport")
 _FOR_A_COMMAND = ("command", "args", "env", "build", "setup_command", "image", "dockerfile", "network")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from mcpbr_action.agent.builtin import BuiltinAgent
 from mcpbr_action.agent.claude_code import ClaudeCodeAgent
-from mcpbr_action.core.config import Config
+from mcpbr_action.config.settings import Config
 from mcpbr_action.core.containers import Engine
 from mcpbr_action.core.protocols import Agent
 

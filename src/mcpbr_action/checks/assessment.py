@@ -11,7 +11,7 @@ from mcpbr_action.checks.catalog import catalog, outputs
 from mcpbr_action.checks.credentials import without_credentials
 from mcpbr_action.checks.outcomes import outcomes
 from mcpbr_action.checks.rule import Hit, NotMeasured, Rule, all_rules
-from mcpbr_action.core.checks import ChecksConfig
+from mcpbr_action.config.sections import ChecksConfig
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.record.check_report import BREAKING_CHANGE, CheckReport, waiver_reason
 from mcpbr_action.record.run import Finding, Severity

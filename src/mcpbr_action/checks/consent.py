@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from mcpbr_action.checks.words import split, word_set
-from mcpbr_action.core.checks import ChecksConfig
+from mcpbr_action.config.sections import ChecksConfig
 from mcpbr_action.util.json_data import Json, mapping_at, text_at
 from mcpbr_action.util.text import one_line, plural
 

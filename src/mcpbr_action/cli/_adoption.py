@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mcpbr_action.core.mcp_json import WORKSPACE, ServerEntry
-from mcpbr_action.core.project import VARIABLE
+from mcpbr_action.config.mcp_json import WORKSPACE, ServerEntry
+from mcpbr_action.config.project import VARIABLE
 from mcpbr_action.util.secrets import has_secret_name, held_credentials, may_be_secret
 
 _CREDENTIAL = re.compile(

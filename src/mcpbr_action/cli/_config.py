@@ -8,7 +8,8 @@ import click
 from mcpbr_action.util.errors import UsageError
 
 if TYPE_CHECKING:
-    from mcpbr_action.core.project import Checkout, Project
+    from mcpbr_action.config.checkout import Checkout
+    from mcpbr_action.config.project import Project
 
 DEFAULT_CONFIG = "mcpbr.yaml"
 
@@ -21,8 +22,8 @@ def configured_project(
     flags: Mapping[str, Any], environ: Mapping[str, str], checkout: "Checkout"
 ) -> "Project":
     """A flag whose name is a config key overrides that key."""
-    from mcpbr_action.core.config import Config
-    from mcpbr_action.core.project import load_project
+    from mcpbr_action.config.project import load_project
+    from mcpbr_action.config.settings import Config
 
     name = flags["config"]
     if name == DEFAULT_CONFIG and not checkout.path(name).exists():

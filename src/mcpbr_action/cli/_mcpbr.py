@@ -43,7 +43,7 @@ class Advising(click.Command):
 
 
 def _advice_on_flags() -> dict[str, dict[str, str]]:
-    from mcpbr_action.core import mcpbr_keys as advice
+    from mcpbr_action.config import mcpbr_keys as advice
 
     return {
         "run": {

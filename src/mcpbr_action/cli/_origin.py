@@ -5,7 +5,7 @@ import os
 import subprocess
 from datetime import UTC, datetime
 
-from mcpbr_action.core.project import Checkout
+from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.record.base import Origin
 
 

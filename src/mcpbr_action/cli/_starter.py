@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from mcpbr_action.core.documents import yaml_value
-from mcpbr_action.core.project import VARIABLE
-from mcpbr_action.core.typed_server import server_section
+from mcpbr_action.config.documents import yaml_value
+from mcpbr_action.config.project import VARIABLE
+from mcpbr_action.config.server_line import server_section
 
 WORKFLOW = ".github/workflows/mcpbr.yml"
 PACK = "scenarios/starter.yaml"

@@ -23,7 +23,7 @@ def demo(live: bool, output_dir: str) -> int:
     """Show a whole review. It records a reference for an example server, breaks it, and comments."""
     import anyio
 
-    from mcpbr_action.core.project import Checkout
+    from mcpbr_action.config.checkout import Checkout
     from mcpbr_action.demo import example
     from mcpbr_action.demo.model import ScriptedModel
     from mcpbr_action.pipeline.foreground import execute

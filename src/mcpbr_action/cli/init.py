@@ -15,8 +15,8 @@ from mcpbr_action.util.errors import McpbrError, UsageError
 from mcpbr_action.util.text import loggable
 
 if TYPE_CHECKING:
-    from mcpbr_action.core.mcp_json import ServerEntry
-    from mcpbr_action.core.project import Checkout
+    from mcpbr_action.config.checkout import Checkout
+    from mcpbr_action.config.mcp_json import ServerEntry
 
 _SOURCE = ".mcp.json"
 
@@ -37,7 +37,7 @@ def init(command: str | None, output: str, server: str | None, no_start: bool, f
     COMMAND starts your server, and goes in quotes; it may also be a URL. Without it, .mcp.json is read.
     """
     from mcpbr_action.cli import _starter as starter
-    from mcpbr_action.core.project import Checkout
+    from mcpbr_action.config.checkout import Checkout
     from mcpbr_action.util.files import read_limited
 
     if command is not None and server:
@@ -66,8 +66,8 @@ def init(command: str | None, output: str, server: str | None, no_start: bool, f
 
 
 def _entry(command: str | None, wanted: str | None) -> "ServerEntry | None":
-    from mcpbr_action.core.mcp_json import ServerEntry, server_in
-    from mcpbr_action.core.typed_server import typed_server
+    from mcpbr_action.config.mcp_json import ServerEntry, server_in
+    from mcpbr_action.config.server_line import typed_server
     from mcpbr_action.util.files import read_json
 
     if command is not None:
@@ -99,8 +99,8 @@ def _adopt(checkout: "Checkout", output: str, entry: "ServerEntry", *, start: bo
 
 def _pack(checkout: "Checkout", settings: dict[str, Any], environ: Mapping[str, str]) -> str | None:
     from mcpbr_action.cli._signals import run_until_signalled
-    from mcpbr_action.core.project import load_project
-    from mcpbr_action.core.typed_server import server_config
+    from mcpbr_action.config.project import load_project
+    from mcpbr_action.config.server_line import server_config
     from mcpbr_action.server import local_server
     from mcpbr_action.suites.scenario_starter import starter_pack
 

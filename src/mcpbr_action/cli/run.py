@@ -17,8 +17,9 @@ from mcpbr_action.core.alerts import Alerts
 from mcpbr_action.util.errors import UsageError
 
 if TYPE_CHECKING:
+    from mcpbr_action.config.checkout import Checkout
+    from mcpbr_action.config.project import Project
     from mcpbr_action.core.options import RunOptions
-    from mcpbr_action.core.project import Checkout, Project
 
 
 @click.command(cls=Advising)
@@ -55,7 +56,7 @@ if TYPE_CHECKING:
 @click.option("-v", "--verbose", count=True, help="Print a line for each trial.")
 def run(**flags: Any) -> int:
     """Run the tasks with and without the server. With a reference, gate on it."""
-    from mcpbr_action.core.project import Checkout
+    from mcpbr_action.config.checkout import Checkout
 
     project, options = _interpret(flags, os.environ, Checkout(Path.cwd()))
 

@@ -20,8 +20,8 @@ def validate(**flags: Any) -> int:
     """Try the config, the server and each task, with no model."""
     from mcpbr_action.cli._origin import origin_of
     from mcpbr_action.cli._signals import run_until_signalled
+    from mcpbr_action.config.checkout import Checkout
     from mcpbr_action.core.options import RunOptions
-    from mcpbr_action.core.project import Checkout
     from mcpbr_action.pipeline import validation
 
     checkout = Checkout(Path.cwd())

@@ -2,24 +2,9 @@
 
 from dataclasses import dataclass
 
-from pydantic import Field
-
-from mcpbr_action.util.validation import Strict
-
 _MB_A_TRIAL = 1500
 # Past this, the model API's rate limit binds before the machine does.
 _MOST_TRIALS = 8
-
-
-class ResourcesConfig(Strict):
-    """For each container, in both arms. A task's own limits come first."""
-
-    cpus: float | None = Field(None, ge=0.1, le=1024)
-    """By default the machine's cores, up to 4."""
-    memory_mb: int | None = Field(None, ge=64, le=2**24)
-    """By default three quarters of the machine's memory, up to 12 GB."""
-    keep_free_gb: float = Field(4, ge=0)
-    """Disk to keep free after a pull, by removing images that this run pulled and is done with."""
 
 
 @dataclass(frozen=True)

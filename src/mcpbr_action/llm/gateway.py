@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import anyio
 
-from mcpbr_action.core.config import Config
+from mcpbr_action.config.settings import Config
 from mcpbr_action.llm.budget import Budget
 from mcpbr_action.llm.failures import Rejected, Transient
 from mcpbr_action.llm.models import Tariff

@@ -5,8 +5,8 @@ import signal
 import anyio
 
 from mcpbr_action.alerts import send_alerts
+from mcpbr_action.config.project import Project
 from mcpbr_action.core.options import RunOptions
-from mcpbr_action.core.project import Project
 from mcpbr_action.pipeline.job import Job
 from mcpbr_action.pipeline.logs import write_logs
 from mcpbr_action.pipeline.progress import open_progress

@@ -6,8 +6,8 @@ import time
 import anyio
 
 from mcpbr_action.compare.verdict import conclude
+from mcpbr_action.config.project import Project
 from mcpbr_action.core.options import RunOptions
-from mcpbr_action.core.project import Project
 from mcpbr_action.core.task import Suite
 from mcpbr_action.llm.gateway import Gateway
 from mcpbr_action.pipeline import preflight

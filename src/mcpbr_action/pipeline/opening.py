@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from mcpbr_action import __version__
+from mcpbr_action.config.project import Project
 from mcpbr_action.core.options import RunOptions
-from mcpbr_action.core.project import Project
 from mcpbr_action.record.run import Metadata, Run, Settings, Shard
 from mcpbr_action.record.store import read_run
 from mcpbr_action.util.errors import UsageError

@@ -3,10 +3,10 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
+from mcpbr_action.config.project import Project
 from mcpbr_action.core.containers import RUNNER_IMAGE, Engine
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.probing import Probeable
-from mcpbr_action.core.project import Project
 from mcpbr_action.core.task import Suite
 from mcpbr_action.pipeline.scratch_paths import RenamingServer
 from mcpbr_action.sandbox.local import LocalEngine

@@ -5,7 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from mcpbr_action.compare.gate import Gate, require_comparable
-from mcpbr_action.core.config import Config
+from mcpbr_action.config.settings import Config
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.task import Task
 from mcpbr_action.record.run import Run, TaskResult

@@ -4,7 +4,8 @@ import contextlib
 from collections.abc import Sequence
 from statistics import fmean
 
-from mcpbr_action.core.config import Config, ServerConfig
+from mcpbr_action.config.server import ServerConfig
+from mcpbr_action.config.settings import Config
 from mcpbr_action.core.containers import Engine
 from mcpbr_action.core.protocols import Server
 from mcpbr_action.core.task import Task

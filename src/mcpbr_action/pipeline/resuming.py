@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from mcpbr_action.core.project import Project
+from mcpbr_action.config.project import Project
 from mcpbr_action.record.base import Record
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.store import STARTED, TRIAL, TRIALS

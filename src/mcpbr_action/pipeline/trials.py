@@ -7,9 +7,9 @@ from collections.abc import AsyncIterator
 import anyio
 
 from mcpbr_action.agent import DEFAULT_HARNESS, make_agent
+from mcpbr_action.config.project import Project
 from mcpbr_action.core.containers import Engine
 from mcpbr_action.core.options import RunOptions
-from mcpbr_action.core.project import Project
 from mcpbr_action.core.protocols import Agent, Server
 from mcpbr_action.core.task import Suite, Task
 from mcpbr_action.llm.gateway import Gateway

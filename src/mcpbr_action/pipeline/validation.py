@@ -9,9 +9,9 @@ from typing import Literal
 
 import anyio
 
+from mcpbr_action.config.project import Project
 from mcpbr_action.core.containers import Engine, Sandbox
 from mcpbr_action.core.options import RunOptions
-from mcpbr_action.core.project import Project
 from mcpbr_action.core.protocols import Server
 from mcpbr_action.core.task import Attempt, Grade, Task
 from mcpbr_action.pipeline import preflight

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import anyio
 
+from mcpbr_action.config.settings import Config
 from mcpbr_action.core.clock import Clock
-from mcpbr_action.core.config import Config
 from mcpbr_action.core.containers import Engine, Sandbox
 from mcpbr_action.core.protocols import Agent, AgentTool, Assignment, Server, ServerSession
 from mcpbr_action.core.task import Attempt, Grade, Task

@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 import anyio
 from docker.types import Mount
 
+from mcpbr_action.config.sections import ResourcesConfig
 from mcpbr_action.core.containers import (
     BUSYBOX,
     RUNNER_IMAGE,
@@ -21,7 +22,7 @@ from mcpbr_action.core.containers import (
     Sandbox,
     Workspace,
 )
-from mcpbr_action.core.machine import Machine, ResourcesConfig
+from mcpbr_action.core.machine import Machine
 from mcpbr_action.sandbox.client import Client, Gone
 from mcpbr_action.sandbox.container import Container
 from mcpbr_action.sandbox.disk import GB

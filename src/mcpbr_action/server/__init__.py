@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from mcpbr_action.core.config import ServerConfig
+from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.core.containers import Engine
 from mcpbr_action.core.probing import Probeable
-from mcpbr_action.core.project import Checkout
 from mcpbr_action.util.secrets import Redactor
 
 __all__ = ["local_server", "prepare_server"]

@@ -10,7 +10,7 @@ from mcp.client._transport import TransportStreams
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
-from mcpbr_action.core.config import ServerConfig
+from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.core.probing import Lost
 from mcpbr_action.server.link import MAX_MESSAGE_BYTES, TOO_LARGE
 from mcpbr_action.util.secrets import Redactor

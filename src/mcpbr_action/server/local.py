@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 import anyio
 
-from mcpbr_action.core.config import ServerConfig
+from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.core.containers import Sandbox
 from mcpbr_action.core.probing import SAMPLES, Instance
-from mcpbr_action.core.project import Checkout
 from mcpbr_action.core.protocols import ServerSession
 from mcpbr_action.core.task import Task
 from mcpbr_action.server import subprocesses

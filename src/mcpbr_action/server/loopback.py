@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import anyio
 from mcp.client._transport import TransportStreams
 
-from mcpbr_action.core.config import ServerConfig
+from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.core.containers import Process
 from mcpbr_action.server.http import HttpLink
 from mcpbr_action.server.link import Program

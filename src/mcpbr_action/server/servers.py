@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import anyio
 
-from mcpbr_action.core.config import ServerConfig
+from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.core.containers import Engine, Sandbox
 from mcpbr_action.core.probing import SAMPLES, Instance
 from mcpbr_action.core.task import Task

@@ -14,7 +14,7 @@ from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from pydantic import ValidationError
 
 from mcpbr_action import __version__
-from mcpbr_action.core.config import ServerConfig
+from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.core.probing import Lost
 from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.record.transcript import ToolResult

@@ -14,7 +14,7 @@ import anyio
 from anyio.abc import SocketStream
 from mcp.client._transport import TransportStreams
 
-from mcpbr_action.core.config import ServerConfig
+from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.core.containers import BUSYBOX, Process, Sandbox
 from mcpbr_action.server.http import HttpLink
 from mcpbr_action.server.link import Program

@@ -7,11 +7,12 @@ import anyio
 
 from mcpbr_action.checks.dumps import from_dump
 from mcpbr_action.checks.probe import observe
+from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.project import Project, load_project
+from mcpbr_action.config.server_line import server_config
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.options import RunOptions
-from mcpbr_action.core.project import Checkout, Project, load_project
 from mcpbr_action.core.task import Suite
-from mcpbr_action.core.typed_server import server_config
 from mcpbr_action.pipeline.checks_alone import Dump, check_alone
 from mcpbr_action.pipeline.placement import placed
 from mcpbr_action.record.base import Origin, Record

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from mcpbr_action.config.project import Project
 from mcpbr_action.core.options import RunOptions
-from mcpbr_action.core.project import Project
 from mcpbr_action.pipeline.job import Job
 from mcpbr_action.pipeline.progress import Progress
 from mcpbr_action.record.run import Run

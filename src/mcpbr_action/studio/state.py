@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import anyio
 from anyio.abc import TaskGroup
 
-from mcpbr_action.core.config import new_run_name
+from mcpbr_action.config.project import Project
+from mcpbr_action.config.settings import new_run_name
 from mcpbr_action.core.options import RunOptions
-from mcpbr_action.core.project import Project
 from mcpbr_action.studio.history import History
 from mcpbr_action.studio.inspection import Checked
 from mcpbr_action.studio.live import LiveRun

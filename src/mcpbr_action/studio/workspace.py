@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
-from mcpbr_action.core.documents import Document, parse_yaml
-from mcpbr_action.core.project import Checkout, Project, load_project
-from mcpbr_action.core.typed_server import server_section, typed_server
+from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.documents import Document, parse_yaml
+from mcpbr_action.config.project import Project, load_project
+from mcpbr_action.config.server_line import server_section, typed_server
 from mcpbr_action.record.base import Record
 from mcpbr_action.suites import scenarios
 from mcpbr_action.util.errors import UsageError

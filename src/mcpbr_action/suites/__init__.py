@@ -1,6 +1,6 @@
 """From a config to its tasks."""
 
-from mcpbr_action.core.project import Project
+from mcpbr_action.config.project import Project
 from mcpbr_action.core.task import Suite
 from mcpbr_action.suites.benchmarks import NONE, all_benchmarks
 from mcpbr_action.suites.catalog import Benchmark, Catalog, dataset_error

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from mcpbr_action.config.project import Project
 from mcpbr_action.core.containers import LocalImage
-from mcpbr_action.core.project import Project
 from mcpbr_action.core.task import Task
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Run

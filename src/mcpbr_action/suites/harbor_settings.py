@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
-from mcpbr_action.core.project import VARIABLE
+from mcpbr_action.config.project import VARIABLE
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.files import syntax_error
 from mcpbr_action.util.validation import KeyPath, Seconds, Strict, explain

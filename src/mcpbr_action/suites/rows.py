@@ -9,7 +9,8 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from mcpbr_action.core.project import Checkout, Project
+from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.project import Project
 from mcpbr_action.suites import hub, task_files
 from mcpbr_action.suites.catalog import dataset_error
 from mcpbr_action.util.errors import UsageError

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from mcpbr_action.checks.injection import injections
+from mcpbr_action.config.documents import Document
+from mcpbr_action.config.project import Project
 from mcpbr_action.core.containers import RUNNER_IMAGE, Environment
-from mcpbr_action.core.documents import Document
-from mcpbr_action.core.project import Project
 from mcpbr_action.core.task import Task
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.trial import ARMS

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from mcpbr_action.core.project import Project
+from mcpbr_action.config.project import Project
 from mcpbr_action.suites.catalog import Entry
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.json_data import digest

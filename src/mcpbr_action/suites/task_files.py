@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from mcpbr_action.core.project import Checkout
+from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.files import MAX_BYTES, read_limited
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from mcpbr_action.agent.claude_code.fetching import TESTED_VERSION, Supply
 from mcpbr_action.agent.claude_code.launch import Settings, running
 from mcpbr_action.agent.claude_code.session import Session
-from mcpbr_action.core.config import Config
+from mcpbr_action.config.settings import Config
 from mcpbr_action.core.containers import Engine, Environment
 from mcpbr_action.core.protocols import Assignment
 from mcpbr_action.llm.providers import ProviderTariff

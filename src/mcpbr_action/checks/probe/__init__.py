@@ -1,7 +1,7 @@
 """Talks to a running server and records what it does. The rules do the judging."""
 
 from mcpbr_action.checks.probe.visit import Visit
-from mcpbr_action.core.checks import ChecksConfig
+from mcpbr_action.config.sections import ChecksConfig
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.probing import Probeable
 from mcpbr_action.util.errors import ServerFault

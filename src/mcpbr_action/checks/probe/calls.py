@@ -11,7 +11,7 @@ from mcpbr_action.checks.probe.arguments import bad_arguments, edge_arguments, g
 from mcpbr_action.checks.probe.connections import Connections, quiet, worked
 from mcpbr_action.checks.probe.peer import Peer
 from mcpbr_action.checks.probe.watch import Watch
-from mcpbr_action.core.checks import ChecksConfig
+from mcpbr_action.config.sections import ChecksConfig
 from mcpbr_action.core.observations import Call, Exchange, Live, Purpose
 from mcpbr_action.core.probing import Probeable
 from mcpbr_action.util.json_data import Json, mapping_at

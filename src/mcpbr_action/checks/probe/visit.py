@@ -6,7 +6,7 @@ from mcpbr_action.checks.probe.connections import Connections, crowding
 from mcpbr_action.checks.probe.lists import read_list, sample_features
 from mcpbr_action.checks.probe.load import put_load
 from mcpbr_action.checks.probe.peer import META, STATELESS_VERSION, Peer
-from mcpbr_action.core.checks import ChecksConfig
+from mcpbr_action.config.sections import ChecksConfig
 from mcpbr_action.core.observations import Live, Observations
 from mcpbr_action.core.probing import Probeable
 from mcpbr_action.util.concurrency import plain_task_group

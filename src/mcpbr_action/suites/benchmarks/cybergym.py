@@ -7,8 +7,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
+from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.project import Project
 from mcpbr_action.core.containers import Environment
-from mcpbr_action.core.project import Checkout, Project
 from mcpbr_action.core.task import Task
 from mcpbr_action.suites import hub
 from mcpbr_action.suites.catalog import Benchmark, Catalog, Entry, locate, ready_image

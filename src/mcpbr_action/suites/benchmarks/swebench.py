@@ -5,8 +5,8 @@ from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
+from mcpbr_action.config.project import Project
 from mcpbr_action.core.containers import Environment
-from mcpbr_action.core.project import Project
 from mcpbr_action.core.task import Task
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.store import PREDICTIONS

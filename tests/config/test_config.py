@@ -1,6 +1,7 @@
 import pytest
 
-from mcpbr_action.core.project import Checkout, load_project
+from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.project import load_project
 from mcpbr_action.util.errors import UsageError
 
 SERVER = "mcp_server:\n  command: node\n"

@@ -8,7 +8,7 @@ import pytest
 from mcpbr_action.checks.dumps import load_dump
 from mcpbr_action.cli._target import read_target
 from mcpbr_action.cli.run import parse
-from mcpbr_action.core.project import Checkout
+from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.record.store import read_run
 from mcpbr_action.suites import load_suite
 from mcpbr_action.suites.rows import read_file

@@ -5,7 +5,7 @@ import re
 from functools import cache
 from itertools import pairwise
 
-from mcpbr_action.core.config import ServerConfig
+from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.transcript import Transcript
 from mcpbr_action.util.secrets import credentials_in, has_secret_name, may_be_secret

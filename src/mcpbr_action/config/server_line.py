@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from mcpbr_action.core.documents import Document, parse_yaml, yaml_value
+from mcpbr_action.config.documents import Document, parse_yaml, yaml_value
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.json_data import Json
 

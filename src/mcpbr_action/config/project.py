@@ -1,76 +1,23 @@
-"""The user's checkout and its config."""
+"""A config that has been read, with its variables expanded and its secrets known."""
 
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from mcpbr_action.core.config import Config
-from mcpbr_action.core.config_secrets import is_format_word, written_secrets
-from mcpbr_action.core.documents import Document, parse_yaml
-from mcpbr_action.core.mcpbr_keys import without_mcpbr_keys
+from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.documents import Document
+from mcpbr_action.config.mcpbr_keys import without_mcpbr_keys
+from mcpbr_action.config.secrets import is_format_word, written_secrets
+from mcpbr_action.config.settings import Config
 from mcpbr_action.record.base import Location
 from mcpbr_action.util.errors import UsageError
-from mcpbr_action.util.files import read_limited
 from mcpbr_action.util.secrets import Redactor, has_secret_name, held_credentials, may_be_secret
-from mcpbr_action.util.text import one_line
 from mcpbr_action.util.validation import KeyPath, explain
 
 VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
-_WORKFLOW_CREDENTIALS = re.compile(
-    r"^\.git(/|$)|(^|/)(\.git/(.+/)?config|\.git-credentials|git-credentials-[^/]*|gha-creds-[^/]*)$"
-)
-
-
-@dataclass(frozen=True)
-class Checkout:
-    """The directory that the command runs in. Paths in a config are relative to it."""
-
-    root: Path
-    confined: bool = False
-    """Set where a pull request wrote the config, so that it cannot name the runner's own files."""
-
-    def path(self, name: str | Path) -> Path:
-        try:
-            path = Path(os.path.realpath(self.root / name))
-            # For a name that is too long or a folder that is closed, this raises, as every later use would.
-            path.exists()
-        except (OSError, ValueError) as error:
-            cause = error.strerror if isinstance(error, OSError) else "no path can hold that character"
-            raise UsageError(f"Cannot use {one_line(str(name))}: {cause}.") from None
-        if self.confined and not path.is_relative_to(os.path.realpath(self.root)):
-            raise UsageError(f"{name} is outside the checkout, and the Action reads nothing there.")
-        if self.withholds(path):
-            raise UsageError(
-                f"{name} is where a workflow keeps credentials, and the Action reads nothing there."
-            )
-        return path
-
-    def withholds(self, path: Path) -> bool:
-        """A fixture or a task could otherwise carry the token that git was left with to the server."""
-        return self.confined and _WORKFLOW_CREDENTIALS.search(self.display(path)) is not None
-
-    def display(self, path: Path) -> str:
-        """`path` as a user would write it, and as GitHub wants it in an annotation."""
-        root = os.path.realpath(self.root)
-        return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
-
-    def files_with_credentials(self, environ: Mapping[str, str]) -> list[Path]:
-        """Google's credentials file, and the `.env` files that hold the model key or a workflow's token."""
-        held = Redactor(held_credentials(environ).values())
-        files = (path for path in self.root.glob(".env*") if path.is_file() and not path.is_symlink())
-        found = [path for path in files if (text := path.read_text(errors="replace")) != held(text)]
-        # Google's own action writes it into the checkout.
-        google = environ.get("GOOGLE_APPLICATION_CREDENTIALS", "").strip()
-        return [*found, Path(os.path.realpath(self.root / google))] if google else found
-
-    def yaml(self, name: str | Path) -> Document:
-        path = self.path(name)
-        return parse_yaml(self.display(path), read_limited(path, str(name)))
 
 
 @dataclass(frozen=True)

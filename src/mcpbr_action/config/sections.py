@@ -1,4 +1,4 @@
-"""The settings and the outcome of the checks that need no model."""
+"""The config's sections other than the server's and `gate`, which record/gate_settings.py has."""
 
 from typing import Annotated, Any
 
@@ -6,9 +6,27 @@ from pydantic import Field, field_validator, model_validator
 
 from mcpbr_action.record.check_report import Letter, Waiver
 from mcpbr_action.util.json_data import Json
-from mcpbr_action.util.validation import Strict
+from mcpbr_action.util.validation import Pattern, Strict
 
 _Text = Annotated[str, Field(pattern=r"\S")]
+
+
+class ResourcesConfig(Strict):
+    """For each container, in both arms. A task's own limits come first."""
+
+    cpus: float | None = Field(None, ge=0.1, le=1024)
+    """By default the machine's cores, up to 4."""
+    memory_mb: int | None = Field(None, ge=64, le=2**24)
+    """By default three quarters of the machine's memory, up to 12 GB."""
+    keep_free_gb: float = Field(4, ge=0)
+    """Disk to keep free after a pull, by removing images that this run pulled and is done with."""
+
+
+class ReplayConfig(Strict):
+    ignore: list[Pattern] = []
+    """Regular expressions for text that may differ without ending a replay, such as times and ids."""
+    max_age_days: float = Field(30, ge=0, le=10_000)
+    """Older recordings are not used, so that drift in the model is still seen."""
 
 
 class ChecksConfig(Strict):
@@ -51,3 +69,14 @@ class ChecksConfig(Strict):
         if isinstance(tools, list) and all(isinstance(name, str) for name in tools):
             return {name: {} for name in tools}
         return {name: given or {} for name, given in tools.items()} if isinstance(tools, dict) else tools
+
+
+class Prices(Strict):
+    """USD per million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cache_write: float = Field(ge=0)
+    cache_write_1h: float | None = Field(None, ge=0)
+    """By default, twice `input`."""
+    cache_read: float = Field(ge=0)

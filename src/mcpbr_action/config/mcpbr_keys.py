@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from mcpbr_action.core.documents import Document
+from mcpbr_action.config.documents import Document
 from mcpbr_action.util.validation import KeyPath
 
 OTHER_PROVIDERS = ("openai", "gemini", "qwen")

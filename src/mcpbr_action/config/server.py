@@ -1,0 +1,91 @@
+"""The config's `mcp_server` section."""
+
+import re
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, field_validator, model_validator
+
+from mcpbr_action.util.validation import Milliseconds, Strict
+
+Text = Annotated[str, Field(min_length=1)]
+
+
+class ServerConfig(Strict):
+    """The MCP server under test."""
+
+    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,32}$")] = "mcpbr"
+    """The agent sees each tool as `mcp__NAME__TOOL`."""
+    command: Text | None = None
+    """The program that starts the server, in the server's own container."""
+    args: list[str] = []
+    """Its arguments. `{workdir}` stands for the task's workspace."""
+    env: dict[str, str] = {}
+    """The only variables that the server and its build receive."""
+    url: Text | None = None
+    """An HTTP server: a remote one, or with `command`, where it listens inside its container."""
+    headers: dict[str, str] = {}
+    """Sent with every HTTP request to the server."""
+    transport: Literal["stdio", "http", "sse"] | None = None
+    """By default: stdio with no `url`, SSE for a `url` that ends in /sse, else Streamable HTTP."""
+    build: Text | None = None
+    """A shell command that runs once per run, in the server's copy of the project."""
+    image: Text | None = None
+    """The server's image, or `task` for each task's own. By default, the runner image."""
+    dockerfile: Text | None = None
+    """A Dockerfile to build the server's image from."""
+    network: Text | None = None
+    """`none`, `host` or a Docker network's name. By default, the engine's own."""
+    startup_timeout_ms: Milliseconds = 60_000
+    """How long the server may take to complete its handshake and list its tools."""
+    tool_timeout_ms: Milliseconds = 120_000
+    """How long one tool call may take."""
+    build_timeout_ms: Milliseconds = 900_000
+    """How long `build`, or building `dockerfile`, may take."""
+    setup_command: Text | None = None
+    """A shell command that runs in the server's container before each start, such as an indexer."""
+    setup_timeout_ms: Milliseconds = 900_000
+    """How long `setup_command` may take."""
+    system_prompt_append: str = ""
+    """Added to the system prompt in the arm with the server alone."""
+    disallowed_native_tools: list[str] = []
+    """The agent's own tools that the arm with the server does without."""
+
+    @property
+    def wire(self) -> Literal["stdio", "http", "sse"]:
+        if self.transport:
+            return self.transport
+        if self.url is None:
+            return "stdio"
+        return "sse" if urlsplit(self.url).path.rstrip("/").endswith("/sse") else "http"
+
+    @property
+    def placeholders(self) -> set[str]:
+        """The names, such as `workdir`, that its start needs a value for."""
+        words = " ".join([self.command or "", *self.args, *self.env.values(), self.setup_command or ""])
+        return set(re.findall(r"\{(workdir|instance_id|repo|repo_name|base_commit)\}", words))
+
+    @field_validator("url")
+    @classmethod
+    def _is_http(cls, url: str | None) -> str | None:
+        if url is not None:
+            parts = urlsplit(url)
+            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+                raise ValueError("this must be an http:// or https:// address.")
+        return url
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if not (self.command or self.url):
+            raise ValueError("give `command` to start the server, or `url` to reach one.")
+        if self.image and self.dockerfile:
+            raise ValueError("give `image` or `dockerfile`, not both.")
+        if (self.wire == "stdio") != (self.url is None):
+            raise ValueError("`url` goes with the transports `http` and `sse`, and they need it.")
+        if self.headers and not self.url:
+            raise ValueError("`headers` needs `url`.")
+        if not self.command:
+            for key in ("args", "env", "build", "setup_command", "image", "dockerfile", "network"):
+                if getattr(self, key):
+                    raise ValueError(f"`{key}` needs `command`; a remote server is not started here.")
+        return self
