@@ -1,7 +1,7 @@
 import pytest
 
 from mcpbr_action.agent.workspace_tools import MAX_OUTPUT, workspace_tools
-from mcpbr_action.core.containers import Environment
+from mcpbr_action.sandbox.interface import Environment
 
 pytestmark = pytest.mark.anyio
 

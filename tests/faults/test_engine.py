@@ -9,12 +9,12 @@ import uuid
 import docker
 import pytest
 
-from mcpbr_action.core.containers import Build, BuildFailed, Environment
 from mcpbr_action.demo import example
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import call, say
 from mcpbr_action.sandbox.client import Client
 from mcpbr_action.sandbox.engine import open_engine
+from mcpbr_action.sandbox.interface import Build, BuildFailed, Environment
 from mcpbr_action.util.errors import EngineLost, InfraError, RunAborted
 from tests.support.engine_proxy import EngineProxy
 from tests.support.machine import docker_environ, leftovers

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from mcpbr_action.core.containers import TOOLBOX, Build, BuildFailed, Environment
 from mcpbr_action.sandbox.engine import open_engine
+from mcpbr_action.sandbox.interface import TOOLBOX, Build, BuildFailed, Environment
 from mcpbr_action.util.errors import InfraError
 from tests.support.machine import docker_environ, leftovers
 

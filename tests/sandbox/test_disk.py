@@ -12,10 +12,9 @@ import docker
 import pytest
 
 from mcpbr_action.config.sections import ResourcesConfig
-from mcpbr_action.core.containers import TOOLBOX, Environment
-from mcpbr_action.core.machine import Machine
 from mcpbr_action.sandbox.disk import GB, Disk
 from mcpbr_action.sandbox.engine import open_engine
+from mcpbr_action.sandbox.interface import TOOLBOX, Environment, Machine
 from mcpbr_action.util.errors import InfraError
 from tests.support.machine import docker_environ
 

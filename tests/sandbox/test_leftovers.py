@@ -3,7 +3,7 @@ import uuid
 import docker
 import pytest
 
-from mcpbr_action.core.containers import Environment
+from mcpbr_action.sandbox.interface import Environment
 from mcpbr_action.sandbox.leftovers import remove_leftovers
 from tests.support.machine import docker_environ, leftovers
 

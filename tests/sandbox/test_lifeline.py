@@ -1,7 +1,7 @@
 import anyio
 import pytest
 
-from mcpbr_action.core.containers import Environment
+from mcpbr_action.sandbox.interface import Environment
 from mcpbr_action.util.errors import EngineLost
 
 pytestmark = pytest.mark.anyio

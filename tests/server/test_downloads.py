@@ -2,7 +2,7 @@
 
 import pytest
 
-from mcpbr_action.core.containers import Environment
+from mcpbr_action.sandbox.interface import Environment
 from mcpbr_action.server.downloads import from_cache, may_download
 
 pytestmark = pytest.mark.anyio

@@ -1,6 +1,6 @@
 import pytest
 
-from mcpbr_action.core.containers import Build, Environment
+from mcpbr_action.sandbox.interface import Build, Environment
 from tests.suites.projects import TASK, load, refusal, write_task
 
 IMAGE = TASK["task.toml"]

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from mcpbr_action.agent.builtin import BuiltinAgent
 from mcpbr_action.agent.claude_code import ClaudeCodeAgent
 from mcpbr_action.config.settings import Config
-from mcpbr_action.core.containers import Engine
 from mcpbr_action.core.protocols import Agent
+from mcpbr_action.sandbox.interface import Engine
 
 HARNESSES = {
     "claude-code": "The Claude Code CLI at a pinned version, in the task's container.",

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from mcpbr_action.agent.stops import STOPS
 from mcpbr_action.agent.workspace_tools import workspace_tools
-from mcpbr_action.core.containers import Environment
 from mcpbr_action.core.protocols import AgentTool, Assignment
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.record.trial import Stop
+from mcpbr_action.sandbox.interface import Environment
 from mcpbr_action.util.errors import ContextFull
 from mcpbr_action.util.json_data import Json
 

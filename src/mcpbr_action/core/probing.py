@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.core.containers import Process
 from mcpbr_action.core.protocols import Server
+from mcpbr_action.sandbox.interface import Process
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.secrets import Redactor
 

@@ -5,11 +5,11 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
-from mcpbr_action.core.containers import Environment, Sandbox
 from mcpbr_action.core.task import Task
 from mcpbr_action.record.server_info import ServerInfo, Tool
 from mcpbr_action.record.transcript import Reply, ToolResult
 from mcpbr_action.record.trial import Stop
+from mcpbr_action.sandbox.interface import Environment, Sandbox
 from mcpbr_action.util.json_data import Json
 
 

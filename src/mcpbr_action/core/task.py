@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from mcpbr_action.core.containers import Engine, Environment, Sandbox
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.transcript import Reply, Transcript
 from mcpbr_action.record.trial import ARMS, Arm, Score, Tally
+from mcpbr_action.sandbox.interface import Engine, Environment, Sandbox
 from mcpbr_action.util.json_data import Json
 
 

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Collection
 
-from mcpbr_action.core.containers import Sandbox
+from mcpbr_action.sandbox.interface import Sandbox
 
 Sums = dict[str, str]
 """Checksums by path."""

@@ -6,7 +6,6 @@ from statistics import fmean
 
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.config.settings import Config
-from mcpbr_action.core.containers import Engine
 from mcpbr_action.core.protocols import Server
 from mcpbr_action.core.task import Task
 from mcpbr_action.llm.differences import in_view
@@ -16,6 +15,7 @@ from mcpbr_action.record.run import Run
 from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.record.transcript import ServerView
 from mcpbr_action.record.trial import ARMS, Slot
+from mcpbr_action.sandbox.interface import Engine
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.text import plural
 

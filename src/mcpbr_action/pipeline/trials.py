@@ -8,7 +8,6 @@ import anyio
 
 from mcpbr_action.agent import DEFAULT_HARNESS, make_agent
 from mcpbr_action.config.project import Project
-from mcpbr_action.core.containers import Engine
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.protocols import Agent, Server
 from mcpbr_action.core.task import Suite, Task
@@ -23,6 +22,7 @@ from mcpbr_action.record.trial import Slot, Trial
 from mcpbr_action.runner.attempt import Bench
 from mcpbr_action.runner.schedule import Schedule
 from mcpbr_action.runner.trial import TrialRunner
+from mcpbr_action.sandbox.interface import Engine
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import InfraError, RunAborted, UsageError
 from mcpbr_action.util.text import plural

@@ -10,13 +10,13 @@ from typing import Literal
 import anyio
 
 from mcpbr_action.config.project import Project
-from mcpbr_action.core.containers import Engine, Sandbox
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.protocols import Server
 from mcpbr_action.core.task import Attempt, Grade, Task
 from mcpbr_action.pipeline import preflight
 from mcpbr_action.pipeline.placement import placed
 from mcpbr_action.record.transcript import ToolStep, Transcript
+from mcpbr_action.sandbox.interface import Engine, Sandbox
 from mcpbr_action.suites import load_suite
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import InfraError

@@ -8,7 +8,6 @@ import anyio
 
 from mcpbr_action.config.settings import Config
 from mcpbr_action.core.clock import Clock
-from mcpbr_action.core.containers import Engine, Sandbox
 from mcpbr_action.core.protocols import Agent, AgentTool, Assignment, Server, ServerSession
 from mcpbr_action.core.task import Attempt, Grade, Task
 from mcpbr_action.llm.conversation import Conversation
@@ -19,6 +18,7 @@ from mcpbr_action.record.server_info import Tool
 from mcpbr_action.record.transcript import ServerView, ToolResult, Transcript
 from mcpbr_action.record.trial import Arm
 from mcpbr_action.runner.evidence import Evidence
+from mcpbr_action.sandbox.interface import Engine, Sandbox
 from mcpbr_action.util.errors import InfraError, NeedsLiveRun, RunAborted, ServerFault, UsageError, own_fault
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.secrets import Redactor

@@ -11,13 +11,13 @@ from pathlib import Path
 import anyio
 from docker import APIClient
 
-from mcpbr_action.core.containers import CommandResult, Workspace
 from mcpbr_action.sandbox import archives
 from mcpbr_action.sandbox.client import Client
 from mcpbr_action.sandbox.clipping import Clipped
 from mcpbr_action.sandbox.connection import Connection
+from mcpbr_action.sandbox.exec import Exec
+from mcpbr_action.sandbox.interface import CommandResult, Workspace
 from mcpbr_action.sandbox.lifeline import Lifeline
-from mcpbr_action.sandbox.process import Exec
 from mcpbr_action.util.errors import InfraError
 
 # The engine cannot kill an exec, so the deadline is enforced inside the container. The script's stderr joins

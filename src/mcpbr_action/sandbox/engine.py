@@ -12,25 +12,24 @@ import anyio
 from docker.types import Mount
 
 from mcpbr_action.config.sections import ResourcesConfig
-from mcpbr_action.core.containers import (
+from mcpbr_action.sandbox.client import Client, Gone
+from mcpbr_action.sandbox.container import Container
+from mcpbr_action.sandbox.container_spec import NAME_THE_LOOPBACK, ContainerSpec
+from mcpbr_action.sandbox.disk import GB
+from mcpbr_action.sandbox.images import Images, find_runner_image
+from mcpbr_action.sandbox.interface import (
     BUSYBOX,
     RUNNER_IMAGE,
     TOOLBOX,
     Build,
     Environment,
     Kit,
+    Machine,
     Sandbox,
     Workspace,
 )
-from mcpbr_action.core.machine import Machine
-from mcpbr_action.sandbox.client import Client, Gone
-from mcpbr_action.sandbox.container import Container
-from mcpbr_action.sandbox.disk import GB
-from mcpbr_action.sandbox.images import Images
 from mcpbr_action.sandbox.leftovers import RUN_LABEL, remove_container, sweep
 from mcpbr_action.sandbox.lifeline import Lifeline
-from mcpbr_action.sandbox.runner_image import find_runner_image
-from mcpbr_action.sandbox.starting import NAME_THE_LOOPBACK, Blueprint
 from mcpbr_action.util.errors import EngineLost, InfraError
 
 _STAGE = "/kit"
@@ -117,22 +116,22 @@ class DockerEngine:
                 # It has no name, so the engine removes it with the container.
                 mounts.append(self._volume(workdir, ""))
             mounts += [await self._mount(kit) for kit in environment.kits]
-            blueprint = Blueprint(limited, image, shell, workdir, mounts, self.run_id)
-            async with self._container(blueprint, share_workdir, join) as container:
+            spec = ContainerSpec(limited, image, shell, workdir, mounts, self.run_id)
+            async with self._container(spec, share_workdir, join) as container:
                 yield container
 
     @contextlib.asynccontextmanager
     async def _container(
-        self, blueprint: Blueprint, share_workdir: bool, workspace: Workspace | None
+        self, spec: ContainerSpec, share_workdir: bool, workspace: Workspace | None
     ) -> AsyncIterator[Container]:
-        client, name = self._client, blueprint.image.name
+        client, name = self._client, spec.image.name
         self._used = True
-        container_id, connection = await client.call(f"start a container of {name}", blueprint.start)
+        container_id, connection = await client.call(f"start a container of {name}", spec.start)
         lifeline = Lifeline(connection)
         try:
             if share_workdir:
                 workspace = await client.call(
-                    "find a container's volume", lambda api: blueprint.workspace(api, container_id)
+                    "find a container's volume", lambda api: spec.workspace(api, container_id)
                 )
                 self._owners[workspace.volume] = lifeline
             elif workspace and ((owner := self._owners.get(workspace.volume)) is None or owner.is_cut):
@@ -142,13 +141,13 @@ class DockerEngine:
                 container_id,
                 lifeline,
                 name,
-                blueprint.workdir,
+                spec.workdir,
                 workspace,
-                blueprint.shell,
-                blueprint.as_root,
-                lambda: self._show_alive(blueprint),
+                spec.shell,
+                spec.as_root,
+                lambda: self._show_alive(spec),
             )
-            if blueprint.lacks_hosts_file:
+            if spec.lacks_hosts_file:
                 named = await container.run(NAME_THE_LOOPBACK, timeout=120, brief=True)
                 if named.exit_code:
                     raise InfraError(f"Could not write /etc/hosts in a container of {name}.", named.output)
@@ -194,7 +193,7 @@ class DockerEngine:
         # The engine makes a new volume for a name that is gone, so each mount has the label.
         return Mount(path, name, read_only=read_only, no_copy=bool(name), labels={RUN_LABEL: self.run_id})
 
-    async def _show_alive(self, like: Blueprint) -> None:
+    async def _show_alive(self, like: ContainerSpec) -> None:
         for purpose, lock in list(self._holding.items()):
             async with lock:
                 if self._is_held(purpose):

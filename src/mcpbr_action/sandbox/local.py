@@ -13,9 +13,16 @@ from typing import IO, NoReturn
 
 import anyio
 
-from mcpbr_action.core.containers import RUNNER_IMAGE, Build, CommandResult, Environment, Process, Workspace
-from mcpbr_action.core.machine import Machine
 from mcpbr_action.sandbox.clipping import Clipped
+from mcpbr_action.sandbox.interface import (
+    RUNNER_IMAGE,
+    Build,
+    CommandResult,
+    Environment,
+    Machine,
+    Process,
+    Workspace,
+)
 from mcpbr_action.util.errors import InfraError
 
 

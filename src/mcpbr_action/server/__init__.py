@@ -5,8 +5,8 @@ from pathlib import Path
 
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.core.containers import Engine
 from mcpbr_action.core.probing import Probeable
+from mcpbr_action.sandbox.interface import Engine
 from mcpbr_action.util.secrets import Redactor
 
 __all__ = ["local_server", "prepare_server"]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.core.containers import CommandResult
+from mcpbr_action.sandbox.interface import CommandResult
 from mcpbr_action.server.outages import fault_or_outage
 from mcpbr_action.util.errors import ServerFault
 from mcpbr_action.util.secrets import Redactor

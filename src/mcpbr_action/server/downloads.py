@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 
 import anyio
 
-from mcpbr_action.core.containers import BUSYBOX, Sandbox
+from mcpbr_action.sandbox.interface import BUSYBOX, Sandbox
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.secrets import Redactor
 

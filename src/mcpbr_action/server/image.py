@@ -8,8 +8,8 @@ import anyio
 
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.core.containers import Build, BuildFailed, Engine, Environment, Sandbox
 from mcpbr_action.core.task import Task
+from mcpbr_action.sandbox.interface import Build, BuildFailed, Engine, Environment, Sandbox
 from mcpbr_action.server.commands import build
 from mcpbr_action.server.outages import fault_or_outage
 from mcpbr_action.server.project import hidden_from_server

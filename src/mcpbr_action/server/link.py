@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Protocol
 
 import anyio
 
-from mcpbr_action.core.containers import Process, Sandbox
 from mcpbr_action.core.probing import Lost
+from mcpbr_action.sandbox.interface import Process, Sandbox
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.secrets import Redactor
 

@@ -12,11 +12,11 @@ import anyio
 
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.core.containers import Sandbox
 from mcpbr_action.core.probing import SAMPLES, Instance
 from mcpbr_action.core.protocols import ServerSession
 from mcpbr_action.core.task import Task
-from mcpbr_action.server import subprocesses
+from mcpbr_action.sandbox import local_process
+from mcpbr_action.sandbox.interface import Sandbox
 from mcpbr_action.server.commands import build, set_up, variables
 from mcpbr_action.server.image import placeholders
 from mcpbr_action.server.link import Link
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class _Started:
-    process: subprocesses.Subprocess
+    process: local_process.Subprocess
     scratch: Path
     words: list[str]
     """Its arguments and the values of its variables."""
@@ -46,7 +46,7 @@ class LocalServer:
         self.config = config
         self.redact = redact
         self._root = checkout.path(".")
-        self._run = partial(subprocesses.run, self._root)
+        self._run = partial(local_process.run, self._root)
         self._built: Once[None] = Once(lasting=ServerFault)
         self._connector: Connector | None = None
         self._port = anyio.Semaphore(1) if config.url else None
@@ -85,7 +85,7 @@ class LocalServer:
             async with http_wire(self._link(process)) as wire:
                 yield Instance(wire, process, around)
 
-    def _link(self, process: subprocesses.Subprocess) -> Link:
+    def _link(self, process: local_process.Subprocess) -> Link:
         from mcpbr_action.server.loopback import LoopbackLink
         from mcpbr_action.server.stdio import StdioLink
 
@@ -105,7 +105,7 @@ class LocalServer:
                 env = {"TMPDIR": str(scratch / "tmp")} | own
                 argv = [fill(word, values) for word in (str(self.config.command), *self.config.args)]
                 await set_up(self._run, self.config, values, env, self.redact)
-                async with subprocesses.spawn(argv, self._root, env) as process:
+                async with local_process.spawn(argv, self._root, env) as process:
                     yield _Started(process, scratch, [*argv[1:], *own.values()])
 
     async def _require_free_port(self) -> None:

@@ -8,7 +8,7 @@ import anyio
 from mcp.client._transport import TransportStreams
 
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.core.containers import Process
+from mcpbr_action.sandbox.interface import Process
 from mcpbr_action.server.http import HttpLink
 from mcpbr_action.server.link import Program
 from mcpbr_action.server.tunnel import port_of

@@ -7,9 +7,9 @@ from dataclasses import replace
 import anyio
 
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.core.containers import Engine, Sandbox
 from mcpbr_action.core.probing import SAMPLES, Instance
 from mcpbr_action.core.task import Task
+from mcpbr_action.sandbox.interface import Engine, Sandbox
 from mcpbr_action.server import downloads
 from mcpbr_action.server.commands import set_up, variables
 from mcpbr_action.server.http import HttpLink

@@ -11,11 +11,11 @@ from tempfile import gettempdir
 
 import anyio.to_thread
 
-from mcpbr_action.core.containers import BUSYBOX, TOOLBOX, Sandbox
 from mcpbr_action.core.probing import Running
+from mcpbr_action.sandbox.interface import BUSYBOX, TOOLBOX, Sandbox
+from mcpbr_action.sandbox.local_process import Subprocess
 from mcpbr_action.server.image import PROJECT, SCRATCH
 from mcpbr_action.server.processes import Family, statuses
-from mcpbr_action.server.subprocesses import Subprocess
 from mcpbr_action.util.errors import InfraError
 
 _MAX_ENTRIES = 3_000

@@ -15,7 +15,7 @@ from anyio.abc import SocketStream
 from mcp.client._transport import TransportStreams
 
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.core.containers import BUSYBOX, Process, Sandbox
+from mcpbr_action.sandbox.interface import BUSYBOX, Process, Sandbox
 from mcpbr_action.server.http import HttpLink
 from mcpbr_action.server.link import Program
 from mcpbr_action.util.errors import InfraError

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcpbr_action.config.project import Project
-from mcpbr_action.core.containers import LocalImage
 from mcpbr_action.core.task import Task
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Run
+from mcpbr_action.sandbox.interface import LocalImage
 from mcpbr_action.util.errors import UsageError
 
 

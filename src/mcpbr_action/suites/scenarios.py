@@ -9,10 +9,10 @@ from pathlib import Path, PurePosixPath
 from mcpbr_action.checks.injection import injections
 from mcpbr_action.config.documents import Document
 from mcpbr_action.config.project import Project
-from mcpbr_action.core.containers import RUNNER_IMAGE, Environment
 from mcpbr_action.core.task import Task
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.trial import ARMS
+from mcpbr_action.sandbox.interface import RUNNER_IMAGE, Environment
 from mcpbr_action.suites import scenario_notes
 from mcpbr_action.suites.catalog import Catalog, Entry
 from mcpbr_action.suites.scenario_pack import Fixture, Pack, Scenario

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import anyio
 
-from mcpbr_action.core.containers import CommandResult, Engine, Environment, Sandbox
 from mcpbr_action.core.task import Attempt, Grade, Verifier
+from mcpbr_action.sandbox.interface import CommandResult, Engine, Environment, Sandbox
 from mcpbr_action.verify.steps import UnsoundTask, last_line, saved_log, step
 
 WORKDIR = "/workspace"

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from mcpbr_action.core.containers import CommandResult, Sandbox
 from mcpbr_action.core.task import Attempt, Grade, Verifier
+from mcpbr_action.sandbox.interface import CommandResult, Sandbox
 from mcpbr_action.util.text import one_line
 from mcpbr_action.verify.steps import UnsoundTask, last_line, saved_log, step
 

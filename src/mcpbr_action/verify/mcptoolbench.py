@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from mcpbr_action.core.containers import Sandbox
 from mcpbr_action.core.task import Attempt, Grade, Judge, Verifier
 from mcpbr_action.record.transcript import ToolResult, ToolStep
+from mcpbr_action.sandbox.interface import Sandbox
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.text import one_line
 from mcpbr_action.verify.judge import ask_judge

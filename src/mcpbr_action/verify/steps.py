@@ -1,6 +1,6 @@
 """The verifiers' own commands, whose failure is never the agent's."""
 
-from mcpbr_action.core.containers import CommandResult, Sandbox
+from mcpbr_action.sandbox.interface import CommandResult, Sandbox
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.text import clip, one_line
 

@@ -7,10 +7,10 @@ from mcpbr_action.agent.claude_code.fetching import TESTED_VERSION, Supply
 from mcpbr_action.agent.claude_code.launch import Settings, running
 from mcpbr_action.agent.claude_code.session import Session
 from mcpbr_action.config.settings import Config
-from mcpbr_action.core.containers import Engine, Environment
 from mcpbr_action.core.protocols import Assignment
 from mcpbr_action.llm.providers import ProviderTariff
 from mcpbr_action.record.trial import Stop
+from mcpbr_action.sandbox.interface import Engine, Environment
 
 # Goes up with any change to the flags or variables in launch.py that changes what the model is sent.
 _SETUP = 1

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import anyio
 
-from mcpbr_action.core.containers import Engine, Kit, Sandbox
+from mcpbr_action.sandbox.interface import Engine, Kit, Sandbox
 from mcpbr_action.util.concurrency import Once
 from mcpbr_action.util.errors import InfraError, RunAborted
 from mcpbr_action.util.json_data import digest

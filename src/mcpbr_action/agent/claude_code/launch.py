@@ -11,8 +11,8 @@ import anyio
 
 from mcpbr_action.agent.claude_code.fetching import FOLDER
 from mcpbr_action.agent.claude_code.relay import BUSYBOX, SCRATCH, START, Relay
-from mcpbr_action.core.containers import Process, Sandbox
 from mcpbr_action.core.protocols import Assignment
+from mcpbr_action.sandbox.interface import Process, Sandbox
 from mcpbr_action.util.errors import InfraError
 
 # No sub-agents, whose calls the turn limit would miss, and nothing that needs a network or a person.

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from mcpbr_action.agent.claude_code.fetching import FOLDER
-from mcpbr_action.core.containers import Process
+from mcpbr_action.sandbox.interface import Process
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.json_data import Json
 

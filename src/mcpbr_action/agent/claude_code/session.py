@@ -11,11 +11,11 @@ from mcpbr_action.agent.claude_code.launch import Settings, cannot_run
 from mcpbr_action.agent.claude_code.proof import Calls, check_opening
 from mcpbr_action.agent.claude_code.relay import Relay, Request, lines_of
 from mcpbr_action.agent.stops import STOPS
-from mcpbr_action.core.containers import Process
 from mcpbr_action.core.protocols import Assignment
 from mcpbr_action.llm.streaming import as_message, as_stream, events_of
 from mcpbr_action.record.transcript import Reply
 from mcpbr_action.record.trial import Stop
+from mcpbr_action.sandbox.interface import Process
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import ContextFull, InfraError
 from mcpbr_action.util.json_data import Json

@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import Project
-from mcpbr_action.core.containers import Environment
 from mcpbr_action.core.task import Task
+from mcpbr_action.sandbox.interface import Environment
 from mcpbr_action.suites import hub
 from mcpbr_action.suites.catalog import Benchmark, Catalog, Entry, locate, ready_image
 from mcpbr_action.suites.rows import Row, is_on_hub, read_file

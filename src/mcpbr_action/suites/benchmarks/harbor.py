@@ -6,8 +6,8 @@ from pathlib import Path
 
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import Project
-from mcpbr_action.core.containers import Build, Environment
 from mcpbr_action.core.task import Task
+from mcpbr_action.sandbox.interface import Build, Environment
 from mcpbr_action.suites import task_files
 from mcpbr_action.suites.catalog import Benchmark, Catalog, Entry, dataset_error, locate
 from mcpbr_action.suites.harbor_settings import Settings, parse_settings

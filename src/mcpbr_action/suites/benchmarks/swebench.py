@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from mcpbr_action.config.project import Project
-from mcpbr_action.core.containers import Environment
 from mcpbr_action.core.task import Task
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.store import PREDICTIONS
 from mcpbr_action.record.trial import ARMS, ArmResult
+from mcpbr_action.sandbox.interface import Environment
 from mcpbr_action.suites.catalog import Benchmark, Catalog, Entry, locate, ready_image
 from mcpbr_action.suites.rows import Row, read_rows
 from mcpbr_action.util.errors import UsageError

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import anyio
 
-from mcpbr_action.core.containers import Sandbox
 from mcpbr_action.core.task import Attempt, Grade, Verifier
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.transcript import Transcript
 from mcpbr_action.record.trial import Score
+from mcpbr_action.sandbox.interface import Sandbox
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.text import fill, one_line, plural
 from mcpbr_action.verify.judge import ask_judge

@@ -8,7 +8,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mcpbr_action.core.containers import Sandbox
+from mcpbr_action.sandbox.interface import Sandbox
 from mcpbr_action.verify.steps import STEP_TIMEOUT, step
 
 AGENT_TREE = "/mcpbr/agent"

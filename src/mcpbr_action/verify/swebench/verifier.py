@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from mcpbr_action.core.containers import CommandResult, Engine, Environment, Sandbox
 from mcpbr_action.core.task import Attempt, Grade
+from mcpbr_action.sandbox.interface import CommandResult, Engine, Environment, Sandbox
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.text import one_line, plural, printable
 from mcpbr_action.verify.steps import MAX_OUTPUT, STEP_TIMEOUT, UnsoundTask, last_line, saved_log, step

@@ -11,7 +11,7 @@ import anyio.abc
 import anyio.lowlevel
 import anyio.to_thread
 
-from mcpbr_action.core.containers import CommandResult
+from mcpbr_action.sandbox.interface import CommandResult
 from mcpbr_action.server.processes import Family, Status, statuses
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import ServerFault

@@ -8,10 +8,10 @@ import docker.errors
 from docker import APIClient
 from docker.types import LogConfig, Mount
 
-from mcpbr_action.core.containers import Environment, Workspace
 from mcpbr_action.sandbox import lifeline
 from mcpbr_action.sandbox.connection import Connection
 from mcpbr_action.sandbox.images import Image
+from mcpbr_action.sandbox.interface import Environment, Workspace
 from mcpbr_action.sandbox.leftovers import RUN_LABEL, remove_container
 
 MAX_PROCESSES = 4096
@@ -19,7 +19,7 @@ NAME_THE_LOOPBACK = r"printf '127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class ContainerSpec:
     environment: Environment
     image: Image
     shell: Sequence[str]

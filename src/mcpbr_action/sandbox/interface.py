@@ -1,4 +1,4 @@
-"""Containers, as the packages that do not import Docker know them."""
+"""Engines, containers and programs, as the rest of the code knows them. Nothing here imports Docker."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from mcpbr_action.core.machine import Machine
 from mcpbr_action.util.errors import InfraError
 
 RUNNER_IMAGE = "<runner>"
@@ -15,6 +14,10 @@ TOOLBOX = "/opt/mcpbr-tools"
 """Where a container with `toolbox` set finds a static `busybox`."""
 BUSYBOX = f"{TOOLBOX}/busybox"
 
+_MB_A_TRIAL = 1500
+# Past this, the model API's rate limit binds before the machine does.
+_MOST_TRIALS = 8
+
 
 class BuildFailed(InfraError):
     """A Dockerfile did not build. Whose fault that is depends on whose Dockerfile it was."""
@@ -22,6 +25,26 @@ class BuildFailed(InfraError):
 
 class LocalImage(str):
     """The name of an image that is used if the engine has it, and never pulled."""
+
+
+@dataclass(frozen=True)
+class Machine:
+    cpus: int
+    memory_mb: int
+
+    @property
+    def concurrency(self) -> int:
+        """A trial mostly waits for the model, so two share a core."""
+        return max(1, min(2 * self.cpus, self.memory_mb // _MB_A_TRIAL, _MOST_TRIALS))
+
+    @property
+    def container_cpus(self) -> int:
+        return min(self.cpus, 4)
+
+    @property
+    def container_memory_mb(self) -> int:
+        """Enough for a large build, while one runaway cannot take the runner down."""
+        return min(self.memory_mb * 3 // 4, 12_288)
 
 
 @dataclass(frozen=True)
