@@ -14,7 +14,7 @@ import anyio
 
 from mcpbr_action.compare.lift import lift
 from mcpbr_action.compare.verdict import conclude
-from mcpbr_action.llm.budget import Budget
+from mcpbr_action.model.budget import Budget
 from mcpbr_action.pipeline.opening import TRIALS_IN_A_REFERENCE
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Metadata, Run, TaskResult

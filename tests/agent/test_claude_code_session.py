@@ -13,14 +13,15 @@ from mcpbr_action.agent.claude_code.launch import Settings
 from mcpbr_action.agent.claude_code.proof import Calls, check_opening
 from mcpbr_action.config.settings import Config
 from mcpbr_action.core.clock import Clock
-from mcpbr_action.core.protocols import AgentTool, Assignment
+from mcpbr_action.core.protocols import Assignment
 from mcpbr_action.core.task import Task
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Request, call, say
-from mcpbr_action.llm.conversation import Conversation
-from mcpbr_action.llm.gateway import Gateway, Meter
+from mcpbr_action.model.gateway import Gateway, Meter
+from mcpbr_action.model.tools import AgentTool
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.transcript import Reply, ToolResult, Usage
+from mcpbr_action.replay.conversation import Conversation
 from mcpbr_action.sandbox.interface import Environment
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.secrets import Redactor

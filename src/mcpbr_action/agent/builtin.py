@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from mcpbr_action.agent.stops import STOPS
 from mcpbr_action.agent.workspace_tools import workspace_tools
-from mcpbr_action.core.protocols import AgentTool, Assignment
+from mcpbr_action.core.protocols import Assignment
+from mcpbr_action.model.tools import AgentTool
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.record.trial import Stop
 from mcpbr_action.sandbox.interface import Environment

@@ -6,7 +6,7 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
-from mcpbr_action.core.protocols import AgentTool
+from mcpbr_action.model.tools import AgentTool
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.sandbox.interface import Sandbox
 from mcpbr_action.util.json_data import Json

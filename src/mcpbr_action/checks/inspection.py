@@ -16,8 +16,8 @@ from mcpbr_action.checks.selection import observe_selection
 from mcpbr_action.checks.sources import locate
 from mcpbr_action.config.project import Project
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.llm.estimate import assumed_trial_cost
-from mcpbr_action.llm.gateway import Gateway, Meter
+from mcpbr_action.model.gateway import Gateway, Meter
+from mcpbr_action.model.prices import assumed_trial_cost
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.server_info import ServerInfo

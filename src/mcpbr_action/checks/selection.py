@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 import anyio
 
 from mcpbr_action.core.observations import Choice, Selection
-from mcpbr_action.llm.tools import offered
+from mcpbr_action.model.tools import offered
 from mcpbr_action.record.server_info import Tool
 from mcpbr_action.record.transcript import Reply
 from mcpbr_action.util.concurrency import plain_task_group

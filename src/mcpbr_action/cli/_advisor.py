@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 
 from mcpbr_action.checks.reference import explanations
 from mcpbr_action.cli._checking import Request, check_request
-from mcpbr_action.core.protocols import AgentTool
+from mcpbr_action.model.tools import AgentTool
 from mcpbr_action.record.run import Finding, Run
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.report import checks

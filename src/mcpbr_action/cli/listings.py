@@ -6,7 +6,7 @@ import click
 @click.command()
 def models() -> int:
     """List the models whose prices are built in."""
-    from mcpbr_action.llm.models import PRICES
+    from mcpbr_action.model.prices import PRICES
     from mcpbr_action.record.model_aliases import MODEL_ALIASES
 
     alias = {model: name for name, model in MODEL_ALIASES.items()}
@@ -26,7 +26,7 @@ def models() -> int:
 @click.command()
 def providers() -> int:
     """List who can serve the model."""
-    from mcpbr_action.llm.providers import PROVIDERS
+    from mcpbr_action.model.providers import PROVIDERS
 
     rows = [(name, each.description, " or ".join(each.credentials)) for name, each in PROVIDERS.items()]
     _table(("Provider", "Served by", "Credentials"), *rows)

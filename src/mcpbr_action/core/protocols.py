@@ -1,12 +1,13 @@
 """How the server, the model and the agent meet without importing each other."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
 from mcpbr_action.core.task import Task
-from mcpbr_action.record.server_info import ServerInfo, Tool
+from mcpbr_action.model.tools import AgentTool
+from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.record.transcript import Reply, ToolResult
 from mcpbr_action.record.trial import Stop
 from mcpbr_action.sandbox.interface import Environment, Sandbox
@@ -41,21 +42,6 @@ class Model(Protocol):
 
         A `betas` list goes to the API as its header. Calls are made one at a time, in one conversation.
         """
-
-
-@dataclass(frozen=True)
-class AgentTool:
-    name: str
-    """As the model knows it."""
-    description: str
-    input_schema: Json
-    call: Callable[[Json], Awaitable[ToolResult]]
-    hints: Json | None = None
-    """The protocol's annotations, for a tool that is served over MCP."""
-
-    @property
-    def definition(self) -> Json:
-        return Tool(name=self.name, description=self.description, input_schema=self.input_schema).model_dump()
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from mcpbr_action.demo import api_rules
 from mcpbr_action.demo.script import Answer, Policy, Refusal, Request
-from mcpbr_action.llm.streaming import as_message, as_stream, events_of
+from mcpbr_action.model.messages_stream import as_message, as_stream, events_of
 from mcpbr_action.record.transcript import Reply, Usage
 from mcpbr_action.util.json_data import Json
 

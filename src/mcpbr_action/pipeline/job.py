@@ -9,7 +9,7 @@ from mcpbr_action.compare.verdict import conclude
 from mcpbr_action.config.project import Project
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.task import Suite
-from mcpbr_action.llm.gateway import Gateway
+from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.pipeline import preflight
 from mcpbr_action.pipeline.checking import run_checks
 from mcpbr_action.pipeline.opening import blank_run, read_reference

@@ -10,7 +10,7 @@ from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.task import Task
 from mcpbr_action.record.run import Run, TaskResult
 from mcpbr_action.record.trial import Slot, Trial
-from mcpbr_action.runner.recordings import Recordings
+from mcpbr_action.replay.recordings import Recordings
 from mcpbr_action.runner.schedule import planned_slots
 from mcpbr_action.runner.sharding import split
 

@@ -11,8 +11,8 @@ from mcpbr_action.config.project import Project
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.protocols import Agent, Server
 from mcpbr_action.core.task import Suite, Task
-from mcpbr_action.llm.gateway import Gateway
-from mcpbr_action.llm.tools import offered
+from mcpbr_action.model.gateway import Gateway
+from mcpbr_action.model.tools import offered
 from mcpbr_action.pipeline import preflight, resuming
 from mcpbr_action.pipeline.plan import Plan
 from mcpbr_action.pipeline.progress import Progress

@@ -8,15 +8,15 @@ import anyio
 
 from mcpbr_action.config.settings import Config
 from mcpbr_action.core.clock import Clock
-from mcpbr_action.core.protocols import Agent, AgentTool, Assignment, Server, ServerSession
+from mcpbr_action.core.protocols import Agent, Assignment, Server, ServerSession
 from mcpbr_action.core.task import Attempt, Grade, Task
-from mcpbr_action.llm.conversation import Conversation
-from mcpbr_action.llm.gateway import Gateway
-from mcpbr_action.llm.judging import RecordedJudge
-from mcpbr_action.llm.tools import offered
+from mcpbr_action.model.gateway import Gateway
+from mcpbr_action.model.tools import AgentTool, offered
 from mcpbr_action.record.server_info import Tool
 from mcpbr_action.record.transcript import ServerView, ToolResult, Transcript
 from mcpbr_action.record.trial import Arm
+from mcpbr_action.replay.conversation import Conversation
+from mcpbr_action.replay.judge import RecordedJudge
 from mcpbr_action.runner.evidence import Evidence
 from mcpbr_action.sandbox.interface import Engine, Sandbox
 from mcpbr_action.util.errors import InfraError, NeedsLiveRun, RunAborted, ServerFault, UsageError, own_fault

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import anyio
 
 from mcpbr_action.core.task import Task
-from mcpbr_action.llm.gateway import Meter
-from mcpbr_action.llm.replay import Recording, Replay, StaleRecording
+from mcpbr_action.model.gateway import Meter
 from mcpbr_action.record.store import RECORDING, RunFolder
 from mcpbr_action.record.trial import Difference, Slot, Trial
+from mcpbr_action.replay.playback import Recording, Replay, StaleRecording
+from mcpbr_action.replay.recordings import Recordings
 from mcpbr_action.runner.attempt import Bench
 from mcpbr_action.runner.evidence import Evidence
-from mcpbr_action.runner.recordings import Recordings
 from mcpbr_action.util.errors import EngineLost, InfraError, RunAborted
 
 

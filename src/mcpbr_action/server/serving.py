@@ -11,7 +11,7 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
 from mcpbr_action import __version__
-from mcpbr_action.core.protocols import AgentTool
+from mcpbr_action.model.tools import AgentTool
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.json_data import Json

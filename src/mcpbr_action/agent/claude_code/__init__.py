@@ -8,7 +8,7 @@ from mcpbr_action.agent.claude_code.launch import Settings, running
 from mcpbr_action.agent.claude_code.session import Session
 from mcpbr_action.config.settings import Config
 from mcpbr_action.core.protocols import Assignment
-from mcpbr_action.llm.providers import ProviderTariff
+from mcpbr_action.model.providers import ProviderTariff
 from mcpbr_action.record.trial import Stop
 from mcpbr_action.sandbox.interface import Engine, Environment
 

@@ -7,7 +7,8 @@ from dataclasses import replace
 import anyio
 
 from mcpbr_action.agent.claude_code.launch import Settings
-from mcpbr_action.core.protocols import AgentTool, Assignment
+from mcpbr_action.core.protocols import Assignment
+from mcpbr_action.model.tools import AgentTool
 from mcpbr_action.record.transcript import Reply, ToolResult
 from mcpbr_action.util.errors import InfraError, RunAborted
 from mcpbr_action.util.json_data import Json

@@ -5,7 +5,7 @@ from mcpbr_action.checks import schemas
 from mcpbr_action.checks.catalog import definitions
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.core.observations import Observations
-from mcpbr_action.llm.tools import schema_fault
+from mcpbr_action.model.tools import schema_fault
 from mcpbr_action.util.json_data import compact_json
 
 _LEGAL_KEY = re.compile(r"[A-Za-z0-9_.-]{1,64}")

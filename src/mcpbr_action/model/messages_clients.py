@@ -10,7 +10,7 @@ from typing import Any
 import anthropic
 import httpx2
 
-from mcpbr_action.llm.providers import vertex_region
+from mcpbr_action.model.providers import vertex_region
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.text import is_http_address
 

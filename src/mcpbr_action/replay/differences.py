@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from mcpbr_action.llm import volatile
 from mcpbr_action.record.server_info import Tool
 from mcpbr_action.record.transcript import ServerView, ToolResult
 from mcpbr_action.record.trial import Difference
+from mcpbr_action.replay import volatile
 from mcpbr_action.util.json_data import Json, digest
 
 _CONTEXT, _SHOWN = 80, 400

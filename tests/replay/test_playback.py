@@ -10,13 +10,13 @@ from mcpbr_action.config.settings import Config
 from mcpbr_action.core.task import Grade, Task
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Refusal, call, say
-from mcpbr_action.llm.gateway import Gateway, Meter
-from mcpbr_action.llm.replay import Recording, Replay
-from mcpbr_action.llm.volatile import explaining, without
+from mcpbr_action.model.gateway import Gateway, Meter
 from mcpbr_action.record.base import Location, Origin
 from mcpbr_action.record.server_info import ServerInfo, Tool
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.record.trial import Slot
+from mcpbr_action.replay.playback import Recording, Replay
+from mcpbr_action.replay.volatile import explaining, without
 from mcpbr_action.runner.attempt import Bench
 from mcpbr_action.runner.evidence import Evidence
 from mcpbr_action.util.secrets import Redactor

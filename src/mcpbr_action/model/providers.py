@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from mcpbr_action.config.settings import Config
-from mcpbr_action.llm.models import Tariff
+from mcpbr_action.model.prices import Tariff
 from mcpbr_action.record.transcript import Usage
 
 REGIONAL_MARKUP = 1.1

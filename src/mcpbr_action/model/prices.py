@@ -1,10 +1,16 @@
-"""Model ids and their list prices."""
+"""Model ids, their list prices, and what a trial might cost."""
 
 from collections.abc import Mapping
 
 from mcpbr_action.config.sections import Prices
 from mcpbr_action.record.model_aliases import MODEL_ALIASES
 from mcpbr_action.record.transcript import Usage
+
+# An assumed trial, for want of a measured one.
+_TURNS = 20
+_OPENING_TOKENS = 2_000
+_RESULT_TOKENS = 1_600
+_REPLY_TOKENS = 400
 
 
 def _prices(input: float, cache_read: float, output: float) -> Prices:
@@ -55,3 +61,11 @@ class Tariff:
     def shown(self, charge: float) -> float | None:
         """A charge as it is reported: a guess is "unknown", never a figure."""
         return charge if self.known or not charge else None
+
+
+def assumed_trial_cost(tariff: Tariff, tool_tokens: int, max_turns: int) -> float:
+    cost, cached, new = 0.0, 0, _OPENING_TOKENS + tool_tokens
+    for _ in range(min(max_turns, _TURNS)):
+        cost += tariff.charge(Usage(cache_read=cached, cache_write=new, output=_REPLY_TOKENS))
+        cached, new = cached + new, _RESULT_TOKENS + _REPLY_TOKENS
+    return cost

@@ -13,10 +13,10 @@ import pytest
 from mcpbr_action.config.settings import Config
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Answer, call, say
-from mcpbr_action.llm.api import MessagesApi
-from mcpbr_action.llm.failures import Transient
-from mcpbr_action.llm.gateway import Gateway, Meter
-from mcpbr_action.llm.streaming import as_message, as_stream, events_of
+from mcpbr_action.model.backend import Transient
+from mcpbr_action.model.gateway import Gateway, Meter
+from mcpbr_action.model.messages_api import MessagesApi
+from mcpbr_action.model.messages_stream import as_message, as_stream, events_of
 from mcpbr_action.record.transcript import Reply, Usage
 from mcpbr_action.util.errors import BudgetSpent
 from tests.support.inboxes import http_inbox

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 
-from mcpbr_action.llm.replay import Recording
 from mcpbr_action.record.base import Origin
 from mcpbr_action.record.run import TaskResult
 from mcpbr_action.record.store import RunFolder, read_transcript, trial_folder
 from mcpbr_action.record.trial import Arm, Slot, Trial
+from mcpbr_action.replay.playback import Recording
 
 
 class Recordings:

@@ -14,8 +14,8 @@ from mcpbr_action.config.settings import Config
 from mcpbr_action.demo import example
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import say
-from mcpbr_action.llm.gateway import Gateway, Meter
-from mcpbr_action.llm.providers import ProviderTariff
+from mcpbr_action.model.gateway import Gateway, Meter
+from mcpbr_action.model.providers import ProviderTariff
 from mcpbr_action.record.transcript import Usage
 from mcpbr_action.util.errors import RunAborted, UsageError
 from tests.support.inboxes import http_inbox

@@ -6,12 +6,12 @@ import anyio
 import anyio.lowlevel
 
 from mcpbr_action.core.clock import Clock
-from mcpbr_action.core.protocols import AgentTool
-from mcpbr_action.llm.failures import Rejected
-from mcpbr_action.llm.gateway import Gateway, Meter
-from mcpbr_action.llm.replay import Replay, StaleRecording
-from mcpbr_action.llm.writes import written
+from mcpbr_action.model.backend import Rejected
+from mcpbr_action.model.gateway import Gateway, Meter
+from mcpbr_action.model.tools import AgentTool
 from mcpbr_action.record.transcript import ModelStep, Reply, ServerView, ToolResult, ToolStep, Transcript
+from mcpbr_action.replay.playback import Replay, StaleRecording
+from mcpbr_action.replay.server_writes import written
 from mcpbr_action.sandbox.interface import Sandbox
 from mcpbr_action.util.errors import ContextFull, ServerFault
 from mcpbr_action.util.json_data import Json

@@ -1,9 +1,11 @@
-"""What the model API demands of tool definitions."""
+"""Tools as a model is offered them, and what the API demands of their definitions."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 
 from mcpbr_action.record.server_info import Tool
+from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.util.errors import ServerFault
 from mcpbr_action.util.json_data import Json, digest
 from mcpbr_action.util.text import one_line
@@ -37,3 +39,18 @@ def _api_name(server_name: str, tool_name: str) -> str:
         return name
     # The mark keeps `a.b` apart from `a_b`, and does not depend on the other tools.
     return f"{legal[: LONGEST_NAME - 7]}_{digest(tool_name)[:6]}"
+
+
+@dataclass(frozen=True)
+class AgentTool:
+    name: str
+    """As the model knows it."""
+    description: str
+    input_schema: Json
+    call: Callable[[Json], Awaitable[ToolResult]]
+    hints: Json | None = None
+    """The protocol's annotations, for a tool that is served over MCP."""
+
+    @property
+    def definition(self) -> Json:
+        return Tool(name=self.name, description=self.description, input_schema=self.input_schema).model_dump()

@@ -8,10 +8,10 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mcpbr_action.llm import differences, volatile
 from mcpbr_action.record.base import Origin
 from mcpbr_action.record.transcript import ModelStep, ServerView, ToolResult, ToolStep, Transcript
 from mcpbr_action.record.trial import Difference, Outcome, Trial
+from mcpbr_action.replay import differences, volatile
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.json_data import Json, digest
 

@@ -9,12 +9,12 @@ from mcpbr_action.config.settings import Config
 from mcpbr_action.core.clock import Clock
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Answer, Refusal, call, say
-from mcpbr_action.llm.conversation import Conversation
-from mcpbr_action.llm.gateway import TRIES, Gateway, Meter
-from mcpbr_action.llm.models import Tariff
-from mcpbr_action.llm.tools import offered
+from mcpbr_action.model.gateway import TRIES, Gateway, Meter
+from mcpbr_action.model.prices import Tariff
+from mcpbr_action.model.tools import offered
 from mcpbr_action.record.server_info import Tool
 from mcpbr_action.record.transcript import Usage
+from mcpbr_action.replay.conversation import Conversation
 from mcpbr_action.util.errors import BudgetSpent, ContextFull, InfraError, RunAborted, ServerFault
 from mcpbr_action.util.secrets import Redactor
 

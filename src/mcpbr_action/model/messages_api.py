@@ -11,8 +11,8 @@ import anyio
 import httpx2
 from google.auth.exceptions import GoogleAuthError
 
-from mcpbr_action.llm.clients import open_client
-from mcpbr_action.llm.failures import Rejected, Transient
+from mcpbr_action.model.backend import Rejected, Transient
+from mcpbr_action.model.messages_clients import open_client
 from mcpbr_action.record.transcript import Reply, Usage
 from mcpbr_action.util.errors import ContextFull, InfraError, RunAborted
 from mcpbr_action.util.json_data import Json

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from mcpbr_action.llm.gateway import Gateway, Meter
-from mcpbr_action.llm.replay import question_key
+from mcpbr_action.model.gateway import Gateway, Meter
 from mcpbr_action.record.transcript import Reply, Transcript
+from mcpbr_action.replay.playback import question_key
 from mcpbr_action.util.errors import ContextFull, InfraError
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.secrets import Redactor

@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING, TypeVar
 import anyio
 
 from mcpbr_action.config.settings import Config
-from mcpbr_action.llm.budget import Budget
-from mcpbr_action.llm.failures import Rejected, Transient
-from mcpbr_action.llm.models import Tariff
-from mcpbr_action.llm.providers import PROVIDERS, ProviderTariff
+from mcpbr_action.model.backend import Rejected, Transient
+from mcpbr_action.model.budget import Budget
+from mcpbr_action.model.prices import Tariff
+from mcpbr_action.model.providers import PROVIDERS, ProviderTariff
 from mcpbr_action.record.transcript import Reply, Usage
 from mcpbr_action.util.errors import BudgetSpent, ContextFull, InfraError, NeedsLiveRun, ServerFault
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.text import well_formed
 
 if TYPE_CHECKING:
-    from mcpbr_action.llm.api import MessagesApi
+    from mcpbr_action.model.messages_api import MessagesApi
 
 TRIES = 6
 TRIES_WHEN_THROTTLED = 12
@@ -77,7 +77,9 @@ class Gateway:
             raise NeedsLiveRun("Needs a live run.")
         async with self._connecting:
             if self._api is None:
-                module = await anyio.to_thread.run_sync(importlib.import_module, "mcpbr_action.llm.api")
+                module = await anyio.to_thread.run_sync(
+                    importlib.import_module, "mcpbr_action.model.messages_api"
+                )
                 self._api = await anyio.to_thread.run_sync(
                     module.MessagesApi, self._config.provider, self._environ
                 )

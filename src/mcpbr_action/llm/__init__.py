@@ -1,1 +1,0 @@
-"""The model gateway: the one place for the key, retries, prices, the budget and recording."""
