@@ -17,7 +17,7 @@ from docker.types import Mount
 from benchmarks.speed import toy
 from benchmarks.speed.measuring import require
 from benchmarks.speed.rig import IMAGE, Rig, expected
-from mcpbr_action.agent.claude_code import launch
+from mcpbr_action.agents.claude_code import launch
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.record.model_aliases import MODEL_ALIASES
 from mcpbr_action.record.trial import ARMS

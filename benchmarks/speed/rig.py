@@ -11,7 +11,7 @@ from pathlib import Path
 import anyio
 
 from benchmarks.speed.measuring import Argv, require, say, timed
-from mcpbr_action.agent.claude_code.fetching import FOLDER, TESTED_VERSION, Supply
+from mcpbr_action.agents.claude_code.download import FOLDER, TESTED_VERSION, Download
 from mcpbr_action.sandbox.engine import open_engine
 from mcpbr_action.util.json_data import Json
 
@@ -99,7 +99,7 @@ def require_solved(results: Path, count: int) -> None:
 
 async def _claude_code_image() -> str:
     async with open_engine(os.environ, say) as engine:
-        return (await Supply(TESTED_VERSION, engine, os.environ, say).kit()).image
+        return (await Download(TESTED_VERSION, engine, os.environ, say).kit()).image
 
 
 def _run(argv: Argv, stdin: str = "") -> str:

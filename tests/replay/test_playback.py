@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import anyio
 import pytest
 
-from mcpbr_action.agent.builtin import BuiltinAgent
+from mcpbr_action.agents.builtin import BuiltinAgent
 from mcpbr_action.config.settings import Config
 from mcpbr_action.core.task import Grade, Task
 from mcpbr_action.demo.model import ScriptedModel

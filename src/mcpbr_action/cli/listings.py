@@ -36,7 +36,7 @@ def providers() -> int:
 @click.command()
 def harnesses() -> int:
     """List the agents."""
-    from mcpbr_action.agent import HARNESSES
+    from mcpbr_action.agents.harnesses import HARNESSES
 
     _table(("Harness", "Agent"), *HARNESSES.items())
     return 0

@@ -6,10 +6,11 @@ from collections.abc import AsyncIterator
 
 import anyio
 
-from mcpbr_action.agent import DEFAULT_HARNESS, make_agent
+from mcpbr_action.agents.harnesses import DEFAULT_HARNESS, make_agent
+from mcpbr_action.agents.interface import Agent
 from mcpbr_action.config.project import Project
 from mcpbr_action.core.options import RunOptions
-from mcpbr_action.core.protocols import Agent, Server
+from mcpbr_action.core.protocols import Server
 from mcpbr_action.core.task import Suite, Task
 from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.model.tools import offered

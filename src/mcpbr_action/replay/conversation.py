@@ -5,7 +5,7 @@ import dataclasses
 import anyio
 import anyio.lowlevel
 
-from mcpbr_action.core.clock import Clock
+from mcpbr_action.agents.clock import Clock
 from mcpbr_action.model.backend import Rejected
 from mcpbr_action.model.gateway import Gateway, Meter
 from mcpbr_action.model.tools import AgentTool

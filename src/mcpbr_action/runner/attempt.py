@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import anyio
 
+from mcpbr_action.agents.clock import Clock
+from mcpbr_action.agents.interface import Agent, Assignment
 from mcpbr_action.config.settings import Config
-from mcpbr_action.core.clock import Clock
-from mcpbr_action.core.protocols import Agent, Assignment, Server, ServerSession
+from mcpbr_action.core.protocols import Server, ServerSession
 from mcpbr_action.core.task import Attempt, Grade, Task
 from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.model.tools import AgentTool, offered

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from mcpbr_action.agent.claude_code.fetching import TESTED_VERSION
+from mcpbr_action.agents.claude_code.download import TESTED_VERSION
 from mcpbr_action.demo import example
 from mcpbr_action.demo.model import KEY, ScriptedModel
 from mcpbr_action.demo.script import Answer, Refusal, call, say

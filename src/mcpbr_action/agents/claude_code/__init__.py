@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from mcpbr_action.agent.claude_code.fetching import TESTED_VERSION, Supply
-from mcpbr_action.agent.claude_code.launch import Settings, running
-from mcpbr_action.agent.claude_code.session import Session
+from mcpbr_action.agents.claude_code.download import TESTED_VERSION, Download
+from mcpbr_action.agents.claude_code.launch import Settings, running
+from mcpbr_action.agents.claude_code.session import Session
+from mcpbr_action.agents.interface import Assignment
 from mcpbr_action.config.settings import Config
-from mcpbr_action.core.protocols import Assignment
 from mcpbr_action.model.providers import ProviderTariff
 from mcpbr_action.record.trial import Stop
 from mcpbr_action.sandbox.interface import Engine, Environment
@@ -25,11 +25,11 @@ class ClaudeCodeAgent:
         release = config.claude_code_version or TESTED_VERSION
         model = ProviderTariff(config.model, config, environ).model
         self._settings = Settings(release, model, config.tool_search, betas=config.provider == "anthropic")
-        self._supply = Supply(release, engine, environ, say)
+        self._download = Download(release, engine, environ, say)
         self.version = f"{release} ({'deferred' if config.tool_search else 'direct'} tools, setup {_SETUP})"
 
     async def equip(self, environment: Environment) -> Environment:
-        return replace(environment, kits=(*environment.kits, await self._supply.kit()))
+        return replace(environment, kits=(*environment.kits, await self._download.kit()))
 
     async def solve(self, assignment: Assignment) -> Stop:
         async with running(assignment, self._settings) as (cli, relay):

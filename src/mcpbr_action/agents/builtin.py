@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 
-from mcpbr_action.agent.stops import STOPS
-from mcpbr_action.agent.workspace_tools import workspace_tools
-from mcpbr_action.core.protocols import Assignment
+from mcpbr_action.agents.interface import STOPS, Assignment
+from mcpbr_action.agents.workspace_tools import workspace_tools
 from mcpbr_action.model.tools import AgentTool
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.record.trial import Stop

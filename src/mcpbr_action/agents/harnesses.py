@@ -1,11 +1,11 @@
-"""The agents that attempt tasks."""
+"""The agents by name."""
 
 from collections.abc import Callable, Mapping
 
-from mcpbr_action.agent.builtin import BuiltinAgent
-from mcpbr_action.agent.claude_code import ClaudeCodeAgent
+from mcpbr_action.agents.builtin import BuiltinAgent
+from mcpbr_action.agents.claude_code import ClaudeCodeAgent
+from mcpbr_action.agents.interface import Agent
 from mcpbr_action.config.settings import Config
-from mcpbr_action.core.protocols import Agent
 from mcpbr_action.sandbox.interface import Engine
 
 HARNESSES = {

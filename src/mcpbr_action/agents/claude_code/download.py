@@ -32,7 +32,7 @@ tar -xzf ./*.tgz -C "$FOLDER" --strip-components 1 --no-same-owner package/claud
 _NPM_VARIABLE = re.compile(r"npm_config_.*|(https?|no)_proxy", re.IGNORECASE)
 
 
-class Supply:
+class Download:
     def __init__(
         self, release: str, engine: Engine, environ: Mapping[str, str], say: Callable[[str], None]
     ) -> None:
@@ -47,7 +47,7 @@ class Supply:
             if ready := self._environ.get("MCPBR_CLAUDE_CODE"):
                 return await self._from_file(Path(ready))
             kit = Kit(f"{_IMAGE}:{self._release}", FOLDER)
-            await self._engine.provide(kit, self._download)
+            await self._engine.provide(kit, self._fetch)
         except (InfraError, OSError) as error:
             raise RunAborted(
                 f"Could not get Claude Code {self._release} ({str(error).rstrip('.')}); name a Linux build "
@@ -69,7 +69,7 @@ class Supply:
         await self._engine.provide(kit, copy)
         return kit
 
-    async def _download(self, workshop: Sandbox, folder: str) -> None:
+    async def _fetch(self, workshop: Sandbox, folder: str) -> None:
         self._say(f"Fetching Claude Code {self._release}; the engine keeps it for later runs.")
         variables, files = await anyio.to_thread.run_sync(npm_settings, self._environ)
         await workshop.write(files)

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from mcpbr_action.agent.claude_code.fetching import FOLDER
+from mcpbr_action.agents.claude_code.download import FOLDER
 from mcpbr_action.sandbox.interface import Process
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.json_data import Json

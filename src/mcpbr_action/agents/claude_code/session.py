@@ -7,11 +7,10 @@ from typing import Any
 
 import anyio
 
-from mcpbr_action.agent.claude_code.launch import Settings, cannot_run
-from mcpbr_action.agent.claude_code.proof import Calls, check_opening
-from mcpbr_action.agent.claude_code.relay import Relay, Request, lines_of
-from mcpbr_action.agent.stops import STOPS
-from mcpbr_action.core.protocols import Assignment
+from mcpbr_action.agents.claude_code.launch import Settings, cannot_run
+from mcpbr_action.agents.claude_code.relay import Relay, Request, lines_of
+from mcpbr_action.agents.claude_code.server_use import Calls, check_opening
+from mcpbr_action.agents.interface import STOPS, Assignment
 from mcpbr_action.model.messages_stream import as_message, as_stream, events_of
 from mcpbr_action.record.transcript import Reply
 from mcpbr_action.record.trial import Stop

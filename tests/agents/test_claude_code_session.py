@@ -7,13 +7,13 @@ from dataclasses import replace
 import anyio
 import pytest
 
-from mcpbr_action.agent import make_agent
-from mcpbr_action.agent.claude_code.fetching import npm_settings
-from mcpbr_action.agent.claude_code.launch import Settings
-from mcpbr_action.agent.claude_code.proof import Calls, check_opening
+from mcpbr_action.agents.claude_code.download import npm_settings
+from mcpbr_action.agents.claude_code.launch import Settings
+from mcpbr_action.agents.claude_code.server_use import Calls, check_opening
+from mcpbr_action.agents.clock import Clock
+from mcpbr_action.agents.harnesses import make_agent
+from mcpbr_action.agents.interface import Assignment
 from mcpbr_action.config.settings import Config
-from mcpbr_action.core.clock import Clock
-from mcpbr_action.core.protocols import Assignment
 from mcpbr_action.core.task import Task
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Request, call, say

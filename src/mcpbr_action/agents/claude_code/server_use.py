@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import anyio
 
-from mcpbr_action.agent.claude_code.launch import Settings
-from mcpbr_action.core.protocols import Assignment
+from mcpbr_action.agents.claude_code.launch import Settings
+from mcpbr_action.agents.interface import Assignment
 from mcpbr_action.model.tools import AgentTool
 from mcpbr_action.record.transcript import Reply, ToolResult
 from mcpbr_action.util.errors import InfraError, RunAborted

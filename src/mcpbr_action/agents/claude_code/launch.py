@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 
 import anyio
 
-from mcpbr_action.agent.claude_code.fetching import FOLDER
-from mcpbr_action.agent.claude_code.relay import BUSYBOX, SCRATCH, START, Relay
-from mcpbr_action.core.protocols import Assignment
+from mcpbr_action.agents.claude_code.download import FOLDER
+from mcpbr_action.agents.claude_code.relay import BUSYBOX, SCRATCH, START, Relay
+from mcpbr_action.agents.interface import Assignment
 from mcpbr_action.sandbox.interface import Process, Sandbox
 from mcpbr_action.util.errors import InfraError
 
