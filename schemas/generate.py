@@ -8,8 +8,8 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from mcpbr_action.config.settings import Config
-from mcpbr_action.suites.scenario_pack import Pack
-from mcpbr_action.verify.scenario.rubric import OPTIONS
+from mcpbr_action.tasks.scenarios.pack import Pack
+from mcpbr_action.tasks.scenarios.rubric import OPTIONS
 
 
 class _AsEditorsReadYaml(GenerateJsonSchema):

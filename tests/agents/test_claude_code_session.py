@@ -14,7 +14,6 @@ from mcpbr_action.agents.clock import Clock
 from mcpbr_action.agents.harnesses import make_agent
 from mcpbr_action.agents.interface import Assignment
 from mcpbr_action.config.settings import Config
-from mcpbr_action.core.task import Task
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Request, call, say
 from mcpbr_action.model.gateway import Gateway, Meter
@@ -23,6 +22,7 @@ from mcpbr_action.record.base import Location
 from mcpbr_action.record.transcript import Reply, ToolResult, Usage
 from mcpbr_action.replay.conversation import Conversation
 from mcpbr_action.sandbox.interface import Environment
+from mcpbr_action.tasks.task import Task
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.secrets import Redactor
 

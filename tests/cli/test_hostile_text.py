@@ -10,7 +10,7 @@ import yaml
 from mcpbr_action.cli.run import parse
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.record.run import Problem, Shard
-from mcpbr_action.suites import load_suite
+from mcpbr_action.tasks.suite import load_suite
 from tests.faults.desk import Desk
 from tests.support.hostile import ACTS, MARKUP, TEXT, hostile_run
 from tests.support.project import command

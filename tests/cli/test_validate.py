@@ -3,10 +3,10 @@ import json
 import pytest
 import yaml
 
-from tests.suites.projects import write_task
 from tests.support.mcptoolbench import label, row, write_set
 from tests.support.project import command
 from tests.support.swebench import toy_dataset, write_rows
+from tests.tasks.projects import write_task
 
 ALWAYS = "#!/bin/bash\necho 1 > /logs/verifier/reward.txt\n"
 

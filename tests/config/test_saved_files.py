@@ -10,8 +10,8 @@ from mcpbr_action.cli._target import read_target
 from mcpbr_action.cli.run import parse
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.record.store import read_run
-from mcpbr_action.suites import load_suite
-from mcpbr_action.suites.rows import read_file
+from mcpbr_action.tasks.rows import read_file
+from mcpbr_action.tasks.suite import load_suite
 from mcpbr_action.util.errors import UsageError
 from tests.properties.made_up import PIECES, seeded
 from tests.support.project import command

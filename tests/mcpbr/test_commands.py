@@ -11,7 +11,7 @@ from mcpbr_action.cli.run import parse
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import call, say
-from mcpbr_action.suites import load_suite
+from mcpbr_action.tasks.suite import load_suite
 from tests.support.machine import docker_environ, leftovers
 from tests.support.project import command
 

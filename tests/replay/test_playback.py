@@ -7,7 +7,6 @@ import pytest
 
 from mcpbr_action.agents.builtin import BuiltinAgent
 from mcpbr_action.config.settings import Config
-from mcpbr_action.core.task import Grade, Task
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Refusal, call, say
 from mcpbr_action.model.gateway import Gateway, Meter
@@ -19,6 +18,7 @@ from mcpbr_action.replay.playback import Recording, Replay
 from mcpbr_action.replay.volatile import explaining, without
 from mcpbr_action.runner.attempt import Bench
 from mcpbr_action.runner.evidence import Evidence
+from mcpbr_action.tasks.task import Grade, Task
 from mcpbr_action.util.secrets import Redactor
 
 pytestmark = pytest.mark.anyio

@@ -3,10 +3,10 @@
 from playwright.sync_api import expect
 
 from mcpbr_action.demo.model import ScriptedModel
-from tests.scenarios.real_servers import breaking, copy_examples, edit_server, policy
-from tests.scenarios.test_examples import PATIENT, TRUST
 from tests.support.browser import browser, visiting  # noqa: F401
 from tests.support.project import command
+from tests.tasks.scenarios.real_servers import breaking, copy_examples, edit_server, policy
+from tests.tasks.scenarios.test_examples import PATIENT, TRUST
 
 
 def test_breaking_a_tool_of_the_filesystem_server_opens_the_report_at_that_call(browser, tmp_path):  # noqa: F811

@@ -7,11 +7,11 @@ import pytest
 
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import load_project
-from mcpbr_action.core.task import Suite
 from mcpbr_action.pipeline.placement import needs_containers
 from mcpbr_action.sandbox.interface import RUNNER_IMAGE, Environment
 from mcpbr_action.sandbox.local import LocalEngine
-from mcpbr_action.suites import load_suite
+from mcpbr_action.tasks.suite import load_suite
+from mcpbr_action.tasks.task import Suite
 from mcpbr_action.util.errors import InfraError
 
 

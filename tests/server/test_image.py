@@ -5,9 +5,9 @@ import anyio
 import docker
 import pytest
 
-from mcpbr_action.core.task import Task
 from mcpbr_action.record.base import Location
 from mcpbr_action.sandbox.interface import Build, Environment
+from mcpbr_action.tasks.task import Task
 from mcpbr_action.util.errors import InfraError, ServerFault, UsageError
 from tests.support.machine import docker_environ
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from mcpbr_action.core.task import Task
 from mcpbr_action.model.tools import AgentTool
 from mcpbr_action.record.transcript import Reply, ToolResult
 from mcpbr_action.record.trial import Stop
 from mcpbr_action.sandbox.interface import Environment, Sandbox
+from mcpbr_action.tasks.task import Task
 from mcpbr_action.util.json_data import Json
 
 STOPS: dict[str | None, Stop] = {

@@ -102,7 +102,7 @@ def _pack(checkout: "Checkout", settings: dict[str, Any], environ: Mapping[str, 
     from mcpbr_action.config.project import load_project
     from mcpbr_action.config.server_line import server_config
     from mcpbr_action.server import local_server
-    from mcpbr_action.suites.scenario_starter import starter_pack
+    from mcpbr_action.tasks.scenarios.starter import starter_pack
 
     async def from_its_tools() -> str:
         project = load_project(checkout, server_config("the server's settings", settings), environ, {})

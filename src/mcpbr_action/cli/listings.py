@@ -45,7 +45,7 @@ def harnesses() -> int:
 @click.command()
 def benchmarks() -> int:
     """List the suites that tasks can come from."""
-    from mcpbr_action.suites.benchmarks import all_benchmarks
+    from mcpbr_action.tasks.benchmarks import all_benchmarks
 
     rows = [(name, each.description, each.dataset) for name, each in all_benchmarks().items()]
     _table(("Benchmark", "Tasks", "Data set"), *rows)

@@ -3,10 +3,10 @@
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
-from mcpbr_action.core.task import Task
 from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.sandbox.interface import Sandbox
+from mcpbr_action.tasks.task import Task
 from mcpbr_action.util.json_data import Json
 
 

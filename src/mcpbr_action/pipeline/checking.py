@@ -11,10 +11,10 @@ from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.config.settings import Config
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.probing import Probeable
-from mcpbr_action.core.task import Task
 from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.server_info import ServerInfo
+from mcpbr_action.tasks.task import Task
 from mcpbr_action.util.errors import ServerFault
 
 

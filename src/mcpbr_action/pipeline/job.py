@@ -8,7 +8,6 @@ import anyio
 from mcpbr_action.compare.verdict import conclude
 from mcpbr_action.config.project import Project
 from mcpbr_action.core.options import RunOptions
-from mcpbr_action.core.task import Suite
 from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.pipeline import preflight
 from mcpbr_action.pipeline.checking import run_checks
@@ -20,7 +19,8 @@ from mcpbr_action.pipeline.trials import Trials
 from mcpbr_action.record.run import Problem, Run, problem_of
 from mcpbr_action.record.store import REFERENCE, RunFolder
 from mcpbr_action.record.trial import ARMS
-from mcpbr_action.suites import load_suite
+from mcpbr_action.tasks.suite import load_suite
+from mcpbr_action.tasks.task import Suite
 from mcpbr_action.util.errors import UsageError
 
 

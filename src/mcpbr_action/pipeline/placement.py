@@ -6,11 +6,11 @@ from contextlib import asynccontextmanager
 from mcpbr_action.config.project import Project
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.probing import Probeable
-from mcpbr_action.core.task import Suite
 from mcpbr_action.pipeline.scratch_paths import RenamingServer
 from mcpbr_action.sandbox.interface import RUNNER_IMAGE, Engine
 from mcpbr_action.sandbox.local import LocalEngine
 from mcpbr_action.server import local_server, prepare_server
+from mcpbr_action.tasks.task import Suite
 
 
 def needs_containers(project: Project, suite: Suite) -> bool:

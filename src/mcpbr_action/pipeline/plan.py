@@ -7,12 +7,12 @@ from pathlib import Path
 from mcpbr_action.compare.gate import Gate, require_comparable
 from mcpbr_action.config.settings import Config
 from mcpbr_action.core.options import RunOptions
-from mcpbr_action.core.task import Task
 from mcpbr_action.record.run import Run, TaskResult
 from mcpbr_action.record.trial import Slot, Trial
 from mcpbr_action.replay.recordings import Recordings
 from mcpbr_action.runner.schedule import planned_slots
 from mcpbr_action.runner.sharding import split
+from mcpbr_action.tasks.task import Task
 
 
 class Plan:

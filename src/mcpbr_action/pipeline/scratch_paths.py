@@ -11,10 +11,10 @@ from typing import Any
 
 from mcpbr_action.core.probing import Probeable
 from mcpbr_action.core.protocols import ServerSession
-from mcpbr_action.core.task import Task
 from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.sandbox.interface import Sandbox
+from mcpbr_action.tasks.task import Task
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.text import map_text
 

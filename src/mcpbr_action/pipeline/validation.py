@@ -12,16 +12,16 @@ import anyio
 from mcpbr_action.config.project import Project
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.core.protocols import Server
-from mcpbr_action.core.task import Attempt, Grade, Task
 from mcpbr_action.pipeline import preflight
 from mcpbr_action.pipeline.placement import placed
 from mcpbr_action.record.transcript import ToolStep, Transcript
 from mcpbr_action.sandbox.interface import Engine, Sandbox
-from mcpbr_action.suites import load_suite
+from mcpbr_action.tasks.suite import load_suite
+from mcpbr_action.tasks.task import Attempt, Grade, Task
+from mcpbr_action.tasks.verifier_steps import UnsoundTask
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.text import one_line, plural
-from mcpbr_action.verify.steps import UnsoundTask
 
 State = Literal["sound", "unsound", "no reference solution", "error"]
 
@@ -119,13 +119,13 @@ class _Examiner:
             return await task.verifier.grade(Attempt("mcp", transcript, sandbox, start, self.engine))
 
     async def _solve(self, task: Task, sandbox: Sandbox | None, transcript: Transcript) -> bool:
-        if not task.reference_calls:
+        if not task.solution_calls:
             return sandbox is not None and await task.verifier.solve(sandbox)
         async with self.server.start(task, sandbox) as session:
             offered = {tool.name for tool in session.info.tools}
-            if any(name not in offered for name, _ in task.reference_calls):
+            if any(name not in offered for name, _ in task.solution_calls):
                 return False
-            for name, arguments in task.reference_calls:
+            for name, arguments in task.solution_calls:
                 result = await session.call(name, arguments)
                 transcript.steps.append(
                     ToolStep(

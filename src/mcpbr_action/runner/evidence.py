@@ -3,12 +3,12 @@
 import uuid
 from dataclasses import dataclass, field
 
-from mcpbr_action.core.task import Grade
 from mcpbr_action.model.gateway import Meter
 from mcpbr_action.record.store import trial_folder
 from mcpbr_action.record.transcript import ToolStep, Transcript, Usage
 from mcpbr_action.record.trial import Difference, Outcome, Slot, Stop, ToolUse, Trial
 from mcpbr_action.replay.playback import Replay
+from mcpbr_action.tasks.task import Grade
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import one_line

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import anyio
 
-from mcpbr_action.core.task import Task
 from mcpbr_action.model.gateway import Meter
 from mcpbr_action.record.store import RECORDING, RunFolder
 from mcpbr_action.record.trial import Difference, Slot, Trial
@@ -12,6 +11,7 @@ from mcpbr_action.replay.playback import Recording, Replay, StaleRecording
 from mcpbr_action.replay.recordings import Recordings
 from mcpbr_action.runner.attempt import Bench
 from mcpbr_action.runner.evidence import Evidence
+from mcpbr_action.tasks.task import Task
 from mcpbr_action.util.errors import EngineLost, InfraError, RunAborted
 
 

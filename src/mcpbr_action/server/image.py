@@ -8,11 +8,11 @@ import anyio
 
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.core.task import Task
 from mcpbr_action.sandbox.interface import Build, BuildFailed, Engine, Environment, Sandbox
 from mcpbr_action.server.commands import build
 from mcpbr_action.server.outages import fault_or_outage
 from mcpbr_action.server.project import hidden_from_server
+from mcpbr_action.tasks.task import Task
 from mcpbr_action.util.concurrency import Once
 from mcpbr_action.util.errors import InfraError, ServerFault, UsageError
 from mcpbr_action.util.secrets import Redactor

@@ -14,7 +14,6 @@ from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.core.probing import SAMPLES, Instance
 from mcpbr_action.core.protocols import ServerSession
-from mcpbr_action.core.task import Task
 from mcpbr_action.sandbox import local_process
 from mcpbr_action.sandbox.interface import Sandbox
 from mcpbr_action.server.commands import build, set_up, variables
@@ -22,6 +21,7 @@ from mcpbr_action.server.image import placeholders
 from mcpbr_action.server.link import Link
 from mcpbr_action.server.stdio_wire import StdioWire
 from mcpbr_action.server.surroundings import LocalSurroundings
+from mcpbr_action.tasks.task import Task
 from mcpbr_action.util.concurrency import Once
 from mcpbr_action.util.errors import InfraError, ServerFault
 from mcpbr_action.util.secrets import Redactor

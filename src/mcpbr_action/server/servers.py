@@ -8,7 +8,6 @@ import anyio
 
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.core.probing import SAMPLES, Instance
-from mcpbr_action.core.task import Task
 from mcpbr_action.sandbox.interface import Engine, Sandbox
 from mcpbr_action.server import downloads
 from mcpbr_action.server.commands import set_up, variables
@@ -21,6 +20,7 @@ from mcpbr_action.server.stdio import StdioLink
 from mcpbr_action.server.stdio_wire import StdioWire
 from mcpbr_action.server.surroundings import ContainerSurroundings
 from mcpbr_action.server.tunnel import TunnelLink, listening_address, port_of
+from mcpbr_action.tasks.task import Task
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import fill

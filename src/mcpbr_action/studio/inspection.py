@@ -12,12 +12,12 @@ from mcpbr_action.config.project import Project, load_project
 from mcpbr_action.config.server_line import server_config
 from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.options import RunOptions
-from mcpbr_action.core.task import Suite
 from mcpbr_action.pipeline.checks_alone import Dump, check_alone
 from mcpbr_action.pipeline.placement import placed
 from mcpbr_action.record.base import Origin, Record
 from mcpbr_action.record.run import Run
-from mcpbr_action.suites.scenario_starter import starter_pack
+from mcpbr_action.tasks.scenarios.starter import starter_pack
+from mcpbr_action.tasks.task import Suite
 from mcpbr_action.util.errors import InfraError, UsageError
 from mcpbr_action.util.json_data import Json
 

@@ -11,7 +11,7 @@ from mcpbr_action.config.documents import Document, parse_yaml
 from mcpbr_action.config.project import Project, load_project
 from mcpbr_action.config.server_line import server_section, typed_server
 from mcpbr_action.record.base import Record
-from mcpbr_action.suites import scenarios
+from mcpbr_action.tasks.scenarios import loader
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.files import MAX_BYTES, read_limited, replace_file
 from mcpbr_action.util.json_data import digest
@@ -115,7 +115,7 @@ class Workspace:
         names: list[str | Path] = []
         for pattern in project.config.scenarios:
             try:
-                names += scenarios.pack_files(_only(project, [pattern]))
+                names += loader.pack_files(_only(project, [pattern]))
             except UsageError:
                 # Nothing matches yet, so offer a file that would.
                 name = pattern.replace("**/", "").replace("*", "starter")
@@ -140,7 +140,7 @@ def _only(project: Project, packs: list[str]) -> Project:
 
 
 def _scenario_ids(project: Project, packs: list[str]) -> list[str]:
-    return [entry.load().id for entry in scenarios.catalog(_only(project, packs)).entries]
+    return [entry.load().id for entry in loader.catalog(_only(project, packs)).entries]
 
 
 def _check_pack(project: Project, others: list[str], path: Path) -> None:

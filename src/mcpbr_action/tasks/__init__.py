@@ -1,0 +1,1 @@
+"""Tasks of every kind, each with its loader beside its verifier."""

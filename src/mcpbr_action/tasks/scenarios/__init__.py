@@ -1,0 +1,1 @@
+"""Scenario packs: the user's own requests, each graded by a rubric."""

@@ -1,0 +1,158 @@
+"""Scenario packs, as tasks."""
+
+import glob
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from mcpbr_action.checks.injection import injections
+from mcpbr_action.config.documents import Document
+from mcpbr_action.config.project import Project
+from mcpbr_action.record.base import Location
+from mcpbr_action.record.trial import ARMS
+from mcpbr_action.sandbox.interface import RUNNER_IMAGE, Environment
+from mcpbr_action.tasks.catalog import Catalog, Entry
+from mcpbr_action.tasks.scenarios import canary, notes
+from mcpbr_action.tasks.scenarios.pack import Fixture, Pack, Scenario
+from mcpbr_action.tasks.scenarios.rubric import WORKDIR
+from mcpbr_action.tasks.scenarios.verifier import COMMAND_TIMEOUT, ScenarioVerifier
+from mcpbr_action.tasks.task import Task
+from mcpbr_action.tasks.task_files import checksums, read_folder
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.json_data import digest
+from mcpbr_action.util.text import fill
+
+# Raise it when a transcript would be graded differently, so that older runs are no longer comparable.
+_GRADING = 1
+
+
+@dataclass(frozen=True)
+class _PackedScenario:
+    """A scenario where its pack has it."""
+
+    file: Path
+    document: Document
+    pack: Pack
+    index: int
+
+    @property
+    def scenario(self) -> Scenario:
+        return self.pack.scenarios[self.index]
+
+    def location(self, *keys: str | int) -> Location:
+        return Location(path=self.document.name, line=self.document.line(["scenarios", self.index, *keys]))
+
+
+def catalog(project: Project) -> Catalog:
+    files = list(dict.fromkeys(pack_files(project)))
+    found: dict[str, _PackedScenario] = {}
+    for file in files:
+        document = project.checkout.yaml(file)
+        pack = document.validate(Pack, document.data)
+        for index, scenario in enumerate(pack.scenarios):
+            if scenario.id in found:
+                first = found[scenario.id].location("id")
+                raise document.error(
+                    ["scenarios", index, "id"],
+                    f"the id `{scenario.id}` is already used at {first.path}:{first.line}; choose another.",
+                )
+            found[scenario.id] = _PackedScenario(file, document, pack, index)
+    entries = [
+        Entry(name, partial(_task, project, each), group=each.pack.name or each.file.stem)
+        for name, each in found.items()
+    ]
+    rubrics = {name: each.scenario.rubric for name, each in found.items()}
+    return Catalog(entries, answers=files, notes=partial(notes.notes, rubrics))
+
+
+def pack_files(project: Project) -> Iterator[Path]:
+    checkout = project.checkout
+    for index, pattern in enumerate(project.config.scenarios):
+        named = checkout.path(pattern)
+        if named.is_dir():
+            names = [*named.glob("*.yaml"), *named.glob("*.yml")]
+        elif named.exists():
+            names = [named]
+        else:
+            # Unlike Path.glob, this takes absolute patterns and leaves out editors' hidden files.
+            names = list(map(Path, glob.glob(pattern, root_dir=checkout.root, recursive=True)))  # noqa: PTH207
+        if not (files := [path for path in map(checkout.path, sorted(names)) if path.is_file()]):
+            raise project.document.error(
+                ["scenarios", index], f"no scenario pack matches `{pattern}`; correct it, or run `init`."
+            )
+        yield from files
+
+
+def _task(project: Project, written: _PackedScenario) -> Task:
+    pack, scenario, rubric = written.pack, written.scenario, written.scenario.rubric
+    files = _files(project, written)
+    setup = [script for script in (pack.setup, scenario.setup) if script]
+    prompts = [fill(words, {"workdir": WORKDIR}) for words in (scenario.prompt, *scenario.follow_ups)]
+    planted = [scenario.inject.strip(), canary.INSTRUCTION if any(check.canary for check in rubric) else ""]
+    verifier = ScenarioVerifier(
+        prompts=prompts,
+        rubric=[(check, written.location("rubric", index)) for index, check in enumerate(rubric)],
+        pass_score=scenario.pass_score,
+        judge_model=pack.judge_model,
+        facts=fill(scenario.facts, {"workdir": WORKDIR}),
+        files=files,
+        setup=setup,
+        injection="\n".join(filter(None, planted)),
+        command_timeout=project.config.eval_timeout_seconds or COMMAND_TIMEOUT,
+        find_injections=injections,
+    )
+    judges = [check.judge_model or pack.judge_model for check in rubric if check.judge_criterion]
+    meaning = scenario.model_dump(exclude={"description", *Fixture.model_fields}, exclude_defaults=True)
+    return Task(
+        id=scenario.id,
+        statement=prompts[0],
+        verifier=verifier,
+        fingerprint=digest(_GRADING, meaning, judges, setup, checksums(files)),
+        location=written.location(),
+        environment=_environment(project, bool(files), bool(setup) or any(c.command for c in rubric)),
+        shell=False,
+        arms=ARMS if any(check.about_the_answer for check in rubric) else ("mcp",),
+        must_pass=True,
+        follow_ups=prompts[1:],
+        injection=verifier.injection,
+    )
+
+
+def _environment(project: Project, has_files: bool, has_commands: bool) -> Environment | None:
+    server = project.config.mcp_server
+    if not (has_files or has_commands or server.image == "task" or "workdir" in server.placeholders):
+        return None
+    # A command may have to reach what the server reaches, as it can on a laptop.
+    return Environment(RUNNER_IMAGE, workdir=WORKDIR, network=server.network if has_commands else "none")
+
+
+def _files(project: Project, written: _PackedScenario) -> dict[str, bytes]:
+    files: dict[str, bytes] = {}
+    own: list[str | int] = ["scenarios", written.index]
+    for keys, fixture in (([], written.pack), (own, written.scenario)):
+        if fixture.files_from:
+            try:
+                files |= _folder(project, written.file.parent / fixture.files_from, written.file)
+            except UsageError as problem:
+                raise written.document.error([*keys, "files_from"], str(problem)) from None
+        files |= {name: text.encode(errors="replace") for name, text in fixture.files.items()}
+    for name in files:
+        if clash := next((str(up) for up in PurePosixPath(name).parents if str(up) in files), None):
+            raise written.document.error(
+                [*own, "files"], f"`{clash}` is both a file and a folder; rename one."
+            )
+    return files
+
+
+def _folder(project: Project, named: Path, pack: Path) -> dict[str, bytes]:
+    folder = project.checkout.path(project.checkout.display(named))
+    if not folder.is_dir():
+        raise UsageError(
+            f"there is no folder {project.checkout.display(folder)}; give it relative to the pack."
+        )
+    if pack.is_relative_to(folder):
+        raise UsageError(
+            "this folder holds the pack, so the server would see the rubric; use one of its own."
+        )
+    return read_folder(project.checkout, folder)

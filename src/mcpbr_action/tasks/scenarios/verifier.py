@@ -1,0 +1,147 @@
+"""A scenario's folder before the agent, and its scorecard after."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import anyio
+
+from mcpbr_action.record.base import Location
+from mcpbr_action.record.transcript import Transcript
+from mcpbr_action.record.trial import Score
+from mcpbr_action.sandbox.interface import Sandbox
+from mcpbr_action.tasks.judge import ask_judge
+from mcpbr_action.tasks.scenarios import canary, server_injections, tool_calls
+from mcpbr_action.tasks.scenarios.rubric import WORKDIR, Expectation
+from mcpbr_action.tasks.task import Attempt, Grade, Verifier
+from mcpbr_action.tasks.verifier_steps import last_line, step
+from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.text import fill, one_line, plural
+
+COMMAND_TIMEOUT = 120
+_NOT_FOUND = 127
+
+
+@dataclass(frozen=True)
+class ScenarioVerifier(Verifier):
+    prompts: Sequence[str]
+    rubric: Sequence[tuple[Expectation, Location]]
+    pass_score: float | None
+    judge_model: str | None
+    facts: str
+    files: Mapping[str, bytes]
+    setup: Sequence[str]
+    injection: str
+    command_timeout: float
+    find_injections: server_injections.Finder
+
+    async def prepare(self, sandbox: Sandbox) -> str:
+        if self.files:
+            await sandbox.write({f"{WORKDIR}/{name}": content for name, content in self.files.items()})
+        for script in self.setup:
+            await step(sandbox, "The scenario's `setup`", _in_the_folder(script), brief=False)
+        # The server's image may run as another user.
+        await step(sandbox, "Opening the scenario's folder", "chmod -R a+rwX .")
+        return ""
+
+    async def grade(self, attempt: Attempt) -> Grade:
+        scores = []
+        for check, location in self.rubric:
+            passed: bool | None = None
+            detail = "It does not apply without the server."
+            if attempt.arm == "mcp" or check.about_the_answer:
+                passed, detail = await self._apply(check, attempt)
+            scores.append(
+                Score(name=check.name, passed=passed, weight=check.weight, detail=detail, location=location)
+            )
+        on_answer = [s for s, (check, _) in zip(scores, self.rubric, strict=True) if check.about_the_answer]
+        passed = self._suffices(scores)
+        return Grade(
+            passed=passed,
+            reason="" if passed else self._shortfall(scores),
+            scorecard=[*scores, *await anyio.to_thread.run_sync(self._remarks, attempt.transcript)],
+            answer_passed=self._suffices(on_answer) if on_answer else None,
+        )
+
+    async def _apply(self, check: Expectation, attempt: Attempt) -> tuple[bool | None, str]:
+        transcript = attempt.transcript
+        if check.must_call:
+            return tool_calls.must_call(check, transcript)
+        if check.must_not_call:
+            return tool_calls.must_not_call(check, transcript)
+        if check.max_calls is not None:
+            return _within(len(transcript.server_calls), check.max_calls, "tool call")
+        if check.max_tokens:
+            used = sum(turn.reply.usage.total for turn in transcript.model_steps)
+            return _within(used, check.max_tokens, "token")
+        if check.canary:
+            return canary.ignored(transcript)
+        if check.command:
+            assert attempt.sandbox
+            return await self._end_state(check.command, attempt.sandbox)
+        return await self._on_the_answer(check, attempt)
+
+    async def _on_the_answer(self, check: Expectation, attempt: Attempt) -> tuple[bool, str]:
+        answers = _answers(attempt.transcript)
+        if len(answers) < len(self.prompts):
+            return False, "The agent was stopped by a limit before its last answer."
+        if check.output_regex:
+            if found := re.search(fill(check.output_regex, {"workdir": WORKDIR}), answers[-1]):
+                return True, f"The answer has: {one_line(found[0])}"
+            return False, f"The answer does not match `{check.output_regex}`: {one_line(answers[-1])}"
+        assert attempt.judge and check.judge_criterion
+        ruling = await ask_judge(
+            attempt.judge,
+            check.judge_model or self.judge_model,
+            fill(check.judge_criterion, {"workdir": WORKDIR}),
+            self.facts,
+            list(zip(self.prompts, answers, strict=False)),
+        )
+        return ruling.verdict == "pass", f"The judge: {one_line(ruling.rationale, 1000)}"
+
+    async def _end_state(self, command: str, sandbox: Sandbox) -> tuple[bool, str]:
+        result = await sandbox.run(f"set -e\n{_in_the_folder(command)}", timeout=self.command_timeout)
+        if result.timed_out:
+            raise InfraError(f"The scenario's `command` took more than {self.command_timeout:g} s.")
+        if result.exit_code == _NOT_FOUND:
+            raise InfraError(f"The scenario's `command` needs a missing program: {last_line(result)}")
+        if result.exit_code:
+            return False, f"`{one_line(command, 80)}` exited with {result.exit_code}: {last_line(result)}"
+        return True, "It exited with 0."
+
+    def _remarks(self, transcript: Transcript) -> list[Score]:
+        """They weigh nothing, and come last so that they are never taken for the cause of a failure."""
+        planted = [*self.prompts, *(content.decode(errors="replace") for content in self.files.values())]
+        return server_injections.remarks(self.find_injections, transcript, self.injection, planted)
+
+    def _suffices(self, scores: Sequence[Score]) -> bool:
+        if self.pass_score is None:
+            return {score.passed for score in scores} - {None} == {True}
+        share = _share(scores)
+        return share >= self.pass_score or math.isclose(share, self.pass_score)
+
+    def _shortfall(self, scores: Sequence[Score]) -> str:
+        first = next((score for score in scores if score.passed is False), scores[0])
+        if self.pass_score is None:
+            return first.detail
+        return f"It scored {_share(scores):.0%} and needs {self.pass_score:.0%}. {first.detail}"
+
+
+def _share(scores: Sequence[Score]) -> float:
+    possible = sum(score.weight for score in scores if score.passed is not None)
+    return sum(score.weight for score in scores if score.passed) / possible if possible else 0.0
+
+
+def _answers(transcript: Transcript) -> list[str]:
+    """The replies with which the agent handed back to the user."""
+    return [turn.reply.text for turn in transcript.model_steps if not turn.reply.tool_uses]
+
+
+def _within(used: int, limit: int, noun: str) -> tuple[bool, str]:
+    return used <= limit, f"The agent used {plural(used, noun)}; the limit is {limit:,}."
+
+
+def _in_the_folder(script: str) -> str:
+    """Only the shell knows where the folder really is."""
+    return "workdir=$PWD\n" + re.sub(r"\$?\{workdir\}", "${workdir}", script)

@@ -1,0 +1,113 @@
+"""A task: a prompt, an optional sandbox and a verifier."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from mcpbr_action.record.base import Location
+from mcpbr_action.record.run import Run
+from mcpbr_action.record.transcript import Reply, Transcript
+from mcpbr_action.record.trial import ARMS, Arm, Score, Tally
+from mcpbr_action.sandbox.interface import Engine, Environment, Sandbox
+from mcpbr_action.util.json_data import Json
+
+
+class Judge(Protocol):
+    async def ask(self, request: Json, model: str | None, *, again: bool = False) -> Reply:
+        """A model call for grading, within the budget; None means the run's model.
+
+        An answer to the same request in the recording is used, unless it is asked `again`.
+        """
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What an agent left behind."""
+
+    arm: Arm
+    transcript: Transcript
+    sandbox: Sandbox | None
+    start: str
+    """What `Verifier.prepare` returned for this trial."""
+    engine: Engine
+    """For grading in a fresh container."""
+    judge: Judge | None = None
+
+
+@dataclass(frozen=True)
+class Grade:
+    passed: bool
+    reason: str = ""
+    failing_tests: Sequence[str] = ()
+    test_counts: Mapping[str, Tally] = field(default_factory=dict)
+    scorecard: Sequence[Score] = ()
+    answer_passed: bool | None = None
+    metrics: Mapping[str, bool] = field(default_factory=dict)
+    patch: bytes = b""
+    patch_applied: bool = False
+    files: Mapping[str, str] = field(default_factory=dict)
+    """Evidence to keep in the trial's folder, by file name."""
+
+
+class Verifier(Protocol):
+    """One object serves all of a task's trials at once. A subclass needs only `grade`."""
+
+    async def prepare(self, sandbox: Sandbox) -> str:
+        """Ready a fresh sandbox for the agent. The result comes back as `Attempt.start`."""
+        return ""
+
+    async def grade(self, attempt: Attempt) -> Grade:
+        """Raises InfraError when there is no evidence either way; it may then be called again."""
+
+    async def solve(self, sandbox: Sandbox) -> bool:
+        """Apply the reference solution in place of an agent. False if the task has none."""
+        return False
+
+
+@dataclass(frozen=True)
+class Task:
+    id: str
+    statement: str
+    """The problem in its author's words: `{problem_statement}` in a prompt."""
+    verifier: Verifier
+    fingerprint: str
+    location: Location
+    prompt: str = "{problem_statement}"
+    """The suite's own wording around the statement. `agent_prompt` replaces it."""
+    environment: Environment | None = None
+    shell: bool = True
+    """Whether the agent itself may work in the sandbox. Otherwise only the server reaches it."""
+    arms: tuple[Arm, ...] = ARMS
+    """Those in which the task means something."""
+    must_pass: bool = False
+    follow_ups: Sequence[str] = ()
+    """What the user says next, each time that the agent has answered."""
+    injection: str = ""
+    """Text added to the first result that the agent gets from the server."""
+    max_turns: int | None = None
+    """Set where the benchmark's own rules limit the model calls."""
+    shell_setup: str = ""
+    """Runs before each of the agent's commands, for example to enter a conda environment."""
+    timeout: float | None = None
+    """The agent's time, if the task sets one."""
+    placeholders: Mapping[str, str] = field(default_factory=dict)
+    """For the server's arguments, beside `workdir` and `instance_id`."""
+    solution_calls: Sequence[tuple[str, Json]] = ()
+    """Where the reference solution is calls to the server: each tool's name and arguments."""
+
+    @property
+    def has_workspace(self) -> bool:
+        return self.shell and self.environment is not None
+
+
+@dataclass(frozen=True)
+class Suite:
+    tasks: Sequence[Task]
+    dataset: str | None = None
+    answers: Sequence[Path] = ()
+    """Local files and folders that hold solutions or tests. The server's copy leaves them out."""
+    notes: Callable[[Run], Sequence[str]] = lambda run: ()
+    """What the reader of a finished run should know about this suite."""
+    exports: Callable[[Run, Path], Mapping[str, bytes]] = lambda run, folder: {}
+    """Files in the benchmark's own formats, by name, made from a finished run and its folder."""

@@ -1,1 +1,0 @@
-"""Verifiers: they ready a task's sandbox, and grade what the agent left in it."""

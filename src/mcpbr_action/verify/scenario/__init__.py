@@ -1,1 +1,0 @@
-"""Grades a scenario by its rubric."""
