@@ -12,8 +12,8 @@ from statistics import fmean
 
 import anyio
 
-from mcpbr_action.compare.lift import lift
-from mcpbr_action.compare.verdict import conclude
+from mcpbr_action.gate.lift import lift
+from mcpbr_action.gate.verdict import conclude
 from mcpbr_action.model.budget import Budget
 from mcpbr_action.pipeline.opening import TRIALS_IN_A_REFERENCE
 from mcpbr_action.record.base import Location

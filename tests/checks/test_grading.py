@@ -7,13 +7,14 @@ from pathlib import Path
 import pytest
 from junitparser import Failure, JUnitXml
 
-from mcpbr_action.checks import assess, server_info
+from mcpbr_action.checks.assessment import assess
+from mcpbr_action.checks.breaking_changes import breaks
+from mcpbr_action.checks.catalog import server_info
 from mcpbr_action.checks.reference import reference_page
 from mcpbr_action.checks.rule import all_rules
-from mcpbr_action.compare.breaking import breaks
-from mcpbr_action.compare.verdict import conclude
 from mcpbr_action.config.sections import ChecksConfig
 from mcpbr_action.core.observations import Call, Exchange, Live, Observations
+from mcpbr_action.gate.verdict import conclude
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Metadata, Run
 from mcpbr_action.report.annotations import annotations

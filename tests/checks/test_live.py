@@ -7,7 +7,7 @@ from pathlib import Path
 import anyio
 import pytest
 
-from mcpbr_action.checks import assess
+from mcpbr_action.checks.assessment import assess
 from mcpbr_action.checks.metrics import live_metrics
 from mcpbr_action.checks.probe import observe
 from mcpbr_action.checks.probe.calls import MAX_TOOLS

@@ -6,9 +6,10 @@ import copy
 import jsonschema
 import pytest
 
-from mcpbr_action.checks import assess, load_dump, schemas
-from mcpbr_action.checks.assessment import MOST_FINDINGS
+from mcpbr_action.checks import schemas
+from mcpbr_action.checks.assessment import MOST_FINDINGS, assess
 from mcpbr_action.checks.consent import why_not
+from mcpbr_action.checks.dumps import load_dump
 from mcpbr_action.checks.rule import all_rules
 from mcpbr_action.config.sections import ChecksConfig
 from mcpbr_action.core.observations import Observations

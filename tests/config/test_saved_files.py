@@ -13,7 +13,7 @@ from mcpbr_action.record.store import read_run
 from mcpbr_action.tasks.rows import read_file
 from mcpbr_action.tasks.suite import load_suite
 from mcpbr_action.util.errors import UsageError
-from tests.properties.made_up import PIECES, seeded
+from tests.support.made_up import PIECES, seeded
 from tests.support.project import command
 from tests.support.runs import regressed_run
 

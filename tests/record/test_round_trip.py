@@ -3,7 +3,7 @@ from mcpbr_action.record.run import SCHEMA_VERSION, Run
 from mcpbr_action.record.transcript import Transcript
 from mcpbr_action.record.trial import Trial
 from mcpbr_action.util.secrets import Redactor
-from tests.properties.made_up import record, seeded
+from tests.support.made_up import record, seeded
 
 
 def test_any_run_reads_back_as_it_was_saved(tmp_path):

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from mcpbr_action.compare.saved import compare_saved
 from mcpbr_action.demo.model import ScriptedModel
+from mcpbr_action.gate.verdict import compare_saved
 from mcpbr_action.record import store
 from mcpbr_action.record.trial import ARMS
 from tests.stored.record import policy, working_copy

@@ -23,8 +23,8 @@ def compare(
     markdown: bool,
 ) -> int:
     """Gate the saved RUN against the saved REFERENCE. It needs no Docker and no key."""
-    from mcpbr_action.compare.saved import compare_saved
     from mcpbr_action.core.options import parse_fail_on
+    from mcpbr_action.gate.verdict import compare_saved
     from mcpbr_action.record.store import read_run
     from mcpbr_action.report.console import console_summary
 

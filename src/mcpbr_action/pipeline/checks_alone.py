@@ -9,9 +9,9 @@ import anyio
 
 from mcpbr_action import __version__
 from mcpbr_action.checks.inspection import Inspection, Locate
-from mcpbr_action.compare.verdict import conclude
 from mcpbr_action.config.project import Project
 from mcpbr_action.core.observations import Observations
+from mcpbr_action.gate.verdict import conclude
 from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.record.base import Origin
 from mcpbr_action.record.run import Metadata, Run, problem_of

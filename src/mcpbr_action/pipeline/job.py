@@ -5,9 +5,9 @@ import time
 
 import anyio
 
-from mcpbr_action.compare.verdict import conclude
 from mcpbr_action.config.project import Project
 from mcpbr_action.core.options import RunOptions
+from mcpbr_action.gate.verdict import conclude
 from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.pipeline import preflight
 from mcpbr_action.pipeline.checking import run_checks

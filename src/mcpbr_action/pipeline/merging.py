@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from mcpbr_action.compare.merging import merge_shards
+from mcpbr_action.gate.shards import merge_shards
 from mcpbr_action.pipeline.outputs import write_outputs
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.store import PREDICTIONS, REFERENCE, RunFolder, read_run, trial_folder

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
 
-from mcpbr_action.compare.gate import Gate, require_comparable
 from mcpbr_action.config.settings import Config
 from mcpbr_action.core.options import RunOptions
+from mcpbr_action.gate.comparison import Gate, require_comparable
 from mcpbr_action.record.run import Run, TaskResult
 from mcpbr_action.record.trial import Slot, Trial
 from mcpbr_action.replay.recordings import Recordings

@@ -4,7 +4,7 @@ import contextlib
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 
-from mcpbr_action.compare.followup import FollowUp
+from mcpbr_action.gate.follow_up import FollowUp
 from mcpbr_action.model.budget import Budget
 from mcpbr_action.record.run import Run, TaskResult
 from mcpbr_action.record.trial import Arm, Slot, Trial

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from mcpbr_action.compare.saved import compare_saved
+from mcpbr_action.gate.verdict import compare_saved
 from mcpbr_action.record import store
 from mcpbr_action.record.base import Origin, Record
 from mcpbr_action.record.run import Run, Summary, Verdict

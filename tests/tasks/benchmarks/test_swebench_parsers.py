@@ -3,7 +3,7 @@ import pytest
 from mcpbr_action.tasks.benchmarks.swebench.grading import grade_log
 from mcpbr_action.tasks.benchmarks.swebench.instance import END, START, Instance
 from mcpbr_action.tasks.benchmarks.swebench.parsers import PARSERS
-from tests.properties.made_up import PIECES, seeded
+from tests.support.made_up import PIECES, seeded
 from tests.support.swebench import toy_rows
 
 NAMES = sorted({parser: name for name, parser in PARSERS.items()}.values())

@@ -1,9 +1,8 @@
 import pytest
 
-from mcpbr_action.compare.followup import FollowUp
-from mcpbr_action.compare.lift import lift
-from mcpbr_action.compare.saved import compare_saved
-from mcpbr_action.compare.verdict import conclude
+from mcpbr_action.gate.follow_up import FollowUp
+from mcpbr_action.gate.lift import lift
+from mcpbr_action.gate.verdict import compare_saved, conclude
 from mcpbr_action.record.gate_settings import GateConfig
 from mcpbr_action.record.transcript import Usage
 from mcpbr_action.record.trial import Difference

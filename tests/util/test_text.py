@@ -9,8 +9,8 @@ from mcpbr_action.report.escaping import code, code_block, escape
 from mcpbr_action.report.junit import junit_xml
 from mcpbr_action.util.secrets import MASK, Redactor
 from mcpbr_action.util.text import loggable, one_line, printable
-from tests.properties.made_up import json_value, seeded, text
 from tests.report.page import Page
+from tests.support.made_up import json_value, seeded, text
 from tests.support.runs import make_run, make_task
 
 FORMS = [

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from mcpbr_action.compare.breaking import breaks, output_breaks
+from mcpbr_action.checks.breaking_changes import breaks, output_breaks
 from mcpbr_action.record.check_report import (
     BREAKING_CHANGE,
     LETTERS,

@@ -2,9 +2,9 @@
 
 from statistics import fmean
 
-from mcpbr_action.compare.decline import decline
-from mcpbr_action.compare.streaks import Streak, failing_streaks, noise_of, passing_streaks
-from mcpbr_action.compare.totals import tool_totals, totals
+from mcpbr_action.gate.decline import decline
+from mcpbr_action.gate.streaks import Streak, failing_streaks, noise_of, passing_streaks
+from mcpbr_action.gate.totals import tool_totals, totals
 from mcpbr_action.record.run import MCPBR, Change, Comparison, Metadata, Run, TaskChange, TaskResult, Totals
 from mcpbr_action.record.trial import Tally, Trial
 from mcpbr_action.util.errors import UsageError

@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from mcpbr_action.compare.crashes import crashing
-from mcpbr_action.compare.decline import FALSE_ALARM_RATE
-from mcpbr_action.compare.findings import judge_findings
-from mcpbr_action.compare.gate import Gate
-from mcpbr_action.compare.limits import broken_limits
-from mcpbr_action.compare.totals import summarise
+from mcpbr_action.gate.comparison import Gate, require_comparable
+from mcpbr_action.gate.crashes import crashing
+from mcpbr_action.gate.decline import FALSE_ALARM_RATE
+from mcpbr_action.gate.findings import judge_findings
+from mcpbr_action.gate.totals import summarise
 from mcpbr_action.record.run import Problem, Run
 from mcpbr_action.record.trial import ARMS
 from mcpbr_action.util.text import plural
@@ -35,7 +34,7 @@ def conclude(run: Run, reference: Run | None, spent: float | None) -> Run:
         *_failed_scenarios(run),
         *from_checks,
         # A figure from part of the tasks is not the figure that the limit is about.
-        *(broken_limits(run) if whole else ()),
+        *(_broken_limits(run) if whole else ()),
         *(unmeasured or _unconfirmed(run)),
     ]
     # What was shown to be broken stays a failure, whatever else went unmeasured.
@@ -43,6 +42,13 @@ def conclude(run: Run, reference: Run | None, spent: float | None) -> Run:
     checked = run.checks is not None and all(problem.verdict != "error" for problem in from_checks)
     run.complete = whole and (served if run.tasks else checked)
     return run
+
+
+def compare_saved(reference: Run, run: Run, reference_name: str) -> Run:
+    """`run` as if `reference` had been its reference, except that no further trial can be had."""
+    if run.tasks and not run.stopped_by:
+        require_comparable(Gate(run, reference), reference_name)
+    return conclude(run.model_copy(update={"reference_notes": []}), reference, run.summary.spent)
 
 
 def _too_many_errors(run: Run) -> Iterator[Problem]:
@@ -111,3 +117,27 @@ def _unconfirmed(run: Run) -> Iterator[Problem]:
             title=f"{plural(count, 'suspected regression')} could not be confirmed",
             detail=f"Trials of `{errors[0].task_id}` ended in errors. {errors[0].reason}",
         )
+
+
+def _broken_limits(run: Run) -> Iterator[Problem]:
+    gate, served, lift = run.metadata.gate, run.summary.mcp, run.summary.lift
+    growth = run.comparison.token_growth if run.comparison else None
+    if gate.min_pass_rate is not None and served and served.total and served.rate < gate.min_pass_rate:
+        yield _over_limit(
+            "The pass rate is too low", f"{served.rate:.1%}", "min_pass_rate", f"{gate.min_pass_rate:.1%}"
+        )
+    if gate.min_lift is not None and lift and round(lift.points, 6) < gate.min_lift:
+        yield _over_limit(
+            "The lift is too small", f"{lift.points:+.1f} points", "min_lift", f"{gate.min_lift:+g}"
+        )
+    if gate.max_token_increase is not None and growth is not None and growth > gate.max_token_increase:
+        yield _over_limit(
+            "Tokens per task grew too much",
+            f"{growth:+.1%}",
+            "max_token_increase",
+            f"{gate.max_token_increase:.1%}",
+        )
+
+
+def _over_limit(title: str, measured: str, key: str, limit: str) -> Problem:
+    return Problem(kind="limit", title=title, detail=f"It is {measured}, and `gate.{key}` is {limit}.")

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from mcpbr_action.compare.verdict import conclude
+from mcpbr_action.gate.verdict import conclude
 from mcpbr_action.record.run import Problem, Run, Shard, TaskResult
 from mcpbr_action.util.errors import UsageError
 

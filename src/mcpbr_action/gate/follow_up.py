@@ -1,7 +1,7 @@
 """The further trials that a verdict needs."""
 
-from mcpbr_action.compare.crashes import crashing
-from mcpbr_action.compare.gate import Gate
+from mcpbr_action.gate.comparison import Gate
+from mcpbr_action.gate.crashes import crashing
 from mcpbr_action.record.run import Run, TaskResult
 from mcpbr_action.record.trial import Slot
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from math import comb
 from statistics import fmean
 
-from mcpbr_action.compare.lift import lift
+from mcpbr_action.gate.lift import lift
 from mcpbr_action.record.run import Repeats, Summary, TaskResult, ToolTotals, Totals
 from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.record.trial import Arm, Tally, ToolUse, Trial, total_cost
