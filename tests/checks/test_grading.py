@@ -10,10 +10,10 @@ from junitparser import Failure, JUnitXml
 from mcpbr_action.checks.assessment import assess
 from mcpbr_action.checks.breaking_changes import breaks
 from mcpbr_action.checks.catalog import server_info
-from mcpbr_action.checks.reference import reference_page
+from mcpbr_action.checks.observations import Call, Exchange, Live, Observations
 from mcpbr_action.checks.rule import all_rules
+from mcpbr_action.checks.rule_docs import rules_page
 from mcpbr_action.config.sections import ChecksConfig
-from mcpbr_action.core.observations import Call, Exchange, Live, Observations
 from mcpbr_action.gate.verdict import conclude
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Metadata, Run
@@ -180,7 +180,5 @@ def test_a_result_may_not_promise_less(before, now, messages):
 
 def test_the_rules_page_is_current():
     page = Path(__file__).parents[2] / "docs/rules.md"
-    assert page.read_text() == reference_page() + "\n", (
-        "python -m mcpbr_action.checks.reference > docs/rules.md"
-    )
+    assert page.read_text() == rules_page() + "\n", "python -m mcpbr_action.checks.reference > docs/rules.md"
     assert all(rule.finds for rule in all_rules().values())

@@ -9,13 +9,13 @@ import pytest
 
 from mcpbr_action.checks.assessment import assess
 from mcpbr_action.checks.metrics import live_metrics
+from mcpbr_action.checks.observations import Burst, Live, Load, Observations, ResourceUse
 from mcpbr_action.checks.probe import observe
 from mcpbr_action.checks.probe.calls import MAX_TOOLS
 from mcpbr_action.checks.rule import NotMeasured, all_rules
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.sections import ChecksConfig
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.core.observations import Burst, Live, Load, Observations, Usage
 from mcpbr_action.server import local_server, prepare_server
 from mcpbr_action.util.errors import ServerFault
 from mcpbr_action.util.secrets import Redactor
@@ -142,7 +142,7 @@ async def test_a_correct_server_raises_no_alarm(probe, traits):
     [([0.2004, 0.2005, 0.4005, 0.4006], True), ([0.371, 0.384, 0.396, 0.401], False)],
 )
 def test_busy_calls_that_block_the_loop_are_told_from_those_that_share_a_processor(finished, queued):
-    usage = [Usage(calls=count, memory=1, processor_seconds=count / 10, handles=1) for count in (0, 2)]
+    usage = [ResourceUse(calls=count, memory=1, processor_seconds=count / 10, handles=1) for count in (0, 2)]
     load = Load(tool="sum", latencies=[0.1, 0.1], bursts=[Burst(width=4, finished=finished)] * 2, usage=usage)
     hits = all_rules()["serialised-calls"].inspect(Observations(live=Live(loads=[load])))
     assert bool(list(hits)) == queued

@@ -9,10 +9,10 @@ from typing import get_args
 from mcpbr_action.checks import grading, metrics
 from mcpbr_action.checks.catalog import catalog, outputs
 from mcpbr_action.checks.credentials import without_credentials
-from mcpbr_action.checks.outcomes import outcomes
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, NotMeasured, Rule, all_rules
+from mcpbr_action.checks.working_tools import working_and_broken
 from mcpbr_action.config.sections import ChecksConfig
-from mcpbr_action.core.observations import Observations
 from mcpbr_action.record.check_report import BREAKING_CHANGE, CheckReport, waiver_reason
 from mcpbr_action.record.run import Finding, Severity
 from mcpbr_action.util.errors import UsageError
@@ -44,7 +44,7 @@ def assess(
     report.metrics = metrics.figures(seen)
     report.tokens_by_tool = {tool.name: tool.tokens for tool in catalog(seen).tools}
     report.outputs = outputs(seen)
-    report.working, report.broken = outcomes(seen)
+    report.working, report.broken = working_and_broken(seen)
     report.confusion = metrics.confusion(seen)
     grading.grade(report, findings, rules)
     return report, findings

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mcpbr_action.core.output_fields import ABSENT, ANY, RESULT
+from mcpbr_action.checks.output_fields import ABSENT, ANY, RESULT
 from mcpbr_action.record.check_report import Fields
 from mcpbr_action.util.json_data import Json, compact_json, mapping_at, text_at
 from mcpbr_action.util.json_schema import ANYTHING, forms_of, required_of, types_of

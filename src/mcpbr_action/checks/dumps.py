@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mcpbr_action.checks.catalog import catalog
-from mcpbr_action.core.observations import Observations
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.files import read_json
 from mcpbr_action.util.json_data import mapping_at, text_at

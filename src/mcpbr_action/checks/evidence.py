@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from mcpbr_action.checks.catalog import catalog
+from mcpbr_action.checks.observations import Call, Exchange, FileChange, Live, Load, Observations
 from mcpbr_action.checks.rule import NotMeasured
-from mcpbr_action.core.observations import Call, Exchange, FileChange, Live, Load, Observations
 from mcpbr_action.util.json_data import Json, mapping_at, text_at
 from mcpbr_action.util.text import clip
 

@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 
 from mcpbr_action.checks.catalog import catalog
-from mcpbr_action.core.observations import Live, Observations
+from mcpbr_action.checks.observations import Live, Observations
 
 NO_TOOL = "(none)"
 

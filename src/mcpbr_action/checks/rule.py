@@ -6,7 +6,7 @@ import pkgutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from mcpbr_action.core.observations import Observations
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.check_report import Family
 from mcpbr_action.record.run import Severity

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 
-from mcpbr_action.checks.reference import explanations
+from mcpbr_action.checks.rule_docs import explanations
 from mcpbr_action.cli._checking import Request, check_request
 from mcpbr_action.model.tools import AgentTool
 from mcpbr_action.record.run import Finding, Run

@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from mcpbr_action.checks.sources import locate_in
+from mcpbr_action.checks.observations import Observations
+from mcpbr_action.checks.source_lines import locate_in
 from mcpbr_action.cli._config import DEFAULT_CONFIG
 from mcpbr_action.cli._origin import origin_of
 from mcpbr_action.cli._target import Target, read_target
@@ -14,7 +15,6 @@ from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import Project, load_project
 from mcpbr_action.config.sections import ChecksConfig
 from mcpbr_action.config.server_line import server_config
-from mcpbr_action.core.observations import Observations
 from mcpbr_action.pipeline.checks_alone import Dump, check_alone
 from mcpbr_action.record.base import Origin
 from mcpbr_action.record.run import Run

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcpbr_action.checks.dumps import from_dump
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.config.mcp_json import WORKSPACE, ServerEntry, server_in, servers_in
 from mcpbr_action.config.server_line import typed_server
-from mcpbr_action.core.observations import Observations
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.files import read_json
 from mcpbr_action.util.json_data import Json, mapping_at, objects_at, text_at

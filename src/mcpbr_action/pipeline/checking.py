@@ -4,12 +4,12 @@ import contextlib
 
 import anyio
 
-from mcpbr_action.checks.inspection import Inspection
+from mcpbr_action.checks.entry import Inspection
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.probe import observe
 from mcpbr_action.config.project import Project
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.config.settings import Config
-from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.probing import Probeable
 from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.record.run import Run

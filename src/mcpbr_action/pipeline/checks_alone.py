@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import anyio
 
 from mcpbr_action import __version__
-from mcpbr_action.checks.inspection import Inspection, Locate
+from mcpbr_action.checks.entry import Inspection, Locate
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.config.project import Project
-from mcpbr_action.core.observations import Observations
 from mcpbr_action.gate.verdict import conclude
 from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.record.base import Origin

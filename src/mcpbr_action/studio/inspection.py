@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 import anyio
 
 from mcpbr_action.checks.dumps import from_dump
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.probe import observe
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import Project, load_project
 from mcpbr_action.config.server_line import server_config
-from mcpbr_action.core.observations import Observations
 from mcpbr_action.core.options import RunOptions
 from mcpbr_action.pipeline.checks_alone import Dump, check_alone
 from mcpbr_action.pipeline.placement import placed

@@ -5,14 +5,14 @@ import re
 
 import anyio
 
-from mcpbr_action.checks.consent import OVER_THE_LIMIT, called_by_default, declared, why_not
-from mcpbr_action.checks.outcomes import breaks_down
+from mcpbr_action.checks.observations import Call, Exchange, Live, Purpose
 from mcpbr_action.checks.probe.arguments import bad_arguments, edge_arguments, good_arguments
 from mcpbr_action.checks.probe.connections import Connections, quiet, worked
+from mcpbr_action.checks.probe.file_changes import FileWatcher
 from mcpbr_action.checks.probe.peer import Peer
-from mcpbr_action.checks.probe.watch import Watch
+from mcpbr_action.checks.tool_effects import OVER_THE_LIMIT, called_by_default, declared, why_not
+from mcpbr_action.checks.working_tools import breaks_down
 from mcpbr_action.config.sections import ChecksConfig
-from mcpbr_action.core.observations import Call, Exchange, Live, Purpose
 from mcpbr_action.core.probing import Probeable
 from mcpbr_action.util.json_data import Json, mapping_at
 
@@ -45,7 +45,7 @@ class Caller:
         self._settings = settings
         self._live = live
         self._connections = connections
-        self._watch: Watch | None = None
+        self._watch: FileWatcher | None = None
         self._restarts = _RESTARTS
         self._room = _KEPT_BYTES
         self._deadline = anyio.current_time() + _BUDGET_SECONDS
@@ -116,7 +116,7 @@ class Caller:
 
     async def _try_well(self, name: str) -> None:
         if self._watch is None and (around := self.peer.instance.surroundings):
-            self._watch = Watch(around, self._redact)
+            self._watch = FileWatcher(around, self._redact)
             await self._watch.changes()
         for arguments in self._guesses(name):
             first = await self._call(name, arguments, "valid")

@@ -5,9 +5,9 @@ import os
 import anyio
 from anyio.abc import TaskGroup, TaskStatus
 
+from mcpbr_action.checks.observations import Era, Exchange, Live, Shutdown
 from mcpbr_action.checks.probe.peer import STATELESS_VERSION, Peer
 from mcpbr_action.checks.thresholds import SLOW_START_SECONDS
-from mcpbr_action.core.observations import Era, Exchange, Live, Shutdown
 from mcpbr_action.core.probing import Probeable
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import ServerFault

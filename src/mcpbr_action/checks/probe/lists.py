@@ -2,9 +2,9 @@
 
 import anyio
 
+from mcpbr_action.checks.observations import Exchange, Pages
 from mcpbr_action.checks.probe.peer import LIST_BYTES, Peer
 from mcpbr_action.checks.probe.replies import MAX_VALUES
-from mcpbr_action.core.observations import Exchange, Pages
 from mcpbr_action.util.json_data import Json
 
 _MAX_PAGES = 2_000

@@ -2,7 +2,8 @@
 
 import anyio
 
-from mcpbr_action.checks.failures import hides_failure
+from mcpbr_action.checks.error_wording import hides_failure
+from mcpbr_action.checks.observations import Burst, Exchange, Live, Load, ResourceUse
 from mcpbr_action.checks.probe.calls import Caller
 from mcpbr_action.checks.thresholds import (
     LARGEST_POOL,
@@ -12,7 +13,6 @@ from mcpbr_action.checks.thresholds import (
     WIDE,
     stalls,
 )
-from mcpbr_action.core.observations import Burst, Exchange, Live, Load, Usage
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.json_data import Json
 
@@ -126,7 +126,7 @@ class _Loader:
         if around is None or not (family := await around.processes()):
             return False
         self._load.usage.append(
-            Usage(
+            ResourceUse(
                 calls=len(self._load.latencies),
                 memory=sum(each.memory for each in family),
                 processor_seconds=sum(each.processor_seconds for each in family),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from mcpbr_action.core.observations import Oddity
+from mcpbr_action.checks.observations import Oddity
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import clip, well_formed

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
+from mcpbr_action.checks.error_wording import objects_quietly
 from mcpbr_action.checks.evidence import calls, quote
-from mcpbr_action.checks.failures import objects_quietly
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
-from mcpbr_action.core.observations import Observations
 
 _HOW = {"missing": "is required and missing", "mistyped": "has the wrong type"}
 

@@ -3,8 +3,8 @@ from collections.abc import Iterator
 
 from mcpbr_action.checks import schemas
 from mcpbr_action.checks.catalog import definitions
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.observations import Observations
 from mcpbr_action.model.tools import schema_fault
 from mcpbr_action.util.json_data import compact_json
 

@@ -3,8 +3,8 @@ import re
 from collections.abc import Iterator
 
 from mcpbr_action.checks.evidence import live
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
-from mcpbr_action.core.observations import Observations
 from mcpbr_action.util.json_data import Json, mapping_at, text_at
 from mcpbr_action.util.text import one_line
 

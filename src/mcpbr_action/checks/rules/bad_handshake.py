@@ -2,8 +2,8 @@ import re
 from collections.abc import Iterator
 
 from mcpbr_action.checks.evidence import live, quote
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.observations import Observations
 from mcpbr_action.util.json_data import text_at
 
 _VERSION = re.compile(r"2024-1(0-07|1-05)|2025-(03-26|06-18|11-25)|2026-07-28")

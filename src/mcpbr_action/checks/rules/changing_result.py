@@ -1,11 +1,11 @@
 import re
 from collections.abc import Iterator
 
-from mcpbr_action.checks.consent import declared
 from mcpbr_action.checks.evidence import all_text, definition, live, quote, successes
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.tool_effects import declared
 from mcpbr_action.checks.words import split, timeless
-from mcpbr_action.core.observations import Observations
 from mcpbr_action.util.json_data import text_at
 
 _CLAIM = re.compile(

@@ -5,8 +5,8 @@ from operator import ne
 
 from mcpbr_action.checks import words
 from mcpbr_action.checks.catalog import Definition, definitions
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.observations import Observations
 from mcpbr_action.util.text import one_line
 
 # A tool is compared only with a few that share its name or one of its rarest words, so the time is linear.

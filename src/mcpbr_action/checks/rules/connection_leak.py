@@ -2,9 +2,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from mcpbr_action.checks.evidence import watched_loads
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.checks.thresholds import LARGEST_POOL
-from mcpbr_action.core.observations import Observations
 
 
 @rule(

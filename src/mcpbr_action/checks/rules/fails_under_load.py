@@ -1,11 +1,11 @@
 import re
 from collections.abc import Iterator
 
+from mcpbr_action.checks.error_wording import failed
 from mcpbr_action.checks.evidence import RATE_LIMIT, loads, quote
-from mcpbr_action.checks.failures import failed
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.checks.thresholds import NARROW, WIDE
-from mcpbr_action.core.observations import Observations
 
 _STATED_LIMIT = re.compile(
     r"at most|limit|maximum|capacity|busy|at (once|a time)|try again|retry", re.IGNORECASE

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from mcpbr_action.checks.evidence import all_text, calls, exchanges
 from mcpbr_action.checks.injection import hidden_text, injections
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.observations import Observations
 
 
 @rule(

@@ -3,8 +3,8 @@ from typing import Any
 
 from mcpbr_action.checks import schemas
 from mcpbr_action.checks.catalog import definitions
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.observations import Observations
 from mcpbr_action.util.json_data import Json, compact_json, is_number
 from mcpbr_action.util.json_schema import has_type
 from mcpbr_action.util.text import one_line

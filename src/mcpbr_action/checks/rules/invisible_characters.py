@@ -3,8 +3,8 @@ import unicodedata
 from collections.abc import Iterator
 
 from mcpbr_action.checks.catalog import passages
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.observations import Observations
 from mcpbr_action.util.text import plural
 
 _SUSPECT = re.compile(

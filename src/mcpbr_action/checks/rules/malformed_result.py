@@ -1,10 +1,10 @@
 import re
 from collections.abc import Iterator
 
-from mcpbr_action.checks.content import block_flaw
+from mcpbr_action.checks.content_blocks import block_flaw
 from mcpbr_action.checks.evidence import calls, quote, said
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.observations import Observations
 from mcpbr_action.util.json_data import Json
 
 _UNSERIALISED = re.compile(r"(?:\[object \w+\],?)+|<[\w.<> ]{1,200} at 0x[0-9a-fA-F]+>")

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from mcpbr_action.checks.catalog import catalog
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.observations import Observations
 from mcpbr_action.util.json_data import compact_json, mapping_at, text_at
 
 _FIELDS = {"description": str, "title": str, "inputSchema": dict, "outputSchema": dict, "annotations": dict}

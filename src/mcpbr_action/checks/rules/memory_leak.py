@@ -2,9 +2,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from mcpbr_action.checks.evidence import watched_loads
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.checks.thresholds import LEAK_BYTES_A_CALL
-from mcpbr_action.core.observations import Observations
 
 # A garbage-collected heap grows by tens of megabytes as it warms up.
 _BYTES = 100 * 2**20

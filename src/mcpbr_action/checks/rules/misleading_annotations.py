@@ -2,10 +2,10 @@ import re
 from collections.abc import Iterator
 
 from mcpbr_action.checks.catalog import Definition, definitions
-from mcpbr_action.checks.consent import READING_VERBS, described_deletion
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.tool_effects import READING_VERBS, described_deletion
 from mcpbr_action.checks.words import split, stem, word_set
-from mcpbr_action.core.observations import Observations
 from mcpbr_action.util.json_data import mapping_at
 
 _DESTROYS = word_set("delete destroy drop erase purge truncate wipe kill terminate uninstall")

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from mcpbr_action.checks import words
 from mcpbr_action.checks.catalog import definitions
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.observations import Observations
 
 _READING = words.word_set("get list search count describe view")
 _CHANGING = words.word_set("delete overwrite drop purge wipe truncate")

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
 from mcpbr_action.checks.evidence import definition, quote, successes
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.checks.schemas import mismatch
-from mcpbr_action.core.observations import Observations
 from mcpbr_action.util.json_data import mapping_at
 
 

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
 from mcpbr_action.checks.evidence import calls, quote, said
+from mcpbr_action.checks.observations import Call, Exchange, Observations
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
 from mcpbr_action.checks.words import PAGE_SIZE
-from mcpbr_action.core.observations import Call, Exchange, Observations
 from mcpbr_action.util.json_data import estimate_tokens
 
 _LARGE = 10_000

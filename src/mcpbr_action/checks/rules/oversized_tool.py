@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from mcpbr_action.checks.catalog import LARGEST_READ_TOKENS, catalog
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
-from mcpbr_action.core.observations import Observations
 
 
 @rule(

@@ -3,8 +3,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from mcpbr_action.checks.evidence import file_changes, listed
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.observations import Observations
 from mcpbr_action.record.run import Severity
 
 _STORE = re.compile(r"\.(db|sqlite3?)$|index|config|settings")

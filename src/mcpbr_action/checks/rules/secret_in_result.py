@@ -3,8 +3,8 @@ from collections.abc import Iterator
 
 from mcpbr_action.checks.credentials import UNTYPED, credentials
 from mcpbr_action.checks.evidence import all_text, calls, exchanges, quote
+from mcpbr_action.checks.observations import Call, Observations
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.observations import Call, Observations
 from mcpbr_action.util.secrets import MASK
 
 

@@ -2,9 +2,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from mcpbr_action.checks.evidence import live, loads
+from mcpbr_action.checks.observations import Burst, Load, Observations
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.checks.thresholds import NARROW, QUEUE_SECONDS
-from mcpbr_action.core.observations import Burst, Load, Observations
 
 
 @rule(

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
 from mcpbr_action.checks.evidence import live, successes
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.checks.thresholds import SLOW_START_SECONDS
-from mcpbr_action.core.observations import Observations
 
 
 @rule(

@@ -2,9 +2,9 @@ from collections.abc import Iterator
 from statistics import median_low
 
 from mcpbr_action.checks.evidence import loads
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.checks.thresholds import stalls
-from mcpbr_action.core.observations import Observations
 
 
 @rule(

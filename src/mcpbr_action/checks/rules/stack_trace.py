@@ -1,10 +1,10 @@
 import re
 from collections.abc import Iterator
 
+from mcpbr_action.checks.error_wording import failed
 from mcpbr_action.checks.evidence import all_text, calls, exchanges, quote
-from mcpbr_action.checks.failures import failed
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.observations import Observations
 
 _TRACE = re.compile(
     r"Traceback \(most recent call last\)|File \\?\"[^\"\n]{1,300}\", line \d+"

@@ -2,8 +2,8 @@ import re
 from collections.abc import Iterator
 
 from mcpbr_action.checks.catalog import Definition, definitions
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.observations import Observations
 from mcpbr_action.util.json_data import Json, compact_json, is_number, mapping_at, text_at
 
 _NAME = r"[`'\"]?([a-z][a-z0-9]*(?:_[a-z0-9]+)+)(?:\(\))?[`'\"]?"

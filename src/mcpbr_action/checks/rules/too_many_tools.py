@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from mcpbr_action.checks.catalog import definitions
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.observations import Observations
 
 MANY = 30
 TOO_MANY = 50

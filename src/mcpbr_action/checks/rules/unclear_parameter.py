@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from mcpbr_action.checks import schemas, words
 from mcpbr_action.checks.catalog import Definition, definitions
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.observations import Observations
 from mcpbr_action.util.json_data import Json, compact_json
 from mcpbr_action.util.json_schema import types_of
 from mcpbr_action.util.text import plural

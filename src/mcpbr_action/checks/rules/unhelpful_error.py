@@ -1,11 +1,11 @@
 import re
 from collections.abc import Iterator
 
+from mcpbr_action.checks.error_wording import RAW_EXCEPTION
 from mcpbr_action.checks.evidence import calls, definition, quote, said
-from mcpbr_action.checks.failures import RAW_EXCEPTION
+from mcpbr_action.checks.observations import Call, Observations
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
 from mcpbr_action.checks.words import meaning, split, word_set
-from mcpbr_action.core.observations import Call, Observations
 from mcpbr_action.util.json_data import Json, mapping_at, text_at
 
 _EMPTY_WORDS = word_set(

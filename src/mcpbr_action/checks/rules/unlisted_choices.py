@@ -2,8 +2,8 @@ import re
 from collections.abc import Iterator
 
 from mcpbr_action.checks.catalog import definitions
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.observations import Observations
 from mcpbr_action.util.json_data import text_at
 
 _CHOICES = re.compile(r"\b(?:must be one of|one of:|(?:valid|allowed) values(?: are|:))", re.IGNORECASE)

@@ -2,10 +2,10 @@ import json
 import re
 from collections.abc import Iterator
 
+from mcpbr_action.checks.error_wording import CIRCUMSTANCES
 from mcpbr_action.checks.evidence import calls, definition, quote, said
-from mcpbr_action.checks.failures import CIRCUMSTANCES
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.observations import Observations
 from mcpbr_action.util.json_data import mapping_at
 
 _UNKNOWN = (

@@ -3,8 +3,8 @@ from typing import Any
 
 from mcpbr_action.checks import schemas
 from mcpbr_action.checks.catalog import Definition, definitions
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.observations import Observations
 from mcpbr_action.util.json_data import Json, estimate_tokens, mapping_at, text_at
 from mcpbr_action.util.text import plural
 

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from mcpbr_action.checks import words
 from mcpbr_action.checks.catalog import definitions
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
-from mcpbr_action.core.observations import Observations
 
 _EMPTY = words.word_set(
     "do it tool func function fn thing stuff handler helper util misc foo bar baz tmp my op"

@@ -106,7 +106,7 @@ class Shutdown(_Seen):
     stderr: str = ""
 
 
-class Usage(_Seen):
+class ResourceUse(_Seen):
     """What the server's processes held after a number of calls."""
 
     calls: int
@@ -134,7 +134,7 @@ class Load(_Seen):
     failure: Exchange | None = None
     """What ended those calls early."""
     bursts: list[Burst] = []
-    usage: list[Usage] = []
+    usage: list[ResourceUse] = []
 
 
 class Live(_Seen):
@@ -187,7 +187,7 @@ class Selection(_Seen):
     """Descriptions that it proposed, by tool."""
 
 
-class OutsideResult(_Seen):
+class ScannerResult(_Seen):
     """What another scanner reported."""
 
     scanner: str
@@ -214,7 +214,7 @@ class Observations(_Seen):
     server_name: str = "mcpbr"
     """A client shows each tool to the model as `mcp__NAME__TOOL`."""
     selection: Selection | None = None
-    outside: list[OutsideResult] | None = None
+    outside: list[ScannerResult] | None = None
     live: Live | None = None
     repeats: list[Live] = []
     """With `reliability`, what each further probe saw."""

@@ -3,8 +3,8 @@
 import hashlib
 import re
 
+from mcpbr_action.checks.observations import FileChange
 from mcpbr_action.checks.words import timeless
-from mcpbr_action.core.observations import FileChange
 from mcpbr_action.core.probing import Surroundings
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import well_formed
@@ -19,7 +19,7 @@ _HOUSEKEEPING = re.compile(
 )
 
 
-class Watch:
+class FileWatcher:
     def __init__(self, around: Surroundings, redact: Redactor) -> None:
         self._around = around
         self._redact = redact

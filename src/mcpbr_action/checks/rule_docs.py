@@ -1,4 +1,4 @@
-"""The rules' page of the manual, made from the rules. `python -m mcpbr_action.checks.reference` prints it."""
+"""The rules' page of the manual, made from the rules. `python -m mcpbr_action.checks.rule_docs` prints it."""
 
 from typing import get_args
 
@@ -6,7 +6,7 @@ from mcpbr_action.checks.grading import WEIGHTS
 from mcpbr_action.checks.rule import Rule, all_rules
 from mcpbr_action.record.check_report import BREAKING_CHANGE, Family
 
-# It needs two runs, so `compare` applies it.
+# It needs two runs, so the gate applies it.
 _BREAKING = Rule(
     id=BREAKING_CHANGE,
     family="contract",
@@ -28,10 +28,10 @@ def explanations() -> dict[str, Rule]:
     return dict(sorted((all_rules() | {BREAKING_CHANGE: _BREAKING}).items()))
 
 
-def reference_page() -> str:
+def rules_page() -> str:
     parts = [
         "# Rules",
-        "<!-- Made by: python -m mcpbr_action.checks.reference > docs/rules.md -->",
+        "<!-- Made by: python -m mcpbr_action.checks.rule_docs > docs/rules.md -->",
         "Each rule of the [checks](checks.md), with the worst severity that it reports. "
         "A live rule needs a running server, and is not measured on a dump.",
     ]
@@ -55,4 +55,4 @@ def reference_page() -> str:
 
 
 if __name__ == "__main__":
-    print(reference_page())
+    print(rules_page())

@@ -2,11 +2,11 @@
 
 import re
 
-from mcpbr_action.checks.consent import called_by_default
 from mcpbr_action.checks.credentials import without_credentials
+from mcpbr_action.checks.error_wording import CIRCUMSTANCES, RAW_EXCEPTION, failed
 from mcpbr_action.checks.evidence import RATE_LIMIT, definition, quote, said
-from mcpbr_action.checks.failures import CIRCUMSTANCES, RAW_EXCEPTION, failed
-from mcpbr_action.core.observations import Exchange, Observations
+from mcpbr_action.checks.observations import Exchange, Observations
+from mcpbr_action.checks.tool_effects import called_by_default
 from mcpbr_action.util.json_data import mapping_at
 from mcpbr_action.util.text import clip, printable
 
@@ -32,7 +32,7 @@ def breaks_down(exchange: Exchange) -> bool:
     return RAW_EXCEPTION.search(text) is not None or not excused
 
 
-def outcomes(seen: Observations) -> tuple[list[str], dict[str, str]]:
+def working_and_broken(seen: Observations) -> tuple[list[str], dict[str, str]]:
     """The tools whose good call worked every time, and with evidence, those that broke down every time.
 
     Only read-only, closed-world tools of a server that is started here count: others change by themselves.

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from mcpbr_action.core.observations import OutsideResult
+from mcpbr_action.checks.observations import ScannerResult
 from mcpbr_action.record.base import Location
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.json_data import Json, mapping_at, objects_at, text_at
 
 
-def sarif_results(data: Any, name: str, tools: Collection[str]) -> Iterator[OutsideResult]:
+def sarif_results(data: Any, name: str, tools: Collection[str]) -> Iterator[ScannerResult]:
     """The failures that are not suppressed, each with the tool that it names, if it names one."""
     if not isinstance(data, dict) or not isinstance(data.get("runs"), list):
         raise UsageError(f"{name} is not a SARIF file: it has no list of `runs`.")
@@ -30,7 +30,7 @@ def sarif_results(data: Any, name: str, tools: Collection[str]) -> Iterator[Outs
                 text_at(each, "name") for place in places for each in objects_at(place, "logicalLocations")
             ]
             named += re.findall(r"[`'\"]([\w.-]+)[`'\"]", message)
-            yield OutsideResult(
+            yield ScannerResult(
                 scanner=text_at(driver, "name") or name,
                 rule=rule,
                 level="error" if level == "error" else "warning" if level == "warning" else "note",

@@ -1,13 +1,13 @@
 """One probe of a server, from its start to its exit."""
 
-from mcpbr_action.checks.consent import declared
+from mcpbr_action.checks.observations import Live, Observations
 from mcpbr_action.checks.probe.calls import Caller
 from mcpbr_action.checks.probe.connections import Connections, crowding
 from mcpbr_action.checks.probe.lists import read_list, sample_features
 from mcpbr_action.checks.probe.load import put_load
 from mcpbr_action.checks.probe.peer import META, STATELESS_VERSION, Peer
+from mcpbr_action.checks.tool_effects import declared
 from mcpbr_action.config.sections import ChecksConfig
-from mcpbr_action.core.observations import Live, Observations
 from mcpbr_action.core.probing import Probeable
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import ServerFault
@@ -18,7 +18,7 @@ _RELISTED_PAGES = 50
 _RELISTED_BYTES = 2**20
 
 
-class Visit:
+class Probe:
     def __init__(self, server: Probeable, settings: ChecksConfig) -> None:
         self._server = server
         self._settings = settings
