@@ -16,7 +16,7 @@ from mcpbr_action.checks.rule import NotMeasured, all_rules
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.sections import ChecksConfig
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.server import local_server, prepare_server
+from mcpbr_action.server.launcher import container_server, local_server
 from mcpbr_action.util.errors import ServerFault
 from mcpbr_action.util.secrets import Redactor
 
@@ -285,7 +285,7 @@ async def test_an_http_server_on_the_real_library(tmp_path, mode, path):
 )
 async def test_a_server_in_a_container(engine, traits, rules):
     config = ServerConfig(command="python3", args=["flawed.py", *traits.split()], network="none")
-    server = prepare_server(config, Checkout(SERVERS), engine, answers=[], redact=Redactor())
+    server = container_server(config, Checkout(SERVERS), engine, answers=[], redact=Redactor())
     seen = await observe(server, WITH_THE_WRITER)
     assert list(alarms(seen)) == rules
     assert live_metrics(seen.live)["tools_succeeded"] == 2

@@ -5,7 +5,7 @@ import pytest
 
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.server import prepare_server
+from mcpbr_action.server.launcher import container_server
 from mcpbr_action.util.secrets import Redactor
 
 SERVERS = Path(__file__).parents[1] / "support" / "servers"
@@ -27,6 +27,6 @@ def serve(project, engine):
     def prepare(*quirks, answers=(), secrets=(), **settings):
         defaults = {"command": "python3", "args": ["quirky.py", *quirks], "network": "none"}
         config = ServerConfig(**defaults | settings)
-        return prepare_server(config, Checkout(project), engine, answers=answers, redact=Redactor(secrets))
+        return container_server(config, Checkout(project), engine, answers=answers, redact=Redactor(secrets))
 
     return prepare

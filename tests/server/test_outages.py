@@ -5,7 +5,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from mcpbr_action.checks.probe import observe
+from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.sections import ChecksConfig
+from mcpbr_action.config.server import ServerConfig
+from mcpbr_action.server.launcher import local_server
 from mcpbr_action.util.errors import InfraError, ServerFault
+from mcpbr_action.util.secrets import Redactor
 
 pytestmark = pytest.mark.anyio
 
@@ -51,6 +57,13 @@ async def test_nor_is_a_server_that_npx_cannot_download(serve, registry):
     args = ["--fetch-retries", "0", "--registry", registry(503), "-y", "a-package"]
     with pytest.raises(InfraError, match="at start-up, because a package registry did not answer"):
         await serve(command="npx", args=args, network="host").prepare()
+
+
+async def test_the_checks_excuse_it_as_a_trial_does(registry, tmp_path):
+    args = ["--cache", str(tmp_path), "--fetch-retries", "0", "--registry", registry(503), "-y", "a-package"]
+    server = local_server(ServerConfig(command="npx", args=args), Checkout(tmp_path), Redactor())
+    with pytest.raises(InfraError, match="at start-up, because a package registry did not answer"):
+        await observe(server, ChecksConfig())
 
 
 async def test_a_server_that_downloads_nothing_is_blamed_whatever_it_says(serve):

@@ -53,7 +53,7 @@ def _when_saved(dump: str) -> Origin:
 async def _probe(project: Project, target: Target | None) -> Observations:
     # A dump needs neither.
     from mcpbr_action.checks.probe import observe
-    from mcpbr_action.server import local_server
+    from mcpbr_action.server.launcher import local_server
 
     config = project.config.mcp_server
     if config.image or config.dockerfile or config.network:

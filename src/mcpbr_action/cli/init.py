@@ -101,7 +101,7 @@ def _pack(checkout: "Checkout", settings: dict[str, Any], environ: Mapping[str, 
     from mcpbr_action.cli._signals import run_until_signalled
     from mcpbr_action.config.project import load_project
     from mcpbr_action.config.server_line import server_config
-    from mcpbr_action.server import local_server
+    from mcpbr_action.server.launcher import local_server
     from mcpbr_action.tasks.scenarios.starter import starter_pack
 
     async def from_its_tools() -> str:

@@ -52,6 +52,10 @@ class ServerConfig(Strict):
     """The agent's own tools that the arm with the server does without."""
 
     @property
+    def argv(self) -> list[str]:
+        return [self.command or "", *self.args]
+
+    @property
     def wire(self) -> Literal["stdio", "http", "sse"]:
         if self.transport:
             return self.transport
@@ -62,7 +66,7 @@ class ServerConfig(Strict):
     @property
     def placeholders(self) -> set[str]:
         """The names, such as `workdir`, that its start needs a value for."""
-        words = " ".join([self.command or "", *self.args, *self.env.values(), self.setup_command or ""])
+        words = " ".join([*self.argv, *self.env.values(), self.setup_command or ""])
         return set(re.findall(r"\{(workdir|instance_id|repo|repo_name|base_commit)\}", words))
 
     @field_validator("url")

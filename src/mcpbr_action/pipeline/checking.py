@@ -10,17 +10,15 @@ from mcpbr_action.checks.probe import observe
 from mcpbr_action.config.project import Project
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.config.settings import Config
-from mcpbr_action.core.probing import Probeable
 from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.server_info import ServerInfo
+from mcpbr_action.server.launcher import Server
 from mcpbr_action.tasks.task import Task
 from mcpbr_action.util.errors import ServerFault
 
 
-async def run_checks(
-    run: Run, project: Project, server: Probeable, task: Task | None, gateway: Gateway
-) -> None:
+async def run_checks(run: Run, project: Project, server: Server, task: Task | None, gateway: Gateway) -> None:
     """Set `run.checks` and `run.findings`, and `run.server` if no handshake has."""
     config = project.config
     inspection = await anyio.to_thread.run_sync(Inspection, project, gateway)
@@ -33,7 +31,7 @@ async def run_checks(
     await inspection.record(seen, run)
 
 
-async def _seen_without_a_task(server: Probeable, config: Config) -> Observations | None:
+async def _seen_without_a_task(server: Server, config: Config) -> Observations | None:
     if _needs_a_task(config.mcp_server):
         return None
     # It has just started with a task, so it is the empty folder that it refuses, as a git server does.

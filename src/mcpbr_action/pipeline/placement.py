@@ -5,11 +5,9 @@ from contextlib import asynccontextmanager
 
 from mcpbr_action.config.project import Project
 from mcpbr_action.core.options import RunOptions
-from mcpbr_action.core.probing import Probeable
-from mcpbr_action.pipeline.scratch_paths import RenamingServer
 from mcpbr_action.sandbox.interface import RUNNER_IMAGE, Engine
 from mcpbr_action.sandbox.local import LocalEngine
-from mcpbr_action.server import local_server, prepare_server
+from mcpbr_action.server.launcher import Server, container_server, local_server
 from mcpbr_action.tasks.task import Suite
 
 
@@ -29,10 +27,10 @@ def needs_containers(project: Project, suite: Suite) -> bool:
 @asynccontextmanager
 async def placed(
     project: Project, options: RunOptions, suite: Suite, say: Callable[[str], None]
-) -> AsyncIterator[tuple[Engine, Probeable]]:
+) -> AsyncIterator[tuple[Engine, Server]]:
     if not needs_containers(project, suite):
         server = local_server(project.config.mcp_server, project.checkout, project.redact)
-        yield LocalEngine(options.environ), RenamingServer(server)
+        yield LocalEngine(options.environ), server
         return
     from mcpbr_action.sandbox.engine import open_engine
 
@@ -44,7 +42,7 @@ async def placed(
     ]
     async with open_engine(options.environ, say, project.config.resources) as engine:
         await engine.machine()
-        server = prepare_server(
+        server = container_server(
             project.config.mcp_server, project.checkout, engine, answers=hidden, redact=project.redact
         )
         yield engine, server

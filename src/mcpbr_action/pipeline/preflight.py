@@ -6,7 +6,6 @@ from statistics import fmean
 
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.config.settings import Config
-from mcpbr_action.core.protocols import Server
 from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.model.prices import assumed_trial_cost
 from mcpbr_action.record.run import Run
@@ -15,6 +14,7 @@ from mcpbr_action.record.transcript import ServerView
 from mcpbr_action.record.trial import ARMS, Slot
 from mcpbr_action.replay.differences import in_view
 from mcpbr_action.sandbox.interface import Engine
+from mcpbr_action.server.launcher import Server
 from mcpbr_action.tasks.task import Task
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.text import plural

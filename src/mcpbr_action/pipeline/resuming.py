@@ -12,7 +12,7 @@ from mcpbr_action.record.base import Record
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.store import STARTED, TRIAL, TRIALS
 from mcpbr_action.record.trial import Trial
-from mcpbr_action.server.project import hidden_from_server
+from mcpbr_action.server.hidden_files import hidden_from_server
 from mcpbr_action.util.json_data import digest
 
 # These say how much may be done, not what is measured.

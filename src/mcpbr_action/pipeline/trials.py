@@ -10,7 +10,6 @@ from mcpbr_action.agents.harnesses import DEFAULT_HARNESS, make_agent
 from mcpbr_action.agents.interface import Agent
 from mcpbr_action.config.project import Project
 from mcpbr_action.core.options import RunOptions
-from mcpbr_action.core.protocols import Server
 from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.model.tools import offered
 from mcpbr_action.pipeline import preflight, resuming
@@ -23,6 +22,7 @@ from mcpbr_action.runner.attempt import Bench
 from mcpbr_action.runner.schedule import Schedule
 from mcpbr_action.runner.trial import TrialRunner
 from mcpbr_action.sandbox.interface import Engine
+from mcpbr_action.server.launcher import Server
 from mcpbr_action.tasks.task import Suite, Task
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import InfraError, RunAborted, UsageError

@@ -11,11 +11,11 @@ import anyio
 
 from mcpbr_action.config.project import Project
 from mcpbr_action.core.options import RunOptions
-from mcpbr_action.core.protocols import Server
 from mcpbr_action.pipeline import preflight
 from mcpbr_action.pipeline.placement import placed
 from mcpbr_action.record.transcript import ToolStep, Transcript
 from mcpbr_action.sandbox.interface import Engine, Sandbox
+from mcpbr_action.server.launcher import Server
 from mcpbr_action.tasks.suite import load_suite
 from mcpbr_action.tasks.task import Attempt, Grade, Task
 from mcpbr_action.tasks.verifier_steps import UnsoundTask

@@ -9,7 +9,6 @@ import anyio
 from mcpbr_action.agents.clock import Clock
 from mcpbr_action.agents.interface import Agent, Assignment
 from mcpbr_action.config.settings import Config
-from mcpbr_action.core.protocols import Server, ServerSession
 from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.model.tools import AgentTool, offered
 from mcpbr_action.record.server_info import Tool
@@ -19,6 +18,8 @@ from mcpbr_action.replay.conversation import Conversation
 from mcpbr_action.replay.judge import RecordedJudge
 from mcpbr_action.runner.evidence import Evidence
 from mcpbr_action.sandbox.interface import Engine, Sandbox
+from mcpbr_action.server.interface import ServerSession
+from mcpbr_action.server.launcher import Server
 from mcpbr_action.tasks.task import Attempt, Grade, Task
 from mcpbr_action.util.errors import InfraError, NeedsLiveRun, RunAborted, ServerFault, UsageError, own_fault
 from mcpbr_action.util.json_data import Json

@@ -16,7 +16,7 @@ from mcpbr_action.sandbox.client import Client
 from mcpbr_action.sandbox.clipping import Clipped
 from mcpbr_action.sandbox.connection import Connection
 from mcpbr_action.sandbox.exec import Exec
-from mcpbr_action.sandbox.interface import CommandResult, Workspace
+from mcpbr_action.sandbox.interface import KILLED, MAX_OUTPUT, CommandResult, Workspace
 from mcpbr_action.sandbox.lifeline import Lifeline
 from mcpbr_action.util.errors import InfraError
 
@@ -29,7 +29,6 @@ command -v timeout >/dev/null && exec timeout -s KILL "$seconds" "$@"
 exec "$@"
 """
 _GRACE_SECONDS = 5
-_KILLED = 137
 
 
 @dataclass(frozen=True)
@@ -55,23 +54,23 @@ class Container:
         env: Mapping[str, str] | None = None,
         user: str | None = None,
         stdin: bytes | None = None,
-        max_output: int = 1_000_000,
+        max_output: int = MAX_OUTPUT,
         brief: bool = False,
     ) -> CommandResult:
         seconds, output, status = math.ceil(timeout), Clipped(max_output), None
         argv = [*self.shell, "-c", _WITH_DEADLINE, "sh", str(seconds), script]
         began = time.monotonic()
         if brief and not env and (user is None or (user == "0" and self.as_root)):
-            status = _KILLED
+            status = KILLED
             with anyio.move_on_after(seconds + _GRACE_SECONDS):
                 status = await self.lifeline.run(argv, stdin, output)
         if status is None:
-            output, status = Clipped(max_output), _KILLED
+            output, status = Clipped(max_output), KILLED
             async with self._exec(argv, env, user, with_input=stdin is not None) as process:
                 with anyio.move_on_after(seconds + _GRACE_SECONDS):
                     status = await _communicate(process, stdin, output)
-        timed_out = status == _KILLED and time.monotonic() - began >= seconds
-        if status == _KILLED and not timed_out:
+        timed_out = status == KILLED and time.monotonic() - began >= seconds
+        if status == KILLED and not timed_out:
             await self._require_running()
         return CommandResult(status, output.data, timed_out, truncated=output.cut > 0)
 

@@ -13,6 +13,9 @@ RUNNER_IMAGE = "<runner>"
 TOOLBOX = "/opt/mcpbr-tools"
 """Where a container with `toolbox` set finds a static `busybox`."""
 BUSYBOX = f"{TOOLBOX}/busybox"
+MAX_OUTPUT = 1_000_000
+KILLED = 137
+"""The exit status of a program that was killed."""
 
 _MB_A_TRIAL = 1500
 # Past this, the model API's rate limit binds before the machine does.
@@ -144,7 +147,7 @@ class Sandbox(Protocol):
         env: Mapping[str, str] | None = None,
         user: str | None = None,
         stdin: bytes | None = None,
-        max_output: int = 1_000_000,
+        max_output: int = MAX_OUTPUT,
         brief: bool = False,
     ) -> CommandResult:
         """Run `script` in the working directory with bash, or sh where there is none.

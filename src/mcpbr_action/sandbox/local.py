@@ -2,19 +2,19 @@
 
 import os
 import shutil
-import signal
-import subprocess
 import tempfile
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
-from dataclasses import dataclass
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
-from typing import IO, NoReturn
+from typing import NoReturn
 
 import anyio
+import psutil
 
-from mcpbr_action.sandbox.clipping import Clipped
+from mcpbr_action.sandbox import local_process
 from mcpbr_action.sandbox.interface import (
+    MAX_OUTPUT,
     RUNNER_IMAGE,
     Build,
     CommandResult,
@@ -47,38 +47,23 @@ class Folder:
         env: Mapping[str, str] | None = None,
         user: str | None = None,
         stdin: bytes | None = None,
-        max_output: int = 1_000_000,
+        max_output: int = MAX_OUTPUT,
         brief: bool = False,
     ) -> CommandResult:
         environ = {**self.environ, **(env or {})}
         shell = shutil.which("bash", path=environ["PATH"]) or "sh"
-        # Files, because a pipe stays open for as long as anything that the script left running.
-        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output:
-            given.write(stdin or b"")
-            given.seek(0)
-            try:
-                process = await anyio.open_process(
-                    [shell, "-c", script],
-                    cwd=self.path,
-                    env=environ,
-                    stdin=given,
-                    stdout=output,
-                    stderr=subprocess.STDOUT,
-                    start_new_session=True,
-                )
-            except OSError as error:
-                raise InfraError(f"Cannot run a command in the scenario's folder: {error}.") from None
-            try:
-                with anyio.move_on_after(timeout) as limit:
-                    await process.wait()
-            finally:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                with anyio.CancelScope(shield=True):
-                    status = await process.wait()
-            kept = await anyio.to_thread.run_sync(_clipped, output, max_output)
-        data = kept.data.replace(os.fsencode(self.path), self.workdir.encode())
-        return CommandResult(status, data, timed_out=limit.cancelled_caught, truncated=kept.cut > 0)
+        try:
+            result = await local_process.run(
+                [shell, "-c", script],
+                self.path,
+                environ,
+                timeout=timeout,
+                stdin=stdin or b"",
+                max_output=max_output,
+            )
+        except local_process.NotStarted as cause:
+            raise InfraError(f"Cannot run a command in the scenario's folder: {cause}.") from None
+        return replace(result, data=result.data.replace(os.fsencode(self.path), self.workdir.encode()))
 
     async def write(self, files: Mapping[str, bytes]) -> None:
         for name, content in files.items():
@@ -125,7 +110,7 @@ class LocalEngine:
         self._search_path = environ.get("PATH", os.defpath)
 
     async def machine(self) -> Machine:
-        return Machine(os.cpu_count() or 1, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2**20)
+        return Machine(os.cpu_count() or 1, psutil.virtual_memory().total // 2**20)
 
     async def image(self, source: str | Build) -> str:
         if source != RUNNER_IMAGE:
@@ -153,14 +138,6 @@ class LocalEngine:
         finally:
             with anyio.CancelScope(shield=True):
                 await anyio.to_thread.run_sync(scratch.cleanup)
-
-
-def _clipped(file: IO[bytes], limit: int) -> Clipped:
-    kept = Clipped(limit)
-    file.seek(0)
-    while chunk := file.read(2**20):
-        kept.add(chunk)
-    return kept
 
 
 def _needs_docker(doing: str) -> NoReturn:

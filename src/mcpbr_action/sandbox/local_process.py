@@ -1,41 +1,47 @@
-"""A program on this machine, with little of our environment, that leaves nothing running."""
+"""A program on this machine. However it is left, nothing that it started goes on running."""
 
 import os
 import signal
+import subprocess
+import tempfile
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 import anyio
 import anyio.abc
 import anyio.lowlevel
 import anyio.to_thread
+import psutil
 
-from mcpbr_action.sandbox.interface import CommandResult
-from mcpbr_action.server.processes import Family, Status, statuses
+from mcpbr_action.sandbox.clipping import Clipped
+from mcpbr_action.sandbox.interface import KILLED, MAX_OUTPUT, CommandResult
 from mcpbr_action.util.concurrency import plain_task_group
-from mcpbr_action.util.errors import ServerFault
 
-# What MCP clients pass on, and where `npx` and `uvx` find their certificates.
-_INHERITED = (
-    *("HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER", "LANG"),
-    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
-)
-_KEPT_BYTES = 64_000
+_STDERR_LIMIT = 64_000
 _POLL_SECONDS = 0.01
 
+_Stream = int | IO[bytes]
 
-class Subprocess:
+
+class NotStarted(Exception):
+    """The system would not run the program, and the message says why. The caller knows whose fault it is."""
+
+
+class LocalProcess:
+    """A `Process` on this machine."""
+
     def __init__(self, process: anyio.abc.Process) -> None:
         self._process = process
-        self._family = Family(process.pid)
-        self._stderr = bytearray()
+        self._known: set[psutil.Process] = set()
+        self._stderr = Clipped(_STDERR_LIMIT)
         self._stderr_ended = anyio.Event()
         self._sending = anyio.Lock()
 
     @property
     def stderr(self) -> str:
-        return self._stderr.decode(errors="replace")
+        return self._stderr.data.decode(errors="replace")
 
     async def send(self, data: bytes) -> None:
         assert self._process.stdin
@@ -46,9 +52,9 @@ class Subprocess:
             raise BrokenPipeError from None
 
     async def close_input(self) -> None:
-        assert self._process.stdin
-        with suppress(anyio.BrokenResourceError, ConnectionError):
-            await self._process.stdin.aclose()
+        if self._process.stdin:
+            with suppress(anyio.BrokenResourceError, ConnectionError):
+                await self._process.stdin.aclose()
 
     async def receive(self) -> bytes:
         assert self._process.stdout
@@ -56,29 +62,34 @@ class Subprocess:
         return await anext(self._process.stdout, b"")
 
     async def wait(self) -> int:
-        # asyncio's own wait also waits for the pipes, which an orphan may hold open.
-        while self._process.returncode is None:  # noqa: ASYNC110
-            await anyio.sleep(_POLL_SECONDS)
-        with anyio.move_on_after(0.2):
-            await self._stderr_ended.wait()
-        status = self._process.returncode
+        if self._process.stderr:
+            # asyncio's own wait also waits for the pipes, which an orphan may hold open.
+            while self._process.returncode is None:  # noqa: ASYNC110
+                await anyio.sleep(_POLL_SECONDS)
+            with anyio.move_on_after(0.2):
+                await self._stderr_ended.wait()
+        status = await self._process.wait() if self._process.returncode is None else self._process.returncode
         return status if status >= 0 else 128 - status
 
-    def family(self) -> list[Status]:
-        lines = []
-        for path in Path("/proc").glob("[0-9]*"):
-            with suppress(OSError):
-                lines.append((path / "stat").read_text(errors="replace"))
-        return self._family.among(statuses(lines))
+    def family(self) -> list[psutil.Process]:
+        """The program and all that it started. A member is still known after its parent has gone."""
+        elders = {each for each in self._known if each.is_running()}
+        for pid in psutil.pids():
+            with suppress(psutil.Error, OSError):
+                if os.getsid(pid) == self._process.pid:
+                    elders.add(psutil.Process(pid))
+        members: set[psutil.Process] = set()
+        for elder in sorted(elders, key=lambda each: each.pid):
+            with suppress(psutil.Error):
+                if elder not in members:
+                    members |= {elder, *elder.children(recursive=True)}
+        self._known = members
+        return sorted(filter(_is_alive, members), key=lambda each: each.pid)
 
     async def keep_stderr(self) -> None:
         assert self._process.stderr
         async for chunk in self._process.stderr:
-            self._stderr += chunk
-            if len(self._stderr) > _KEPT_BYTES:
-                # Cut at the end of a line, so that half a secret is not left for the redactor to miss.
-                cut = len(self._stderr) - _KEPT_BYTES // 2
-                del self._stderr[: max(cut, self._stderr.find(b"\n", cut, cut + 4000) + 1)]
+            self._stderr.add(chunk)
             await anyio.lowlevel.checkpoint()
         self._stderr_ended.set()
 
@@ -99,30 +110,71 @@ class Subprocess:
 
 
 @asynccontextmanager
-async def spawn(argv: Sequence[str], folder: Path, env: Mapping[str, str]) -> AsyncIterator[Subprocess]:
-    inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+async def spawn(argv: Sequence[str], folder: Path, env: Mapping[str, str]) -> AsyncIterator[LocalProcess]:
+    """Start a program with its streams attached. `env` is all of its environment."""
+    pipe = subprocess.PIPE
+    async with _started(argv, folder, env, pipe, pipe, pipe) as process, plain_task_group() as tasks:
+        tasks.start_soon(process.keep_stderr)
+        yield process
+        tasks.cancel_scope.cancel()
+
+
+async def run(
+    argv: Sequence[str],
+    folder: Path,
+    env: Mapping[str, str],
+    *,
+    timeout: float,
+    stdin: bytes = b"",
+    max_output: int = MAX_OUTPUT,
+) -> CommandResult:
+    """Run a program to its end."""
+    status = KILLED
+    # Files, because a pipe stays open for as long as anything that the program left running.
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output:
+        given.write(stdin)
+        given.seek(0)
+        async with _started(argv, folder, env, given, output, subprocess.STDOUT) as process:
+            with anyio.move_on_after(timeout) as limit:
+                status = await process.wait()
+        kept = await anyio.to_thread.run_sync(_clipped, output, max_output)
+    return CommandResult(status, kept.data, timed_out=limit.cancelled_caught, truncated=kept.cut > 0)
+
+
+@asynccontextmanager
+async def _started(
+    argv: Sequence[str],
+    folder: Path,
+    env: Mapping[str, str],
+    stdin: _Stream,
+    stdout: _Stream,
+    stderr: _Stream,
+) -> AsyncIterator[LocalProcess]:
     try:
         with anyio.CancelScope(shield=True):
-            started = await anyio.open_process(
-                argv, cwd=folder, env=inherited | dict(env), start_new_session=True
+            opened = await anyio.open_process(
+                argv, cwd=folder, env=env, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True
             )
     except OSError as error:
-        raise ServerFault(f"The server's command `{argv[0]}` could not be run: {error.strerror}.") from None
-    process = Subprocess(started)
+        raise NotStarted(error.strerror) from None
+    process = LocalProcess(opened)
     try:
-        async with plain_task_group() as tasks:
-            tasks.start_soon(process.keep_stderr)
-            yield process
-            tasks.cancel_scope.cancel()
+        yield process
     finally:
         with anyio.CancelScope(shield=True):
             await process.end()
 
 
-async def run(folder: Path, script: str, *, timeout: float, env: Mapping[str, str]) -> CommandResult:
-    async with spawn(["/bin/sh", "-c", f"exec >&2; {script}"], folder, env) as process:
-        await process.close_input()
-        status = None
-        with anyio.move_on_after(timeout):
-            status = await process.wait()
-        return CommandResult(124 if status is None else status, process.stderr.encode(), status is None)
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.status() not in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD)
+    except psutil.Error:
+        return False
+
+
+def _clipped(file: IO[bytes], limit: int) -> Clipped:
+    kept = Clipped(limit)
+    file.seek(0)
+    while chunk := file.read(2**20):
+        kept.add(chunk)
+    return kept

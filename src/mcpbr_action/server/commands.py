@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.sandbox.interface import CommandResult
-from mcpbr_action.server.outages import fault_or_outage
+from mcpbr_action.sandbox.interface import CommandResult, Sandbox
+from mcpbr_action.server.blame import fault_or_outage
+from mcpbr_action.server.interface import ServedTask
 from mcpbr_action.util.errors import ServerFault
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import clip, fill
@@ -14,7 +15,7 @@ from mcpbr_action.util.text import clip, fill
 _LOG_CHARACTERS = 20_000
 
 
-class Run(Protocol):
+class RunScript(Protocol):
     async def __call__(self, script: str, *, timeout: float, env: Mapping[str, str]) -> CommandResult: ...
 
 
@@ -28,7 +29,7 @@ def variables(config: ServerConfig, values: dict[str, str]) -> dict[str, str]:
     return about_the_task | _filled(config.env, values)
 
 
-async def build(run: Run, config: ServerConfig, values: dict[str, str], redact: Redactor) -> None:
+async def build(run: RunScript, config: ServerConfig, values: dict[str, str], redact: Redactor) -> None:
     seconds = config.build_timeout_ms / 1000
     # As in a workflow's `run`, the first line that fails ends it.
     result = await run(f"set -e; {config.build}", timeout=seconds, env=_filled(config.env, values))
@@ -42,7 +43,7 @@ async def build(run: Run, config: ServerConfig, values: dict[str, str], redact: 
 
 
 async def set_up(
-    run: Run, config: ServerConfig, values: dict[str, str], env: dict[str, str], redact: Redactor
+    run: RunScript, config: ServerConfig, values: dict[str, str], env: dict[str, str], redact: Redactor
 ) -> None:
     if not (command := config.setup_command):
         return
@@ -53,3 +54,12 @@ async def set_up(
             "timed out (`setup_timeout_ms`)" if result.timed_out else f"exited with status {result.exit_code}"
         )
         raise ServerFault(f"The server's `setup_command` {ending}.", redact(result.output))
+
+
+def placeholders(task: ServedTask | None, sandbox: Sandbox | None, scratch: str) -> dict[str, str]:
+    workspace = sandbox.workspace if sandbox else None
+    return {
+        **(task.placeholders if task else {}),
+        "workdir": workspace.path if workspace else scratch,
+        "instance_id": task.id if task else "no-task",
+    }

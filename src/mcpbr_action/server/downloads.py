@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 
 import anyio
 
+from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.sandbox.interface import BUSYBOX, Sandbox
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.secrets import Redactor
@@ -36,6 +37,11 @@ _UNPACK = f"{BUSYBOX} tar -x -C / && {BUSYBOX} rm -rf {_UV_CACHE}/sdists-v*/edit
 
 def may_download(argv: Sequence[str]) -> bool:
     return _DOWNLOADER.search(" ".join(argv)) is not None
+
+
+def downloads_itself(config: ServerConfig) -> bool:
+    """Whether a first start fetches packages, and has a network to fetch them over."""
+    return config.network != "none" and may_download(config.argv)
 
 
 def from_cache(argv: Sequence[str]) -> list[str]:

@@ -9,10 +9,10 @@ import anyio
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.sandbox.interface import Build, BuildFailed, Engine, Environment, Sandbox
-from mcpbr_action.server.commands import build
-from mcpbr_action.server.outages import fault_or_outage
-from mcpbr_action.server.project import hidden_from_server
-from mcpbr_action.tasks.task import Task
+from mcpbr_action.server.blame import fault_or_outage
+from mcpbr_action.server.commands import build, placeholders
+from mcpbr_action.server.hidden_files import hidden_from_server
+from mcpbr_action.server.interface import ServedTask
 from mcpbr_action.util.concurrency import Once
 from mcpbr_action.util.errors import InfraError, ServerFault, UsageError
 from mcpbr_action.util.secrets import Redactor
@@ -44,15 +44,6 @@ class ServerImage:
     first_start: anyio.Lock = field(default_factory=anyio.Lock)
 
 
-def placeholders(task: Task | None, sandbox: Sandbox | None, scratch: str = SCRATCH) -> dict[str, str]:
-    workspace = sandbox.workspace if sandbox else None
-    return {
-        **(task.placeholders if task else {}),
-        "workdir": workspace.path if workspace else scratch,
-        "instance_id": task.id if task else "no-task",
-    }
-
-
 class ServerImages:
     """Prepares each base once. The server's own failure is remembered; engine trouble is tried again."""
 
@@ -74,7 +65,7 @@ class ServerImages:
         self._build_network = None if config.network == "none" else config.network
         self._once: Once[ServerImage] = Once(lasting=ServerFault)
 
-    async def get(self, task: Task | None) -> ServerImage:
+    async def get(self, task: ServedTask | None) -> ServerImage:
         base = await self._base(task)
 
         async def prepare() -> ServerImage:
@@ -82,7 +73,7 @@ class ServerImages:
 
         return await self._once.get((base.image, base.user, frozenset(base.env.items())), prepare)
 
-    async def _base(self, task: Task | None) -> Environment:
+    async def _base(self, task: ServedTask | None) -> Environment:
         if self._config.image != "task":
             return Environment(self._dockerfile() or self._config.image or self._engine.runner_image)
         if task is None or task.environment is None:
@@ -109,7 +100,7 @@ class ServerImages:
             await builder.upload(self._root, PROJECT, self._leave_out)
             await self._set_up(builder)
             if self._config.build:
-                await build(builder.run, self._config, placeholders(None, None), self._redact)
+                await build(builder.run, self._config, placeholders(None, None, SCRATCH), self._redact)
             return replace(environment, image=await builder.snapshot(), network=self._config.network)
 
     async def _set_up(self, builder: Sandbox) -> None:

@@ -1,13 +1,15 @@
 """The way to one running server, whatever carries its messages."""
 
-from contextlib import AbstractAsyncContextManager
+import json
+from contextlib import AbstractAsyncContextManager, suppress
 from typing import TYPE_CHECKING, Protocol
 
 import anyio
 
-from mcpbr_action.core.probing import Lost
-from mcpbr_action.sandbox.interface import Process, Sandbox
+from mcpbr_action.sandbox.interface import KILLED, Process, Sandbox
+from mcpbr_action.server.interface import Lost
 from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.secrets import Redactor
 
 if TYPE_CHECKING:  # `mcp` is slow to import, and the checks of a stdio server do without it.
@@ -17,7 +19,6 @@ MAX_MESSAGE_BYTES = 64 * 2**20
 TOO_LARGE = f"sent a message of more than {MAX_MESSAGE_BYTES // 2**20} MB"
 
 _EXIT_SECONDS = 10
-_KILLED = 137
 _OUTPUT_SHOWN = 8_000
 # More is kept than shown, so that a secret which the cut splits is never in view.
 _OUTPUT_KEPT = 64_000
@@ -59,8 +60,19 @@ class Program:
         status = None
         with anyio.move_on_after(_EXIT_SECONDS):
             status = await self.process.wait()
-        if self._container and status in (_KILLED, None):
+        if self._container and status in (KILLED, None):
             probe = await self._container.run(":", timeout=60)
             if probe.exit_code != 0:
                 raise InfraError("The server's container stopped while the server ran in it.")
         return Lost("closed its standard output" if status is None else f"exited with status {status}")
+
+
+class StdioWire(Program):
+    async def send(self, message: Json) -> None:
+        with suppress(BrokenPipeError):  # `receive` reports the exit, with its status.
+            await self.process.send(f"{json.dumps(message)}\n".encode())
+
+    async def receive(self) -> bytes:
+        if chunk := await self.process.receive():
+            return chunk
+        raise await self.ending()

@@ -15,14 +15,13 @@ from pydantic import ValidationError
 
 from mcpbr_action import __version__
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.core.probing import Lost
 from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.record.transcript import ToolResult
-from mcpbr_action.server.downloads import may_download
+from mcpbr_action.server.blame import failed_start
+from mcpbr_action.server.interface import Lost
 from mcpbr_action.server.link import MAX_MESSAGE_BYTES, TOO_LARGE, Link
-from mcpbr_action.server.listing import Listing
-from mcpbr_action.server.outages import fault_or_outage
 from mcpbr_action.server.results import convert, refusal
+from mcpbr_action.server.tool_listing import Listing
 from mcpbr_action.util.errors import InfraError, McpbrError, ServerFault, sole_cause
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.secrets import Redactor
@@ -152,23 +151,19 @@ class Session:
         if isinstance(cause, InfraError):
             return cause
         what = one_line(self._redact(describe(cause)), 300).rstrip(".")
-        config = self._config
-        downloading = (
-            not self.handshake
-            and config.network != "none"
-            and may_download([config.command or "", *config.args])
-        )
-        blame = fault_or_outage if downloading else ServerFault
-        return blame(f"The server {what} {self._redact(when)}.", self.stderr)
+        message = f"The server {what} {self._redact(when)}."
+        if self.handshake:
+            return ServerFault(message, self.stderr)
+        return failed_start(self._config, message, self.stderr)
 
 
 class Connector:
     """Opens sessions with one server, and remembers which handshake it takes."""
 
-    def __init__(self, config: ServerConfig, redact: Redactor, handshake: Handshake | None = None) -> None:
+    def __init__(self, config: ServerConfig, redact: Redactor) -> None:
         self._config = config
         self._redact = redact
-        self._handshake = handshake
+        self._handshake: Handshake | None = None
 
     @asynccontextmanager
     async def connect(self, launch: Launch) -> AsyncIterator[Session]:

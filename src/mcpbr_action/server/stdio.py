@@ -10,7 +10,7 @@ from mcp import types
 from mcp.client._transport import TransportStreams
 from mcp.shared.message import SessionMessage
 
-from mcpbr_action.core.probing import Lost
+from mcpbr_action.server.interface import Lost
 from mcpbr_action.server.link import MAX_MESSAGE_BYTES, TOO_LARGE, Program
 from mcpbr_action.util.text import well_formed
 

@@ -10,12 +10,13 @@ from pathlib import Path
 from tempfile import gettempdir
 
 import anyio.to_thread
+import psutil
 
-from mcpbr_action.core.probing import Running
 from mcpbr_action.sandbox.interface import BUSYBOX, TOOLBOX, Sandbox
-from mcpbr_action.sandbox.local_process import Subprocess
+from mcpbr_action.sandbox.local_process import LocalProcess
+from mcpbr_action.server.container_processes import Family, statuses
 from mcpbr_action.server.image import PROJECT, SCRATCH
-from mcpbr_action.server.processes import Family, statuses
+from mcpbr_action.server.interface import ServerProcess
 from mcpbr_action.util.errors import InfraError
 
 _MAX_ENTRIES = 3_000
@@ -31,7 +32,7 @@ def _named_paths(words: Sequence[str]) -> list[str]:
 class LocalSurroundings:
     """Watches the scratch folder, the checkout, and the paths in the server's arguments and variables."""
 
-    def __init__(self, process: Subprocess, root: Path, scratch: Path, words: Sequence[str]) -> None:
+    def __init__(self, process: LocalProcess, root: Path, scratch: Path, words: Sequence[str]) -> None:
         self._process = process
         self._root = root
         self._scratch = scratch
@@ -69,15 +70,16 @@ class LocalSurroundings:
                     return await file.read(limit)
         return None
 
-    async def processes(self) -> list[Running]:
-        def look() -> list[Running]:
+    async def processes(self) -> list[ServerProcess]:
+        def look() -> list[ServerProcess]:
             found = []
             for each in self._process.family():
-                with suppress(OSError):
-                    descriptors = len(list(Path(f"/proc/{each.pid}/fd").iterdir()))
-                    memory = each.pages * os.sysconf("SC_PAGE_SIZE")
+                with suppress(psutil.Error), each.oneshot():
+                    # With the time of its finished children.
+                    seconds = sum(each.cpu_times()[:4])
+                    memory, threads = each.memory_info().rss, each.num_threads()
                     found.append(
-                        Running(each.pid, each.name, memory, descriptors, each.seconds, each.threads)
+                        ServerProcess(each.pid, each.name(), memory, each.num_fds(), seconds, threads)
                     )
             return found
 
@@ -142,14 +144,14 @@ class ContainerSurroundings:
     async def read(self, path: str, limit: int) -> bytes | None:
         return await self._container.read(path, limit)
 
-    async def processes(self) -> list[Running]:
+    async def processes(self) -> list[ServerProcess]:
         *lines, descriptors = (await self._run(_PROCESSES)).splitlines() or [""]
         everyone = statuses(lines)
         # What the engine starts has no parent here. After the idling first, the server is the oldest.
         started = [each.pid for each in everyone if each.parent == 0 and each.pid != 1]
         self._family = self._family or Family(min(started, default=-1))
         return [
-            Running(
+            ServerProcess(
                 each.pid,
                 each.name,
                 each.pages * _PAGE_BYTES,

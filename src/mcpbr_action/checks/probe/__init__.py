@@ -3,13 +3,13 @@
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.probe.steps import Probe
 from mcpbr_action.config.sections import ChecksConfig
-from mcpbr_action.core.probing import Probeable
+from mcpbr_action.server.launcher import Server
 from mcpbr_action.util.errors import ServerFault
 
 __all__ = ["observe"]
 
 
-async def observe(server: Probeable, settings: ChecksConfig) -> Observations:
+async def observe(server: Server, settings: ChecksConfig) -> Observations:
     """Raises ServerFault, with the server's output, if it will not build, start or complete a handshake."""
     await server.prepare()
     seen = await Probe(server, settings).run()

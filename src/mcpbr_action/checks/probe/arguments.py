@@ -10,7 +10,7 @@ from typing import Any
 from mcpbr_action.checks.observations import Purpose
 from mcpbr_action.checks.tool_effects import action_in
 from mcpbr_action.checks.words import PAGE_SIZE
-from mcpbr_action.core.probing import SAMPLES
+from mcpbr_action.server.interface import SAMPLES
 from mcpbr_action.util.json_data import Json, is_number, mapping_at
 from mcpbr_action.util.json_schema import forms_of, required_of, resolve
 

@@ -13,7 +13,7 @@ from mcpbr_action.checks.probe.peer import Peer
 from mcpbr_action.checks.tool_effects import OVER_THE_LIMIT, called_by_default, declared, why_not
 from mcpbr_action.checks.working_tools import breaks_down
 from mcpbr_action.config.sections import ChecksConfig
-from mcpbr_action.core.probing import Probeable
+from mcpbr_action.server.launcher import Server
 from mcpbr_action.util.json_data import Json, mapping_at
 
 MAX_TOOLS = 60
@@ -32,7 +32,7 @@ class Caller:
     """Replaces a server that has crashed or hung, so that one bad tool does not hide the others."""
 
     def __init__(
-        self, server: Probeable, settings: ChecksConfig, live: Live, connections: Connections, peer: Peer
+        self, server: Server, settings: ChecksConfig, live: Live, connections: Connections, peer: Peer
     ) -> None:
         self.peer = peer
         self.working: dict[str, Json] = {}

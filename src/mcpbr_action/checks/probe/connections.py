@@ -8,9 +8,10 @@ from anyio.abc import TaskGroup, TaskStatus
 from mcpbr_action.checks.observations import Era, Exchange, Live, Shutdown
 from mcpbr_action.checks.probe.peer import STATELESS_VERSION, Peer
 from mcpbr_action.checks.thresholds import SLOW_START_SECONDS
-from mcpbr_action.core.probing import Probeable
+from mcpbr_action.server.blame import failed_start
+from mcpbr_action.server.launcher import Server
 from mcpbr_action.util.concurrency import plain_task_group
-from mcpbr_action.util.errors import ServerFault
+from mcpbr_action.util.errors import McpbrError
 from mcpbr_action.util.text import one_line
 
 _GRACE_SECONDS = 2
@@ -45,7 +46,7 @@ def accepted(hello: Exchange) -> bool:
 class Connections:
     """Each server lives in a task of its own, so that its death never cancels the caller."""
 
-    def __init__(self, server: Probeable, live: Live, tasks: TaskGroup) -> None:
+    def __init__(self, server: Server, live: Live, tasks: TaskGroup) -> None:
         self._server = server
         self._live = live
         self._tasks = tasks
@@ -187,7 +188,7 @@ class Connections:
 
     async def _open(self, era: Era, *, inviting: bool = False) -> Peer:
         async def hold(task_status: TaskStatus[Peer]) -> None:
-            async with self._server.launch() as instance:
+            async with self._server.start_bare() as instance:
                 peer = Peer(instance, era, self._live, self._server.redact, inviting=inviting)
                 task_status.started(peer)
                 with peer.closing:
@@ -198,7 +199,7 @@ class Connections:
         peer: Peer = await self._tasks.start(hold)
         return peer
 
-    def _fault(self, hello: Exchange) -> ServerFault:
+    def _fault(self, hello: Exchange) -> McpbrError:
         what = hello.reply
         if hello.outcome == "silence":
             what += " (`startup_timeout_ms`)"
@@ -206,7 +207,7 @@ class Connections:
             what = f"refused both handshakes ({one_line(hello.reply, 300)})"
         stdout = "\n".join(each.text for each in self._live.oddities)
         log = f"[stdout]\n{stdout}\n[stderr]\n{hello.stderr}" if stdout else hello.stderr
-        return ServerFault(f"The server {what} at start-up.", log)
+        return failed_start(self._server.config, f"The server {what} at start-up.", log)
 
 
 def _unanswered(era: Era) -> Exchange:

@@ -5,7 +5,7 @@ import re
 
 from mcpbr_action.checks.observations import FileChange
 from mcpbr_action.checks.words import timeless
-from mcpbr_action.core.probing import Surroundings
+from mcpbr_action.server.interface import Surroundings
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import well_formed
 

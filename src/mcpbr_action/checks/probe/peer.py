@@ -11,7 +11,7 @@ import anyio.lowlevel
 from mcpbr_action import __version__
 from mcpbr_action.checks.observations import Era, Exchange, Live, Oddity
 from mcpbr_action.checks.probe.replies import Line, Reader
-from mcpbr_action.core.probing import Instance, Lost
+from mcpbr_action.server.interface import Instance, Lost
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.secrets import Redactor
 

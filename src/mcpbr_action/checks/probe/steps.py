@@ -8,7 +8,7 @@ from mcpbr_action.checks.probe.load import put_load
 from mcpbr_action.checks.probe.peer import META, STATELESS_VERSION, Peer
 from mcpbr_action.checks.tool_effects import declared
 from mcpbr_action.config.sections import ChecksConfig
-from mcpbr_action.core.probing import Probeable
+from mcpbr_action.server.launcher import Server
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import ServerFault
 from mcpbr_action.util.json_data import Json, mapping_at, text_at
@@ -19,7 +19,7 @@ _RELISTED_BYTES = 2**20
 
 
 class Probe:
-    def __init__(self, server: Probeable, settings: ChecksConfig) -> None:
+    def __init__(self, server: Server, settings: ChecksConfig) -> None:
         self._server = server
         self._settings = settings
         self._live = Live(remote=server.config.command is None, crowding=crowding())

@@ -1,7 +1,9 @@
-"""Tells a package registry's outage from the server's own failure to build or start."""
+"""Whose fault it is that a server did not build or start: its own, or a package registry's."""
 
 import re
 
+from mcpbr_action.config.server import ServerConfig
+from mcpbr_action.server.downloads import downloads_itself
 from mcpbr_action.util.errors import InfraError, ServerFault
 from mcpbr_action.util.text import printable
 
@@ -18,6 +20,11 @@ _GAVE_UP = re.compile(
 )
 _LAST_LINES = 40
 _LONGEST_LINE = 400
+
+
+def failed_start(config: ServerConfig, message: str, log: str) -> ServerFault | InfraError:
+    """For a server that never completed a handshake. Only one that downloads itself has an excuse."""
+    return fault_or_outage(message, log) if downloads_itself(config) else ServerFault(message, log)
 
 
 def fault_or_outage(message: str, log: str) -> ServerFault | InfraError:

@@ -1,15 +1,41 @@
-"""A server as the checks need it: with no client library in between, and with a view of what it does."""
+"""A server as others meet it: a session for a trial, or bare messages and a view of its doings for the checks."""
 
-from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.core.protocols import Server
-from mcpbr_action.sandbox.interface import Process
+from mcpbr_action.record.server_info import ServerInfo
+from mcpbr_action.record.transcript import ToolResult
+from mcpbr_action.sandbox.interface import Environment, Process
 from mcpbr_action.util.json_data import Json
-from mcpbr_action.util.secrets import Redactor
+
+SAMPLES = {"sample.txt": b"A sample note about the garden.\nIt has a second line.\n"}
+
+
+class ServedTask(Protocol):
+    """As much of a task as the start of its server depends on."""
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def placeholders(self) -> Mapping[str, str]: ...
+
+    @property
+    def environment(self) -> Environment | None: ...
+
+
+class ServerSession(Protocol):
+    """A connection to a fresh server that has listed its tools."""
+
+    @property
+    def info(self) -> ServerInfo: ...
+
+    @property
+    def stderr(self) -> str: ...
+
+    async def call(self, tool: str, arguments: Json) -> ToolResult:
+        """A refusal is a result with `is_error`. A crash or a missed deadline is a ServerFault."""
 
 
 class Lost(Exception):
@@ -24,7 +50,7 @@ class Wire(Protocol):
 
 
 @dataclass(frozen=True)
-class Running:
+class ServerProcess:
     """One of the server's processes."""
 
     pid: int
@@ -56,11 +82,8 @@ class Surroundings(Protocol):
 
     async def read(self, path: str, limit: int) -> bytes | None: ...
 
-    async def processes(self) -> list[Running]:
+    async def processes(self) -> list[ServerProcess]:
         """The server and what it started, if they can be seen."""
-
-
-SAMPLES = {"sample.txt": b"A sample note about the garden.\nIt has a second line.\n"}
 
 
 @dataclass(frozen=True)
@@ -70,16 +93,3 @@ class Instance:
     wire: Wire
     process: Process | None = None
     surroundings: Surroundings | None = None
-
-
-class Probeable(Server, Protocol):
-    @property
-    def config(self) -> ServerConfig: ...
-
-    @property
-    def redact(self) -> Redactor: ...
-
-    async def prepare(self) -> None:
-        """Do what is done once, such as the build, so that no launch is timed with it."""
-
-    def launch(self) -> AbstractAsyncContextManager[Instance]: ...

@@ -5,8 +5,8 @@ from typing import Any
 from mcp import Client, MCPError, types
 from mcp.client import MCPMessage, SendNext
 
-from mcpbr_action.core.probing import Lost
 from mcpbr_action.record.server_info import Tool
+from mcpbr_action.server.interface import Lost
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.text import well_formed
 

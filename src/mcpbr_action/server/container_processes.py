@@ -1,4 +1,4 @@
-"""Which processes are the server's, going by Linux's /proc."""
+"""Which of a container's processes are the server's. No library can see in, so this reads /proc's text."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

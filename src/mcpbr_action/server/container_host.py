@@ -1,0 +1,114 @@
+"""A server in a container of its own, made from its built image."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass, field, replace
+
+from mcpbr_action.config.server import ServerConfig
+from mcpbr_action.sandbox.interface import CommandResult, Engine, Process, Sandbox
+from mcpbr_action.server import downloads
+from mcpbr_action.server.image import SCRATCH, ServerImage, ServerImages
+from mcpbr_action.server.interface import SAMPLES, ServedTask, Surroundings
+from mcpbr_action.server.link import Link
+from mcpbr_action.server.surroundings import ContainerSurroundings
+from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.secrets import Redactor
+
+
+@dataclass(frozen=True)
+class ContainerHost:
+    """A `Host`."""
+
+    config: ServerConfig
+    engine: Engine
+    images: ServerImages
+    redact: Redactor
+
+    @property
+    def shares_ports(self) -> bool:
+        # On the host's network all servers have the one port, so a trial could reach another's.
+        return self.config.url is not None and self.config.network == "host"
+
+    async def build(self) -> None:
+        await self.images.get(None)
+
+    async def will_download(self) -> bool:
+        return _downloads(self.config, await self.images.get(None))
+
+    @asynccontextmanager
+    async def first_start(self, task: ServedTask | None) -> AsyncIterator[None]:
+        """The others wait for the first, and are spared its downloads and its search for a handshake."""
+        image = await self.images.get(task)
+        async with image.first_start:
+            if not image.started:
+                yield
+                image.started = True
+                return
+        yield
+
+    @asynccontextmanager
+    async def place(
+        self, task: ServedTask | None, sandbox: Sandbox | None, *, probed: bool
+    ) -> AsyncIterator["_ContainerPlace"]:
+        image = await self.images.get(task)
+        downloading = _downloads(self.config, image)
+        environment = replace(image.environment, toolbox=probed or downloading or bool(self.config.url))
+        async with self.engine.sandbox(environment, join=sandbox.workspace if sandbox else None) as container:
+            if probed:
+                await container.write({f"{SCRATCH}/{name}": data for name, data in SAMPLES.items()})
+            yield _ContainerPlace(self, image, container, downloading)
+
+
+@dataclass
+class _ContainerPlace:
+    """A `Place`."""
+
+    host: ContainerHost
+    image: ServerImage
+    container: Sandbox
+    downloading: bool
+    scratch: str = SCRATCH
+    _argv: Sequence[str] = ()
+    _env: Mapping[str, str] = field(default_factory=dict)
+
+    async def require_free_port(self) -> None:
+        from mcpbr_action.server.tunnel import listening_address, port_of
+
+        if await listening_address(self.container, url := str(self.host.config.url)):
+            raise InfraError(
+                f"Something else listens on the host's port {port_of(url)}; "
+                "choose another port, or leave out `network: host`."
+            )
+
+    async def run(self, script: str, *, timeout: float, env: Mapping[str, str]) -> CommandResult:
+        return await self.container.run(script, timeout=timeout, env=self._preferring_the_cache(env))
+
+    def spawn(self, argv: Sequence[str], env: Mapping[str, str]) -> AbstractAsyncContextManager[Process]:
+        self._argv = downloads.from_cache(argv) if self._is_cached else argv
+        self._env = self._preferring_the_cache(env)
+        return self.container.spawn(self._argv, env=self._env)
+
+    def http_link(self, process: Process) -> Link:
+        from mcpbr_action.server.tunnel import TunnelLink
+
+        return TunnelLink(process, self.container, self.host.config)
+
+    def surroundings(self) -> Surroundings:
+        return ContainerSurroundings(self.container, self._argv[1:])
+
+    async def keep_downloads(self) -> None:
+        if self.downloading:
+            async with self.host.engine.sandbox(replace(self.image.environment, toolbox=True)) as clean:
+                await downloads.copy_caches(self.container, clean, self._env, self.host.redact)
+                self.image.environment = replace(self.image.environment, image=await clean.snapshot())
+
+    @property
+    def _is_cached(self) -> bool:
+        return downloads.may_download(self.host.config.argv) and not self.downloading
+
+    def _preferring_the_cache(self, env: Mapping[str, str]) -> Mapping[str, str]:
+        return downloads.CACHED_ENV | dict(env) if self._is_cached else env
+
+
+def _downloads(config: ServerConfig, image: ServerImage) -> bool:
+    return downloads.downloads_itself(config) and not image.started

@@ -1,0 +1,132 @@
+"""The one way in which a server is started, whatever its host, for a trial or for the checks.
+
+`mcp` is imported only where it is needed, because that takes longer than checking a small server.
+"""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import anyio
+
+from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.server import ServerConfig
+from mcpbr_action.sandbox.interface import Engine, Process, Sandbox
+from mcpbr_action.server.commands import placeholders, set_up, variables
+from mcpbr_action.server.container_host import ContainerHost
+from mcpbr_action.server.host import Host, Place
+from mcpbr_action.server.image import ServerImages
+from mcpbr_action.server.interface import Instance, ServedTask, ServerSession
+from mcpbr_action.server.link import Link, StdioWire
+from mcpbr_action.server.local_host import LocalHost
+from mcpbr_action.server.scratch_paths import RenamingSession
+from mcpbr_action.util.secrets import Redactor
+from mcpbr_action.util.text import fill
+
+if TYPE_CHECKING:
+    from mcpbr_action.server.session import Connector
+
+
+class Server:
+    """The server under test. Nothing is built until it is first needed, and a remote one has no `host`."""
+
+    def __init__(self, config: ServerConfig, host: Host | None, redact: Redactor) -> None:
+        self.config = config
+        self.redact = redact
+        self._host = host
+        self._port = anyio.Semaphore(1) if host and host.shares_ports else nullcontext()
+
+    async def prepare(self) -> None:
+        """Do what is done once, so that no later start is timed with it."""
+        if self._host:
+            await self._host.build()
+            if await self._host.will_download():
+                async with self.start(None, None):
+                    pass
+
+    @asynccontextmanager
+    async def start(self, task: ServedTask | None, sandbox: Sandbox | None) -> AsyncIterator[ServerSession]:
+        """A fresh server on `sandbox`'s workspace, with its tools listed. Raises ServerFault if it fails."""
+        if (host := self._host) is None:
+            async with self._connector.connect(lambda: nullcontext(self._remote_link())) as remote:
+                yield remote
+            return
+        places: list[Place] = []
+
+        @asynccontextmanager
+        async def link() -> AsyncIterator[Link]:
+            from mcpbr_action.server.stdio import StdioLink
+
+            async with self._launch(host, task, sandbox, probed=False) as (place, process):
+                places.append(place)
+                yield place.http_link(process) if self.config.url else StdioLink(process, place.container)
+
+        async with AsyncExitStack() as stack:
+            async with host.first_start(task):
+                session = await stack.enter_async_context(self._connector.connect(link))
+                await places[-1].keep_downloads()
+            if sandbox and sandbox.workspace and sandbox.workspace.path != sandbox.workdir:
+                yield RenamingSession(session, sandbox.workdir, sandbox.workspace.path)
+            else:
+                yield session
+
+    @asynccontextmanager
+    async def start_bare(self) -> AsyncIterator[Instance]:
+        """A fresh server that has not been spoken to, with no client library in between."""
+        async with AsyncExitStack() as stack:
+            if self._host is None:
+                link, process, around = self._remote_link(), None, None
+            else:
+                launch = self._launch(self._host, None, None, probed=True)
+                place, process = await stack.enter_async_context(launch)
+                around = place.surroundings()
+                if not self.config.url:
+                    yield Instance(StdioWire(process, place.container), process, around)
+                    return
+                link = place.http_link(process)
+            from mcpbr_action.server.http_wire import http_wire
+
+            yield Instance(await stack.enter_async_context(http_wire(link)), process, around)
+
+    @asynccontextmanager
+    async def _launch(
+        self, host: Host, task: ServedTask | None, sandbox: Sandbox | None, *, probed: bool
+    ) -> AsyncIterator[tuple[Place, Process]]:
+        config = self.config
+        async with self._port, host.place(task, sandbox, probed=probed) as place:
+            if host.shares_ports:
+                await place.require_free_port()
+            values = placeholders(task, sandbox, place.scratch)
+            env = variables(config, values)
+            await set_up(place.run, config, values, env, self.redact)
+            argv = [fill(word, values) for word in config.argv]
+            async with place.spawn(argv, env) as process:
+                yield place, process
+
+    @cached_property
+    def _connector(self) -> "Connector":
+        from mcpbr_action.server.session import Connector
+
+        return Connector(self.config, self.redact)
+
+    def _remote_link(self) -> Link:
+        from mcpbr_action.server.http import HttpLink
+
+        return HttpLink(self.config)
+
+
+def container_server(
+    config: ServerConfig, checkout: Checkout, engine: Engine, *, answers: Sequence[Path], redact: Redactor
+) -> Server:
+    """It runs in a container of its own, and never sees the paths in `answers`."""
+    if config.command is None:
+        return Server(config, None, redact)
+    images = ServerImages(config, checkout, engine, answers, redact)
+    return Server(config, ContainerHost(config, engine, images, redact), redact)
+
+
+def local_server(config: ServerConfig, checkout: Checkout, redact: Redactor) -> Server:
+    """It runs as a plain subprocess in the checkout itself, and needs no Docker."""
+    return Server(config, LocalHost(config, checkout.path("."), redact) if config.command else None, redact)

@@ -1,0 +1,131 @@
+"""A server as a plain subprocess in the checkout, with little of our environment."""
+
+import os
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import anyio
+
+from mcpbr_action.config.server import ServerConfig
+from mcpbr_action.sandbox import local_process
+from mcpbr_action.sandbox.interface import CommandResult, Process, Sandbox
+from mcpbr_action.server.commands import build, placeholders
+from mcpbr_action.server.interface import SAMPLES, ServedTask, Surroundings
+from mcpbr_action.server.link import Link
+from mcpbr_action.server.surroundings import LocalSurroundings
+from mcpbr_action.util.concurrency import Once
+from mcpbr_action.util.errors import InfraError, ServerFault
+from mcpbr_action.util.secrets import Redactor
+
+# What MCP clients pass on, and where `npx` and `uvx` find their certificates.
+_INHERITED = (
+    *("HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER", "LANG"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
+)
+
+
+class LocalHost:
+    """A `Host`. Package managers keep their own caches here, so no start waits for another."""
+
+    def __init__(self, config: ServerConfig, root: Path, redact: Redactor) -> None:
+        self.shares_ports = config.url is not None
+        self._config, self._root, self._redact = config, root, redact
+        self._built: Once[None] = Once(lasting=ServerFault)
+
+    async def build(self) -> None:
+        async def run_build() -> None:
+            with _scratch() as folder:
+                run = partial(_run, self._root, {})
+                await build(run, self._config, placeholders(None, None, folder), self._redact)
+
+        if self._config.build:
+            await self._built.get("build", run_build)
+
+    async def will_download(self) -> bool:
+        return False
+
+    def first_start(self, task: ServedTask | None) -> AbstractAsyncContextManager[None]:
+        return nullcontext()
+
+    @asynccontextmanager
+    async def place(
+        self, task: ServedTask | None, sandbox: Sandbox | None, *, probed: bool
+    ) -> AsyncIterator["_LocalPlace"]:
+        await self.build()
+        with _scratch() as name:
+            folder = Path(await anyio.Path(name).resolve())
+            for part in ("work", "tmp"):
+                (folder / part).mkdir()
+            for sample, content in SAMPLES.items() if probed else ():
+                (folder / "work" / sample).write_bytes(content)
+            yield _LocalPlace(self._config, self._root, folder, self._redact)
+
+
+class _LocalPlace:
+    """A `Place`."""
+
+    container = None
+
+    def __init__(self, config: ServerConfig, root: Path, folder: Path, redact: Redactor) -> None:
+        self.scratch = str(folder / "work")
+        self._config, self._root, self._folder, self._redact = config, root, folder, redact
+        self._own_env = {"TMPDIR": str(folder / "tmp")}
+
+    async def require_free_port(self) -> None:
+        from mcpbr_action.server.loopback import is_listening
+
+        if await is_listening(url := str(self._config.url)):
+            raise InfraError(
+                f"Something already listens at {self._redact(url)}; "
+                "stop it, or leave out `command` to test it as it is."
+            )
+
+    async def run(self, script: str, *, timeout: float, env: Mapping[str, str]) -> CommandResult:
+        return await _run(self._root, self._own_env, script, timeout=timeout, env=env)
+
+    @asynccontextmanager
+    async def spawn(self, argv: Sequence[str], env: Mapping[str, str]) -> AsyncIterator[Process]:
+        async with AsyncExitStack() as stack:
+            try:
+                spawning = local_process.spawn(argv, self._root, _inherited() | self._own_env | dict(env))
+                self._process = await stack.enter_async_context(spawning)
+            except local_process.NotStarted as cause:
+                raise _not_run(argv[0], cause) from None
+            self._words = [*argv[1:], *env.values()]
+            yield self._process
+
+    def http_link(self, process: Process) -> Link:
+        from mcpbr_action.server.loopback import LoopbackLink
+
+        return LoopbackLink(process, self._config)
+
+    def surroundings(self) -> Surroundings:
+        return LocalSurroundings(self._process, self._root, self._folder, self._words)
+
+    async def keep_downloads(self) -> None:
+        """They are kept already."""
+
+
+async def _run(
+    root: Path, own_env: dict[str, str], script: str, *, timeout: float, env: Mapping[str, str]
+) -> CommandResult:
+    argv = ["/bin/sh", "-c", script]
+    try:
+        return await local_process.run(argv, root, _inherited() | own_env | dict(env), timeout=timeout)
+    except local_process.NotStarted as cause:
+        raise _not_run(argv[0], cause) from None
+
+
+def _not_run(command: str, cause: Exception) -> ServerFault:
+    return ServerFault(f"The server's command `{command}` could not be run: {cause}.")
+
+
+def _inherited() -> dict[str, str]:
+    return {name: os.environ[name] for name in _INHERITED if name in os.environ}
+
+
+def _scratch() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="mcpbr-", ignore_cleanup_errors=True)
