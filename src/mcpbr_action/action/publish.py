@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
+from mcpbr_action.gate.open_questions import is_partial
 from mcpbr_action.github import workflow
 from mcpbr_action.github.check_run import Conclusion, post_check_run
 from mcpbr_action.github.client import Api, Forbidden, GitHubError
@@ -34,7 +35,7 @@ class Report:
     annotations: Sequence[Annotation] = ()
     figures: Mapping[str, str] = field(default_factory=dict)
     partial: bool = False
-    """Some tasks could not be run for want of a key."""
+    """It passed, but not every question was answered."""
 
     @classmethod
     def of_run(cls, run: Run, template: str | None, fail_on: frozenset[str] | None) -> Self:
@@ -49,7 +50,7 @@ class Report:
             "lift": f"{lift.points:.1f}" if lift else "",
             "cost": "" if spent is None else f"{spent:.4f}",
         }
-        status, partial = run.job_status(fail_on), bool(run.needs_live_run)
+        status, partial = run.job_status(fail_on), is_partial(run)
         return cls(
             run.verdict, run.exit_code, status, headline(run), text, annotations(run), figures, partial
         )

@@ -10,15 +10,13 @@ from mcpbr_action.cli.run import parse
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import Project, load_project
 from mcpbr_action.core.options import RunOptions
+from mcpbr_action.gate.experiment import is_same_experiment
 from mcpbr_action.record.store import MARKER
 from mcpbr_action.record.trial import ARMS
 from mcpbr_action.util.errors import UsageError
 
 # A hosted job is killed after 360, and has to set up before and upload after.
 DEADLINE_MINUTES = 345
-
-# The config keys that decide which tasks a later run could be compared on.
-_SCOPE = ("task_ids", "sample_size", "filter_category", "benchmark", "dataset", "model", "agent_prompt")
 
 
 def read_request(inputs: Inputs, checkout: Checkout, workflow: str) -> tuple[Project, RunOptions]:
@@ -55,6 +53,4 @@ def run_folder(checkout: Checkout, given: str | Path) -> Path:
 def is_narrowed(project: Project, options: RunOptions) -> bool:
     """Whether flags made this run measure something other than what the config says."""
     written = load_project(project.checkout, project.document, options.environ, {}).config
-    return options.arms != ARMS or any(
-        getattr(written, key) != getattr(project.config, key) for key in _SCOPE
-    )
+    return options.arms != ARMS or not is_same_experiment(written, project.config)

@@ -3,28 +3,14 @@
 from statistics import fmean
 
 from mcpbr_action.gate.decline import decline
+from mcpbr_action.gate.experiment import differing_conditions, is_same_task
 from mcpbr_action.gate.streaks import Streak, failing_streaks, noise_of, passing_streaks
 from mcpbr_action.gate.totals import tool_totals, totals
-from mcpbr_action.record.run import MCPBR, Change, Comparison, Metadata, Run, TaskChange, TaskResult, Totals
+from mcpbr_action.record.run import Change, Comparison, Run, TaskChange, TaskResult, Totals
 from mcpbr_action.record.trial import Tally, Trial
 from mcpbr_action.util.errors import UsageError
 
-# What must be equal for a difference between two runs to be the server's doing.
-_CONDITIONS_IN_MCPBR = ("model", "agent_harness")
-_CONDITIONS = (
-    *_CONDITIONS_IN_MCPBR,
-    "agent_version",
-    "tool_search",
-    "agent_prompt",
-    "timeout_seconds",
-    "max_iterations",
-)
 _TRIALS_AFTER_A_CHANGED_RESULT = 4
-
-
-def _differing(now: Metadata, before: Metadata) -> list[str]:
-    names = _CONDITIONS_IN_MCPBR if MCPBR in (now.version, before.version) else _CONDITIONS
-    return [f"`{name}`" for name in names if getattr(now.config, name) != getattr(before.config, name)]
 
 
 class Gate:
@@ -34,7 +20,7 @@ class Gate:
         self._run = run
         self._reference = reference
         self._before = {task.instance_id: task for task in reference.tasks}
-        self._differences = _differing(run.metadata, reference.metadata)
+        self._differences = [f"`{name}`" for name in differing_conditions(run.metadata, reference.metadata)]
         # A shard reckons with every task, so that the rate of false alarms holds for the whole run.
         self._fingerprints = (
             run.shard.tasks if run.shard else {task.instance_id: task.fingerprint for task in run.tasks}
@@ -132,8 +118,7 @@ class Gate:
         )
 
     def _obstacles(self, fingerprint: str, before: TaskResult) -> list[str]:
-        edited = fingerprint and before.fingerprint and fingerprint != before.fingerprint
-        return self._differences + (["the task itself"] if edited else [])
+        return self._differences + ([] if is_same_task(fingerprint, before) else ["the task itself"])
 
     def _evidence(self, task: TaskResult) -> list[Trial]:
         """A replay of the reference's own trial shows nothing new."""

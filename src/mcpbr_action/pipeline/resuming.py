@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from mcpbr_action.config.project import Project
+from mcpbr_action.gate.experiment import fixed_parts
 from mcpbr_action.record.base import Record
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.store import STARTED, TRIAL, TRIALS
@@ -15,8 +16,6 @@ from mcpbr_action.record.trial import Trial
 from mcpbr_action.server.hidden_files import hidden_from_server
 from mcpbr_action.util.json_data import digest
 
-# These say how much may be done, not what is measured.
-_FREE_TO_CHANGE = {"budget", "max_concurrent", "deadline_minutes", "output_dir", "gate", "checks", "prices"}
 # A lock file speaks for installed packages, and logs grow while nothing changes.
 _UNWATCHED_FOLDERS = ("node_modules", "__pycache__")
 _UNWATCHED_SUFFIXES = (".log", ".out", ".err")
@@ -38,12 +37,8 @@ class Started(Record):
 def fingerprints(
     run: Run, reference: Run | None, project: Project, not_the_servers: Sequence[Path]
 ) -> Started:
-    config, settings, root = project.config, run.metadata.config, project.checkout.path(".")
-    parts = {
-        # Without its secrets, which a second attempt may be given anew.
-        "the config": digest(project.redact(config.model_dump(mode="json", exclude=_FREE_TO_CHANGE))),
-        "the agent": digest(settings.model, settings.agent_harness, settings.agent_version),
-        "the tasks": digest([(task.instance_id, task.fingerprint) for task in run.tasks]),
+    config, root = project.config, project.checkout.path(".")
+    parts = fixed_parts(run, config, project.redact) | {
         "the reference": digest(reference and reference.metadata.origin.model_dump(mode="json")),
         "the server": digest(run.server and run.server.model_dump(mode="json")),
     }

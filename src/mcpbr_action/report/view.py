@@ -6,6 +6,7 @@ To report something new, add a sentence to `facts` or `notes`, or a table to `se
 from dataclasses import dataclass, replace
 from typing import Self
 
+from mcpbr_action.gate.open_questions import is_partial
 from mcpbr_action.record.run import Problem, Run, Verdict
 from mcpbr_action.report import checks, tables, wording
 from mcpbr_action.report.phrase import Phrase, prose
@@ -45,7 +46,7 @@ class View:
         return cls(
             verdict=run.verdict,
             headline=wording.headline(run),
-            partial=wording.is_partial(run),
+            partial=is_partial(run),
             causes=causes[:MOST_CAUSES],
             more_causes=len(causes[MOST_CAUSES:]),
             scores=tables.scores(run),
@@ -85,7 +86,7 @@ def _causes(run: Run) -> list[Cause]:
             regressions = []
     return [
         cause
-        for cause in (*causes, *regressions, *map(Cause, wording.open_questions(run)))
+        for cause in (*causes, *regressions, *map(Cause, wording.open_question_sentences(run)))
         if cause.text or cause.log
     ]
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from mcpbr_action.gate.open_questions import open_questions
 from mcpbr_action.record.base import Origin
 from mcpbr_action.record.run import Comparison, Lift, Problem, Run, TaskChange
 from mcpbr_action.record.trial import ArmResult
@@ -63,11 +64,6 @@ def regressions_allowed(run: Run) -> bool:
     return all(problem.kind != "regression" for problem in run.problems)
 
 
-def is_partial(run: Run) -> bool:
-    """It passed, but not every question was answered."""
-    return run.verdict == "pass" and bool(open_questions(run))
-
-
 def other_problems(run: Run) -> list[Problem]:
     """The problems that the list of regressions does not already tell."""
     told = "regression" if run.regressions else None
@@ -81,13 +77,12 @@ def change_story(task: TaskChange, comparison: Comparison) -> Phrase:
     return Phrase(code(task.task_id), counts, difference, " " if task.detail else "", prose(task.detail))
 
 
-def open_questions(run: Run) -> list[Phrase]:
+def open_question_sentences(run: Run) -> list[Phrase]:
     """What keeps a run from being a full result, though it may not fail it."""
-    said = []
-    if run.comparison and run.comparison.incomparable:
-        said.append(prose(f"Nothing was checked for regressions, because {run.comparison.incomparable}."))
-    waiting = set(run.needs_live_run)
-    if waiting:
+    said, questions = [], open_questions(run)
+    if questions.incomparable:
+        said.append(prose(f"Nothing was checked for regressions, because {questions.incomparable}."))
+    if waiting := set(questions.need_a_live_run):
         said.append(
             Phrase("There is no model key, so tasks were replayed only while the server behaved as before.")
         )
@@ -95,13 +90,11 @@ def open_questions(run: Run) -> list[Phrase]:
         found = next((trial.difference for trial in task.served.trials if trial.difference), None)
         if found and task.instance_id in waiting:
             said.append(Phrase(code(task.instance_id), " needs a live run. ", first_difference(found)))
-    for task in run.failed_scenarios if run.compared else []:
+    for task in questions.uncompared_failures:
         alone = " fails, and being new or edited has nothing to be compared with. "
         said.append(Phrase("The scenario ", code(task.instance_id), alone, prose(arm_reason(task.mcp))))
-    if run.comparison:
-        for change in run.comparison.having("suspected"):
-            if change.now.total and change.task_id not in waiting:
-                said.append(Phrase("Not confirmed: ", change_story(change, run.comparison)))
+    if comparison := run.comparison:
+        said += [Phrase("Not confirmed: ", change_story(each, comparison)) for each in questions.unconfirmed]
     return said
 
 
