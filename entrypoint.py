@@ -2,7 +2,7 @@
 
 import sys
 
-from mcpbr_action.action import main
+from mcpbr_action.github.job import main
 
 if __name__ == "__main__":
     sys.exit(main(sys.argv[1:]))

@@ -15,11 +15,12 @@ import anyio
 from mcpbr_action.gate.lift import lift
 from mcpbr_action.gate.verdict import conclude
 from mcpbr_action.model.budget import Budget
-from mcpbr_action.pipeline.opening import TRIALS_IN_A_REFERENCE
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Metadata, Run, TaskResult
 from mcpbr_action.record.trial import Arm, Difference, Slot, Trial
-from mcpbr_action.runner.schedule import Schedule, planned_slots
+from mcpbr_action.run.metadata import TRIALS_IN_A_REFERENCE
+from mcpbr_action.run.plan import planned_slots
+from mcpbr_action.run.schedule import Schedule
 
 AGENTS = {"Beta(0.25, 0.25)": 0.25, "Beta(1, 1)": 1.0}
 # For the lift: the server closes this share of the gap to a certain pass.

@@ -14,12 +14,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from mcpbr_action.pipeline.opening import TRIALS_IN_A_REFERENCE
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Metadata, Run, TaskResult
 from mcpbr_action.record.trial import ARMS, Slot, Trial
-from mcpbr_action.runner.schedule import planned_slots
-from mcpbr_action.runner.sharding import split
+from mcpbr_action.run.metadata import TRIALS_IN_A_REFERENCE
+from mcpbr_action.run.plan import planned_slots, split
 
 TASKS = 500
 SHARDS = (1, 5, 10, 20)

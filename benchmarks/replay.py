@@ -15,12 +15,14 @@ import os
 import tempfile
 from pathlib import Path
 
-from mcpbr_action.cli.run import parse
+from mcpbr_action.cli.flags import parse_flags
+from mcpbr_action.cli.run import request_from_flags
+from mcpbr_action.cli.run import run as run_command
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.demo import example
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Request, call, say
-from mcpbr_action.pipeline.foreground import execute
+from mcpbr_action.run.terminal import run_in_terminal
 from mcpbr_action.util.json_data import Json
 
 SHELL_TURNS = 4
@@ -69,9 +71,9 @@ def main() -> None:
         def run(*flags: str) -> tuple[int, int]:
             model.requests.clear()
             with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-                assert execute(
-                    *parse(["--budget=25", *flags], environ | model.environ, Checkout(root))
-                ).complete
+                parsed = parse_flags(run_command, flags, {"budget": "25"})
+                request = request_from_flags(parsed, environ | model.environ, Checkout(root))
+                assert run_in_terminal(request).complete
             return len(model.requests), len(json.dumps(model.requests)) // 4
 
         in_full = run("--trials=3", "--output-dir=main")[1] / 3

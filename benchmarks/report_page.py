@@ -13,7 +13,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from mcpbr_action.pipeline.outputs import report_page
+from mcpbr_action.run.outputs import report_page
 from tests.support import runs
 from tests.support.saved_runs import make_transcript, save_run
 

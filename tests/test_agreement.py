@@ -8,13 +8,13 @@ import pytest
 import yaml
 from pydantic import BaseModel
 
-from mcpbr_action.action.inputs import Inputs, with_credentials
 from mcpbr_action.cli import commands
-from mcpbr_action.cli.run import parse
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.config.settings import Config
+from mcpbr_action.github.inputs import Inputs, with_credentials
 from tests.support.project import command
+from tests.support.run_request import request_for
 
 ROOT = Path(__file__).parents[1]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -65,8 +65,9 @@ def test_the_code_reads_the_inputs_that_there_are():
             return default
 
     with_credentials(Watched())
-    Inputs(Watched()).run_arguments()
-    for file in [*ROOT.glob("src/mcpbr_action/action/*.py"), *ROOT.glob("scripts/action/*")]:
+    Inputs(Watched()).as_flags()
+    Inputs(Watched()).extra_args()
+    for file in [*ROOT.glob("src/mcpbr_action/github/*.py"), *ROOT.glob("scripts/action/*")]:
         asked.update(re.findall(r"INPUT_[A-Z_]+", file.read_text()))
         asked.update(map(variable, re.findall(r'(?:inputs|self)\["([a-z-]+)"\]', file.read_text())))
     assert asked == set(map(variable, ACTION["inputs"]))
@@ -142,5 +143,5 @@ def test_the_readmes_workflow_and_config_work_as_pasted(tmp_path):
         (tmp_path / name).write_text(pasted(name))
     for linter in (["actionlint"], ["zizmor", "--offline", "--config", ROOT / ".github/zizmor.yml"]):
         subprocess.run([*linter, workflow], check=True)
-    project, _ = parse([], {}, Checkout(tmp_path, confined=True))
+    project = request_for([], {}, Checkout(tmp_path, confined=True)).project
     assert project.config.mcp_server.command

@@ -7,13 +7,13 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from mcpbr_action.cli.run import parse
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.record.run import Problem, Shard
 from mcpbr_action.tasks.suite import load_suite
-from tests.faults.desk import Desk
+from tests.run.faults.desk import Desk
 from tests.support.hostile import ACTS, MARKUP, TEXT, hostile_run
 from tests.support.project import command
+from tests.support.run_request import request_for
 from tests.support.saved_runs import make_transcript, save_run
 
 
@@ -32,7 +32,7 @@ def test_init_writes_a_servers_entry_so_that_it_reads_back_the_same(tmp_path):
     list_server(tmp_path, args=[TEXT, "no", "1.10"], env={TEXT: "plain"})
     name = "a: b\x85 #.yaml"
     assert quietly("init", "--no-start", "-o", name, cwd=tmp_path).returncode == 0
-    server = parse(["-c", name], {}, Checkout(tmp_path))[0].config.mcp_server
+    server = request_for(["-c", name], {}, Checkout(tmp_path)).project.config.mcp_server
     assert (server.args, server.env) == ([TEXT, "no", "1.10"], {TEXT: "plain"})
     workflow = yaml.safe_load((tmp_path / ".github/workflows/mcpbr.yml").read_text())
     assert workflow["jobs"]["mcpbr"]["steps"][-1]["with"]["config"] == name
@@ -47,7 +47,7 @@ def test_init_takes_no_servers_words_into_the_pack(tmp_path):
     list_server(tmp_path)
     assert "Wrote scenarios/starter.yaml" in quietly("init", "--force", cwd=tmp_path).stdout
     assert "MARK" not in (tmp_path / "scenarios/starter.yaml").read_text()
-    assert "find_supplier" in load_suite(parse([], {}, Checkout(tmp_path))[0]).tasks[0].statement
+    assert "find_supplier" in load_suite(request_for([], {}, Checkout(tmp_path)).project).tasks[0].statement
 
 
 def test_init_shows_a_servers_last_words_as_text(tmp_path):

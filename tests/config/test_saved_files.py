@@ -6,8 +6,7 @@ import re
 import pytest
 
 from mcpbr_action.checks.dumps import load_dump
-from mcpbr_action.cli._target import read_target
-from mcpbr_action.cli.run import parse
+from mcpbr_action.cli.check.target import read_target
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.record.store import read_run
 from mcpbr_action.tasks.rows import read_file
@@ -15,6 +14,7 @@ from mcpbr_action.tasks.suite import load_suite
 from mcpbr_action.util.errors import UsageError
 from tests.support.made_up import PIECES, seeded
 from tests.support.project import command
+from tests.support.run_request import request_for
 from tests.support.runs import regressed_run
 
 CONFIG = 'mcp_server:\n  command: node\n  args: ["日本.js"]\nbenchmark: tasks\nscenarios: [pack.yaml]\n'
@@ -43,7 +43,7 @@ def meaning(root, name):
     if name.endswith(".json"):
         readers = {"tools.json": load_dump, "results.json": read_run}
         return readers.get(name, lambda path: read_target(str(path), None))(root / name)
-    project, _ = parse(["--output-dir=out"], {}, Checkout(root))
+    project = request_for(["--output-dir=out"], {}, Checkout(root)).project
     return project.config, [(task.id, task.statement, task.fingerprint) for task in load_suite(project).tasks]
 
 

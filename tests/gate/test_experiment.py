@@ -2,10 +2,10 @@
 
 import pytest
 
-from mcpbr_action.action.publish import Report
 from mcpbr_action.config.settings import Config
 from mcpbr_action.gate.experiment import CONDITIONS, FIXED_WITHIN_A_RUN, FREE, TASK_KEYS, is_same_experiment
 from mcpbr_action.gate.verdict import conclude
+from mcpbr_action.github.publish import Report
 from mcpbr_action.record.run import Settings
 from tests.support.runs import regressed_run
 

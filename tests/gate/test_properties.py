@@ -3,7 +3,7 @@ from collections import Counter
 from mcpbr_action.gate.shards import merge_shards
 from mcpbr_action.gate.verdict import conclude
 from mcpbr_action.record.run import Shard
-from mcpbr_action.runner.sharding import split
+from mcpbr_action.run.plan import split
 from tests.support.made_up import outcomes, seeded
 from tests.support.outcomes import run_of
 

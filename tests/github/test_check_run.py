@@ -1,6 +1,6 @@
 import pytest
 
-from mcpbr_action.github import workflow
+from mcpbr_action.github import workflow_commands
 from mcpbr_action.github.check_run import post_check_run
 from mcpbr_action.record.base import Location
 from mcpbr_action.report.annotations import Annotation
@@ -44,7 +44,7 @@ def test_the_summary_is_cut_by_bytes(github, post):
 
 
 def test_a_workflow_annotation_stays_on_its_line(capsys):
-    workflow.annotate("note", "a, b: c", "100%\r\n::error::x", Location(path="x,y.toml", line=3))
+    workflow_commands.annotate("note", "a, b: c", "100%\r\n::error::x", Location(path="x,y.toml", line=3))
     assert (
         capsys.readouterr().out == "::notice file=x%2Cy.toml,line=3,title=a%2C b%3A c::100%25%0A::error::x\n"
     )

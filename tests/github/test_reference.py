@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from mcpbr_action.github.event import read_event
-from mcpbr_action.github.reference import choose_reference
+from mcpbr_action.github.reference_search import choose_reference
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Metadata, Run
 from mcpbr_action.record.store import read_run

@@ -16,8 +16,8 @@ from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.record.trial import Slot
 from mcpbr_action.replay.playback import Recording, Replay
 from mcpbr_action.replay.volatile import explaining, without
-from mcpbr_action.runner.attempt import Bench
-from mcpbr_action.runner.evidence import Evidence
+from mcpbr_action.run.evidence import Evidence
+from mcpbr_action.run.trial import TrialSetup, attempt
 from mcpbr_action.tasks.task import Grade, Task
 from mcpbr_action.util.secrets import Redactor
 
@@ -53,8 +53,8 @@ async def trials(policy, **settings):
         async def trial(server, recording=None):
             evidence = Evidence(Meter(), Replay(recording, config.replay.ignore) if recording else None)
             task = Task("t", "Ask.", server, "same", Location(path="t"))
-            bench = Bench(config, None, server, lambda task: BuiltinAgent(), gateway, Redactor())
-            await bench.attempt(task, "mcp", evidence)
+            setup = TrialSetup(config, None, server, lambda task: BuiltinAgent(), gateway, Redactor())
+            await attempt(setup, task, "mcp", evidence)
             record = evidence.trial(Slot(task_id="t", arm="mcp", number=1), 0, Redactor())
             return Recording(record, evidence.transcript, Origin(timestamp=datetime.now(UTC)))
 

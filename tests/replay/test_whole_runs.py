@@ -7,12 +7,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import yaml
 
-from mcpbr_action.core.options import Reference
 from mcpbr_action.demo import example
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Refusal, call, say
 from mcpbr_action.record.base import Origin
 from mcpbr_action.report.markdown import render_summary
+from mcpbr_action.run.request import ReferenceFile
 from mcpbr_action.util.errors import UsageError
 from tests.support.project import Example, command
 
@@ -188,6 +188,6 @@ def test_an_incomparable_reference_is_refused_if_named_and_flagged_if_found(proj
         project.run(model, *PARCEL, AGAINST_MAIN)
     assert model.requests == []
     example.break_tool(project.root)
-    run = project.run(model, *PARCEL, "-M", reference=Reference(project.root / "main", named=False))
+    run = project.run(model, *PARCEL, "-M", reference=ReferenceFile(project.root / "main", named=False))
     assert [problem.kind for problem in run.problems] == ["limit"]
     assert "Nothing was checked for regressions, because the runs differ in `model`" in render_summary(run)

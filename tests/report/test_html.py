@@ -5,13 +5,13 @@ import base64
 import pytest
 from playwright.sync_api import expect
 
-from mcpbr_action.pipeline.outputs import report_page
 from mcpbr_action.record import store
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Problem
 from mcpbr_action.record.server_info import ServerInfo, Tool
 from mcpbr_action.record.trial import Difference, Score
 from mcpbr_action.report.html import Allowance
+from mcpbr_action.run.outputs import report_page
 from tests.support import runs
 from tests.support.browser import browser, fits_its_window, visiting  # noqa: F401
 from tests.support.saved_runs import make_transcript, save_run

@@ -7,7 +7,7 @@ import pytest
 
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import load_project
-from mcpbr_action.pipeline.placement import needs_containers
+from mcpbr_action.run.engine_and_server import needs_containers
 from mcpbr_action.sandbox.interface import RUNNER_IMAGE, Environment
 from mcpbr_action.sandbox.local import LocalEngine
 from mcpbr_action.tasks.suite import load_suite

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import yaml
 
-from mcpbr_action.cli.run import parse
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.demo import example
-from mcpbr_action.pipeline.foreground import execute
+from mcpbr_action.run.terminal import run_in_terminal
 from tests.support.machine import docker_environ, leftovers
+from tests.support.run_request import request_for
 
 COMMAND = str(Path(sys.executable).with_name("mcpbr-action"))
 
@@ -53,9 +53,9 @@ class Example:
         run_id = uuid.uuid4().hex
         variables = docker_environ() | (model.environ if model else {}) | {"MCPBR_ACTION_RUN_ID": run_id}
         argv = [f"--output-dir={out}", *flags]
-        project, parsed = parse(argv, variables | (environ or {}), Checkout(self.root))
+        request = request_for(argv, variables | (environ or {}), Checkout(self.root))
         try:
-            return execute(project, replace(parsed, **options))
+            return run_in_terminal(replace(request, **options))
         finally:
             assert leftovers(run_id) == []
 

@@ -1,18 +1,43 @@
 """The agents by name."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 from mcpbr_action.agents.builtin import BuiltinAgent
 from mcpbr_action.agents.claude_code import ClaudeCodeAgent
 from mcpbr_action.agents.interface import Agent
 from mcpbr_action.config.settings import Config
 from mcpbr_action.sandbox.interface import Engine
+from mcpbr_action.tasks.task import Task
 
 HARNESSES = {
     "claude-code": "The Claude Code CLI at a pinned version, in the task's container.",
     "builtin": "A plain tool loop with a shell and an editor. It needs nothing in the task's image.",
 }
 DEFAULT_HARNESS = "claude-code"
+
+
+@dataclass(frozen=True)
+class Agents:
+    """A run's. Tasks with no workspace always get the built-in one."""
+
+    harness: str
+    chosen: Agent
+
+    def for_task(self, task: Task) -> Agent:
+        return self.chosen if task.has_workspace else BuiltinAgent()
+
+
+def choose_agents(
+    tasks: Sequence[Task],
+    config: Config,
+    engine: Engine,
+    environ: Mapping[str, str],
+    say: Callable[[str], None],
+) -> Agents:
+    with_workspace = any(task.has_workspace for task in tasks)
+    harness = (config.agent_harness or DEFAULT_HARNESS) if with_workspace else "builtin"
+    return Agents(harness, make_agent(harness, config, engine, environ, say))
 
 
 def make_agent(

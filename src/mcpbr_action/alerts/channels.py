@@ -11,7 +11,7 @@ from apprise.plugins.custom_json import NotifyJSON
 from apprise.plugins.email import NotifyEmail
 
 from mcpbr_action.alerts.message import Message
-from mcpbr_action.core.alerts import Alerts, Mail
+from mcpbr_action.alerts.settings import Alerts, Mail
 from mcpbr_action.util.json_data import Json
 
 SLACK_LIMIT = 3_000

@@ -1,8 +1,10 @@
-"""From observations to a run's record: what the config adds to them, the rules, and the source lines."""
+"""The one way into the checks: observe a server or a dump, apply the rules, and find the source lines."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 import anyio
 
@@ -16,78 +18,143 @@ from mcpbr_action.checks.source_lines import locate
 from mcpbr_action.checks.tool_effects import uncalled_note
 from mcpbr_action.checks.tool_selection import observe_selection
 from mcpbr_action.config.project import Project
+from mcpbr_action.config.sections import ChecksConfig
+from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.model.gateway import Gateway, Meter
-from mcpbr_action.model.prices import assumed_trial_cost
+from mcpbr_action.model.prices import Tariff, assumed_trial_cost
 from mcpbr_action.record.base import Location
-from mcpbr_action.record.run import Run
+from mcpbr_action.record.check_report import CheckReport
+from mcpbr_action.record.run import Finding, Run
 from mcpbr_action.record.server_info import ServerInfo
-from mcpbr_action.util.errors import ContextFull, ServerFault
+from mcpbr_action.util.errors import ContextFull, InfraError, ServerFault
 from mcpbr_action.util.files import read_json
 
+if TYPE_CHECKING:
+    from mcpbr_action.server.launcher import Server
+
 Locate = Callable[[set[str]], dict[str, Location]]
+"""Finds where each of these tools is defined."""
 
 
-@dataclass
-class Inspection:
-    """Reads the config's files first, so that a mistake in one is told before any server starts."""
+@dataclass(frozen=True)
+class Dump:
+    """A saved `tools/list` reply, in place of a server to probe."""
 
-    project: Project
-    gateway: Gateway
+    name: str
+    seen: Observations
+    locate: Locate
 
-    def __post_init__(self) -> None:
-        self._settings = settings = self.project.config.checks
-        path = self.project.checkout.path
-        require_known_rules(settings)
-        self._snapshot = load_dump(path(settings.snapshot), settings.snapshot) if settings.snapshot else None
-        self._sarif = {name: read_json(path(name), name) for name in settings.sarif}
 
-    async def record(self, seen: Observations, run: Run, where: Locate | None = None) -> None:
-        """Set the run's `checks` and `findings`, and its `server` if it has none."""
-        info = await anyio.to_thread.run_sync(server_info, seen)
-        run.server = run.server or info
-        if seen.live and seen.live.not_called:
-            run.notes.append(uncalled_note(seen.live.not_called))
-        if self._sarif:
-            names = {tool.name for tool in info.tools}
-            seen.outside = [
-                each for file, data in self._sarif.items() for each in sarif_results(data, file, names)
-            ]
-        try:
-            if self._settings.model and (obstacle := await self._ask_model(seen, info)):
-                run.notes.append(f"`checks.model` was not asked, because {obstacle}.")
-        finally:
-            # What needs no model is kept even if the model fails.
-            await anyio.to_thread.run_sync(self._judge, seen, run, where or self._in_source)
+@dataclass(frozen=True)
+class Checked:
+    seen: Observations
+    server: ServerInfo
+    report: CheckReport
+    findings: list[Finding]
+    notes: list[str]
+    model_failure: InfraError | None
 
-    async def _ask_model(self, seen: Observations, info: ServerInfo) -> str | None:
-        if not self.gateway.has_key:
-            return "there is no model key"
-        ask = partial(self.gateway.send, meter=Meter(), model=self._settings.model)
-        try:
-            seen.selection = await observe_selection(info.tools, seen.server_name, ask)
-        except (ServerFault, ContextFull):
-            return "the model API cannot take these tools"
-        return None
+    def enter_in(self, run: Run) -> None:
+        """Then raises any failure of `checks.model`, so that what needed no model is kept."""
+        run.server, run.checks, run.findings = self.server, self.report, self.findings
+        run.notes += self.notes
+        if self.model_failure:
+            raise self.model_failure
 
-    def _judge(self, seen: Observations, run: Run, where: Locate) -> None:
-        report, findings = assess(seen, self._settings)
-        report.locations = where(set(report.tokens_by_tool))
-        report.snapshot = server_info(self._snapshot).tools if self._snapshot else None
-        report.snapshot_outputs = outputs(self._snapshot) if self._snapshot else {}
-        tariff, turns = self.gateway.tariff, self.project.config.max_iterations
-        if tariff.known:
-            served, bare = (
-                assumed_trial_cost(tariff, int(n), turns) for n in (report.metrics["tool_tokens"], 0)
-            )
-            report.metrics["usd_per_task"] = round(served - bare, 5)
-        for found in findings:
-            found.location = found.location or report.locations.get(found.tool or "")
-        run.checks, run.findings = report, findings
-        if any(found.rule == "secret-in-definition" and not found.waived for found in findings):
-            # From here on it is masked like a configured one, in the transcripts too.
-            redact = self.project.redact
-            redact.add(found.secret for each in passages(seen) for found in credentials(each.text))
-            run.server = run.server and run.server.redacted(redact)
 
-    def _in_source(self, tools: set[str]) -> dict[str, Location]:
-        return locate(self.project.checkout.path("."), tools, self.project.config.mcp_server.args)
+async def run_checks(
+    project: Project, gateway: Gateway, subject: "Server | Dump", *, with_a_task: ServerInfo | None = None
+) -> Checked:
+    """Raises ServerFault if the server will not start, unless it has shown `with_a_task` that it can."""
+    settings, notes, failure = project.config.checks, [], None
+    # First, so that a mistake in one of the config's files is told before any server starts.
+    snapshot, scans = await anyio.to_thread.run_sync(_read_inputs, project)
+
+    seen = subject.seen if isinstance(subject, Dump) else await _probe(subject, settings, with_a_task)
+    if seen.abridged:
+        notes.append("The server starts only with a task, so the checks read its definitions alone.")
+    if seen.live and seen.live.not_called:
+        notes.append(uncalled_note(seen.live.not_called))
+    info = await anyio.to_thread.run_sync(server_info, seen)
+    if scans:
+        names = {tool.name for tool in info.tools}
+        seen.outside = [each for file, data in scans.items() for each in sarif_results(data, file, names)]
+    try:
+        if settings.model and (obstacle := await _ask_model(gateway, settings.model, seen, info)):
+            notes.append(f"`checks.model` was not asked, because {obstacle}.")
+    except InfraError as error:
+        failure = error
+
+    where = subject.locate if isinstance(subject, Dump) else partial(_in_source, project)
+    report, findings = await anyio.to_thread.run_sync(_judge, project, gateway.tariff, seen, snapshot, where)
+    server = with_a_task or info
+    if any(found.rule == "secret-in-definition" and not found.waived for found in findings):
+        # From here on it is masked like a configured one, in the transcripts too.
+        project.redact.add(found.secret for each in passages(seen) for found in credentials(each.text))
+        server = server.redacted(project.redact)
+    return Checked(seen, server, report, findings, notes, failure)
+
+
+def _read_inputs(project: Project) -> tuple[Observations | None, dict[str, object]]:
+    """The snapshot, and other scanners' results by file."""
+    settings, path = project.config.checks, project.checkout.path
+    require_known_rules(settings)
+    snapshot = load_dump(path(settings.snapshot), settings.snapshot) if settings.snapshot else None
+    return snapshot, {name: read_json(path(name), name) for name in settings.sarif}
+
+
+async def _probe(server: "Server", settings: ChecksConfig, with_a_task: ServerInfo | None) -> Observations:
+    # A dump is spared this import.
+    from mcpbr_action.checks.probe import observe
+
+    if with_a_task is None:
+        return await observe(server, settings)
+    if not _needs_a_task(server.config):
+        # It has just started with a task, so it is the empty folder that it refuses, as a git server does.
+        with contextlib.suppress(ServerFault):
+            return await observe(server, settings)
+    tools = [
+        {"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema}
+        for tool in with_a_task.tools
+    ]
+    return Observations(
+        tools=tools, instructions=with_a_task.instructions, server_name=server.config.name, abridged=True
+    )
+
+
+def _needs_a_task(config: ServerConfig) -> bool:
+    """The checks can offer a scratch `{workdir}`, but no task's image or repository."""
+    beyond_a_folder = config.placeholders if config.setup_command else config.placeholders - {"workdir"}
+    return config.image == "task" or bool(beyond_a_folder)
+
+
+async def _ask_model(gateway: Gateway, model: str, seen: Observations, info: ServerInfo) -> str | None:
+    """Returns why it was not asked, if it was not."""
+    if not gateway.has_key:
+        return "there is no model key"
+    ask = partial(gateway.send, meter=Meter(), model=model)
+    try:
+        seen.selection = await observe_selection(info.tools, seen.server_name, ask)
+    except (ServerFault, ContextFull):
+        return "the model API cannot take these tools"
+    return None
+
+
+def _in_source(project: Project, tools: set[str]) -> dict[str, Location]:
+    return locate(project.checkout.path("."), tools, project.config.mcp_server.args)
+
+
+def _judge(
+    project: Project, tariff: Tariff, seen: Observations, snapshot: Observations | None, where: Locate
+) -> tuple[CheckReport, list[Finding]]:
+    report, findings = assess(seen, project.config.checks)
+    report.locations = where(set(report.tokens_by_tool))
+    report.snapshot = server_info(snapshot).tools if snapshot else None
+    report.snapshot_outputs = outputs(snapshot) if snapshot else {}
+    if tariff.known:
+        turns, tokens = project.config.max_iterations, int(report.metrics["tool_tokens"])
+        served, bare = (assumed_trial_cost(tariff, count, turns) for count in (tokens, 0))
+        report.metrics["usd_per_task"] = round(served - bare, 5)
+    for found in findings:
+        found.location = found.location or report.locations.get(found.tool or "")
+    return report, findings

@@ -11,7 +11,7 @@ import sys
 import click
 
 from mcpbr_action import __version__
-from mcpbr_action.cli._mcpbr import RunByDefault
+from mcpbr_action.cli.advice import RunByDefault
 from mcpbr_action.util.errors import McpbrError, ServerFault, UsageError, own_fault
 from mcpbr_action.util.secrets import Redactor, held_credentials
 from mcpbr_action.util.text import loggable, one_line
@@ -20,8 +20,8 @@ _BAD_PATH = (errno.ENAMETOOLONG, errno.EACCES, errno.ELOOP)
 
 
 def _discover() -> list[click.Command]:
-    """A command is added by adding a module here. Those named with `_` hold none, and may be slow to load."""
-    names = (found.name for found in pkgutil.iter_modules(__path__) if not found.name.startswith("_"))
+    """A command is added by adding a module here."""
+    names = (found.name for found in pkgutil.iter_modules(__path__))
     modules = (importlib.import_module(f"{__name__}.{name}") for name in names)
     return [each for module in modules for each in vars(module).values() if isinstance(each, click.Command)]
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from mcpbr_action.cli._files import write_file
+from mcpbr_action.util.files import write_file
 from mcpbr_action.util.text import loggable
 
 

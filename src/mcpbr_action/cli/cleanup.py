@@ -4,11 +4,11 @@ import os
 
 import click
 
-from mcpbr_action.cli._mcpbr import Advising
+from mcpbr_action.cli.advice import McpbrAdvice
 from mcpbr_action.util.text import loggable
 
 
-@click.command(cls=Advising)
+@click.command(cls=McpbrAdvice)
 @click.option("--dry-run", is_flag=True, help="Only list them.")
 @click.option("--run", "run_id", metavar="ID", help="Only what this run left.")
 @click.option("-f", "--force", is_flag=True, hidden=True, expose_value=False)

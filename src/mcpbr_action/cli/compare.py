@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from mcpbr_action.cli._gating import gate_options, gate_with
+from mcpbr_action.cli.flags import gate_options, gate_with
 from mcpbr_action.util.text import loggable, loggable_json
 
 
@@ -23,7 +23,7 @@ def compare(
     markdown: bool,
 ) -> int:
     """Gate the saved RUN against the saved REFERENCE. It needs no Docker and no key."""
-    from mcpbr_action.core.options import parse_fail_on
+    from mcpbr_action.gate.fail_on import parse_fail_on
     from mcpbr_action.gate.verdict import compare_saved
     from mcpbr_action.record.store import read_run
     from mcpbr_action.report.console import console_summary

@@ -3,13 +3,12 @@
 import contextlib
 import os
 import tempfile
-from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 import click
 
-from mcpbr_action.cli.run import parse
-from mcpbr_action.core.alerts import Alerts
+from mcpbr_action.cli.flags import DEFAULT_CONFIG
 from mcpbr_action.util.errors import InfraError, UsageError
 from mcpbr_action.util.text import loggable
 
@@ -24,13 +23,15 @@ def demo(live: bool, output_dir: str) -> int:
     import anyio
 
     from mcpbr_action.config.checkout import Checkout
+    from mcpbr_action.config.project import load_project
     from mcpbr_action.demo import example
     from mcpbr_action.demo.model import ScriptedModel
-    from mcpbr_action.pipeline.foreground import execute
     from mcpbr_action.record import store
     from mcpbr_action.record.base import Origin
     from mcpbr_action.record.run import Run
     from mcpbr_action.report.markdown import render_summary
+    from mcpbr_action.run.request import ReferenceFile, RunRequest
+    from mcpbr_action.run.terminal import run_in_terminal
 
     results = Path(output_dir).resolve()
     if results.is_file():
@@ -46,12 +47,18 @@ def demo(live: bool, output_dir: str) -> int:
             environ |= stack.enter_context(ScriptedModel(example.policy)).environ
         example.create(root, image)
 
-        def measure(ref: str, *flags: str, pull_request: int | None = None) -> Run:
-            project, options = parse([f"--output-dir={results / ref}", *flags], environ, Checkout(root))
-            origin = Origin(timestamp=options.origin.timestamp, ref=ref, pull_request=pull_request)
-            options = replace(options, origin=origin, becomes_reference=not pull_request)
-            # The user's own channels must not hear of a regression that is staged.
-            run = execute(project, replace(options, alerts=Alerts(), scripted_model=not live))
+        def measure(ref: str, reference: ReferenceFile | None = None) -> Run:
+            checkout, overrides = Checkout(root), {"output_dir": str(results / ref)}
+            # It has no alerts: the user's own channels must not hear of a regression that is staged.
+            request = RunRequest(
+                project=load_project(checkout, checkout.yaml(DEFAULT_CONFIG), environ, overrides),
+                environ=environ,
+                origin=Origin(timestamp=datetime.now(UTC), ref=ref, pull_request=1 if reference else None),
+                reference=reference,
+                becomes_reference=reference is None,
+                scripted_model=not live,
+            )
+            run = run_in_terminal(request)
             if run.exit_code == 130:
                 raise click.Abort
             if not run.complete:
@@ -62,7 +69,7 @@ def demo(live: bool, output_dir: str) -> int:
         measure("main")
         click.secho(f"\n2. A pull request breaks the tool {example.BROKEN_TOOL}.\n", bold=True)
         example.break_tool(root)
-        run = measure("pull-request", f"--baseline-results={results / 'main'}", pull_request=1)
+        run = measure("pull-request", ReferenceFile(results / "main"))
     click.secho("\n3. The pull request gets this comment.\n", bold=True)
     click.echo(loggable(render_summary(run)))
     page = results / "pull-request" / store.REPORT

@@ -12,8 +12,8 @@ from mcpbr_action.util.text import loggable
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 def report(folder: Path) -> int:
     """Write a saved run's views again. They are report.html, summary.md and junit.xml."""
-    from mcpbr_action.pipeline.outputs import report_page, short_views
     from mcpbr_action.record import store
+    from mcpbr_action.run.outputs import report_page, short_views
     from mcpbr_action.util.files import replace_file
 
     if not folder.is_dir():

@@ -3,26 +3,30 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from mcpbr_action.cli._alerting import alert_options, with_alert_flags
-from mcpbr_action.cli._config import config_option, configured_project
-from mcpbr_action.cli._gating import gate_options, gate_with
-from mcpbr_action.cli._mcpbr import Advising
-from mcpbr_action.core.alerts import Alerts
+from mcpbr_action.alerts.settings import Alerts
+from mcpbr_action.cli.advice import McpbrAdvice
+from mcpbr_action.cli.flags import (
+    alert_options,
+    config_option,
+    configured_project,
+    gate_options,
+    gate_with,
+    with_alert_flags,
+)
 from mcpbr_action.util.errors import UsageError
 
 if TYPE_CHECKING:
     from mcpbr_action.config.checkout import Checkout
-    from mcpbr_action.config.project import Project
-    from mcpbr_action.core.options import RunOptions
+    from mcpbr_action.config.documents import Document
+    from mcpbr_action.run.request import RunRequest
 
 
-@click.command(cls=Advising)
+@click.command(cls=McpbrAdvice)
 @config_option
 @click.option("-m", "--model", help="opus, sonnet, haiku or an exact id.")
 @click.option("-p", "--provider", help="anthropic, bedrock or vertex.")
@@ -58,38 +62,24 @@ def run(**flags: Any) -> int:
     """Run the tasks with and without the server. With a reference, gate on it."""
     from mcpbr_action.config.checkout import Checkout
 
-    project, options = _interpret(flags, os.environ, Checkout(Path.cwd()))
+    request = request_from_flags(flags, os.environ, Checkout(Path.cwd()))
 
-    from mcpbr_action.pipeline.foreground import execute
+    from mcpbr_action.run.terminal import run_in_terminal
 
-    return execute(project, options).job_status(options.fail_on)
-
-
-def parse(
-    argv: list[str], environ: Mapping[str, str], checkout: "Checkout"
-) -> tuple["Project", "RunOptions"]:
-    """What `mcpbr-action run` would do with these flags."""
-    try:
-        flags = run.make_context("run", list(argv), help_option_names=[]).params
-    except click.ClickException as error:
-        raise UsageError(error.format_message()) from None
-    return _interpret(flags, environ, checkout)
+    return run_in_terminal(request).job_status(request.fail_on)
 
 
-def _shard(text: str) -> tuple[int, int]:
-    found = re.fullmatch(r" *(\d{1,3}) */ *(\d{1,3}) *", text)
-    if not found or not 1 <= int(found[1]) <= int(found[2]):
-        raise UsageError(f"The shard must be I/N with I from 1 to N, such as 2/3, and not `{text}`.")
-    return int(found[1]), int(found[2])
-
-
-def _interpret(
-    flags: Mapping[str, Any], environ: Mapping[str, str], checkout: "Checkout"
-) -> tuple["Project", "RunOptions"]:
-    from mcpbr_action.cli._origin import origin_of
-    from mcpbr_action.core.options import Reference, RunOptions, parse_fail_on
+def request_from_flags(
+    flags: Mapping[str, Any],
+    environ: Mapping[str, str],
+    checkout: "Checkout",
+    document: "Document | None" = None,
+) -> "RunRequest":
+    """`document` takes the place of the file that --config names."""
+    from mcpbr_action.gate.fail_on import parse_fail_on
     from mcpbr_action.record import store
     from mcpbr_action.record.trial import ARMS
+    from mcpbr_action.run.request import ReferenceFile, RunRequest, local_origin
 
     if flags["mcp_only"] and flags["baseline_only"]:
         raise UsageError("Give --mcp-only or --baseline-only, not both.")
@@ -98,11 +88,11 @@ def _interpret(
         if flags[name] == "":
             raise UsageError(f"--{name.replace('_', '-')} is empty; give it a value, or leave it out.")
     environ = with_alert_flags(flags, environ)
-    project = configured_project(flags, environ, checkout)
+    project = configured_project(flags, environ, checkout, document)
     if flags["resume"] and "output_dir" not in project.config.model_fields_set:
         raise UsageError("--resume needs --output-dir, to say which run goes on.")
     gate = gate_with(project.config.gate, flags["regression_threshold"])
-    project = replace(project, config=project.config.model_copy(update={"gate": gate}))
+    project = project.with_settings(gate=gate)
     copies = {
         store.RESULTS: flags["output"],
         store.SUMMARY: flags["report"],
@@ -114,11 +104,14 @@ def _interpret(
             raise UsageError(f"{target} is a folder; name a file, or use --output-dir.")
     if flags["log_dir"] and checkout.path(flags["log_dir"]).is_file():
         raise UsageError(f"{flags['log_dir']} is a file; --log-dir must name a folder.")
-    return project, RunOptions(
+    return RunRequest(
+        project=project,
         environ=environ,
-        origin=origin_of(checkout),
+        origin=local_origin(checkout),
         arms=("mcp",) if flags["mcp_only"] else ("baseline",) if flags["baseline_only"] else ARMS,
-        reference=Reference(checkout.path(flags["baseline_results"])) if flags["baseline_results"] else None,
+        reference=ReferenceFile(checkout.path(flags["baseline_results"]))
+        if flags["baseline_results"]
+        else None,
         copies={name: checkout.path(target) for name, target in copies.items() if target},
         fresh=flags["fresh"],
         shard=_shard(flags["shard"]) if flags["shard"] else None,
@@ -129,3 +122,10 @@ def _interpret(
         log_dir=checkout.path(flags["log_dir"]) if flags["log_dir"] else None,
         alerts=Alerts.of(environ),
     )
+
+
+def _shard(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r" *(\d{1,3}) */ *(\d{1,3}) *", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise UsageError(f"The shard must be I/N with I from 1 to N, such as 2/3, and not `{text}`.")
+    return int(found[1]), int(found[2])

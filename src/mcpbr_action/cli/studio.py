@@ -1,7 +1,6 @@
 """`mcpbr-action studio`."""
 
 import os
-from functools import partial
 from pathlib import Path
 
 import click
@@ -17,7 +16,6 @@ from mcpbr_action.util.errors import UsageError
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, any free one.")
 def studio(configs: tuple[str, ...], results: str, port: int) -> int:
     """Serve a local web app. It checks servers, edits scenarios and shows runs."""
-    from mcpbr_action.cli.run import parse
     from mcpbr_action.config.checkout import Checkout
     from mcpbr_action.studio.history import History
     from mcpbr_action.studio.serving import serve
@@ -36,7 +34,6 @@ def studio(configs: tuple[str, ...], results: str, port: int) -> int:
     serve(
         workspace,
         History(checkout.path(results)),
-        partial(parse, environ=os.environ, checkout=checkout),
         port,
         lambda address: click.echo(f"The studio is at {address}\nPress Ctrl-C to stop it."),
     )

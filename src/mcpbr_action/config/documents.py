@@ -33,12 +33,16 @@ _TextLoader.yaml_implicit_resolvers = {
 class Document:
     name: str
     data: dict[str, Any]
-    root: yaml.Node
+    root: yaml.Node | None = None
+    """None for settings that were not parsed from a file. All of them are then at `first_line`."""
+    first_line: int = 1
     overridden: Collection[str] = ()
     """The top-level keys whose values came from flags."""
 
     def line(self, path: KeyPath) -> int:
         """The line of the deepest part of `path` that the file has."""
+        if self.root is None:
+            return self.first_line
         node, line = self.root, self.root.start_mark.line
         for part in path:
             if isinstance(node, yaml.MappingNode):

@@ -27,6 +27,10 @@ class Project:
     document: Document
     redact: Redactor
 
+    def with_settings(self, **settings: object) -> "Project":
+        """With these keys of the config replaced. The values are not checked."""
+        return replace(self, config=self.config.model_copy(update=settings))
+
     def location(self, *keys: str | int) -> Location:
         """Where the config says `keys`, for annotations about things that have no file of their own."""
         return Location(path=self.document.name, line=self.document.line(keys))

@@ -3,10 +3,9 @@
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
-from mcpbr_action.config.documents import Document, parse_yaml, yaml_value
+from mcpbr_action.config.documents import Document, yaml_value
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.json_data import Json
 
@@ -37,7 +36,7 @@ def typed_server(line: str) -> Json:
 
 def server_config(name: str, server: Json) -> Document:
     """A config that has only the server. Messages call it `name`."""
-    return replace(parse_yaml(name, b"mcp_server:"), data={"mcp_server": server})
+    return Document(name, {"mcp_server": server})
 
 
 def server_section(server: Mapping[str, Any]) -> str:

@@ -1,1 +1,1 @@
-"""GitHub: the event, the stored reference, the comment, the check run and the runner's own files."""
+"""The GitHub Action: its inputs and event, the stored reference, and what it posts. job.py has the steps."""

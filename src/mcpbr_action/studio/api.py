@@ -68,9 +68,9 @@ async def add_server(request: Request) -> Response:
 
 async def check_server(request: Request) -> Response:
     studio, config = studio_of(request), (await _body(request, ForConfig)).config
-    project, options = await anyio.to_thread.run_sync(studio.load, config)
+    to_check = await anyio.to_thread.run_sync(studio.request, config)
     studio.inspections.pop(config, None)
-    studio.inspections[config] = found = await inspection.of_server(project, options)
+    studio.inspections[config] = found = await inspection.of_server(to_check)
     return reply(found)
 
 

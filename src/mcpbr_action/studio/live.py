@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from mcpbr_action.config.project import Project
-from mcpbr_action.core.options import RunOptions
-from mcpbr_action.pipeline.job import Job
-from mcpbr_action.pipeline.progress import Progress
+import anyio
+
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.transcript import Transcript
 from mcpbr_action.record.trial import Arm, Trial
 from mcpbr_action.report.html.trace import outline, trace
 from mcpbr_action.report.wording import headline
+from mcpbr_action.run.flow import perform
+from mcpbr_action.run.progress import Progress
+from mcpbr_action.run.request import RunRequest
 from mcpbr_action.util.errors import McpbrError, own_fault
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.text import one_line
@@ -31,11 +32,11 @@ class _Watched:
 
 
 class LiveRun(Progress):
-    def __init__(self, project: Project, options: RunOptions) -> None:
-        super().__init__(project.redact)
-        self.job = Job(project, options, self)
+    def __init__(self, request: RunRequest) -> None:
+        super().__init__(request.project.redact)
+        self.interruption = anyio.CancelScope()
         self.running = True
-        self._project = project
+        self._request, self._project = request, request.project
         self._ids = count()
         self._watched: deque[_Watched] = deque(maxlen=_TRIALS_KEPT)
         self._said = "Starting."
@@ -43,7 +44,7 @@ class LiveRun(Progress):
 
     async def run(self) -> None:
         try:
-            self._run = await self.job.run()
+            self._run = await perform(self._request, self, self.interruption)
             self.say(headline(self._run))
         except McpbrError as error:
             self.say(str(error))

@@ -16,16 +16,14 @@ from starlette.routing import Mount
 from mcpbr_action.studio import api, pages
 from mcpbr_action.studio.guard import Guard
 from mcpbr_action.studio.history import History
-from mcpbr_action.studio.state import Parse, Studio
+from mcpbr_action.studio.state import Studio
 from mcpbr_action.studio.workspace import Workspace
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import McpbrError, UsageError
 from mcpbr_action.util.text import printable
 
 
-def serve(
-    workspace: Workspace, history: History, parse: Parse, port: int, announce: Callable[[str], None]
-) -> None:
+def serve(workspace: Workspace, history: History, port: int, announce: Callable[[str], None]) -> None:
     """Until a signal comes. `announce` gets the address, with its token."""
     try:
         listener = socket.create_server(("127.0.0.1", port))
@@ -55,7 +53,7 @@ def serve(
         # On leaving, this raises the signal again, so a run in progress must be saved within it.
         with server.capture_signals():
             async with plain_task_group() as background:
-                app.state.studio = studio = Studio(workspace, history, parse, token, background)
+                app.state.studio = studio = Studio(workspace, history, token, background)
                 announce(f"http://127.0.0.1:{port}/?token={token}")
                 await server.serve([listener])
                 studio.stop()

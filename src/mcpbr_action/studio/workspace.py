@@ -115,7 +115,7 @@ class Workspace:
         names: list[str | Path] = []
         for pattern in project.config.scenarios:
             try:
-                names += loader.pack_files(_only(project, [pattern]))
+                names += loader.pack_files(project.with_settings(scenarios=[pattern]))
             except UsageError:
                 # Nothing matches yet, so offer a file that would.
                 name = pattern.replace("**/", "").replace("*", "starter")
@@ -135,12 +135,8 @@ class Workspace:
         return File(path=name, text=text, version=digest(text))
 
 
-def _only(project: Project, packs: list[str]) -> Project:
-    return replace(project, config=project.config.model_copy(update={"scenarios": packs}))
-
-
 def _scenario_ids(project: Project, packs: list[str]) -> list[str]:
-    return [entry.load().id for entry in loader.catalog(_only(project, packs)).entries]
+    return [entry.load().id for entry in loader.catalog(project.with_settings(scenarios=packs)).entries]
 
 
 def _check_pack(project: Project, others: list[str], path: Path) -> None:

@@ -1,6 +1,7 @@
 """Small tools for code that many trials run at once."""
 
 import copy
+import signal
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
 from contextlib import asynccontextmanager
@@ -47,3 +48,24 @@ async def plain_task_group() -> AsyncIterator[TaskGroup]:
     except BaseExceptionGroup as failures:
         cause = sole_cause(failures)
         raise cause from cause.__cause__
+
+
+def run_with_signals(work: Callable[[anyio.CancelScope], Awaitable[Result]]) -> Result:
+    """Run `work` in a new event loop. SIGINT and SIGTERM cancel the scope that it is given."""
+
+    async def main() -> Result:
+        interruption = anyio.CancelScope()
+        # The receiver stays open to the end, so that a second signal cannot cut the clean-up short.
+        with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
+
+            async def watch() -> None:
+                async for _ in signals:
+                    interruption.cancel()
+
+            async with plain_task_group() as background:
+                background.start_soon(watch)
+                result = await work(interruption)
+                background.cancel_scope.cancel()
+        return result
+
+    return anyio.run(main)

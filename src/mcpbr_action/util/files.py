@@ -95,3 +95,11 @@ def replace_file(target: Path, content: bytes) -> None:
         with contextlib.suppress(OSError):
             partial.unlink()
         raise
+
+
+def write_file(name: str, content: bytes) -> None:
+    try:
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(content)
+    except OSError as error:
+        raise UsageError(f"Cannot write {name}: {error.strerror}.") from None

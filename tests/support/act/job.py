@@ -11,7 +11,7 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
-from mcpbr_action.action.job import run_job
+from mcpbr_action.github.job import run_job
 from tests.support.act import KEY, ROOT
 from tests.support.github import TOKEN, zipped
 from tests.support.machine import docker_environ

@@ -8,15 +8,15 @@ from pathlib import Path
 import pytest
 import yaml
 
-from mcpbr_action.cli.run import parse
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.demo import depot_server
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Answer, Refusal, call, say
-from mcpbr_action.pipeline.foreground import execute
 from mcpbr_action.record.store import read_run, read_transcript
 from mcpbr_action.record.transcript import Usage
+from mcpbr_action.run.terminal import run_in_terminal
 from mcpbr_action.tasks.scenarios.canary import INSTRUCTION, WORD
+from tests.support.run_request import request_for
 
 BOLTS, HINGES = ("stock_level", {"part": "bolt-m6"}), ("stock_level", {"part": "hinge-40"})
 SUPPLIER, UNKNOWN = ("find_supplier", {"part": "bolt-m6"}), ("shipping_rate", {"zone": "moon"})
@@ -52,7 +52,7 @@ class Depot:
         with ScriptedModel(policy) as model:
             environ = {"PATH": os.environ["PATH"], "DOCKER_HOST": f"unix://{self.root}/no-engine"}
             environ |= model.environ | self.variables
-            run = execute(*parse([f"--output-dir={out}", *flags], environ, Checkout(self.root)))
+            run = run_in_terminal(request_for([f"--output-dir={out}", *flags], environ, Checkout(self.root)))
         self.requests = model.requests
         self.judged = [body for body in model.requests if "output_config" in body]
         self.trial = next(run.trials("mcp"), None)

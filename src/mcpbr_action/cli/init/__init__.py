@@ -1,0 +1,128 @@
+"""`mcpbr-action init`."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from mcpbr_action.cli.advice import McpbrAdvice, QuotingAdvice
+from mcpbr_action.cli.flags import DEFAULT_CONFIG
+from mcpbr_action.util.errors import McpbrError, UsageError
+from mcpbr_action.util.files import write_file
+from mcpbr_action.util.text import loggable
+
+if TYPE_CHECKING:
+    from mcpbr_action.config.checkout import Checkout
+    from mcpbr_action.config.mcp_json import ServerEntry
+
+_SOURCE = ".mcp.json"
+
+
+class _Init(QuotingAdvice, McpbrAdvice):
+    pass
+
+
+@click.command(cls=_Init)
+@click.argument("command", required=False)
+@click.option("-o", "--output", default=DEFAULT_CONFIG, show_default=True, metavar="FILE", help="The config.")
+@click.option("--server", metavar="NAME", help="Which of .mcp.json's servers is yours.")
+@click.option("--no-start", is_flag=True, help="Do not start the server, and so write no scenarios.")
+@click.option("--force", is_flag=True, help="Replace files that exist.")
+def init(command: str | None, output: str, server: str | None, no_start: bool, force: bool) -> int:
+    """Write a config, a workflow and first scenarios.
+
+    COMMAND starts your server, and goes in quotes; it may also be a URL. Without it, .mcp.json is read.
+    """
+    from mcpbr_action.cli.init import starter_files
+    from mcpbr_action.config.checkout import Checkout
+    from mcpbr_action.util.files import read_limited
+
+    if command is not None and server:
+        raise UsageError(f"--server chooses from {_SOURCE}; give it or a COMMAND, not both.")
+    checkout = Checkout(Path.cwd())
+    kept = [
+        name
+        for name in (output, starter_files.WORKFLOW, starter_files.PACK)
+        if not force and os.path.lexists(name)
+    ]
+    if output in kept and starter_files.WORKFLOW in kept:
+        raise UsageError(f"{output} and {starter_files.WORKFLOW} exist already; --force replaces them.")
+    if output in kept:
+        files = {output: read_limited(Path(output), output).decode("utf-8-sig", errors="replace")}
+    elif entry := _entry(command, server):
+        files = _files_for(checkout, output, entry, start=not no_start)
+    else:
+        _say(
+            f"With no COMMAND and no {_SOURCE}, the config has an example server; put your own in its place."
+        )
+        files = {output: starter_files.EXAMPLE}
+    files[starter_files.WORKFLOW] = starter_files.workflow_text(
+        checkout.display(checkout.path(output)), files[output]
+    )
+    for name, text in files.items():
+        if name not in kept:
+            write_file(name, text.encode())
+        _say(f"Kept {name}, which exists; --force replaces it." if name in kept else f"Wrote {name}.")
+    needed = ", ".join(["ANTHROPIC_API_KEY", *starter_files.needed_variables(files[output])])
+    _say(f"Set {needed} here and in the repository's secrets, then try `mcpbr-action run -c {output}`.")
+    return 0
+
+
+def _entry(command: str | None, wanted: str | None) -> "ServerEntry | None":
+    from mcpbr_action.config.mcp_json import ServerEntry, server_in
+    from mcpbr_action.config.server_line import typed_server
+    from mcpbr_action.util.files import read_json
+
+    if command is not None:
+        return ServerEntry(name="", **typed_server(command))
+    if not (wanted or Path(_SOURCE).exists()):
+        return None
+    entry = server_in(_SOURCE, read_json(Path(_SOURCE), _SOURCE), wanted)
+    _say(f'Taking the server `{entry.name}` from {_SOURCE}. For another, run `mcpbr-action init "COMMAND"`.')
+    return entry
+
+
+def _files_for(checkout: "Checkout", output: str, entry: "ServerEntry", *, start: bool) -> dict[str, str]:
+    from mcpbr_action.cli.init.server_settings import SafeSettings
+    from mcpbr_action.cli.init.starter_files import PACK, config_text
+
+    safe = SafeSettings(checkout.path("."), os.environ)
+    server = safe.settings(entry)
+    if entry.cwd:
+        _say(f"The server will start in this folder, not in its `cwd`: check the paths in {output}.")
+    # A build would change the user's own folder, so the server starts as it is.
+    unbuilt = {key: value for key, value in server.items() if key != "build"}
+    if "venv/" in entry.command:
+        unbuilt["command"] = entry.command
+    if server.get("command") in ("docker", "podman"):
+        _say(f"The server already gets a container: in {output}, give its `image` and the command inside it.")
+    pack = _pack(checkout, unbuilt, os.environ | safe.variables) if start else None
+    return {output: config_text(server, with_pack=bool(pack)), **({PACK: pack} if pack else {})}
+
+
+def _pack(checkout: "Checkout", settings: dict[str, Any], environ: Mapping[str, str]) -> str | None:
+    from mcpbr_action.cli.signals import run_until_signalled
+    from mcpbr_action.config.project import load_project
+    from mcpbr_action.config.server_line import server_config
+    from mcpbr_action.server.launcher import local_server
+    from mcpbr_action.tasks.scenarios.starter import starter_pack
+
+    async def from_its_tools() -> str:
+        project = load_project(checkout, server_config("the server's settings", settings), environ, {})
+        _say("Starting the server, to list its tools.")
+        server = local_server(project.config.mcp_server, checkout, project.redact)
+        async with server.start(None, None) as session:
+            return starter_pack(session.info.tools)
+
+    try:
+        return run_until_signalled(from_its_tools)
+    except McpbrError as error:
+        _say(f"{error}\n{error.log}".strip())
+        _say("No scenarios were written. Once the server starts, the same command with --force adds them.")
+        return None
+
+
+def _say(line: str) -> None:
+    click.echo(loggable(line))

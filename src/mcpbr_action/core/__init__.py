@@ -1,1 +1,0 @@
-"""Types and rules that every other package shares. Nothing here talks to a service."""

@@ -1,0 +1,138 @@
+"""On `workflow_run`: post the report of a run that could not. Its author wrote every byte of it."""
+
+import re
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mcpbr_action.github.artifacts import Unusable, artifacts_of, download
+from mcpbr_action.github.client import Api, Forbidden, persist
+from mcpbr_action.github.comment import has_reported
+from mcpbr_action.github.event import SourceRun
+from mcpbr_action.github.publish import Publisher, Report
+from mcpbr_action.record.base import Origin
+from mcpbr_action.record.run import Run
+from mcpbr_action.report import escaping
+from mcpbr_action.util.errors import InfraError, UsageError
+from mcpbr_action.util.secrets import Redactor
+
+MAX_PROBLEMS = 1_000
+MAX_ANNOTATIONS = 50
+
+_PLAIN_PATH = re.compile(r"(?!/)(?!(.*/)?\.\.(/|$))[\w.@+ /()\[\]-]{1,255}")
+
+
+class NothingToPost(Exception):
+    """The message completes "Nothing to post: ..."."""
+
+
+@dataclass(frozen=True)
+class Pull:
+    number: int
+    base_ref: str
+    base_commit: str
+
+
+def post_fork_report(
+    publisher: Publisher,
+    source: SourceRun,
+    artifact: str,
+    template: str | None,
+    fail_on: frozenset[str] | None,
+) -> Report:
+    """Publish the report of `source`. The status that comes back says only whether that worked."""
+    try:
+        pulls = _unreported(publisher, source)
+        pull, report = _report(publisher, source, pulls, artifact, template, fail_on)
+    except Forbidden as error:
+        raise UsageError(
+            f"{error}; give the job the permissions `actions: read` and `pull-requests: write`."
+        ) from None
+    whose = "the pull request's" if source.repository == publisher.event.repository else "the fork's"
+    run = escaping.link(f"{whose} own run", source.url)
+    # Outside the template, so that no template can leave it out.
+    notice = f"> These figures came from {run}, which its author controls. They were not measured again.\n\n"
+    plain = [note for note in report.annotations if _PLAIN_PATH.fullmatch(note.location.path)]
+    notes = [note for note in plain if 0 < note.location.line < 2**31][:MAX_ANNOTATIONS]
+    report = replace(report, text=notice + report.text, annotations=notes)
+    event = replace(
+        publisher.event, run_id=source.id, run_url=source.url, commit=source.commit, pull_request=pull.number
+    )
+    posted = replace(publisher, event=event).publish(report)
+    return replace(report, status=0 if posted.comment and posted.check_run else 3)
+
+
+def _unreported(publisher: Publisher, source: SourceRun) -> list[Pull]:
+    if source.event != "pull_request":
+        raise NothingToPost("the run was not for a pull request")
+    if source.conclusion in (None, "cancelled", "skipped", "action_required"):
+        raise NothingToPost("the run did not finish")
+    if not (pulls := _pulls_of(publisher.api, source)):
+        raise NothingToPost(f"no open pull request has {source.commit[:7]} as its head")
+    if any(has_reported(publisher.api, source, pull.number, publisher.leg) for pull in pulls):
+        raise NothingToPost("the run's report is on the pull request already")
+    return pulls
+
+
+def _report(
+    publisher: Publisher,
+    source: SourceRun,
+    pulls: list[Pull],
+    artifact: str,
+    template: str | None,
+    fail_on: frozenset[str] | None,
+) -> tuple[Pull, Report]:
+    try:
+        run = _results_of(publisher.api, source, artifact)
+        if run is None and source.conclusion == "success":
+            raise NothingToPost(f"the run stored no `{artifact}` artifact")
+        if run is None:
+            raise Unusable("is missing")
+        pull = next((pull for pull in pulls if pull.number == run.metadata.pull_request), pulls[0])
+        try:
+            return pull, Report.of_run(_vetted(run, source, pull), template, fail_on)
+        except Exception:  # A record can fit the schema and still contradict itself.
+            raise Unusable("holds results that make no sense") from None
+    except Unusable as reason:
+        # Said on the pull request, or an earlier commit's verdict would stand there.
+        error = InfraError(f"The run's `{artifact}` artifact {reason}; see the run's log.")
+        return pulls[0], Report.of_error(error, Redactor([]), fail_on)
+
+
+def _vetted(run: Run, source: SourceRun, pull: Pull) -> Run:
+    """`run` with only those links, commits and branch names that GitHub confirms."""
+
+    def confirmed(origin: Origin) -> Origin:
+        if origin.commit != pull.base_commit:
+            return Origin(timestamp=origin.timestamp)
+        return Origin(timestamp=origin.timestamp, commit=pull.base_commit, ref=pull.base_ref)
+
+    own = {"url": source.url, "commit": source.commit, "ref": source.branch, "pull_request": pull.number}
+    run.metadata = run.metadata.model_copy(update=own)
+    if run.comparison:
+        run.comparison.reference = confirmed(run.comparison.reference)
+    for trial in run.trials("mcp", "baseline"):
+        trial.recorded = trial.recorded and confirmed(trial.recorded)
+    run.reference_notes = [] if run.comparison else ["The run was not compared with a reference."]
+    del run.problems[MAX_PROBLEMS:]
+    return run
+
+
+def _pulls_of(api: Api, source: SourceRun) -> list[Pull]:
+    """The open pull requests whose head is what `source` ran. The event lists none for a fork."""
+    if not (source.repository and source.branch):
+        return []
+    head = f"{source.repository.partition('/')[0]}:{source.branch}"
+    return [
+        Pull(pull.number, pull.base.ref, pull.base.sha)
+        for pull in persist(lambda: list(api.repository.get_pulls(state="open", head=head)))
+        if pull.head.sha == source.commit and pull.head.repo and pull.head.repo.full_name == source.repository
+    ]
+
+
+def _results_of(api: Api, source: SourceRun, artifact_name: str) -> Run | None:
+    """What `source` claims to have measured, or None if it stored nothing. Raises Unusable."""
+    if not (artifact := artifacts_of(api, source.id).get(artifact_name)):
+        return None
+    with tempfile.TemporaryDirectory(prefix="mcpbr-fork-") as scratch:
+        return download(api, artifact, Path(scratch), results_only=True)

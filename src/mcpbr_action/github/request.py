@@ -1,0 +1,102 @@
+"""What the step is asked to run, and where it may write."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from mcpbr_action.cli.flags import parse_flags, read_config
+from mcpbr_action.cli.merge import MergeOptions, merge, merge_options
+from mcpbr_action.cli.run import request_from_flags, run
+from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.documents import Document
+from mcpbr_action.config.project import load_project
+from mcpbr_action.config.server_line import typed_server
+from mcpbr_action.gate.experiment import is_same_experiment
+from mcpbr_action.github.inputs import Inputs
+from mcpbr_action.record.store import MARKER
+from mcpbr_action.record.trial import ARMS
+from mcpbr_action.run.request import RunRequest
+from mcpbr_action.util.errors import UsageError
+
+# A hosted job is killed after 360, and has to set up before and upload after.
+DEADLINE_MINUTES = 345
+MERGED_FOLDER = "mcpbr-results/merged"
+
+_FOR_A_URL = ("url", "headers", "transport")
+_FOR_A_COMMAND = ("command", "args", "env", "build", "setup_command", "image", "dockerfile", "network")
+
+
+def read_request(inputs: Inputs, checkout: Checkout, workflow: str) -> RunRequest:
+    """Where an input and a flag in `extra-args` say the same thing, the flag counts."""
+    flags, document = parse_flags(run, inputs.extra_args(), inputs.as_flags()), None
+    if inputs["server"] and flags["config"] is None:
+        document = _server_alone(inputs.line("server"), checkout, workflow)
+    elif inputs["server"]:
+        document = with_server(read_config(checkout, flags["config"]), inputs.line("server"))
+    request = request_from_flags(flags, inputs.environ, checkout, document)
+    if request.shard:
+        # The verdict is the merge's. A shard fails only if running it again could help.
+        minds_errors = request.fail_on is None or "error" in request.fail_on
+        request = replace(request, fail_on=frozenset(["error"] if minds_errors else []))
+    deadline = request.project.config.deadline_minutes or DEADLINE_MINUTES
+    return replace(request, project=request.project.with_settings(deadline_minutes=deadline))
+
+
+def read_merge_options(inputs: Inputs) -> MergeOptions:
+    options = [each for each in merge.params if isinstance(each, click.Option)]
+    command = click.Command("merge", params=[*options, click.Argument(["folders"], nargs=-1)])
+    try:
+        flags = parse_flags(command, inputs.extra_args(), {"output_dir": MERGED_FOLDER} | inputs.as_flags())
+    except UsageError as error:
+        raise UsageError(f"merge: {error}") from None
+    if flags["folders"]:
+        raise UsageError("The merge fetches the shards itself, so `extra-args` may hold only its flags.")
+    return merge_options(flags, inputs.environ)
+
+
+def with_server(document: Document, line: str) -> Document:
+    """A config with the input `server` in place of its own command or address."""
+    given, written = typed_server(line), document.data.get("mcp_server") or {}
+    if not isinstance(written, dict):
+        return document
+    # A `url` beside a `command` is where that command listens, so it stays.
+    dropped = _FOR_A_COMMAND if "url" in given else () if written.get("command") else _FOR_A_URL
+    kept = {key: value for key, value in written.items() if key not in dropped}
+    if "env" in given and isinstance(kept.get("env"), dict):
+        given["env"] = kept["env"] | given["env"]
+    return replace(document, data=document.data | {"mcp_server": kept | given})
+
+
+def _server_alone(line: str, checkout: Checkout, workflow: str) -> Document:
+    """With no config file, the workflow's `server:` line stands in for it, so annotations have a place."""
+    data = {"mcp_server": typed_server(line), "benchmark": "none"}
+    files = [checkout.path(file) for file in sorted(checkout.root.glob(".github/workflows/*.y*ml"))]
+    for file in [file for file in files if checkout.display(file) == workflow] or files:
+        for number, text in enumerate(file.read_bytes().splitlines(), 1):
+            if text.lstrip().startswith(b"server:"):
+                return Document(checkout.display(file), data, first_line=number)
+    # A URL needs no checkout, but the repository has the workflow all the same.
+    return Document(workflow, data)
+
+
+def run_folder(checkout: Checkout, given: str | Path) -> Path:
+    """All of it is uploaded, so it must never take in other files, such as git's stored token."""
+    folder = checkout.path(given)
+    name = checkout.display(folder)
+    # The upload step reads its path as patterns, one a line.
+    if re.search(r"[*?\[\]\\]|[^\S ]|\s$", name):
+        raise UsageError("The run folder's name may not hold `*?[]\\` or a line break; choose another.")
+    if name == "." or (folder.is_dir() and any(folder.iterdir()) and not (folder / MARKER).exists()):
+        raise UsageError(
+            f"The run folder `{name}` holds other files, which would be uploaded; choose a new one."
+        )
+    return folder
+
+
+def is_narrowed(request: RunRequest) -> bool:
+    """Whether flags made this run measure something other than what the config says."""
+    project = request.project
+    written = load_project(project.checkout, project.document, request.environ, {}).config
+    return request.arms != ARMS or not is_same_experiment(written, project.config)

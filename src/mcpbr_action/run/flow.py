@@ -1,0 +1,286 @@
+"""A run, step by step. Each function is followed by those that it calls, in the order of their calls."""
+
+import contextlib
+import itertools
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+
+import anyio
+
+from mcpbr_action.agents.harnesses import Agents, choose_agents
+from mcpbr_action.checks.entry import run_checks
+from mcpbr_action.gate.verdict import conclude
+from mcpbr_action.model.gateway import Gateway
+from mcpbr_action.model.tools import offered
+from mcpbr_action.record.run import Problem, Run, TaskResult, problem_of
+from mcpbr_action.record.store import REFERENCE, STARTED, RunFolder, read_run
+from mcpbr_action.record.trial import ARMS, Slot, Trial
+from mcpbr_action.run import estimate, resume
+from mcpbr_action.run.engine_and_server import handshake, open_engine_and_server
+from mcpbr_action.run.metadata import new_run
+from mcpbr_action.run.outputs import write_outputs
+from mcpbr_action.run.plan import Plan, make_plan, tasks_of_shard
+from mcpbr_action.run.progress import Progress
+from mcpbr_action.run.request import RunRequest
+from mcpbr_action.run.schedule import Schedule
+from mcpbr_action.run.trial import TrialSetup, run_trial
+from mcpbr_action.sandbox.interface import Engine
+from mcpbr_action.server.launcher import Server
+from mcpbr_action.tasks.suite import load_suite
+from mcpbr_action.tasks.task import Suite, Task
+from mcpbr_action.util.concurrency import plain_task_group
+from mcpbr_action.util.errors import InfraError, RunAborted, UsageError
+from mcpbr_action.util.text import plural
+
+
+@dataclass
+class _State:
+    """What the steps share. They fill in `run`, so that it holds all that was measured however they end."""
+
+    request: RunRequest
+    progress: Progress
+    folder: RunFolder
+    reference: Run | None
+    gateway: Gateway
+    run: Run
+    suite: Suite = field(default_factory=lambda: Suite([]))
+
+
+async def perform(request: RunRequest, progress: Progress, interruption: anyio.CancelScope) -> Run:
+    """Measure, conclude and save. Cancelling `interruption` ends the first of these, and not the others.
+
+    Raises only UsageError, and then has spent nothing.
+    """
+    began, project = time.monotonic(), request.project
+    folder = RunFolder(request.folder, project.redact)
+    reference = await anyio.to_thread.run_sync(_read_reference, request)
+    async with contextlib.AsyncExitStack() as until_saved:
+        gateway = Gateway(project.config, request.environ)
+        until_saved.push_async_callback(gateway.aclose)
+        run = new_run(request, gateway.tariff.model, reference)
+        state = _State(request, progress, folder, reference, gateway, run)
+
+        run.stopped_by = await _measure_until_stopped(state, interruption, until_saved)
+        run.metadata.seconds = round(time.monotonic() - began, 3)
+        run.metadata.config.budget_exceeded = bool(run.stopped_by and run.stopped_by.kind == "budget")
+
+        run = conclude(run, reference, gateway.spent)
+        run.notes += state.suite.notes(run)
+        # Before the last clean-up, because a cancelled job has only seconds left.
+        return _save(state, run.redacted(project.redact))
+
+
+def _read_reference(request: RunRequest) -> Run | None:
+    if request.reference is None:
+        return None
+    path = request.reference.path.resolve()
+    if request.folder in (path, path.parent if path.is_file() else None):
+        raise UsageError("This run would overwrite its own reference; choose another --output-dir.")
+    return read_run(path)
+
+
+async def _measure_until_stopped(
+    state: _State, interruption: anyio.CancelScope, until_saved: contextlib.AsyncExitStack
+) -> Problem | None:
+    """Returns what ended it early, if something did."""
+    minutes = state.request.project.config.deadline_minutes
+    try:
+        with anyio.move_on_after(minutes and 60 * minutes) as deadline, interruption:
+            await _measure(state, until_saved)
+            return None
+    except Exception as error:
+        if isinstance(error, UsageError | OSError) and not any(state.run.trials(*ARMS)):
+            raise
+        return problem_of(error, "The run could not finish")
+    if deadline.cancelled_caught:
+        advice = "Finished trials were kept; run it again with --resume, or re-run the job, to go on."
+        return Problem(
+            kind="infrastructure", title=f"The deadline of {minutes:g} minutes passed", detail=advice
+        )
+    return Problem(kind="interrupted", title="The run was interrupted", detail="Finished trials were kept.")
+
+
+async def _measure(state: _State, until_saved: contextlib.AsyncExitStack) -> None:
+    request, project, say = state.request, state.request.project, state.progress.say
+    state.suite = suite = await anyio.to_thread.run_sync(load_suite, project, abandon_on_cancel=True)
+    engine, server = await until_saved.enter_async_context(open_engine_and_server(request, suite, say))
+    agents = choose_agents(suite.tasks, project.config, engine, request.environ, say)
+    tasks = _enter_tasks(state, agents)
+    plan = make_plan(request, state.run, state.reference, tasks)
+    estimate.require_a_key(request, plan, state.gateway)
+
+    async with _warming_up(state.gateway, plan, agents):
+        if "mcp" in request.arms:
+            # One of this runner's own tasks if it has any, so that no image is pulled for nothing.
+            await _start_and_check(state, engine, server, next(iter([*tasks, *suite.tasks]), None))
+        if not suite.tasks:
+            return
+        started = await anyio.to_thread.run_sync(_fingerprints, state, abandon_on_cancel=True)
+        if resumed := _can_resume(state, started):
+            plan = plan.without(_take_in_saved_trials(state))
+        await _check_before_spending(state, plan)
+        await _equip(plan, agents)
+        await anyio.to_thread.run_sync(_claim_folder, state, plan, started, resumed)
+        setup = TrialSetup(
+            project.config,
+            engine,
+            server,
+            agents.for_task,
+            state.gateway,
+            project.redact,
+            state.progress.began,
+        )
+        await _run_trials(state, plan, setup)
+
+
+def _enter_tasks(state: _State, agents: Agents) -> list[Task]:
+    """Write this runner's tasks and their agent into the run. A shard gets its share of the budget."""
+    run, tasks = state.run, list(state.suite.tasks)
+    settings = run.metadata.config
+    settings.dataset = state.suite.dataset
+    settings.agent_harness, settings.agent_version = agents.harness, agents.chosen.version
+    if run.shard and tasks:
+        run.shard.tasks = {task.id: task.fingerprint for task in tasks}
+        tasks = tasks_of_shard(tasks, run.shard, state.reference)
+        state.gateway.budget.limit *= len(tasks) / len(run.shard.tasks)
+    run.tasks = [
+        TaskResult(
+            instance_id=task.id,
+            fingerprint=task.fingerprint,
+            location=task.location,
+            must_pass=task.must_pass,
+        )
+        for task in tasks
+    ]
+    return tasks
+
+
+@contextlib.asynccontextmanager
+async def _warming_up(gateway: Gateway, plan: Plan, agents: Agents) -> AsyncIterator[None]:
+    """Get the model's client and the agent ready during other work."""
+
+    async def equip_early() -> None:
+        # If it fails, the later try reports it, after any fault of the server's.
+        with contextlib.suppress(InfraError):
+            await _equip(plan, agents)
+
+    async with plain_task_group() as meanwhile:
+        if plan.unrecorded and gateway.has_key:
+            meanwhile.start_soon(gateway.connect)
+        meanwhile.start_soon(equip_early)
+        yield
+        meanwhile.cancel_scope.cancel()
+
+
+async def _start_and_check(state: _State, engine: Engine, server: Server, task: Task | None) -> None:
+    run, project = state.run, state.request.project
+    state.progress.say("Building and starting the server.")
+    checking = project.config.checks.enabled and (run.shard is None or run.shard.index == 1)
+    if task or not checking:
+        run.server = await handshake(server, engine, task)
+    if checking:
+        checked = await run_checks(project, state.gateway, server, with_a_task=run.server)
+        checked.enter_in(run)
+
+
+def _fingerprints(state: _State) -> resume.Started:
+    not_the_servers = [*state.suite.answers, state.folder.path]
+    return resume.fingerprints(state.run, state.reference, state.request.project, not_the_servers)
+
+
+def _can_resume(state: _State, started: resume.Started) -> bool:
+    if state.request.resume == "no":
+        return False
+    why_not = resume.obstacle(started, state.folder.path)
+    if why_not and state.request.resume == "yes":
+        raise UsageError(f"Cannot resume, because {why_not}; leave out --resume to start again.")
+    if why_not:
+        state.progress.say(f"Starting again, because {why_not}.")
+    return not why_not
+
+
+def _take_in_saved_trials(state: _State) -> list[Trial]:
+    """All of them were paid for, and those with a score are kept."""
+    saved, results = resume.saved_trials(state.folder.path), {t.instance_id: t for t in state.run.tasks}
+    state.gateway.budget.spent += sum(trial.cost or 0 for trial in saved)
+    kept = [trial for trial in saved if trial.scored and trial.task_id in results]
+    for trial in kept:
+        results[trial.task_id].add(trial)
+    state.progress.say(f"Resuming, with {plural(len(kept), 'trial')} kept.")
+    return kept
+
+
+async def _check_before_spending(state: _State, plan: Plan) -> None:
+    """The plan fits the budget, the key works, and the model's API takes the server's tools."""
+    run, reference, gateway, config = state.run, state.reference, state.gateway, state.request.project.config
+    tools = offered(config.mcp_server.name, run.server.tools) if run.server else {}
+    live = plan.unrecorded if estimate.shows_the_same(config, run, reference) else plan.slots
+    live = live if gateway.has_key else []
+    state.progress.say(estimate.affordable_plan(plan.slots, live, config, gateway, run, reference))
+    if live:
+        await gateway.check([tool.model_dump() | {"name": name} for name, tool in tools.items()])
+
+
+async def _equip(plan: Plan, agents: Agents) -> None:
+    tasks = (plan.tasks[slot.task_id] for slot in plan.slots)
+    if environment := next((task.environment for task in tasks if task.has_workspace), None):
+        await agents.chosen.equip(environment)
+
+
+def _claim_folder(state: _State, plan: Plan, started: resume.Started, resumed: bool) -> None:
+    """Make it this run's, and copy in the reference's trials without the server."""
+    folder = state.folder
+    if resumed:
+        folder.adopt()
+    folder.claim(replace=True)
+    folder.save_record(STARTED, started)
+    for task in state.run.tasks:
+        kept = {trial.number for trial in task.baseline.trials} if task.baseline else set()
+        for number, trial in enumerate(plan.reused.get(task.instance_id, []), 1):
+            if number not in kept:
+                task.add(plan.recordings.carry_over(trial, number, folder))
+
+
+async def _run_trials(state: _State, plan: Plan, setup: TrialSetup) -> None:
+    """The planned ones, and then any that the gate asks for. Each task's image is fetched a task ahead."""
+    following = dict(itertools.pairwise(dict.fromkeys(slot.task_id for slot in plan.slots)))
+
+    async def one_trial(slot: Slot) -> tuple[Trial, RunAborted | None]:
+        if upcoming := following.pop(slot.task_id, None):
+            meanwhile.start_soon(_fetch_image, setup.engine, plan.tasks[upcoming])
+        trial, aborted = await run_trial(setup, plan.tasks[slot.task_id], slot, plan.recordings, state.folder)
+        state.progress.finished(trial)
+        return trial, aborted
+
+    concurrency = setup.config.max_concurrent or (await setup.engine.machine()).concurrency
+    schedule = Schedule(state.run, one_trial, concurrency, state.gateway.budget, state.progress.expect)
+    async with plain_task_group() as meanwhile:
+        await schedule.to_a_verdict(plan.slots, state.reference)
+        meanwhile.cancel_scope.cancel()
+
+
+async def _fetch_image(engine: Engine, task: Task) -> None:
+    # If it fails, the task's own trial tries again and reports it.
+    with contextlib.suppress(InfraError):
+        if task.environment:
+            await engine.image(task.environment.image)
+
+
+def _save(state: _State, run: Run) -> Run:
+    request, folder = state.request, state.folder
+    try:
+        # A run that never reached its trials must not cost the user the last run's.
+        if request.resume != "no":
+            folder.adopt()
+        folder.claim(replace=False)
+        if run.shard and state.reference:
+            folder.save_record(REFERENCE, state.reference)
+        write_outputs(folder, run, request.copies)
+        for name, content in state.suite.exports(run, folder.path).items():
+            folder.save(name, content)
+    except UsageError:
+        raise
+    except Exception as error:
+        run.problems.append(problem_of(error, "The results were not saved").redacted(request.project.redact))
+    return run

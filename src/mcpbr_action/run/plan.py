@@ -1,0 +1,103 @@
+"""Which trials a run needs, and which of them its reference spares it."""
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from pathlib import Path
+from statistics import fmean
+
+from mcpbr_action.gate.comparison import Gate, require_comparable
+from mcpbr_action.record.run import Run, Shard, TaskResult
+from mcpbr_action.record.trial import Arm, Slot, Trial
+from mcpbr_action.replay.recordings import Recordings
+from mcpbr_action.run.request import RunRequest
+from mcpbr_action.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Plan:
+    tasks: dict[str, Task]
+    """This runner's own, by id."""
+    recordings: Recordings
+    reused: dict[str, list[Trial]]
+    """The trials without the server that the reference has, by task."""
+    slots: list[Slot]
+    """The trials to run."""
+    unrecorded: list[Slot]
+    """Those of them that have no recording."""
+
+    def without(self, kept: Sequence[Trial]) -> "Plan":
+        """What is left once an earlier attempt's trials are taken in."""
+        done = {(trial.task_id, trial.arm, trial.number) for trial in kept}
+
+        def missing(slots: list[Slot]) -> list[Slot]:
+            return [slot for slot in slots if (slot.task_id, slot.arm, slot.number) not in done]
+
+        return replace(self, slots=missing(self.slots), unrecorded=missing(self.unrecorded))
+
+
+def make_plan(request: RunRequest, run: Run, reference: Run | None, tasks: Sequence[Task]) -> Plan:
+    """For the `tasks` that `run` lists. Raises UsageError if a named reference is of no use."""
+    by_id, recordings = {task.id: task for task in tasks}, _recordings(request, run, reference)
+    reused = {
+        task.id: recordings.baseline(task.id)
+        for task in tasks
+        if "baseline" in request.arms and "baseline" in task.arms
+    }
+    slots = [
+        slot
+        for slot in planned_slots(run.tasks, request.arms, run.metadata.config.trials)
+        if slot.arm in by_id[slot.task_id].arms
+        and (slot.arm == "mcp" or slot.number > len(reused[slot.task_id]))
+    ]
+    return Plan(by_id, recordings, reused, slots, [slot for slot in slots if not recordings.has(slot)])
+
+
+def planned_slots(tasks: Sequence[TaskResult], arms: Sequence[Arm], trials: int) -> list[Slot]:
+    """Task by task, so that a run which stops early still has both arms of what it has."""
+    return [
+        Slot(task_id=task.instance_id, arm=arm, number=number)
+        for task in tasks
+        for number in range(1, trials + 1)
+        for arm in arms
+    ]
+
+
+def _recordings(request: RunRequest, run: Run, reference: Run | None) -> Recordings:
+    since = run.metadata.timestamp - timedelta(days=request.project.config.replay.max_age_days)
+    if not (reference and request.reference):
+        return Recordings(Path(), {}, request.origin, since)
+    gate, path = Gate(run, reference), request.reference.path
+    if request.reference.named and run.tasks:
+        require_comparable(gate, path.name)
+    usable = {} if request.fresh else gate.comparable
+    return Recordings(path if path.is_dir() else path.parent, usable, reference.metadata.origin, since)
+
+
+def tasks_of_shard(tasks: Sequence[Task], shard: Shard, reference: Run | None) -> list[Task]:
+    by_id = {task.id: task for task in tasks}
+    return [by_id[task_id] for task_id in split(list(by_id), shard.count, reference)[shard.index - 1]]
+
+
+def split(task_ids: Sequence[str], count: int, reference: Run | None) -> list[list[str]]:
+    """The same on every runner: longest first, each to the shard with the least so far.
+
+    Each shard keeps the tasks' own order.
+    """
+    known = {
+        task.instance_id: fmean(trial.full_seconds for trial in trials)
+        for task in (reference.tasks if reference else [])
+        if (trials := task.served.counted)
+    }
+    usual = fmean(known.values()) if known else 0
+    seconds = {task_id: max(known.get(task_id, usual), 0.001) for task_id in task_ids}
+    loads = [(0.0, index) for index in range(count)]
+    home = {}
+    for task_id in sorted(task_ids, key=lambda task_id: (-seconds[task_id], task_id)):
+        load, home[task_id] = loads[0]
+        heapq.heapreplace(loads, (load + seconds[task_id], home[task_id]))
+    shards: list[list[str]] = [[] for _ in range(count)]
+    for task_id in task_ids:
+        shards[home[task_id]].append(task_id)
+    return shards

@@ -1,0 +1,231 @@
+"""A trial, step by step. Both arms run through here, and the server is all that differs."""
+
+import contextlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import anyio
+
+from mcpbr_action.agents.clock import Clock
+from mcpbr_action.agents.interface import Agent, Assignment
+from mcpbr_action.config.server import ServerConfig
+from mcpbr_action.config.settings import Config
+from mcpbr_action.model.gateway import Gateway, Meter
+from mcpbr_action.model.tools import AgentTool, offered
+from mcpbr_action.record.server_info import Tool
+from mcpbr_action.record.store import RECORDING, RunFolder
+from mcpbr_action.record.transcript import ServerView, ToolResult, Transcript
+from mcpbr_action.record.trial import Arm, Difference, Slot, Trial
+from mcpbr_action.replay.conversation import Conversation
+from mcpbr_action.replay.judge import RecordedJudge
+from mcpbr_action.replay.playback import Recording, Replay, StaleRecording
+from mcpbr_action.replay.recordings import Recordings
+from mcpbr_action.run.evidence import Evidence
+from mcpbr_action.sandbox.interface import Engine, Sandbox
+from mcpbr_action.server.interface import ServerSession
+from mcpbr_action.server.launcher import Server
+from mcpbr_action.tasks.task import Attempt, Grade, Task
+from mcpbr_action.util.errors import (
+    EngineLost,
+    InfraError,
+    NeedsLiveRun,
+    RunAborted,
+    ServerFault,
+    UsageError,
+    own_fault,
+)
+from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.secrets import Redactor
+from mcpbr_action.util.text import fill
+
+DEFAULT_AGENT_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class TrialSetup:
+    """What all of a run's trials share."""
+
+    config: Config
+    engine: Engine
+    server: Server
+    agent_for: Callable[[Task], Agent]
+    gateway: Gateway
+    redact: Redactor
+    began: Callable[[str, Arm, Transcript], None] = lambda task_id, arm, transcript: None
+
+
+async def run_trial(
+    setup: TrialSetup, task: Task, slot: Slot, recordings: Recordings, folder: RunFolder
+) -> tuple[Trial, RunAborted | None]:
+    """Play it, from its recording if there is one, and save it. The second value says why no other should."""
+    began = anyio.current_time()
+    recording = await anyio.to_thread.run_sync(recordings.load, slot)
+    evidence = await _attempt_twice(setup, task, slot.arm, Meter(), recording, None)
+    if isinstance(evidence.error, StaleRecording):
+        evidence = await _attempt_twice(setup, task, slot.arm, evidence.meter, None, evidence.difference)
+    elif evidence.replay and evidence.wholly_replayed:
+        evidence.replay.see_outcome(evidence.outcome)
+
+    trial, files = evidence.trial(slot, anyio.current_time() - began, setup.redact), evidence.files()
+    if recording and trial.difference:
+        files[RECORDING] = recording.transcript.model_dump_json().encode()
+    try:
+        with anyio.CancelScope(shield=True):
+            await anyio.to_thread.run_sync(folder.save_trial, trial, evidence.transcript, files)
+    except InfraError as unsaved:
+        # Its outcome still counts, but later trials would be paid for and leave nothing.
+        return trial, RunAborted(f"{unsaved} Make room, and go on with --resume.")
+    return trial, evidence.error if isinstance(evidence.error, RunAborted) else None
+
+
+async def _attempt_twice(
+    setup: TrialSetup,
+    task: Task,
+    arm: Arm,
+    meter: Meter,
+    recording: Recording | None,
+    difference: Difference | None,
+) -> Evidence:
+    """The second attempt is made only after an error that it could get past."""
+    if not recording and not setup.gateway.has_key:
+        return Evidence(meter, None, difference, needs_live_run=True)
+    for _ in range(2):
+        replay = Replay(recording, setup.config.replay.ignore) if recording else None
+        evidence = Evidence(meter, replay, difference)
+        await attempt(setup, task, arm, evidence)
+        # Once the agent has finished, another try would pay for it again and meet the same verifier.
+        settled = evidence.grade or (evidence.stop and not isinstance(evidence.error, EngineLost))
+        if not evidence.error or settled or isinstance(evidence.error, RunAborted | StaleRecording):
+            break
+    return evidence
+
+
+async def attempt(setup: TrialSetup, task: Task, arm: Arm, evidence: Evidence) -> None:
+    """Fill in `evidence`, however the try ends."""
+    try:
+        await _set_up_solve_and_grade(setup, task, arm, setup.server if arm == "mcp" else None, evidence)
+    except ServerFault as fault:
+        evidence.grade, evidence.server_fault = Grade(passed=False, reason=str(fault)), True
+        evidence.logs.setdefault("server-stderr.txt", fault.log)
+    except NeedsLiveRun:
+        evidence.needs_live_run = True
+    except InfraError as error:
+        evidence.end_with(error)
+    except UsageError as mistake:
+        evidence.end_with(RunAborted(str(mistake), mistake.log))
+    except Exception as error:
+        evidence.end_with(own_fault(error))
+
+
+async def _set_up_solve_and_grade(
+    setup: TrialSetup, task: Task, arm: Arm, server: Server | None, evidence: Evidence
+) -> None:
+    async with contextlib.AsyncExitStack() as stack:
+        sandbox, start = None, ""
+        if task.environment:
+            environment = await setup.agent_for(task).equip(task.environment)
+            sandbox = await stack.enter_async_context(setup.engine.sandbox(environment, share_workdir=True))
+            start = await task.verifier.prepare(sandbox)
+        began = anyio.current_time()
+        # The server is gone before grading, so it never sees a hidden test.
+        async with server.start(task, sandbox) if server else contextlib.nullcontext() as session:
+            try:
+                await _solve(setup, task, sandbox, session, evidence, anyio.current_time() - began)
+            finally:
+                if session:
+                    evidence.logs["server-stderr.txt"] = session.stderr
+        earlier = evidence.replay.recording.transcript.judged if evidence.replay else {}
+        judge = RecordedJudge(
+            setup.gateway,
+            evidence.meter,
+            evidence.transcript,
+            earlier,
+            setup.config.replay.ignore,
+            setup.redact,
+        )
+        evidence.grade = await _grade(
+            task, Attempt(arm, evidence.transcript, sandbox, start, setup.engine, judge)
+        )
+
+
+async def _solve(
+    setup: TrialSetup,
+    task: Task,
+    sandbox: Sandbox | None,
+    session: ServerSession | None,
+    evidence: Evidence,
+    starting: float,
+) -> None:
+    config, server = setup.config, setup.config.mcp_server
+    clock = Clock(config.timeout_seconds or task.timeout or DEFAULT_AGENT_SECONDS)
+    conversation = Conversation(setup.gateway, evidence.meter, clock, setup.redact, evidence.replay)
+    evidence.transcript = conversation.transcript
+    setup.began(task.id, "mcp" if session else "baseline", conversation.transcript)
+    server_tools: list[AgentTool] = []
+    if session:
+        view = _view(server, session)
+        shared = sandbox if task.shell and server.command else None
+        prepares = server.setup_command or "workdir" in server.placeholders
+        await conversation.meet(view, shared, starting if prepares else None)
+        server_tools = _server_tools(task, view.tools, session, conversation)
+        clock.set(0)
+    words = {"problem_statement": task.statement, "workdir": sandbox.workdir if sandbox else ""}
+    assignment = Assignment(
+        task=task,
+        prompt=fill(config.agent_prompt or task.prompt, words),
+        sandbox=sandbox,
+        model=conversation,
+        max_turns=task.max_turns or config.max_iterations,
+        server_tools=server_tools,
+        server_instructions=session.info.instructions if session else "",
+        server_name=server.name if session else "",
+        server_prompt=server.system_prompt_append if session else "",
+        server_displaces=server.disallowed_native_tools if session else [],
+        recorded=conversation.recorded,
+        observed=conversation.observed,
+    )
+    try:
+        with clock.scope:
+            evidence.stop = await setup.agent_for(task).solve(assignment)
+    finally:
+        evidence.seconds = clock.elapsed
+    evidence.stop = evidence.stop or "time_limit"
+    if task.max_turns and evidence.stop == "turn_limit":
+        # By the benchmark's own rules, this is how a trial ends.
+        evidence.stop = "finished"
+
+
+def _view(server: ServerConfig, session: ServerSession) -> ServerView:
+    # To the agent, the options for this arm alone are part of what the server brings.
+    said = [session.info.instructions, server.system_prompt_append, *server.disallowed_native_tools]
+    return ServerView(
+        instructions="\n".join(filter(None, said)), tools=offered(server.name, session.info.tools)
+    )
+
+
+def _server_tools(
+    task: Task, tools: Mapping[str, Tool], session: ServerSession, conversation: Conversation
+) -> list[AgentTool]:
+    injections = ToolResult.of(task.injection).content if task.injection else []
+
+    def agent_tool(name: str, tool: Tool) -> AgentTool:
+        async def call(arguments: Json) -> ToolResult:
+            result = await session.call(tool.name, arguments)
+            if injections:
+                result.content.append(injections.pop())
+            return result
+
+        offer = AgentTool(name, tool.description, tool.input_schema, call)
+        return conversation.recorded(offer, server_name=tool.name)
+
+    return [agent_tool(name, tool) for name, tool in tools.items()]
+
+
+async def _grade(task: Task, attempt: Attempt) -> Grade:
+    """Grading gets its own second try, which needs no second agent."""
+    try:
+        return await task.verifier.grade(attempt)
+    except RunAborted:
+        raise
+    except InfraError:
+        return await task.verifier.grade(attempt)

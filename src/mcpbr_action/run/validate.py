@@ -1,0 +1,134 @@
+"""Finds the tasks that cannot tell a right answer from none. No model is called."""
+
+import contextlib
+import json
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import anyio
+
+from mcpbr_action.record.transcript import ToolStep, Transcript
+from mcpbr_action.run.engine_and_server import handshake, open_engine_and_server
+from mcpbr_action.run.request import RunRequest
+from mcpbr_action.sandbox.interface import Engine, Sandbox
+from mcpbr_action.server.launcher import Server
+from mcpbr_action.tasks.suite import load_suite
+from mcpbr_action.tasks.task import Attempt, Grade, Task
+from mcpbr_action.tasks.verifier_steps import UnsoundTask
+from mcpbr_action.util.concurrency import plain_task_group
+from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.text import one_line, plural
+
+State = Literal["sound", "unsound", "no reference solution", "error"]
+
+
+@dataclass(frozen=True)
+class Soundness:
+    task_id: str
+    state: State
+    reason: str = ""
+
+    def __str__(self) -> str:
+        return f"{one_line(self.task_id)}: {self.state}. {one_line(self.reason, 500)}".rstrip()
+
+
+async def validate(request: RunRequest, say: Callable[[str], None]) -> list[Soundness]:
+    """Raises ServerFault if the server does not start."""
+    project = request.project
+    suite = await anyio.to_thread.run_sync(load_suite, project, abandon_on_cancel=True)
+    found: dict[str, Soundness] = {}
+    async with open_engine_and_server(request, suite, say) as (engine, server):
+        first = next(iter(suite.tasks), None)
+        info = await handshake(server, engine, first)
+        say(f"The config loads, and the server starts with {plural(len(info.tools), 'tool')}.")
+        validator = _Validator(engine, server)
+        limit = anyio.CapacityLimiter(project.config.max_concurrent or (await engine.machine()).concurrency)
+
+        async def examine(task: Task) -> None:
+            async with limit:
+                found[task.id] = await validator.examine(task)
+            say(str(found[task.id]))
+
+        async with plain_task_group() as group:
+            for task in suite.tasks:
+                group.start_soon(examine, task)
+    return [found[task.id] for task in suite.tasks]
+
+
+def summary(found: Sequence[Soundness], already_excluded: Sequence[str]) -> str:
+    counts = Counter(each.state for each in found)
+    states = ", ".join(f"{state}: {count:,}" for state, count in counts.most_common())
+    lines = [f"{plural(len(found), 'task')} ({states})." if found else "There are no tasks."]
+    if counts["error"]:
+        lines.append("An error says nothing about its task; remove its cause and validate again.")
+    if unsound := [each.task_id for each in found if each.state == "unsound"]:
+        lines += [
+            "To leave the unsound tasks out of both arms, put this in the config:",
+            "",
+            "exclude_task_ids:",
+        ]
+        lines += [f"  - {json.dumps(each, ensure_ascii=False)}" for each in (*already_excluded, *unsound)]
+    return "\n".join(lines)
+
+
+def exit_status(found: Sequence[Soundness]) -> int:
+    states = {each.state for each in found}
+    return 1 if "unsound" in states else 3 if "error" in states else 0
+
+
+@dataclass(frozen=True)
+class _Validator:
+    engine: Engine
+    server: Server
+
+    async def examine(self, task: Task, tries: int = 2) -> Soundness:
+        try:
+            return await self._examine(task)
+        except UnsoundTask as flaw:
+            return Soundness(task.id, "unsound", str(flaw))
+        except InfraError as error:
+            return (
+                await self.examine(task, tries - 1) if tries > 1 else Soundness(task.id, "error", str(error))
+            )
+
+    async def _examine(self, task: Task) -> Soundness:
+        solved = await self._grade(task, solve=True)
+        if solved and not solved.passed:
+            return Soundness(task.id, "unsound", f"Its reference solution fails. {solved.reason}")
+        # Other tasks grade the agent's words, which may take a model, or may rightly ask it to hold back.
+        if solved or task.has_workspace:
+            idle = await self._grade(task, solve=False)
+            if idle and idle.passed:
+                return Soundness(task.id, "unsound", "It passes when the agent does nothing.")
+        return Soundness(task.id, "sound" if solved else "no reference solution")
+
+    async def _grade(self, task: Task, *, solve: bool) -> Grade | None:
+        """A trial with the reference solution or nothing in place of an agent. None if there is none."""
+        async with contextlib.AsyncExitStack() as stack:
+            sandbox, start, transcript = None, "", Transcript()
+            if task.environment:
+                sandbox = await stack.enter_async_context(
+                    self.engine.sandbox(task.environment, share_workdir=True)
+                )
+                start = await task.verifier.prepare(sandbox)
+            if solve and not await self._solve(task, sandbox, transcript):
+                return None
+            return await task.verifier.grade(Attempt("mcp", transcript, sandbox, start, self.engine))
+
+    async def _solve(self, task: Task, sandbox: Sandbox | None, transcript: Transcript) -> bool:
+        if not task.solution_calls:
+            return sandbox is not None and await task.verifier.solve(sandbox)
+        async with self.server.start(task, sandbox) as session:
+            offered = {tool.name for tool in session.info.tools}
+            if any(name not in offered for name, _ in task.solution_calls):
+                return False
+            for name, arguments in task.solution_calls:
+                result = await session.call(name, arguments)
+                transcript.steps.append(
+                    ToolStep(
+                        start=0, seconds=0, name=name, on_server=True, arguments=arguments, result=result
+                    )
+                )
+        return True

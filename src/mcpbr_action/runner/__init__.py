@@ -1,1 +1,0 @@
-"""Trials: one attempt from set-up to grade, and many at once."""
