@@ -8,6 +8,8 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from mcpbr_action.record.base import Location
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.files import MAX_LARGE_FILE_BYTES, read_text
 
 MOST_ENTRIES = 5000
 MOST_BYTES = 20_000_000
@@ -41,9 +43,9 @@ def locate(root: Path, tools: Collection[str], first: Iterable[str] = ()) -> dic
     for path in dict.fromkeys([*named, *itertools.islice(_entries(root), MOST_ENTRIES)]):
         if left < 0 or not _SOURCE.fullmatch(path.name):
             continue
-        with contextlib.suppress(OSError):
-            if path.is_file() and not path.is_symlink() and path.stat().st_size <= _LARGEST_FILE:
-                text = path.read_text(encoding="utf-8", errors="replace")
+        with contextlib.suppress(OSError, UsageError):
+            if path.is_file() and not path.is_symlink():
+                text = read_text(path, path.name, _LARGEST_FILE, errors="replace")
                 left -= len(text)
                 for rank, name, line in _definitions(
                     text, tools, _MENTIONING if path in named else _DEFINING
@@ -55,7 +57,9 @@ def locate(root: Path, tools: Collection[str], first: Iterable[str] = ()) -> dic
 
 def locate_in(path: Path, shown: str, tools: Collection[str]) -> dict[str, Location]:
     """The same for a dump."""
-    found = _definitions(path.read_text(encoding="utf-8", errors="replace"), tools, [re.compile(_NAMED)])
+    found = _definitions(
+        read_text(path, shown, MAX_LARGE_FILE_BYTES, errors="replace"), tools, [re.compile(_NAMED)]
+    )
     return {name: Location(path=shown, line=line) for _, name, line in reversed(list(found))}
 
 

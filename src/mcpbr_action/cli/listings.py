@@ -2,6 +2,8 @@
 
 import click
 
+from mcpbr_action.util.text import table_lines
+
 
 @click.command()
 def models() -> int:
@@ -53,6 +55,4 @@ def benchmarks() -> int:
 
 
 def _table(*rows: tuple[str, ...]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    click.echo("\n".join(table_lines(rows, gap=2)))

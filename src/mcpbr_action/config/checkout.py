@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mcpbr_action.config.documents import Document, parse_yaml
 from mcpbr_action.util.errors import UsageError
-from mcpbr_action.util.files import read_limited
+from mcpbr_action.util.files import MAX_LARGE_FILE_BYTES, read_limited, read_text
 from mcpbr_action.util.secrets import Redactor, held_credentials
 from mcpbr_action.util.text import one_line
 
@@ -54,7 +54,8 @@ class Checkout:
         """Google's credentials file, and the `.env` files that hold the model key or a workflow's token."""
         held = Redactor(held_credentials(environ).values())
         files = (path for path in self.root.glob(".env*") if path.is_file() and not path.is_symlink())
-        found = [path for path in files if (text := path.read_text(errors="replace")) != held(text)]
+        texts = {path: read_text(path, path.name, MAX_LARGE_FILE_BYTES, errors="replace") for path in files}
+        found = [path for path, text in texts.items() if held(text) != text]
         # Google's own action writes it into the checkout.
         google = environ.get("GOOGLE_APPLICATION_CREDENTIALS", "").strip()
         return [*found, Path(os.path.realpath(self.root / google))] if google else found

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.files import read_text
 
 MAX_TEMPLATE_BYTES = 200_000
 
@@ -48,14 +49,7 @@ class Inputs:
         return re.sub(r"\\\r?\n", "", self[name])
 
     def template(self, checkout: Checkout) -> str | None:
-        if not (name := self["comment-template"]):
-            return None
-        try:
-            path = checkout.path(name)
-            if path.stat().st_size > MAX_TEMPLATE_BYTES:
-                raise UsageError(f"The comment template {name} is larger than {MAX_TEMPLATE_BYTES:,} bytes.")
-            return path.read_text(encoding="utf-8-sig")
-        except OSError as error:
-            raise UsageError(f"Cannot read the comment template {name}: {error.strerror}.") from None
-        except UnicodeDecodeError:
-            raise UsageError(f"The comment template {name} is not UTF-8 text.") from None
+        name = self["comment-template"]
+        return (
+            read_text(checkout.path(name), f"`comment-template` {name}", MAX_TEMPLATE_BYTES) if name else None
+        )

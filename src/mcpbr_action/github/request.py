@@ -19,6 +19,7 @@ from mcpbr_action.record.store import MARKER
 from mcpbr_action.record.trial import ARMS
 from mcpbr_action.run.request import RunRequest
 from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.files import read_text
 
 # A hosted job is killed after 360, and has to set up before and upload after.
 DEADLINE_MINUTES = 345
@@ -74,8 +75,8 @@ def _server_alone(line: str, checkout: Checkout, workflow: str) -> Document:
     data = {"mcp_server": typed_server(line), "benchmark": "none"}
     files = [checkout.path(file) for file in sorted(checkout.root.glob(".github/workflows/*.y*ml"))]
     for file in [file for file in files if checkout.display(file) == workflow] or files:
-        for number, text in enumerate(file.read_bytes().splitlines(), 1):
-            if text.lstrip().startswith(b"server:"):
+        for number, text in enumerate(read_text(file, file.name, errors="replace").split("\n"), 1):
+            if text.lstrip().startswith("server:"):
                 return Document(checkout.display(file), data, first_line=number)
     # A URL needs no checkout, but the repository has the workflow all the same.
     return Document(workflow, data)

@@ -5,7 +5,7 @@ from textwrap import indent
 from mcpbr_action.record.run import Run
 from mcpbr_action.report.tables import Table
 from mcpbr_action.report.view import View
-from mcpbr_action.util.text import loggable
+from mcpbr_action.util.text import loggable, table_lines
 
 
 def console_summary(run: Run) -> str:
@@ -23,6 +23,4 @@ def console_summary(run: Run) -> str:
 def aligned(table: Table) -> list[str]:
     if not table.rows:
         return []
-    lines = [[str(cell) for cell in row] for row in (table.header, *table.rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return ["   ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+    return table_lines([[str(cell) for cell in row] for row in (table.header, *table.rows)], gap=3)

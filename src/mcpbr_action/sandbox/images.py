@@ -20,6 +20,7 @@ from mcpbr_action.sandbox.disk import Disk
 from mcpbr_action.sandbox.interface import Build, BuildFailed, LocalImage
 from mcpbr_action.util.concurrency import Once
 from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.files import read_text
 from mcpbr_action.util.json_data import digest
 from mcpbr_action.util.text import clip, one_line
 
@@ -163,7 +164,7 @@ def _outside_context(build: Build) -> archives.LeaveOut:
     ignore_file = build.context / ".dockerignore"
     if not ignore_file.is_file():
         return build.leave_out
-    lines = map(str.strip, ignore_file.read_text(encoding="utf-8-sig", errors="replace").splitlines())
+    lines = map(str.strip, read_text(ignore_file, ".dockerignore", errors="replace").splitlines())
     patterns = [line for line in lines if line and not line.startswith("#")]
     kept = {Path(name) for name in exclude_paths(str(build.context), patterns, build.dockerfile)}
     kept |= {parent for path in kept for parent in path.parents}

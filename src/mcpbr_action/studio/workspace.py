@@ -13,7 +13,7 @@ from mcpbr_action.config.server_line import server_section, typed_server
 from mcpbr_action.record.base import Record
 from mcpbr_action.tasks.scenarios import loader
 from mcpbr_action.util.errors import UsageError
-from mcpbr_action.util.files import MAX_BYTES, read_limited, replace_file
+from mcpbr_action.util.files import read_limited, read_text, replace_file
 from mcpbr_action.util.json_data import digest
 
 _YAML = (".yaml", ".yml")
@@ -99,6 +99,8 @@ class Workspace:
         current = next((file for file in files if file.path == name), None)
         if current is None:
             raise UsageError(f"{name} is neither {config} nor one of its packs within the project.")
+        if current.problem and not current.version:
+            raise UsageError(current.problem)
         if current.version != version:
             raise UsageError(f"{name} has changed since it was opened; copy your text and reload.")
         content, path = text.encode(errors="replace"), self.checkout.path(name)
@@ -130,8 +132,10 @@ class Workspace:
         path = self.checkout.path(name)
         if not path.is_file():
             return File(path=name, text="", version="")
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MAX_BYTES + 1)
+        try:
+            text = read_text(path, name, errors="replace")
+        except UsageError as problem:
+            return File(path=name, text="", version="", problem=str(problem))
         return File(path=name, text=text, version=digest(text))
 
 

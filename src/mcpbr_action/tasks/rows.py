@@ -82,7 +82,7 @@ def read_file(checkout: Checkout, file: Path) -> Iterator[Row]:
         raise UsageError(f"{name} must be a .jsonl, .json or .parquet file.")
     if file.suffix.lower() == ".parquet":
         return (Row(values, f"{name}, row {n}", file) for n, values in enumerate(_parquet(name, file), 1))
-    return _json_rows(name, file, task_files.read_text(checkout, file, MAX_DATA_BYTES))
+    return _json_rows(name, file, task_files.required_text(checkout, file, MAX_DATA_BYTES))
 
 
 def _json_rows(name: str, file: Path, text: str) -> Iterator[Row]:

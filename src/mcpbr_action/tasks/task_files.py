@@ -3,7 +3,6 @@
 import atexit
 import codecs
 import hashlib
-import io
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -11,21 +10,18 @@ from pathlib import Path
 
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.util.errors import UsageError
-from mcpbr_action.util.files import MAX_BYTES, read_limited
+from mcpbr_action.util.files import MAX_BYTES, read_text
 
 MAX_FOLDER_BYTES = 500_000_000
 _LITTER = {"__pycache__", ".pytest_cache", ".DS_Store"}
 
 
-def read_text(checkout: Checkout, file: Path, limit: int = MAX_BYTES) -> str:
+def required_text(checkout: Checkout, file: Path, limit: int = MAX_BYTES) -> str:
     name = checkout.display(file)
     path = checkout.path(name)
     if not path.is_file():
         raise UsageError(f"{name} is missing, and every task needs one.")
-    try:
-        return io.TextIOWrapper(io.BytesIO(read_limited(path, name, limit)), encoding="utf-8-sig").read()
-    except UnicodeDecodeError:
-        raise UsageError(f"{name} is not UTF-8 text; save it as UTF-8.") from None
+    return read_text(path, name, limit)
 
 
 def walk(checkout: Checkout, folder: Path, within: tuple[Path, ...] = ()) -> Iterator[tuple[str, Path]]:

@@ -1,6 +1,7 @@
 """Reading the files that users save, and writing a file whole or not at all."""
 
 import contextlib
+import io
 import json
 import re
 import shutil
@@ -18,11 +19,7 @@ _HABITS = [
     ("JSON", r"^\s*(//|/\*|#)", "remove the comment"),
 ]
 
-MAX_JSON_BYTES = 100_000_000
-# What is never closed runs to the end, so that no text is scanned twice.
-_STRING = r'"(?:[^"\\]|\\.)*+"?'
-_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[}}\]])", re.DOTALL)
+MAX_LARGE_FILE_BYTES = 100_000_000
 
 
 def read_limited(path: Path, name: str, limit: int = MAX_BYTES) -> bytes:
@@ -37,8 +34,21 @@ def read_limited(path: Path, name: str, limit: int = MAX_BYTES) -> bytes:
     raise too_large(name, limit)
 
 
+def read_text(path: Path, name: str, limit: int = MAX_BYTES, errors: str = "strict") -> str:
+    """UTF-8, with or without a byte-order mark, and with any line ends."""
+    try:
+        return io.TextIOWrapper(io.BytesIO(read_limited(path, name, limit)), "utf-8-sig", errors).read()
+    except UnicodeDecodeError:
+        raise not_utf8(name) from None
+
+
+def not_utf8(name: str) -> UsageError:
+    return UsageError(f"{name} is not UTF-8 text; save it as UTF-8.")
+
+
 def too_large(name: str, limit: int) -> UsageError:
-    return UsageError(f"{name} is larger than the limit of {limit // 1_000_000:,} MB.")
+    size = f"{limit // 1_000_000:,} MB" if limit >= 1_000_000 else f"{limit:,} bytes"
+    return UsageError(f"{name} is larger than the limit of {size}.")
 
 
 def syntax_error(name: str, language: str, text: str, line: int, problem: str) -> UsageError:
@@ -54,17 +64,28 @@ def syntax_error(name: str, language: str, text: str, line: int, problem: str) -
     return UsageError(f"{name}:{line}: this is not valid {language}: {problem}.")
 
 
-def read_json(path: Path, name: str, limit: int = MAX_JSON_BYTES) -> Any:
+def read_json(path: Path, name: str, limit: int = MAX_LARGE_FILE_BYTES) -> Any:
     """Comments and trailing commas are allowed, as editors allow them in `mcp.json`."""
     content = read_limited(path, name, limit)
     try:
         try:
             return json.loads(content)
         except json.JSONDecodeError as error:
-            text = _COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), error.doc)
-            return json.loads(_LAST_COMMA.sub(r"\1", text))
+            return _with_comments(error.doc)
     except (ValueError, RecursionError) as error:
         raise json_error(name, error) from None
+
+
+def _with_comments(text: str) -> Any:
+    """A second parser, because this one refuses the half characters that servers put into dumps."""
+    import rapidjson
+
+    try:
+        return rapidjson.loads(text, parse_mode=rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS)
+    except rapidjson.JSONDecodeError as error:
+        offset, _, problem = str(error).removeprefix("Parse error at offset ").partition(": ")
+        position = len(text.encode()[: int(offset)].decode(errors="ignore"))
+        raise json.JSONDecodeError(problem.rstrip("."), text, position) from None
 
 
 def json_error(name: str, error: ValueError | RecursionError) -> UsageError:
@@ -73,8 +94,8 @@ def json_error(name: str, error: ValueError | RecursionError) -> UsageError:
         problem = "a comma with nothing after it" if before == "," and at in ("]", "}") else error.msg
         problem = "a no-break space in place of a plain one" if at == "\N{NO-BREAK SPACE}" else problem
         return syntax_error(name, "JSON", error.doc, error.lineno, problem)
-    if isinstance(error, UnicodeDecodeError):
-        return UsageError(f"{name} is not UTF-8 text; save it as UTF-8.")
+    if isinstance(error, UnicodeError):
+        return not_utf8(name)
     if isinstance(error, RecursionError):
         return UsageError(f"{name} is nested too deeply.")
     return UsageError(f"{name} holds a number with too many digits.")

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
@@ -55,6 +56,19 @@ def clip(text: str, limit: int) -> str:
         return text
     half = limit // 2
     return f"{text[:half]}\n[{len(text) - 2 * half:,} characters cut]\n{text[len(text) - half :]}"
+
+
+def table_lines(rows: Sequence[Sequence[str]], gap: int) -> list[str]:
+    """Plain text in columns that are `gap` spaces apart. No cell is wrapped, cut or read as markup."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table.grid(padding=(0, gap, 0, 0))
+    for row in rows:
+        table.add_row(*map(Text, row))
+    lines = Console(width=sys.maxsize).render_lines(table, pad=False)
+    return ["".join(piece.text for piece in line).rstrip() for line in lines]
 
 
 def plural(count: int, noun: str) -> str:

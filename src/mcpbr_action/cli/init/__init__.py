@@ -37,7 +37,7 @@ def init(command: str | None, output: str, server: str | None, no_start: bool, f
     """
     from mcpbr_action.cli.init import starter_files
     from mcpbr_action.config.checkout import Checkout
-    from mcpbr_action.util.files import read_limited
+    from mcpbr_action.util.files import read_text
 
     if command is not None and server:
         raise UsageError(f"--server chooses from {_SOURCE}; give it or a COMMAND, not both.")
@@ -50,7 +50,7 @@ def init(command: str | None, output: str, server: str | None, no_start: bool, f
     if output in kept and starter_files.WORKFLOW in kept:
         raise UsageError(f"{output} and {starter_files.WORKFLOW} exist already; --force replaces them.")
     if output in kept:
-        files = {output: read_limited(Path(output), output).decode("utf-8-sig", errors="replace")}
+        files = {output: read_text(Path(output), output, errors="replace")}
     elif entry := _entry(command, server):
         files = _files_for(checkout, output, entry, start=not no_start)
     else:

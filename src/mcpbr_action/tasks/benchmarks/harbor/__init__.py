@@ -66,8 +66,8 @@ def _load(project: Project, given: Path) -> Task:
             raise UsageError(
                 f"{shown}/{name}: {feature} are not supported; remove it, or leave the task out."
             )
-    settings = parse_settings(f"{shown}/task.toml", task_files.read_text(checkout, folder / "task.toml"))
-    statement = _CANARY.sub("", task_files.read_text(checkout, folder / "instruction.md")).strip()
+    settings = parse_settings(f"{shown}/task.toml", task_files.required_text(checkout, folder / "task.toml"))
+    statement = _CANARY.sub("", task_files.required_text(checkout, folder / "instruction.md")).strip()
     if not statement:
         raise UsageError(f"{shown}/instruction.md is empty; write the agent's task there.")
     tests, solution, context = (
