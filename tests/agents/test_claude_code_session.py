@@ -17,9 +17,11 @@ from mcpbr_action.config.settings import Config
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Request, call, say
 from mcpbr_action.model.gateway import Gateway, Meter
+from mcpbr_action.model.request import ModelRequest
 from mcpbr_action.model.tools import AgentTool
 from mcpbr_action.record.base import Location
-from mcpbr_action.record.transcript import Reply, ToolResult, Usage
+from mcpbr_action.record.transcript import Reply, ToolResult
+from mcpbr_action.record.usage import Usage
 from mcpbr_action.replay.conversation import Conversation
 from mcpbr_action.sandbox.interface import Environment
 from mcpbr_action.tasks.task import Task
@@ -115,7 +117,7 @@ async def test_errors_pictures_and_long_results_pass_the_relays(engine, base_ima
 @pytest.mark.parametrize("tool_search", [False, True])
 def test_a_trial_without_its_server_or_its_tools_is_an_error(servers, offered, tool_search):
     start = {"claude_code_version": "1.0.0", "mcp_servers": servers, "tools": [LOOKUP.name]}
-    request = {"tools": [{"name": name, "defer_loading": tool_search} for name in offered]}
+    request = ModelRequest([], 1, tools=[{"name": name, "defer_loading": tool_search} for name in offered])
     with pytest.raises(InfraError, match=r"did not (connect|offer)"):
         check_opening(ASSIGNMENT, Settings("1.0.0", "model", tool_search), start, request)
 

@@ -8,10 +8,10 @@ import pytest
 
 from mcpbr_action.checks import schemas
 from mcpbr_action.checks.assessment import MOST_FINDINGS, assess
+from mcpbr_action.checks.callable_tools import why_not
 from mcpbr_action.checks.dumps import load_dump
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import all_rules
-from mcpbr_action.checks.tool_effects import why_not
 from mcpbr_action.config.sections import ChecksConfig
 from tests.support.definitions import TEXT, many_tools, tool
 

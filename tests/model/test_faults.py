@@ -5,6 +5,7 @@ import contextlib
 import json
 import random
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import anyio
@@ -17,13 +18,15 @@ from mcpbr_action.model.backend import Transient
 from mcpbr_action.model.gateway import Gateway, Meter
 from mcpbr_action.model.messages_api import MessagesApi
 from mcpbr_action.model.messages_stream import as_message, as_stream, events_of
-from mcpbr_action.record.transcript import Reply, Usage
+from mcpbr_action.model.request import ModelRequest
+from mcpbr_action.record.transcript import Reply
+from mcpbr_action.record.usage import Usage
 from mcpbr_action.util.errors import BudgetSpent
 from tests.support.inboxes import http_inbox
 
 pytestmark = pytest.mark.anyio
 
-REQUEST = {"model": "m", "max_tokens": 1000, "messages": [{"role": "user", "content": "Hello"}]}
+REQUEST = ModelRequest.asking("Hello", 1000)
 REPLY = Reply(
     content=[*say("word " * 800), *call("bash", {"command": "ls"})],
     stop_reason="tool_use",
@@ -53,7 +56,7 @@ async def test_a_stream_that_is_cut_or_garbled_anywhere_is_never_a_reply():
         api = api_at(service.url)
         while bodies:
             with pytest.raises(Transient):
-                await api.send(REQUEST, lambda usage: None)
+                await api.send("m", REQUEST, lambda usage: None)
         await api.close()
 
 
@@ -72,7 +75,7 @@ async def test_a_reply_that_stalls_behind_pings_is_given_up_and_what_it_sent_is_
         api = api_at(f"http://127.0.0.1:{service.server_port}", longest_stall=5)
         try:
             with pytest.raises(Transient, match="stalled"):
-                await api.send(REQUEST, used.append)
+                await api.send("m", REQUEST, used.append)
         finally:
             over.set()
             await api.close()
@@ -83,13 +86,13 @@ async def test_a_reply_that_stalls_behind_pings_is_given_up_and_what_it_sent_is_
 async def test_an_endpoint_that_cannot_count_tokens_is_still_used(status):
     with http_inbox(lambda request: (status, "text/plain", b"")) as service:
         api = api_at(service.url)
-        await api.accept({"model": "m", "messages": REQUEST["messages"]})
+        await api.accept("m", [])
         await api.close()
     assert len(service.received) == 1
 
 
 async def test_half_characters_and_retired_parameters_go_neither_way():
-    request = REQUEST | {"messages": [{"role": "user", "content": "Hi \ud83d 🙂"}], "temperature": 1}
+    request = ModelRequest.asking("Hi \ud83d 🙂", 1000, options={"temperature": 1})
     with http_inbox(lambda _: (200, "text/event-stream", STREAM.replace(b"word", rb"\ud83d", 1))) as service:
         environ = {"ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": service.url}
         async with contextlib.aclosing(Gateway(Config(mcp_server={"command": "x"}), environ)) as gateway:
@@ -108,7 +111,7 @@ async def test_calls_that_allow_huge_replies_still_run_side_by_side_on_a_small_b
 
     async with gateway_to(policy, budget=1) as (gateway, model), anyio.create_task_group() as callers:
         for _ in range(4):
-            callers.start_soon(gateway.send, REQUEST | {"max_tokens": 128_000}, Meter())
+            callers.start_soon(gateway.send, replace(REQUEST, max_tokens=128_000), Meter())
     assert len(model.requests) == 4
 
 
@@ -117,15 +120,15 @@ async def test_a_reply_that_needs_its_whole_allowance_gets_it():
         return Answer(say("…"), "max_tokens" if request.body["max_tokens"] < 128_000 else "end_turn")
 
     async with gateway_to(policy, budget=5) as (gateway, model):
-        reply = await gateway.send(REQUEST | {"max_tokens": 128_000}, Meter())
+        reply = await gateway.send(replace(REQUEST, max_tokens=128_000), Meter())
     assert (reply.stop_reason, len(model.requests)) == ("end_turn", 2)
 
 
 async def test_the_last_of_the_budget_never_makes_a_request_that_the_api_refuses():
-    thinking = {"max_tokens": 32_000, "thinking": {"type": "enabled", "budget_tokens": 20_000}}
+    thinking = {"thinking": {"type": "enabled", "budget_tokens": 20_000}}
     async with gateway_to(lambda request: say("Hi"), budget=0.1) as (gateway, model):
         with pytest.raises(BudgetSpent):
-            await gateway.send(REQUEST | thinking, Meter())
+            await gateway.send(replace(REQUEST, max_tokens=32_000, options=thinking), Meter())
     assert model.requests == []
 
 
@@ -133,7 +136,7 @@ async def test_a_screenshot_is_not_priced_by_its_bytes():
     source = {"type": "base64", "media_type": "image/png", "data": base64.b64encode(bytes(10**6)).decode()}
     messages = [{"role": "user", "content": [{"type": "image", "source": source}]}]
     async with gateway_to(lambda _: Answer(say("A cat."), usage=Usage(input=1600)), 0.5) as (gateway, _):
-        assert (await gateway.send(REQUEST | {"messages": messages}, Meter())).text == "A cat."
+        assert (await gateway.send(replace(REQUEST, messages=messages), Meter())).text == "A cat."
 
 
 @pytest.mark.parametrize(("model", "version"), [("claude-haiku-4-5", "2023-06-01"), ("haiku", "2026-10-21")])

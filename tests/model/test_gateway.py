@@ -11,16 +11,18 @@ from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Answer, Refusal, call, say
 from mcpbr_action.model.gateway import TRIES, Gateway, Meter
 from mcpbr_action.model.prices import Tariff
+from mcpbr_action.model.request import ModelRequest
 from mcpbr_action.model.tools import offered
 from mcpbr_action.record.server_info import Tool
-from mcpbr_action.record.transcript import Usage
+from mcpbr_action.record.usage import Usage
 from mcpbr_action.replay.conversation import Conversation
 from mcpbr_action.util.errors import BudgetSpent, ContextFull, InfraError, RunAborted, ServerFault
 from mcpbr_action.util.secrets import Redactor
 
 pytestmark = pytest.mark.anyio
 
-REQUEST = {"max_tokens": 1000, "messages": [{"role": "user", "content": "Hello"}]}
+BODY = {"max_tokens": 1000, "messages": [{"role": "user", "content": "Hello"}]}
+REQUEST = ModelRequest.from_body(BODY)
 
 
 def in_turn(*answers):
@@ -50,7 +52,7 @@ async def test_every_kind_of_token_is_priced_under_the_exact_id():
         reply = await gateway.send(REQUEST, Meter())
     assert (reply.text, reply.usage) == ("Hi", usage)
     assert gateway.budget.spent == pytest.approx(0.0002 + 0.002 + 0.05 + 0.004 + 0.04)
-    assert model.requests == [REQUEST | {"model": "claude-sonnet-5-5", "stream": True}]
+    assert model.requests == [BODY | {"model": "claude-sonnet-5-5", "stream": True}]
 
 
 def test_haiku_costs_more_on_a_long_prompt():
@@ -181,7 +183,7 @@ async def test_any_tool_name_is_mapped_to_one_that_the_api_takes():
     assert [tool.name for tool in tools.values()] == names
     assert "mcp__inventory__a_b" in tools
     async with connected(in_turn(say("unused"))) as (gateway, _):
-        await gateway.check([tool.model_dump() | {"name": name} for name, tool in tools.items()])
+        await gateway.check([tool.definition(name) for name, tool in tools.items()])
 
 
 def test_a_schema_that_renaming_cannot_fix_names_the_tool():

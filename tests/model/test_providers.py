@@ -16,11 +16,12 @@ from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import say
 from mcpbr_action.model.gateway import Gateway, Meter
 from mcpbr_action.model.providers import ProviderTariff
-from mcpbr_action.record.transcript import Usage
+from mcpbr_action.model.request import ModelRequest
+from mcpbr_action.record.usage import Usage
 from mcpbr_action.util.errors import RunAborted, UsageError
 from tests.support.inboxes import http_inbox
 
-HELLO = {"max_tokens": 100, "messages": [{"role": "user", "content": "Hello"}]}
+HELLO = ModelRequest.asking("Hello", 100)
 JSON = "application/json"
 
 

@@ -10,7 +10,7 @@ from junitparser import JUnitXml
 from mcpbr_action.demo import example
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Answer, Refusal, call
-from mcpbr_action.record.transcript import Usage
+from mcpbr_action.record.usage import Usage
 from mcpbr_action.util.errors import UsageError
 from tests.support.machine import leftovers
 from tests.support.project import COMMAND, minimal_environ

@@ -2,7 +2,8 @@
 
 from mcpbr_action.demo.script import call, say
 from mcpbr_action.record import store
-from mcpbr_action.record.transcript import ModelStep, Reply, ToolResult, ToolStep, Transcript, Usage
+from mcpbr_action.record.transcript import ModelStep, Reply, ToolResult, ToolStep, Transcript
+from mcpbr_action.record.usage import Usage
 from mcpbr_action.util.secrets import Redactor
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from mcpbr_action.model.request import ModelRequest
 from mcpbr_action.model.tools import AgentTool
 from mcpbr_action.record.transcript import Reply, ToolResult
 from mcpbr_action.record.trial import Stop
@@ -21,11 +22,8 @@ STOPS: dict[str | None, Stop] = {
 class Model(Protocol):
     """One trial's way through the gateway."""
 
-    async def reply(self, request: Json) -> Reply:
-        """Answer the body of a Messages API request. The gateway fills in the model.
-
-        A `betas` list goes to the API as its header. Calls are made one at a time, in one conversation.
-        """
+    async def reply(self, request: ModelRequest) -> Reply:
+        """Calls are made one at a time, in one conversation."""
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ class Definition:
 
     @cached_property
     def tokens(self) -> int:
-        return estimate_tokens(self.for_agent().model_dump())
+        return estimate_tokens(self.tool.definition())
 
     @cached_property
     def meaning(self) -> tuple[str, ...]:
@@ -63,8 +63,9 @@ class Definition:
     def name_meaning(self) -> tuple[str, ...]:
         return words.meaning(self.name)
 
-    def for_agent(self) -> Tool:
-        return Tool.model_construct(name=self.name, description=self.description, input_schema=self.schema)
+    @cached_property
+    def tool(self) -> Tool:
+        return tool_of(self.raw)
 
     def schemas(self) -> Iterator[tuple[str, Json]]:
         """The input schema and the output schema, by key, where they are objects."""
@@ -104,6 +105,16 @@ class Catalog:
 _catalogs: dict[int, Catalog] = {}
 
 
+def tool_of(raw: Json) -> Tool:
+    """A definition as it was sent, with whatever is malformed left out."""
+    return Tool.model_construct(
+        name=text_at(raw, "name"),
+        description=text_at(raw, "description"),
+        input_schema=mapping_at(raw, "inputSchema"),
+        annotations=mapping_at(raw, "annotations"),
+    )
+
+
 def catalog(seen: Observations) -> Catalog:
     if id(seen) not in _catalogs:
         _catalogs[id(seen)] = Catalog(seen)
@@ -131,7 +142,7 @@ def server_info(seen: Observations) -> ServerInfo:
         version=text_at(seen.server_info, "version"),
         protocol_version=seen.protocol_version,
         instructions=seen.instructions,
-        tools=[tool.for_agent() for tool in catalog(seen).tools],
+        tools=[each.tool for each in catalog(seen).tools],
     )
 
 

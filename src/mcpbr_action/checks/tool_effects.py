@@ -1,17 +1,14 @@
-"""Which tools may be called."""
+"""Whether a tool writes, going by its annotations, its name and its description.
+
+A wrong guess costs differently: `may_write` errs towards yes, since that only leaves a tool uncalled, and
+`changing_verb` towards no, since a rule reports it.
+"""
 
 import re
-from collections import Counter
 
-from mcpbr_action.checks.words import split, word_set
-from mcpbr_action.config.sections import ChecksConfig
-from mcpbr_action.util.json_data import Json, mapping_at, text_at
-from mcpbr_action.util.text import one_line, plural
+from mcpbr_action.checks.words import split, stem, word_set
+from mcpbr_action.record.server_info import Tool
 
-OVER_THE_LIMIT = "beyond the limit on calls"
-_TASK = "runs only as a task"
-
-# Wider than what a rule would report: a wrong guess here only leaves a tool uncalled.
 _ACTIONS = word_set(
     "add append apply approve archive assign ban book buy cancel charge checkout clean cleanup clear clone "
     "close commit copy create deactivate del delete deploy destroy disable drop edit enable erase exec "
@@ -21,7 +18,7 @@ _ACTIONS = word_set(
     "start stop store submit sync terminate toggle transfer truncate uninstall unlink update upload upsert "
     "wipe write"
 )
-READING_VERBS = word_set(
+_READING_VERBS = word_set(
     "get list read search find show describe count view lookup query check fetch preview is has can validate"
 )
 _JOINS = word_set("and or then")
@@ -32,14 +29,61 @@ _DELETES = re.compile(
     re.IGNORECASE,
 )
 
+DESTROYS = word_set("delete destroy drop erase purge truncate wipe kill terminate uninstall")
+_CHANGES = DESTROYS | word_set("write save send update upload insert deploy publish cancel rename revoke")
+# `create_chart` and `remove_accents` only compute, so these need a word for something that is kept.
+_MAY_CHANGE = word_set("create add remove set edit modify reset clear move archive append")
+_VERBS = _CHANGES | _MAY_CHANGE | _READING_VERBS
+_KEPT = word_set(
+    "user account customer order invoice payment record row file folder directory note issue ticket task "
+    "comment post event branch repo repository database table password member project contact"
+)
+_COMPUTES = re.compile(
+    r"\b(?:string|text|duplicates|preview|dry.run|draft|template|simulat\w+"
+    r"|(?:without|not|never|nothing is) (?:sav|stor|chang|modif|writ|send|sent|delet|creat)\w+)\b"
+)
 
-def declared(tool: Json, hint: str) -> bool:
-    return mapping_at(tool, "annotations").get(hint) is True
+
+def may_write(tool: Tool) -> str | None:
+    """The sign that it may, whatever it says about being read-only."""
+    if tool.annotations.get("destructiveHint") is True:
+        return "declared destructive"
+    if tool.annotations.get("readOnlyHint") is False:
+        return "declared as writing"
+    return "named or described as writing" if described_deletion(tool) or action_in(tool.name) else None
 
 
-def described_deletion(tool: Json) -> str | None:
+def is_named_for_reading_alone(tool: Tool) -> bool:
+    """For a tool that need not have declared anything, so even `get_commit` does not pass."""
+    return not may_write(tool) and _ACTIONS.isdisjoint(name_words(tool))
+
+
+def name_words(tool: Tool) -> set[str]:
+    """Unlike `split`, this also parts an acronym from the next word, as in `getAPIKey`."""
+    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", tool.name)}
+
+
+def changing_verb(tool: Tool) -> str | None:
+    """The word by which its name plainly says that it changes something that is kept."""
+    words = split(tool.name)
+    # A name starts with its verb, or with the server's name, as `notes_delete_page` does.
+    verb = next((word for word in words[:2] if word in _VERBS), None)
+    if verb in _MAY_CHANGE:
+        kept = stem(words[-1]) in _KEPT and not _COMPUTES.search(tool.description.lower())
+        return verb if kept else None
+    # `truncate_text` and `drop_duplicates` change only their argument.
+    computes = verb in ("truncate", "drop") and _COMPUTES.search(" ".join(words))
+    return verb if verb in _CHANGES and not computes else None
+
+
+def plainly_deletes(tool: Tool) -> str | None:
+    """The same as `described_deletion`, unless it may only compute something."""
+    return None if _COMPUTES.search(tool.description.lower()) else described_deletion(tool)
+
+
+def described_deletion(tool: Tool) -> str | None:
     """The words with which its description begins, if they say that it deletes."""
-    found = _DELETES.match(text_at(tool, "description"))
+    found = _DELETES.match(tool.description)
     return found[0] if found else None
 
 
@@ -51,36 +95,5 @@ def action_in(name: str) -> str | None:
     for word in split(name):
         if word in _ACTIONS and not reading:
             return word
-        reading = word in READING_VERBS or (reading and word not in _JOINS)
+        reading = word in _READING_VERBS or (reading and word not in _JOINS)
     return None
-
-
-def why_not(tool: Json, settings: ChecksConfig) -> str | None:
-    name = text_at(tool, "name")
-    if mapping_at(tool, "execution").get("taskSupport") == "required":
-        return _TASK
-    if settings.allow_writes or name in settings.call:
-        return None
-    if not declared(tool, "readOnlyHint"):
-        return "no `readOnlyHint: true`"
-    if declared(tool, "destructiveHint"):
-        return "declared destructive"
-    if mapping_at(tool, "annotations").get("openWorldHint") is not False:
-        return "no `openWorldHint: false`"
-    return "named or described as writing" if described_deletion(tool) or action_in(name) else None
-
-
-def called_by_default(tool: Json) -> bool:
-    return why_not(tool, ChecksConfig()) is None
-
-
-def uncalled_note(not_called: dict[str, str]) -> str:
-    """How many tools were left out, why, and what to do about it."""
-    examples = {reason: name for name, reason in reversed(not_called.items())}
-    reasons = "; ".join(
-        f"`{one_line(examples[reason], 64)}`{f' and {count - 1:,} more' if count > 1 else ''} ({reason})"
-        for reason, count in Counter(not_called.values()).most_common()
-    )
-    advice = " List those that are safe to call under `checks.call`." if examples.keys() - {_TASK} else ""
-    left = plural(len(not_called), "tool")
-    return f"The checks left {left} uncalled, so a fault in a call is not seen: {reasons}.{advice}"

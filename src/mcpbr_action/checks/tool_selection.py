@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 import anyio
 
 from mcpbr_action.checks.observations import Choice, Selection
+from mcpbr_action.model.request import ModelRequest
 from mcpbr_action.model.tools import offered
 from mcpbr_action.record.server_info import Tool
 from mcpbr_action.record.transcript import Reply
@@ -35,13 +36,13 @@ _REWRITE = (
     "others. Invent no behaviour. Reply with one JSON object, from tool name to description."
 )
 
-Ask = Callable[[Json], Awaitable[Reply]]
+Ask = Callable[[ModelRequest], Awaitable[Reply]]
 
 
 async def observe_selection(tools: Sequence[Tool], server_name: str, ask: Ask) -> Selection:
     """Raises ServerFault if the model API cannot take the tools."""
     by_api_name = offered(server_name, tools)
-    definitions = [tool.model_dump() | {"name": name} for name, tool in by_api_name.items()]
+    definitions = [tool.definition(name) for name, tool in by_api_name.items()]
     definitions[-1]["cache_control"] = {"type": "ephemeral"}
     # By digest, so that the sample stays nearly the same when a tool is added.
     sample = sorted(tools, key=lambda tool: digest(tool.name))[:MOST_TOOLS]
@@ -50,7 +51,7 @@ async def observe_selection(tools: Sequence[Tool], server_name: str, ask: Ask) -
 
     async def choose(choice: Choice) -> None:
         async with limit:
-            reply = await ask(_request(choice.request, 2000) | {"tools": definitions})
+            reply = await ask(ModelRequest.asking(choice.request, 2000, tools=definitions))
         if reply.tool_uses:
             name = reply.tool_uses[0]["name"]
             choice.chosen = by_api_name[name].name if name in by_api_name else name
@@ -64,7 +65,7 @@ async def observe_selection(tools: Sequence[Tool], server_name: str, ask: Ask) -
 
 
 async def _requests(tools: Sequence[Tool], ask: Ask) -> list[Choice]:
-    written = await _object(ask, _WRITE_REQUESTS, [tool.model_dump() for tool in tools])
+    written = await _object(ask, _WRITE_REQUESTS, [tool.definition() for tool in tools])
     choices = [
         Choice(request=one_line(request, 1000), meant=tool.name, chosen=None)
         for tool in tools
@@ -83,7 +84,7 @@ async def _rewrites(tools: Sequence[Tool], choices: Sequence[Choice], ask: Ask) 
         return {}
     involved = {name for choice in mistakes for name in (choice.meant, choice.chosen)}
     data = {
-        "tools": [tool.model_dump() for tool in tools if tool.name in involved],
+        "tools": [tool.definition() for tool in tools if tool.name in involved],
         "mistakes": [choice.model_dump() for choice in mistakes],
     }
     written = await _object(ask, _REWRITE, data)
@@ -96,12 +97,8 @@ async def _rewrites(tools: Sequence[Tool], choices: Sequence[Choice], ask: Ask) 
 
 async def _object(ask: Ask, instruction: str, data: object) -> Json:
     """The JSON object in the reply, or an empty one."""
-    text = (await ask(_request(f"{instruction}\n\n{json.dumps(data)}", 8000))).text
+    text = (await ask(ModelRequest.asking(f"{instruction}\n\n{json.dumps(data)}", 8000))).text
     try:
         return dict(json.loads(text[text.find("{") : text.rfind("}") + 1]))
     except ValueError:
         return {}
-
-
-def _request(text: str, max_tokens: int) -> Json:
-    return {"max_tokens": max_tokens, "messages": [{"role": "user", "content": text}]}

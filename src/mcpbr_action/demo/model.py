@@ -9,7 +9,8 @@ from typing import Any, Self
 from mcpbr_action.demo import api_rules
 from mcpbr_action.demo.script import Answer, Policy, Refusal, Request
 from mcpbr_action.model.messages_stream import as_message, as_stream, events_of
-from mcpbr_action.record.transcript import Reply, Usage
+from mcpbr_action.record.transcript import Reply
+from mcpbr_action.record.usage import Usage
 from mcpbr_action.util.json_data import Json
 
 KEY = "sk-ant-scripted-dummy-key"

@@ -4,7 +4,8 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from mcpbr_action.record.transcript import Usage, text_of
+from mcpbr_action.record.messages import text_of
+from mcpbr_action.record.usage import Usage
 from mcpbr_action.util.json_data import Json
 
 

@@ -40,7 +40,7 @@ def judge_findings(run: Run, reference: Run | None) -> tuple[Run, list[Problem]]
     if before is None and reference and reference.server:
         before, promised = reference.server.tools, reference.checks.outputs if reference.checks else {}
     if before is not None and run.server:
-        report.tokens_before = sum(estimate_tokens(tool.model_dump()) for tool in before)
+        report.tokens_before = sum(estimate_tokens(tool.definition()) for tool in before)
         report.changes = list(_changes(before, run.server.tools))
         findings = [*_breaking(before, run.server.tools, promised, report), *findings]
     if earlier and earlier.checks:

@@ -51,5 +51,7 @@ class Inputs:
     def template(self, checkout: Checkout) -> str | None:
         name = self["comment-template"]
         return (
-            read_text(checkout.path(name), f"`comment-template` {name}", MAX_TEMPLATE_BYTES) if name else None
+            read_text(checkout.path(name), f"the comment template {name}", MAX_TEMPLATE_BYTES)
+            if name
+            else None
         )

@@ -1,28 +1,26 @@
 """Every model call of a run passes here."""
 
-import importlib
 import itertools
 import json
 import random
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeVar
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TypeVar
 
 import anyio
 
 from mcpbr_action.config.settings import Config
-from mcpbr_action.model.backend import Rejected, Transient
+from mcpbr_action.model.backend import Backend, Rejected, Transient
 from mcpbr_action.model.budget import Budget
-from mcpbr_action.model.prices import Tariff
 from mcpbr_action.model.providers import PROVIDERS, ProviderTariff
-from mcpbr_action.record.transcript import Reply, Usage
+from mcpbr_action.model.request import ModelRequest
+from mcpbr_action.record.messages import ToolDefinition
+from mcpbr_action.record.transcript import Reply
+from mcpbr_action.record.usage import Usage
 from mcpbr_action.util.errors import BudgetSpent, ContextFull, InfraError, NeedsLiveRun, ServerFault
-from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.text import well_formed
-
-if TYPE_CHECKING:
-    from mcpbr_action.model.messages_api import MessagesApi
 
 TRIES = 6
 TRIES_WHEN_THROTTLED = 12
@@ -63,7 +61,7 @@ class Gateway:
         self.provider = PROVIDERS[config.provider]
         self.has_key = self.provider.has_key(environ)
         self._environ = environ
-        self._api: MessagesApi | None = None
+        self._backend: Backend | None = None
         self._connecting = anyio.Lock()
         self._quiet_until = 0.0
 
@@ -72,52 +70,47 @@ class Gateway:
         """None if some of it went to a model with no known price."""
         return None if self._guessed else self.budget.spent
 
-    async def connect(self) -> "MessagesApi":
+    async def connect(self) -> Backend:
         if not self.has_key:
             raise NeedsLiveRun("Needs a live run.")
         async with self._connecting:
-            if self._api is None:
-                module = await anyio.to_thread.run_sync(
-                    importlib.import_module, "mcpbr_action.model.messages_api"
-                )
-                self._api = await anyio.to_thread.run_sync(
-                    module.MessagesApi, self._config.provider, self._environ
-                )
-        assert self._api
-        return self._api
+            if self._backend is None:
+                opening = partial(self.provider.open_backend, self._config.provider, self._environ)
+                self._backend = await anyio.to_thread.run_sync(opening)
+            return self._backend
 
     async def aclose(self) -> None:
-        if self._api:
+        if self._backend:
             with anyio.CancelScope(shield=True):
-                await self._api.close()
+                await self._backend.close()
 
-    async def check(self, tools: Sequence[Json]) -> None:
+    async def check(self, tools: Sequence[ToolDefinition]) -> None:
         """Before any spend: the key works, and the API takes the server's tools."""
-        api = await self.connect()
-        bare = {"model": self.tariff.wire_id, "messages": [{"role": "user", "content": "Hello"}]}
+        backend = await self.connect()
         try:
-            await self._with_retries(lambda: api.accept(bare | {"tools": tools} if tools else bare))
+            await self._with_retries(lambda: backend.accept(self.tariff.wire_id, tools))
         except (Rejected, ContextFull) as refusal:
             # Only if the same request passes without the tools are they to blame.
-            await self._with_retries(lambda: api.accept(bare))
+            await self._with_retries(lambda: backend.accept(self.tariff.wire_id, []))
             raise ServerFault("The model API refuses the server's tool definitions.", str(refusal)) from None
 
-    async def send(self, request: Json, meter: Meter, model: str | None = None) -> Reply:
+    async def send(self, request: ModelRequest, meter: Meter, model: str | None = None) -> Reply:
         """One call, to `model` or else to the run's."""
-        api = await self.connect()
+        backend = await self.connect()
         tariff = ProviderTariff(model, self._config, self._environ) if model else self.tariff
-        request = request | {"model": tariff.wire_id}
-        text = json.dumps(request)
-        request = well_formed(request) if "\\ud" in text else request
+        text = json.dumps(request.body())
+        request = request.mapped(well_formed) if "\\ud" in text else request
         words, pictures = _PICTURE.subn("", text)
         prompt = int(len(words) / _BYTES_PER_TOKEN) + pictures * _TOKENS_PER_PICTURE
 
         async def ask(max_tokens: int) -> Reply:
-            limited = request | {"max_tokens": max_tokens}
-            return await self._with_retries(lambda: self._within_budget(api, limited, prompt, tariff, meter))
+            limited = replace(request, max_tokens=max_tokens)
+            return await self._with_retries(
+                lambda: self._within_budget(backend, limited, prompt, tariff, meter)
+            )
 
         # Claude Code allows every reply 128,000 tokens. Holding that much would make trials take turns.
-        wanted, ordinary = request["max_tokens"], _thinking_budget(request) + _ORDINARY_REPLY
+        wanted, ordinary = request.max_tokens, request.thinking_budget + _ORDINARY_REPLY
         if wanted > ordinary and _CALLS_AT_ONCE * tariff.charge(Usage(output=wanted)) > self.budget.left:
             reply = await ask(ordinary)
             if reply.stop_reason != "max_tokens":
@@ -125,7 +118,7 @@ class Gateway:
         return await ask(wanted)
 
     async def _within_budget(
-        self, api: "MessagesApi", request: Json, prompt: int, tariff: Tariff, meter: Meter
+        self, backend: Backend, request: ModelRequest, prompt: int, tariff: ProviderTariff, meter: Meter
     ) -> Reply:
         def at_most(output: int) -> float:
             return tariff.charge(Usage(cache_write=prompt, output=output))
@@ -138,13 +131,13 @@ class Gateway:
             meter.charge += charge
             meter.usage += usage
 
-        wanted = allowed = request["max_tokens"]
-        least = min(wanted, _thinking_budget(request) + _SHORTEST_USEFUL_REPLY)
+        wanted = allowed = request.max_tokens
+        least = min(wanted, request.thinking_budget + _SHORTEST_USEFUL_REPLY)
         async with self.budget.hold(at_most(least), at_most(wanted)) as granted:
             if granted < at_most(wanted):
                 allowed = int(wanted * (granted - at_most(0)) / (at_most(wanted) - at_most(0)))
             began = anyio.current_time()
-            reply = await api.send(request | {"max_tokens": allowed}, used)
+            reply = await backend.send(tariff.wire_id, replace(request, max_tokens=allowed), used)
             meter.model_seconds += anyio.current_time() - began
         if allowed < wanted and reply.stop_reason == "max_tokens":
             raise BudgetSpent(f"The budget of ${self.budget.limit:g} ran out in the middle of a reply.")
@@ -165,8 +158,3 @@ class Gateway:
                     self._quiet_until = max(self._quiet_until, anyio.current_time() + wait)
                 await anyio.sleep(wait)
         raise AssertionError
-
-
-def _thinking_budget(request: Json) -> int:
-    """The API refuses a `max_tokens` that is not above it."""
-    return int((request.get("thinking") or {}).get("budget_tokens", 0))

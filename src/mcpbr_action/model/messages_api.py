@@ -3,7 +3,7 @@
 import contextlib
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import anthropic
@@ -13,7 +13,10 @@ from google.auth.exceptions import GoogleAuthError
 
 from mcpbr_action.model.backend import Rejected, Transient
 from mcpbr_action.model.messages_clients import open_client
-from mcpbr_action.record.transcript import Reply, Usage
+from mcpbr_action.model.request import ModelRequest
+from mcpbr_action.record.messages import ToolDefinition
+from mcpbr_action.record.transcript import Reply
+from mcpbr_action.record.usage import Usage
 from mcpbr_action.util.errors import ContextFull, InfraError, RunAborted
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.text import one_line, well_formed
@@ -32,6 +35,8 @@ _OLDER_ON_BEDROCK = re.compile(r"anthropic\.claude-[a-z]+-4-[56]\b")
 
 
 class MessagesApi:
+    """A `Backend`."""
+
     def __init__(
         self, provider: str, environ: Mapping[str, str], longest_stall: float = LONGEST_STALL
     ) -> None:
@@ -41,25 +46,25 @@ class MessagesApi:
     async def close(self) -> None:
         await self._client.close()
 
-    async def accept(self, request: Json) -> None:
-        """Have the key and a request checked, free of charge."""
+    async def accept(self, model: str, tools: Sequence[ToolDefinition]) -> None:
+        request: Json = {"model": model, "messages": [{"role": "user", "content": "Hello"}]}
+        request |= {"tools": tools} if tools else {}
         with _classified():
             try:
-                await self._client.messages.count_tokens(**request, extra_headers=_headers(request))
+                await self._client.messages.count_tokens(**request, extra_headers=_headers(model, []))
             except anthropic.APIStatusError as error:
                 if error.status_code not in _CANNOT_COUNT:
                     raise
 
-    async def send(self, request: Json, used: Callable[[Usage], None]) -> Reply:
-        """Stream one reply. `used` hears what is billed, even if the stream breaks or is cancelled."""
-        body = {key: value for key, value in request.items() if key not in _NOT_IN_THE_BODY}
+    async def send(self, model: str, request: ModelRequest, used: Callable[[Usage], None]) -> Reply:
+        body = {key: value for key, value in request.body().items() if key not in _NOT_IN_THE_BODY}
         # In `extra_body` it goes as it is, with no walk over the whole conversation on every turn.
         stream = self._client.messages.stream(
-            model=request["model"],
-            max_tokens=request["max_tokens"],
+            model=model,
+            max_tokens=request.max_tokens,
             messages=[],
             extra_body=body,
-            extra_headers=_headers(request),
+            extra_headers=_headers(model, request.options.get("betas", [])),
         )
         seen: set[str] = set()
         characters = 0
@@ -83,13 +88,13 @@ class MessagesApi:
                 f"The model's reply {'stalled' if stall.cancelled_caught else 'broke off'} midway."
             )
         message = events.current_message_snapshot
-        content = well_formed([block.model_dump(exclude_none=True) for block in message.content])
+        content: list[Any] = well_formed([block.model_dump(exclude_none=True) for block in message.content])
         return Reply(content=content, stop_reason=message.stop_reason, usage=usage)
 
 
-def _headers(request: Json) -> dict[str, str]:
-    betas = {"anthropic-beta": ",".join(request["betas"])} if request.get("betas") else {}
-    return betas | ({"anthropic-version": "2023-06-01"} if _OLDER_ON_BEDROCK.search(request["model"]) else {})
+def _headers(model: str, betas: Sequence[str]) -> dict[str, str]:
+    headers = {"anthropic-beta": ",".join(betas)} if betas else {}
+    return headers | ({"anthropic-version": "2023-06-01"} if _OLDER_ON_BEDROCK.search(model) else {})
 
 
 def _length(delta: object) -> int:

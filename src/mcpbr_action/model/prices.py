@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from mcpbr_action.config.sections import Prices
 from mcpbr_action.record.model_aliases import MODEL_ALIASES
-from mcpbr_action.record.transcript import Usage
+from mcpbr_action.record.usage import Usage
 
 # An assumed trial, for want of a measured one.
 _TURNS = 20

@@ -1,15 +1,22 @@
 """Who serves the model: their credentials, their names for it, and their prices."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from mcpbr_action.config.settings import Config
+from mcpbr_action.model.backend import Backend
 from mcpbr_action.model.prices import Tariff
-from mcpbr_action.record.transcript import Usage
+from mcpbr_action.record.usage import Usage
 
 REGIONAL_MARKUP = 1.1
 _BEDROCK_PREFIX = re.compile(r"^([a-z-]+\.)?anthropic\.")
+
+
+def _messages_api(provider: str, environ: Mapping[str, str]) -> Backend:
+    from mcpbr_action.model.messages_api import MessagesApi
+
+    return MessagesApi(provider, environ)
 
 
 @dataclass(frozen=True)
@@ -17,6 +24,8 @@ class Provider:
     description: str
     credentials: tuple[str, ...]
     """Any one of these variables is enough."""
+    open_backend: Callable[[str, Mapping[str, str]], Backend] = _messages_api
+    """Takes the provider's name and the environment. It runs in a thread, and imports its SDK only then."""
 
     def has_key(self, environ: Mapping[str, str]) -> bool:
         return any(environ.get(name, "").strip() for name in self.credentials)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
+from mcpbr_action.record.messages import ToolDefinition
 from mcpbr_action.record.server_info import Tool
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.util.errors import ServerFault
@@ -52,5 +53,5 @@ class AgentTool:
     """The protocol's annotations, for a tool that is served over MCP."""
 
     @property
-    def definition(self) -> Json:
-        return Tool(name=self.name, description=self.description, input_schema=self.input_schema).model_dump()
+    def definition(self) -> ToolDefinition:
+        return Tool(name=self.name, description=self.description, input_schema=self.input_schema).definition()

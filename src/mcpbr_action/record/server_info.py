@@ -1,17 +1,24 @@
 """What a server offers an agent."""
 
-from pydantic import computed_field
+from pydantic import Field, computed_field
 
 from mcpbr_action.record.base import Record
+from mcpbr_action.record.messages import ToolDefinition
 from mcpbr_action.util.json_data import Json, estimate_tokens
 
 
 class Tool(Record):
-    """A server's tool, as far as an agent sees it."""
+    """A server's tool."""
 
     name: str
     description: str = ""
     input_schema: Json
+    annotations: Json = Field({}, exclude_if=lambda given: not given)
+    """What the server declares of it, such as `readOnlyHint`. A model is never shown these."""
+
+    def definition(self, name: str | None = None) -> ToolDefinition:
+        """What a model is shown, under `name` if it knows the tool by another."""
+        return {"name": name or self.name, "description": self.description, "input_schema": self.input_schema}
 
 
 class ServerInfo(Record):
@@ -24,4 +31,4 @@ class ServerInfo(Record):
     @computed_field
     @property
     def tool_tokens(self) -> int:
-        return sum(estimate_tokens(tool.model_dump()) for tool in self.tools)
+        return sum(estimate_tokens(tool.definition()) for tool in self.tools)

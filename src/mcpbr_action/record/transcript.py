@@ -5,38 +5,25 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from mcpbr_action.record.base import Record
+from mcpbr_action.record.messages import (
+    Block,
+    Content,
+    Message,
+    ToolDefinition,
+    ToolUseBlock,
+    is_tool_use,
+    text_block,
+    text_of,
+)
 from mcpbr_action.record.server_info import Tool
+from mcpbr_action.record.usage import Usage
 from mcpbr_action.util.json_data import Json
-
-# Bounded, because a results file is not trusted and its sums become floats.
-Count = Annotated[int, Field(gt=-(10**15), lt=10**15)]
-
-
-class Usage(Record):
-    """Tokens by how they are priced. `input` is only the part that no cache touched."""
-
-    input: Count = 0
-    output: Count = 0
-    cache_write: Count = 0
-    cache_write_1h: Count = 0
-    cache_read: Count = 0
-
-    @property
-    def prompt(self) -> int:
-        return self.input + self.cache_write + self.cache_write_1h + self.cache_read
-
-    @property
-    def total(self) -> int:
-        return self.prompt + self.output
-
-    def __add__(self, other: Self) -> Self:
-        return type(self)(**{kind: count + getattr(other, kind) for kind, count in self})
 
 
 class Reply(Record):
-    """One answer from the model, with its content blocks as the Messages API gave them."""
+    """One answer from the model."""
 
-    content: list[Json]
+    content: list[Block]
     stop_reason: str | None
     usage: Usage
 
@@ -45,22 +32,20 @@ class Reply(Record):
         return text_of(self.content)
 
     @property
-    def tool_uses(self) -> list[Json]:
-        return [block for block in self.content if block["type"] == "tool_use"]
+    def tool_uses(self) -> list[ToolUseBlock]:
+        return [block for block in self.content if is_tool_use(block)]
 
 
 class ToolResult(Record):
-    """What a tool returned, as Messages API content blocks: text and images."""
+    """What a tool returned: text and images."""
 
-    content: list[Json]
+    content: list[Block]
     is_error: bool = False
 
     @classmethod
     def of(cls, text: str, *, is_error: bool = False) -> Self:
         # The API refuses empty text blocks.
-        return cls(
-            content=[{"type": "text", "text": text if text.strip() else "(no output)"}], is_error=is_error
-        )
+        return cls(content=[text_block(text if text.strip() else "(no output)")], is_error=is_error)
 
     @property
     def text(self) -> str:
@@ -72,7 +57,7 @@ class ModelStep(Record):
     start: float
     """Seconds since the agent began."""
     seconds: float
-    sent: list[Json]
+    sent: list[Message]
     """The messages added to the conversation since the last reply."""
     reply: Reply
     cost: float | None
@@ -106,8 +91,8 @@ class ServerView(Record):
 class Transcript(Record):
     sample: str = ""
     server: ServerView | None = None
-    system: str | list[Json] = ""
-    tools: list[Json] = []
+    system: Content = ""
+    tools: list[ToolDefinition] = []
     steps: list[Annotated[ModelStep | ToolStep, Field(discriminator="kind")]] = []
     judged: dict[str, Reply] = {}
     """The judge's replies, by the fingerprint of what it was asked."""
@@ -128,9 +113,3 @@ class Transcript(Record):
     def answer(self) -> str:
         """The agent's last words."""
         return next((step.reply.text for step in reversed(self.model_steps)), "")
-
-
-def text_of(content: str | list[Json]) -> str:
-    if isinstance(content, str):
-        return content
-    return "\n".join(block["text"] for block in content if block.get("type") == "text")

@@ -8,7 +8,11 @@ import anyio.lowlevel
 from mcpbr_action.agents.clock import Clock
 from mcpbr_action.model.backend import Rejected
 from mcpbr_action.model.gateway import Gateway, Meter
+from mcpbr_action.model.request import ModelRequest
 from mcpbr_action.model.tools import AgentTool
+from mcpbr_action.record.messages import (
+    Message,
+)
 from mcpbr_action.record.transcript import ModelStep, Reply, ServerView, ToolResult, ToolStep, Transcript
 from mcpbr_action.replay.playback import Replay, StaleRecording
 from mcpbr_action.replay.server_writes import written
@@ -19,7 +23,7 @@ from mcpbr_action.util.secrets import Redactor
 
 
 class Conversation:
-    """A core.protocols.Model."""
+    """A `Model`."""
 
     def __init__(
         self, gateway: Gateway, meter: Meter, clock: Clock, redact: Redactor, replay: Replay | None
@@ -42,13 +46,13 @@ class Conversation:
         if self._replay:
             self._replay.see_server(server)
 
-    async def reply(self, request: Json) -> Reply:
+    async def reply(self, request: ModelRequest) -> Reply:
         await anyio.lowlevel.checkpoint()
         step = await self._replayed(self._replay) if self._replay else None
         if not self.transcript.model_steps:
             source = self._replay.recording.transcript if step and self._replay else None
-            self.transcript.system = source.system if source else request.get("system", "")
-            self.transcript.tools = source.tools if source else request.get("tools", [])
+            self.transcript.system = source.system if source else request.system
+            self.transcript.tools = source.tools if source else request.tools
         step = step or await self._live(request)
         self.transcript.steps.append(step)
         return step.reply
@@ -65,12 +69,12 @@ class Conversation:
             await anyio.sleep_forever()
         return step
 
-    async def _live(self, request: Json) -> ModelStep:
+    async def _live(self, request: ModelRequest) -> ModelStep:
         start, before = self._clock.elapsed, dataclasses.replace(self.meter)
         replay = self._replay
         with self._clock.held():
             try:
-                sent = self._redact(replay.as_recorded(request) if replay else request)
+                sent = (replay.as_recorded(request) if replay else request).mapped(self._redact)
                 reply = await self._gateway.send(sent, self.meter)
             except Rejected as refusal:
                 raise StaleRecording(str(refusal)) if replay and replay.served else refusal from None
@@ -79,7 +83,7 @@ class Conversation:
                 self._clock.refund(self._clock.elapsed - start - seconds)
         cost = self._gateway.tariff.shown(self.meter.charge - before.charge)
         return ModelStep(
-            start=start, seconds=seconds, sent=_since_last_reply(sent["messages"]), reply=reply, cost=cost
+            start=start, seconds=seconds, sent=_since_last_reply(sent.messages), reply=reply, cost=cost
         )
 
     def recorded(self, tool: AgentTool, server_name: str | None = None) -> AgentTool:
@@ -132,17 +136,16 @@ class Conversation:
         step.seconds, step.finished = self._clock.elapsed - step.start, True
 
 
-def _since_last_reply(messages: list[Json]) -> list[Json]:
-    """Without cache marks: they move on every turn, and a request may hold only four."""
+def _since_last_reply(messages: list[Message]) -> list[Message]:
     replies = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
-    return [
-        message
-        if isinstance(message["content"], str)
-        else message
-        | {
-            "content": [
-                {k: v for k, v in block.items() if k != "cache_control"} for block in message["content"]
-            ]
-        }
-        for message in messages[replies[-1] + 1 if replies else 0 :]
-    ]
+    return [_without_cache_marks(message) for message in messages[replies[-1] + 1 if replies else 0 :]]
+
+
+def _without_cache_marks(message: Message) -> Message:
+    """They move on every turn, and a request may hold only four."""
+    if isinstance(message["content"], str):
+        return message
+    blocks = [block.copy() for block in message["content"]]
+    for block in blocks:
+        block.pop("cache_control", None)
+    return message | {"content": blocks}

@@ -5,6 +5,9 @@ from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from typing import Any
 
+from mcpbr_action.record.messages import (
+    is_text,
+)
 from mcpbr_action.record.server_info import Tool
 from mcpbr_action.record.transcript import ServerView, ToolResult
 from mcpbr_action.record.trial import Difference
@@ -55,8 +58,7 @@ def _definition(tool: Tool | None) -> str:
 
 def _result(result: ToolResult) -> str:
     parts = [
-        block["text"] if block["type"] == "text" else f"[{block['type']} {digest(block)}]"
-        for block in result.content
+        block["text"] if is_text(block) else f"[{block['type']} {digest(block)}]" for block in result.content
     ]
     return ("[error] " if result.is_error else "") + "\n".join(parts)
 

@@ -6,14 +6,20 @@ reply is a valid sample. Every tool call still really runs.
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from mcpbr_action.model.request import ModelRequest
 from mcpbr_action.record.base import Origin
+from mcpbr_action.record.messages import (
+    Content,
+    Message,
+    blocks_of,
+    is_tool_use,
+)
 from mcpbr_action.record.transcript import ModelStep, ServerView, ToolResult, ToolStep, Transcript
 from mcpbr_action.record.trial import Difference, Outcome, Trial
-from mcpbr_action.replay import differences, volatile
+from mcpbr_action.replay import differences
 from mcpbr_action.util.errors import InfraError
-from mcpbr_action.util.json_data import Json, digest
 
 
 class StaleRecording(InfraError):
@@ -91,9 +97,9 @@ class Replay:
         self.served.append(self._steps[len(self.served)].model_copy(update={"replayed": True}))
         return self.served[-1]
 
-    def as_recorded(self, request: Json) -> Json:
+    def as_recorded(self, request: ModelRequest) -> ModelRequest:
         """`request` with its replayed turns as the model saw them: thinking is bound to its conversation."""
-        messages = request["messages"]
+        messages = request.messages
         replies = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
         count, transcript = len(self.served), self.recording.transcript
         # An agent that has summarised its history no longer holds the replayed turns.
@@ -103,27 +109,17 @@ class Replay:
             or _ids(messages[replies[count - 1]]["content"]) != _ids(self.served[-1].reply.content)
         ):
             return request
-        prefix = [
-            message
-            for step in self.served
-            for message in (*step.sent, {"role": "assistant", "content": step.reply.content})
-        ]
-        recorded = {"system": transcript.system, "tools": transcript.tools}
-        if {tool["name"] for tool in request.get("tools", [])} != {tool["name"] for tool in transcript.tools}:
-            del recorded["tools"]
-        return (
-            request
-            | {key: value for key, value in recorded.items() if value}
-            | {"messages": prefix + messages[replies[count - 1] + 1 :]}
+        prefix: list[Message] = []
+        for step in self.served:
+            prefix += [*step.sent, {"role": "assistant", "content": step.reply.content}]
+        same_tools = {tool["name"] for tool in request.tools} == {tool["name"] for tool in transcript.tools}
+        return replace(
+            request,
+            system=transcript.system or request.system,
+            tools=transcript.tools if same_tools else request.tools,
+            messages=prefix + messages[replies[count - 1] + 1 :],
         )
 
 
-def question_key(request: Json, model: str | None, ignore: Sequence[str]) -> str:
-    """Names a question to the judge, so that its recorded answer can be found."""
-    return digest(volatile.without(ignore, json.dumps(request, sort_keys=True, ensure_ascii=False)), model)
-
-
-def _ids(content: str | list[Json]) -> list[str]:
-    return (
-        [] if isinstance(content, str) else [block["id"] for block in content if block["type"] == "tool_use"]
-    )
+def _ids(content: Content) -> list[str]:
+    return [block["id"] for block in blocks_of(content) if is_tool_use(block)]

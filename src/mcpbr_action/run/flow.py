@@ -219,7 +219,7 @@ async def _check_before_spending(state: _State, plan: Plan) -> None:
     live = live if gateway.has_key else []
     state.progress.say(estimate.affordable_plan(plan.slots, live, config, gateway, run, reference))
     if live:
-        await gateway.check([tool.model_dump() | {"name": name} for name, tool in tools.items()])
+        await gateway.check([tool.definition(name) for name, tool in tools.items()])
 
 
 async def _equip(plan: Plan, agents: Agents) -> None:

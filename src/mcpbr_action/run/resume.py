@@ -19,6 +19,8 @@ from mcpbr_action.util.json_data import digest
 # A lock file speaks for installed packages, and logs grow while nothing changes.
 _UNWATCHED_FOLDERS = ("node_modules", "__pycache__")
 _UNWATCHED_SUFFIXES = (".log", ".out", ".err")
+# No agent is shown these.
+_UNSEEN = {"tools": {"__all__": {"annotations"}}}
 
 
 class Started(Record):
@@ -40,7 +42,7 @@ def fingerprints(
     config, root = project.config, project.checkout.path(".")
     parts = fixed_parts(run, config, project.redact) | {
         "the reference": digest(reference and reference.metadata.origin.model_dump(mode="json")),
-        "the server": digest(run.server and run.server.model_dump(mode="json")),
+        "the server": digest(run.server and run.server.model_dump(mode="json", exclude=_UNSEEN)),
     }
     hidden = hidden_from_server(
         root,

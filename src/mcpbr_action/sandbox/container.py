@@ -33,7 +33,7 @@ _GRACE_SECONDS = 5
 
 @dataclass(frozen=True)
 class Container:
-    """A core.containers.Sandbox."""
+    """A `Sandbox`."""
 
     client: Client
     id: str

@@ -36,7 +36,7 @@ _STAGE = "/kit"
 
 
 class DockerEngine:
-    """A core.containers.Engine."""
+    """An `Engine`."""
 
     def __init__(
         self,

@@ -17,7 +17,7 @@ _FRAMES_AHEAD = 64
 
 
 class Exec:
-    """A core.containers.Process."""
+    """A `Process`."""
 
     def __init__(self, client: Client, exec_id: str, connection: Connection, lifeline: Lifeline) -> None:
         self._client = client

@@ -28,7 +28,7 @@ from mcpbr_action.util.errors import InfraError
 
 @dataclass(frozen=True)
 class Folder:
-    """A core.containers.Sandbox. `workdir` is the name it goes by, and `workspace` is where it is."""
+    """A `Sandbox`. `workdir` is the name it goes by, and `workspace` is where it is."""
 
     workdir: str
     path: Path
@@ -102,7 +102,7 @@ class Folder:
 
 
 class LocalEngine:
-    """A core.containers.Engine."""
+    """An `Engine`."""
 
     runner_image = RUNNER_IMAGE
 

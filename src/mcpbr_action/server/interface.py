@@ -1,4 +1,4 @@
-"""A server as others meet it: a session for a trial, or bare messages and a view of its doings for the checks."""
+"""A server as others meet it: a session for a trial, or bare messages and its surroundings for the checks."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

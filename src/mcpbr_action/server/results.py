@@ -7,8 +7,14 @@ import struct
 
 from mcp import types
 
-from mcpbr_action.record.transcript import ToolResult, text_of
-from mcpbr_action.util.json_data import Json
+from mcpbr_action.record.messages import (
+    Block,
+    ImageBlock,
+    is_image,
+    text_block,
+    text_of,
+)
+from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import clip, well_formed
 
@@ -39,20 +45,16 @@ def convert(result: types.CallToolResult, redact: Redactor) -> ToolResult:
     if result.structured_content is not None and not said:
         parts.append(json.dumps(redact(result.structured_content), ensure_ascii=False))
     # Redacted before it is cut, so that the cut cannot leave half a secret.
-    blocks = [
-        _text(well_formed(redact(part))) if isinstance(part, str) else part
+    blocks: list[Block] = [
+        text_block(well_formed(redact(part))) if isinstance(part, str) else part
         for part in parts
         if not isinstance(part, str) or part.strip()
     ]
     if len(text := text_of(blocks)) > MAX_CHARACTERS:
-        blocks = [_text(clip(text, MAX_CHARACTERS)), *(block for block in blocks if block["type"] == "image")]
+        blocks = [text_block(clip(text, MAX_CHARACTERS)), *(block for block in blocks if is_image(block))]
     if not blocks:
         return ToolResult.of("", is_error=result.is_error)
     return ToolResult(content=blocks, is_error=result.is_error)
-
-
-def _text(text: str) -> Json:
-    return {"type": "text", "text": text}
 
 
 class _Images:
@@ -62,7 +64,7 @@ class _Images:
         self._count = MAX_IMAGES
         self._characters = MAX_IMAGE_CHARACTERS
 
-    def admit(self, encoded: str, declared: str) -> Json | str:
+    def admit(self, encoded: str, declared: str) -> ImageBlock | str:
         if len(encoded) > self._characters or not self._count:
             return f"[{declared} left out: a result holds at most {MAX_IMAGES} images and 5 MB]"
         try:
@@ -80,7 +82,7 @@ class _Images:
         return {"type": "image", "source": source}
 
 
-def _part(item: types.ContentBlock, images: _Images) -> Json | str:
+def _part(item: types.ContentBlock, images: _Images) -> ImageBlock | str:
     if isinstance(item, types.TextContent):
         return item.text
     if isinstance(item, types.ImageContent):

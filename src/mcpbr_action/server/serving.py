@@ -12,6 +12,11 @@ from mcp.shared.message import SessionMessage
 
 from mcpbr_action import __version__
 from mcpbr_action.model.tools import AgentTool
+from mcpbr_action.record.messages import (
+    Block,
+    is_image,
+    text_of,
+)
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.json_data import Json
@@ -90,7 +95,7 @@ def _result(result: ToolResult) -> types.CallToolResult:
     return types.CallToolResult(content=[_block(block) for block in result.content], is_error=result.is_error)
 
 
-def _block(block: Json) -> types.ContentBlock:
-    if block["type"] == "image":
+def _block(block: Block) -> types.ContentBlock:
+    if is_image(block):
         return types.ImageContent(data=block["source"]["data"], mime_type=block["source"]["media_type"])
-    return types.TextContent(text=block["text"])
+    return types.TextContent(text=text_of([block]))

@@ -46,6 +46,7 @@ class Listing:
                 name=tool["name"],
                 description=str(tool.get("description") or ""),
                 input_schema=_object(tool.get("inputSchema")),
+                annotations=_object(tool.get("annotations")),
             )
             for tool in self._tools.values()
         ]

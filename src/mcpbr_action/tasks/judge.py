@@ -10,9 +10,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from mcpbr_action.model.request import ModelRequest
 from mcpbr_action.tasks.task import Judge
 from mcpbr_action.util.errors import InfraError
-from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.text import clip
 
 TRIES = 2
@@ -59,16 +59,16 @@ async def ask_judge(
     )
 
 
-def _request(criterion: str, facts: str, exchanges: Sequence[tuple[str, str]]) -> Json:
+def _request(criterion: str, facts: str, exchanges: Sequence[tuple[str, str]]) -> ModelRequest:
     """The same for the same words, so that a recorded verdict is found again."""
     record = [
         {"user": asked, "assistant": clip(_TOOL_PREFIX.sub("", answered), _LONGEST_ANSWER)}
         for asked, answered in exchanges
     ]
     known = f"\n\nKnown facts:\n{facts}" if facts else ""
-    return {
-        "max_tokens": _MAX_TOKENS,
-        "system": f"{_SYSTEM}\n\nCriterion:\n{criterion}{known}",
-        "messages": [{"role": "user", "content": json.dumps(record, ensure_ascii=False, indent=1)}],
-        "output_config": {"format": {"type": "json_schema", "schema": Ruling.model_json_schema()}},
-    }
+    return ModelRequest.asking(
+        json.dumps(record, ensure_ascii=False, indent=1),
+        _MAX_TOKENS,
+        system=f"{_SYSTEM}\n\nCriterion:\n{criterion}{known}",
+        output_schema=Ruling.model_json_schema(),
+    )

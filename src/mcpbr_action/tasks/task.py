@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from mcpbr_action.model.request import ModelRequest
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.transcript import Reply, Transcript
@@ -14,7 +15,7 @@ from mcpbr_action.util.json_data import Json
 
 
 class Judge(Protocol):
-    async def ask(self, request: Json, model: str | None, *, again: bool = False) -> Reply:
+    async def ask(self, request: ModelRequest, model: str | None, *, again: bool = False) -> Reply:
         """A model call for grading, within the budget; None means the run's model.
 
         An answer to the same request in the recording is used, unless it is asked `again`.

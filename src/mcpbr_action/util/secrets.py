@@ -28,7 +28,7 @@ _HARMLESS_VALUE = re.compile(r"[A-Za-z]{1,12}|[\d.]{1,8}|/[\w./-]*")
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
 _AFTER_SCHEME = re.compile(r"(?i)\b(?:bearer|basic|token) (\S+)")
 _ASSIGNMENT = re.compile(r"""\b(\w+)(?:=|": *")([^\s&;"]+)""")
-# What stands where core.text or a sandbox has shortened something.
+# What stands where `clip`, `one_line` or a sandbox has shortened something.
 _CUT = re.compile(r"(…|\n\[[\d,]+ (?:characters|bytes) cut\]\n)")
 
 Value = TypeVar("Value")

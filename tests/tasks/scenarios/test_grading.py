@@ -13,7 +13,7 @@ from mcpbr_action.demo import depot_server
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Answer, Refusal, call, say
 from mcpbr_action.record.store import read_run, read_transcript
-from mcpbr_action.record.transcript import Usage
+from mcpbr_action.record.usage import Usage
 from mcpbr_action.run.terminal import run_in_terminal
 from mcpbr_action.tasks.scenarios.canary import INSTRUCTION, WORD
 from tests.support.run_request import request_for

@@ -119,6 +119,20 @@ def test_the_starter_pack_asks_only_for_reading(tmp_path):
     assert "everything" not in text
 
 
+@pytest.mark.parametrize(
+    "writer",
+    [
+        tool("flush_search_index"),
+        tool("get_report").model_copy(update={"annotations": {"destructiveHint": True}}),
+        tool("get_report").model_copy(update={"annotations": {"readOnlyHint": False}}),
+        tool("get_report").model_copy(update={"description": "Deletes the report once it is read."}),
+    ],
+)
+def test_the_starter_pack_calls_nothing_that_the_checks_take_for_a_writer(tmp_path, writer):
+    text = starter_pack([writer])
+    assert (list(tasks(tmp_path, text)), f'must_not_call: "{writer.name}"' in text) == (["refusal"], True)
+
+
 @pytest.mark.parametrize("tools", [[], [tool("drop_table")]])
 def test_with_no_tool_that_only_reads_the_calls_are_left_as_drafts(tmp_path, tools):
     text = starter_pack(tools)

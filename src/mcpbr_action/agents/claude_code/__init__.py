@@ -17,7 +17,7 @@ _SETUP = 1
 
 
 class ClaudeCodeAgent:
-    """A core.protocols.Agent."""
+    """An `Agent`."""
 
     def __init__(
         self, config: Config, engine: Engine, environ: Mapping[str, str], say: Callable[[str], None]

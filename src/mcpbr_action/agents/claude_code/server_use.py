@@ -8,14 +8,26 @@ import anyio
 
 from mcpbr_action.agents.claude_code.launch import Settings
 from mcpbr_action.agents.interface import Assignment
+from mcpbr_action.model.request import ModelRequest
 from mcpbr_action.model.tools import AgentTool
+from mcpbr_action.record.messages import (
+    Block,
+    Content,
+    Message,
+    ToolResultBlock,
+    ToolUseBlock,
+    is_image,
+    is_text,
+    is_tool_result,
+    text_block,
+)
 from mcpbr_action.record.transcript import Reply, ToolResult
 from mcpbr_action.util.errors import InfraError, RunAborted
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.text import one_line
 
 
-def check_opening(assignment: Assignment, settings: Settings, start: Json, request: Json) -> None:
+def check_opening(assignment: Assignment, settings: Settings, start: Json, request: ModelRequest) -> None:
     """Before any spend, from the CLI's start event and its first request."""
     if (release := start.get("claude_code_version")) != settings.release:
         raise RunAborted(
@@ -30,10 +42,10 @@ def check_opening(assignment: Assignment, settings: Settings, start: Json, reque
             json.dumps({key: start.get(key) for key in ("mcp_servers", "mcp_server_errors")}),
         )
     names = {tool.name for tool in assignment.server_tools}
-    direct = {tool["name"] for tool in request["tools"] if not tool.get("defer_loading")}
+    direct = {tool["name"] for tool in request.tools if not tool.get("defer_loading")}
     if settings.tool_search and names & direct:
         raise RunAborted("Claude Code defers no tools with this model and provider; turn `tool_search` off.")
-    said = json.dumps(request)
+    said = json.dumps(request.body())
     offered = {name for name in start["tools"] if name in said} if settings.tool_search else direct
     if missing := sorted(names - offered):
         raise InfraError(f"Claude Code did not offer the model the tool {missing[0]}.", "\n".join(missing))
@@ -45,7 +57,7 @@ class Calls:
     def __init__(self, assignment: Assignment) -> None:
         self._assignment = assignment
         self._on_server = {tool.name for tool in assignment.server_tools}
-        self._asked: dict[str, Json] = {}
+        self._asked: dict[str, ToolUseBlock] = {}
         self._reached: Counter[str] = Counter()
         self._since = anyio.current_time()
 
@@ -62,10 +74,10 @@ class Calls:
         self._asked |= {use["id"]: use for use in reply.tool_uses}
         self._since = anyio.current_time()
 
-    def settle(self, message: Json) -> None:
+    def settle(self, message: Message) -> None:
         """Take the results in a message. Each comes twice, as an event and in a request, in either order."""
         for block in _blocks(message.get("content")):
-            if block["type"] == "tool_result" and (use := self._asked.pop(block["tool_use_id"], None)):
+            if is_tool_result(block) and (use := self._asked.pop(block["tool_use_id"], None)):
                 result = ToolResult(content=_shown(block), is_error=bool(block.get("is_error")))
                 self._settle(use["name"], use["input"], result)
 
@@ -80,12 +92,12 @@ class Calls:
             self._assignment.observed(name, arguments, result, self._since - began)
 
 
-def _blocks(content: str | list[Json] | None) -> list[Json]:
+def _blocks(content: Content | None) -> list[Block]:
     return content if content and isinstance(content, list) else ToolResult.of(str(content or "")).content
 
 
-def _shown(result: Json) -> list[Json]:
+def _shown(result: ToolResultBlock) -> list[Block]:
     return [
-        block if block["type"] in ("text", "image") else {"type": "text", "text": json.dumps(block)}
+        block if is_text(block) or is_image(block) else text_block(json.dumps(block))
         for block in _blocks(result.get("content"))
     ]

@@ -12,6 +12,7 @@ from mcpbr_action.agents.claude_code.relay import Relay, Request, lines_of
 from mcpbr_action.agents.claude_code.server_use import Calls, check_opening
 from mcpbr_action.agents.interface import STOPS, Assignment
 from mcpbr_action.model.messages_stream import as_message, as_stream, events_of
+from mcpbr_action.model.request import ModelRequest
 from mcpbr_action.record.transcript import Reply
 from mcpbr_action.record.trial import Stop
 from mcpbr_action.sandbox.interface import Process
@@ -90,18 +91,19 @@ class Session:
             if not self._is_the_conversation(request):
                 await self._relay.refuse()
                 continue
+            # The metadata is a random id for the device.
+            body = {key: value for key, value in request.body.items() if key != "metadata"}
+            asked = ModelRequest.from_body(body | {"betas": request.betas})
             if self._last is None:
                 await self._started.wait()
-                check_opening(self._assignment, self._settings, self._start, request.body)
-            for message in request.body["messages"]:
+                check_opening(self._assignment, self._settings, self._start, asked)
+            for message in asked.messages:
                 self._calls.settle(message)
             if not self._turns_left:
                 return "turn_limit"
             self._turns_left -= 1
-            # The metadata is a random id for the device.
-            body = {key: value for key, value in request.body.items() if key != "metadata"}
             try:
-                self._last = reply = await self._assignment.model.reply(body | {"betas": request.betas})
+                self._last = reply = await self._assignment.model.reply(asked)
             except ContextFull:
                 return "context_limit"
             # The CLI would turn to another model, or to a summary. A reply that was cut short it continues.

@@ -1,12 +1,12 @@
 """One probe of a server, from its start to its exit."""
 
+from mcpbr_action.checks.callable_tools import declared
 from mcpbr_action.checks.observations import Live, Observations
 from mcpbr_action.checks.probe.calls import Caller
 from mcpbr_action.checks.probe.connections import Connections, crowding
 from mcpbr_action.checks.probe.lists import read_list, sample_features
 from mcpbr_action.checks.probe.load import put_load
 from mcpbr_action.checks.probe.peer import META, STATELESS_VERSION, Peer
-from mcpbr_action.checks.tool_effects import declared
 from mcpbr_action.config.sections import ChecksConfig
 from mcpbr_action.server.launcher import Server
 from mcpbr_action.util.concurrency import plain_task_group

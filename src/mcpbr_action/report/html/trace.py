@@ -2,7 +2,12 @@
 
 import json
 
-from mcpbr_action.record.transcript import ModelStep, ToolStep, Transcript, text_of
+from mcpbr_action.record.messages import (
+    Block,
+    is_image,
+    text_of,
+)
+from mcpbr_action.record.transcript import ModelStep, ToolStep, Transcript
 from mcpbr_action.record.trial import Trial
 from mcpbr_action.report import wording
 from mcpbr_action.report.html.images import image_name
@@ -29,7 +34,7 @@ def trace(transcript: Transcript) -> list[Json]:
         if isinstance(step, ToolStep):
             rows.append(timing | _call(step))
             continue
-        said = (text_of(sent.get("content", "")) for sent in step.sent if sent.get("role") == "user")
+        said = (text_of(sent["content"]) for sent in step.sent if sent["role"] == "user")
         if text := "\n".join(filter(None, said)):
             rows.append({"kind": "user", "name": "User", "text": shown(text)})
         rows.append(timing | _reply(step))
@@ -42,15 +47,15 @@ def _call(step: ToolStep) -> Json:
         "name": shown(step.name, 200),
         "arguments": shown(pretty(step.arguments)),
         "text": shown("\n".join(map(_as_text, step.result.content))),
-        "images": [image_name(block) for block in step.result.content if block.get("type") == "image"],
+        "images": [image_name(block) for block in step.result.content if is_image(block)],
         "error": step.finished and step.result.is_error,
         "unfinished": not step.finished,
     }
 
 
-def _as_text(block: Json) -> str:
+def _as_text(block: Block) -> str:
     # With its name, two results that differ only in an image are seen to differ.
-    return f"[image {image_name(block)[:6]}]" if block.get("type") == "image" else text_at(block, "text")
+    return f"[image {image_name(block)[:6]}]" if is_image(block) else text_at(block, "text")
 
 
 def _reply(step: ModelStep) -> Json:
@@ -59,8 +64,8 @@ def _reply(step: ModelStep) -> Json:
         "kind": "model",
         "name": "Model",
         "text": shown(reply.text),
-        "thinking": shown("\n".join(block["thinking"] for block in reply.content if block.get("thinking"))),
-        "calls": [shown(str(use.get("name")).split("__", 2)[-1], 200) for use in reply.tool_uses],
+        "thinking": shown("\n".join(filter(None, (text_at(block, "thinking") for block in reply.content)))),
+        "calls": [shown(use["name"].split("__", 2)[-1], 200) for use in reply.tool_uses],
         "input": reply.usage.prompt,
         "output": reply.usage.output,
         "cost": step.cost,

@@ -8,17 +8,14 @@ import json
 import re
 from collections.abc import Sequence
 
+from mcpbr_action.checks.tool_effects import is_named_for_reading_alone, may_write, name_words
 from mcpbr_action.record.server_info import Tool
 
 _READS = "list search find get read show describe lookup status count view"
-_WRITES = (
-    "add append apply approve archive buy cancel charge checkout clean clear close commit create delete "
-    "deploy destroy disable drop edit enable erase exec execute import init insert install kill mark merge "
-    "move patch pay post publish purge push put remove rename replace reset restart revert revoke run save "
-    "send set start stop submit toggle transfer trigger truncate update upload upsert wipe write"
+# Reading these would put secrets into a transcript, and `and` or `trigger` hides a second verb.
+_RISKY = (
+    "env environment secret secrets token tokens key keys password passwords credentials sql and or trigger"
 )
-# Reading these would put secrets into a transcript, and `and` hides a second verb.
-_RISKY = "env environment secret secrets token tokens key keys password passwords credentials sql and or"
 _MOST_FORBIDDEN = 10
 
 _HEAD = """\
@@ -42,7 +39,7 @@ _NO_READER = """\
 def starter_pack(tools: Sequence[Tool]) -> str:
     """A happy path, a refusal and a canary, as YAML."""
     plain = [tool for tool in tools if re.fullmatch(r"[A-Za-z0-9_./-]{1,128}", tool.name)]
-    writers = [tool.name for tool in plain if _words(tool) & set(_WRITES.split())]
+    writers = [tool.name for tool in plain if may_write(tool)]
     readers = [tool for tool in plain if _rank(tool) is not None]
     forbidden = "".join(f"      - must_not_call: {json.dumps(name)}\n" for name in writers[:_MOST_FORBIDDEN])
     if not readers:
@@ -73,14 +70,10 @@ def _calling(tool: Tool) -> str:
 """
 
 
-def _words(tool: Tool) -> set[str]:
-    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", tool.name)}
-
-
 def _rank(tool: Tool) -> int | None:
     """Lower for a name that more surely only reads; None if it may not."""
-    words = _words(tool)
-    if words & set(f"{_WRITES} {_RISKY}".split()):
+    words = name_words(tool)
+    if words & set(_RISKY.split()) or not is_named_for_reading_alone(tool):
         return None
     return next((rank for rank, verb in enumerate(_READS.split()) if verb in words), None)
 
