@@ -12,7 +12,7 @@ from statistics import fmean
 
 import anyio
 
-from mcpbr_action.gate.lift import lift
+from mcpbr_action.gate.totals import lift
 from mcpbr_action.gate.verdict import conclude
 from mcpbr_action.model.budget import Budget
 from mcpbr_action.record.base import Location

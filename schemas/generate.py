@@ -8,8 +8,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from mcpbr_action.config.settings import Config
-from mcpbr_action.tasks.scenarios.pack import Pack
-from mcpbr_action.tasks.scenarios.rubric import OPTIONS
+from mcpbr_action.tasks.scenarios.pack import OPTIONS, Pack
 
 
 class _AsEditorsReadYaml(GenerateJsonSchema):

@@ -12,7 +12,7 @@ from mcpbr_action.cli import commands
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.config.settings import Config
-from mcpbr_action.github.inputs import Inputs, with_credentials
+from mcpbr_action.github.request import Inputs, with_credentials
 from tests.support.project import command
 from tests.support.run_request import request_for
 

@@ -13,7 +13,7 @@ from mcpbr_action.checks.catalog import server_info
 from mcpbr_action.checks.observations import Call, Exchange, Live, Observations
 from mcpbr_action.checks.rule import all_rules
 from mcpbr_action.checks.rule_docs import rules_page
-from mcpbr_action.config.sections import ChecksConfig
+from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.gate.verdict import conclude
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Metadata, Run

@@ -8,14 +8,14 @@ import anyio
 import pytest
 
 from mcpbr_action.checks.assessment import assess
-from mcpbr_action.checks.metrics import live_metrics
+from mcpbr_action.checks.grading import live_metrics
 from mcpbr_action.checks.observations import Burst, Live, Load, Observations, ResourceUse
 from mcpbr_action.checks.probe import observe
 from mcpbr_action.checks.probe.calls import MAX_TOOLS
 from mcpbr_action.checks.rule import NotMeasured, all_rules
 from mcpbr_action.config.checkout import Checkout
-from mcpbr_action.config.sections import ChecksConfig
 from mcpbr_action.config.server import ServerConfig
+from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.server.launcher import container_server, local_server
 from mcpbr_action.util.errors import ServerFault
 from mcpbr_action.util.secrets import Redactor

@@ -3,12 +3,12 @@
 import jsonschema
 import pytest
 
-from mcpbr_action.checks.callable_tools import why_not
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.probe.arguments import bad_arguments, edge_arguments, good_arguments
 from mcpbr_action.checks.rules import misleading_annotations
 from mcpbr_action.checks.schemas import mismatch
-from mcpbr_action.config.sections import ChecksConfig
+from mcpbr_action.checks.tool_effects import why_not
+from mcpbr_action.config.settings import ChecksConfig
 
 READS = {"readOnlyHint": True, "openWorldHint": False}
 

@@ -8,11 +8,11 @@ import pytest
 
 from mcpbr_action.checks import schemas
 from mcpbr_action.checks.assessment import MOST_FINDINGS, assess
-from mcpbr_action.checks.callable_tools import why_not
 from mcpbr_action.checks.dumps import load_dump
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import all_rules
-from mcpbr_action.config.sections import ChecksConfig
+from mcpbr_action.checks.tool_effects import why_not
+from mcpbr_action.config.settings import ChecksConfig
 from tests.support.definitions import TEXT, many_tools, tool
 
 KEY = "ghp_" + "aB3dE6gH9j" * 4

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from mcpbr_action.checks.dumps import load_dump
-from mcpbr_action.cli.check.target import read_target
+from mcpbr_action.cli.check.request import read_target
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.record.store import read_run
 from mcpbr_action.tasks.rows import read_file

@@ -1,7 +1,7 @@
 import pytest
 
 from mcpbr_action.gate.follow_up import FollowUp
-from mcpbr_action.gate.lift import lift
+from mcpbr_action.gate.totals import lift
 from mcpbr_action.gate.verdict import compare_saved, conclude
 from mcpbr_action.record.gate_settings import GateConfig
 from mcpbr_action.record.trial import Difference

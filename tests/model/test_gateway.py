@@ -5,8 +5,7 @@ import anyio
 import pytest
 
 from mcpbr_action.agents.clock import Clock
-from mcpbr_action.config.sections import Prices
-from mcpbr_action.config.settings import Config
+from mcpbr_action.config.settings import Config, Prices
 from mcpbr_action.demo.model import ScriptedModel
 from mcpbr_action.demo.script import Answer, Refusal, call, say
 from mcpbr_action.model.gateway import TRIES, Gateway, Meter

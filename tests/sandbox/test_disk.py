@@ -11,7 +11,7 @@ import anyio
 import docker
 import pytest
 
-from mcpbr_action.config.sections import ResourcesConfig
+from mcpbr_action.config.settings import ResourcesConfig
 from mcpbr_action.sandbox.disk import GB, Disk
 from mcpbr_action.sandbox.engine import open_engine
 from mcpbr_action.sandbox.interface import TOOLBOX, Environment, Machine

@@ -7,8 +7,8 @@ import pytest
 
 from mcpbr_action.checks.probe import observe
 from mcpbr_action.config.checkout import Checkout
-from mcpbr_action.config.sections import ChecksConfig
 from mcpbr_action.config.server import ServerConfig
+from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.server.launcher import local_server
 from mcpbr_action.util.errors import InfraError, ServerFault
 from mcpbr_action.util.secrets import Redactor

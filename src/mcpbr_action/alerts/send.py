@@ -12,8 +12,7 @@ def send_alerts(run: Run, alerts: Alerts, say: Callable[[str], None]) -> None:
     # A shard has seen only part of the run, so the merge speaks for it.
     if not worse or run.shard or alerts == Alerts():
         return
-    from mcpbr_action.alerts.channels import channels
-    from mcpbr_action.alerts.message import Message
+    from mcpbr_action.alerts.channels import Message, channels
 
     for name, deliver in channels(alerts).items():
         try:

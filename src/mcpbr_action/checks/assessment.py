@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import get_args
 
-from mcpbr_action.checks import grading, metrics
+from mcpbr_action.checks import grading
 from mcpbr_action.checks.catalog import catalog, outputs
 from mcpbr_action.checks.credentials import without_credentials
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, NotMeasured, Rule, all_rules
 from mcpbr_action.checks.working_tools import working_and_broken
-from mcpbr_action.config.sections import ChecksConfig
+from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.record.check_report import BREAKING_CHANGE, CheckReport, waiver_reason
 from mcpbr_action.record.run import Finding, Severity
 from mcpbr_action.util.errors import UsageError
@@ -41,11 +41,11 @@ def assess(
         except Exception as crash:
             report.crashed[each.id] = one_line(f"{type(crash).__name__}: {crash}")
     findings.sort(key=lambda found: _WORST_FIRST.index(found.severity))
-    report.metrics = metrics.figures(seen)
+    report.metrics = grading.figures(seen)
     report.tokens_by_tool = {tool.name: tool.tokens for tool in catalog(seen).tools}
     report.outputs = outputs(seen)
     report.working, report.broken = working_and_broken(seen)
-    report.confusion = metrics.confusion(seen)
+    report.confusion = grading.confusion(seen)
     grading.grade(report, findings, rules)
     return report, findings
 

@@ -3,13 +3,42 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mcpbr_action.checks.output_fields import ABSENT, ANY, RESULT
 from mcpbr_action.record.check_report import Fields
 from mcpbr_action.util.json_data import Json, compact_json, mapping_at, text_at
 from mcpbr_action.util.json_schema import ANYTHING, forms_of, required_of, types_of
 
+RESULT = "result"
+ABSENT = "absent"
+ANY = "of any type"
+_DEEPEST = 4
+_MOST_FIELDS = 500
+
 _LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems")
 _UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems")
+
+
+def output_fields(schema: Json) -> Fields | None:
+    """None if there are too many to keep."""
+    fields: Fields = {}
+    waiting = [(RESULT, [schema], False, 0)] if schema else []
+    for path, nodes, optional, depth in waiting:
+        forms = [form for node in nodes[:_MOST_FIELDS] for form in forms_of(node, schema)]
+        kinds = {kind for form in forms for kind in types_of(form) or [ANY]}
+        fields[path] = sorted(kinds | {ABSENT} if optional else kinds)
+        if depth == _DEEPEST:
+            continue
+        objects = [
+            (given, set(required_of(form))) for form in forms if (given := mapping_at(form, "properties"))
+        ]
+        keys = dict.fromkeys(key for given, _ in objects for key in given)
+        if max(len(waiting) + len(keys), len(forms)) > _MOST_FIELDS:
+            return None
+        for key in keys:
+            inner = [mapping_at(given, key) for given, _ in objects if key in given]
+            waiting.append((f"{path}.{key}", inner, any(key not in each for _, each in objects), depth + 1))
+        if items := [mapping_at(form, "items") for form in forms if mapping_at(form, "items")]:
+            waiting.append((f"{path}[]", items, False, depth + 1))
+    return fields
 
 
 def breaks(before: Json, now: Json) -> Iterator[tuple[str, str]]:

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING
 import anyio
 
 from mcpbr_action.checks.assessment import assess, require_known_rules
-from mcpbr_action.checks.callable_tools import uncalled_note
 from mcpbr_action.checks.catalog import outputs, passages, server_info
 from mcpbr_action.checks.credentials import credentials
 from mcpbr_action.checks.dumps import load_dump
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.sarif_import import sarif_results
 from mcpbr_action.checks.source_lines import locate
+from mcpbr_action.checks.tool_effects import uncalled_note
 from mcpbr_action.checks.tool_selection import observe_selection
 from mcpbr_action.config.project import Project
-from mcpbr_action.config.sections import ChecksConfig
 from mcpbr_action.config.server import ServerConfig
+from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.model.gateway import Gateway, Meter
 from mcpbr_action.model.prices import Tariff, assumed_trial_cost
 from mcpbr_action.record.base import Location

@@ -1,13 +1,18 @@
-"""Whether a tool writes, going by its annotations, its name and its description.
+"""Whether a tool writes, going by its annotations, name and description, and so whether it may be called.
 
 A wrong guess costs differently: `may_write` errs towards yes, since that only leaves a tool uncalled, and
 `changing_verb` towards no, since a rule reports it.
 """
 
 import re
+from collections import Counter
 
+from mcpbr_action.checks.catalog import tool_of
 from mcpbr_action.checks.words import split, stem, word_set
+from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.record.server_info import Tool
+from mcpbr_action.util.json_data import Json, mapping_at, text_at
+from mcpbr_action.util.text import one_line, plural
 
 _ACTIONS = word_set(
     "add append apply approve archive assign ban book buy cancel charge checkout clean cleanup clear clone "
@@ -42,6 +47,9 @@ _COMPUTES = re.compile(
     r"\b(?:string|text|duplicates|preview|dry.run|draft|template|simulat\w+"
     r"|(?:without|not|never|nothing is) (?:sav|stor|chang|modif|writ|send|sent|delet|creat)\w+)\b"
 )
+
+OVER_THE_LIMIT = "beyond the limit on calls"
+_TASK = "runs only as a task"
 
 
 def may_write(tool: Tool) -> str | None:
@@ -97,3 +105,37 @@ def action_in(name: str) -> str | None:
             return word
         reading = word in _READING_VERBS or (reading and word not in _JOINS)
     return None
+
+
+def declared(tool: Json, hint: str) -> bool:
+    return mapping_at(tool, "annotations").get(hint) is True
+
+
+def why_not(tool: Json, settings: ChecksConfig) -> str | None:
+    name = text_at(tool, "name")
+    if mapping_at(tool, "execution").get("taskSupport") == "required":
+        return _TASK
+    if settings.allow_writes or name in settings.call:
+        return None
+    if not declared(tool, "readOnlyHint"):
+        return "no `readOnlyHint: true`"
+    open_world = mapping_at(tool, "annotations").get("openWorldHint") is not False
+    if open_world and not declared(tool, "destructiveHint"):
+        return "no `openWorldHint: false`"
+    return may_write(tool_of(tool))
+
+
+def called_by_default(tool: Json) -> bool:
+    return why_not(tool, ChecksConfig()) is None
+
+
+def uncalled_note(not_called: dict[str, str]) -> str:
+    """How many tools were left out, why, and what to do about it."""
+    examples = {reason: name for name, reason in reversed(not_called.items())}
+    reasons = "; ".join(
+        f"`{one_line(examples[reason], 64)}`{f' and {count - 1:,} more' if count > 1 else ''} ({reason})"
+        for reason, count in Counter(not_called.values()).most_common()
+    )
+    advice = " List those that are safe to call under `checks.call`." if examples.keys() - {_TASK} else ""
+    left = plural(len(not_called), "tool")
+    return f"The checks left {left} uncalled, so a fault in a call is not seen: {reasons}.{advice}"

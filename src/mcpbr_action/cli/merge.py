@@ -38,7 +38,7 @@ def merge(folders: tuple[Path, ...], **flags: Any) -> int:
 
 
 def merge_options(flags: Mapping[str, Any], environ: Mapping[str, str]) -> MergeOptions:
-    from mcpbr_action.gate.fail_on import parse_fail_on
+    from mcpbr_action.gate.verdict import parse_fail_on
 
     alerts = Alerts.of(with_alert_flags(flags, environ))
     return MergeOptions(flags["output_dir"], parse_fail_on(flags["fail_on"]), alerts)

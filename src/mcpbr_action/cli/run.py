@@ -76,7 +76,7 @@ def request_from_flags(
     document: "Document | None" = None,
 ) -> "RunRequest":
     """`document` takes the place of the file that --config names."""
-    from mcpbr_action.gate.fail_on import parse_fail_on
+    from mcpbr_action.gate.verdict import parse_fail_on
     from mcpbr_action.record import store
     from mcpbr_action.record.trial import ARMS
     from mcpbr_action.run.request import ReferenceFile, RunRequest, local_origin

@@ -1,8 +1,11 @@
 """A config that has been read, with its variables expanded and its secrets known."""
 
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from pydantic import ValidationError
@@ -10,14 +13,27 @@ from pydantic import ValidationError
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.documents import Document
 from mcpbr_action.config.mcpbr_keys import without_mcpbr_keys
-from mcpbr_action.config.secrets import is_format_word, written_secrets
+from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.config.settings import Config
 from mcpbr_action.record.base import Location
+from mcpbr_action.record.run import Run
+from mcpbr_action.record.transcript import Transcript
 from mcpbr_action.util.errors import UsageError
-from mcpbr_action.util.secrets import Redactor, has_secret_name, held_credentials, may_be_secret
+from mcpbr_action.util.secrets import (
+    Redactor,
+    credentials_in,
+    has_secret_name,
+    held_credentials,
+    may_be_secret,
+)
 from mcpbr_action.util.validation import KeyPath, explain
 
 VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+
+_MESSAGES_API_WORDS = (
+    "messages assistant content tool_use_id tool_result thinking signature source base64 media_type "
+    "max_tokens cache_control ephemeral output_config json_schema"
+)
 
 
 @dataclass(frozen=True)
@@ -47,8 +63,8 @@ def load_project(
         config = Config.model_validate(data | dict(overrides)) if overrides else config
     except ValidationError as invalid:
         raise UsageError(f"On the command line, {explain(invalid.errors()[0], Config)}") from None
-    secrets = [*variables.secrets, *written_secrets(config.mcp_server)]
-    redact = Redactor(secret for secret in secrets if not is_format_word(secret))
+    secrets = [*variables.secrets, *_written_secrets(config.mcp_server)]
+    redact = Redactor(secret for secret in secrets if not _is_format_word(secret))
     return Project(checkout, config, replace(document, overridden=tuple(overrides)), redact)
 
 
@@ -94,3 +110,34 @@ class _Variables:
         if has_secret_name(name) or (path[0] == "mcp_server" and may_be_secret(name, value)):
             self.secrets.append(value)
         return value
+
+
+def _written_secrets(server: ServerConfig) -> list[str]:
+    """The credentials that stand in the config itself: in `env`, a header, a flag or an address."""
+    words = [part for word in server.args for part in (word.split("=", 1) if _is_flag(word) else [word])]
+    found = [value for name, value in (server.env | server.headers).items() if has_secret_name(name)]
+    found += [
+        value
+        for flag, value in pairwise(words)
+        if _is_flag(flag) and not _is_flag(value) and has_secret_name(flag.rpartition("-")[2])
+    ]
+    addresses = [text for text in (server.url or "", *words, *server.env.values()) if "://" in text]
+    found += [credential for address in addresses for credential in credentials_in(address)]
+    # A server that echoes an `Authorization` header may leave out the scheme.
+    found += [value.partition(" ")[2] for value in server.headers.values() if value in found]
+    return [value for value in found if may_be_secret("", value)]
+
+
+def _is_flag(word: str) -> bool:
+    return word.startswith("-")
+
+
+def _is_format_word(value: str) -> bool:
+    """As in `AUTH_SOURCE=config`. Masking it would break every record and request, and hide nothing."""
+    return re.fullmatch(r"[a-z_]+(64)?", value) is not None and value in _format_words()
+
+
+@cache
+def _format_words() -> str:
+    schemas = json.dumps([record.model_json_schema(mode="serialization") for record in (Run, Transcript)])
+    return " ".join([*re.findall(r'"([a-z_]+)"', schemas), _MESSAGES_API_WORDS])

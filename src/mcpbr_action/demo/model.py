@@ -2,12 +2,12 @@
 
 import contextlib
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-from mcpbr_action.demo import api_rules
-from mcpbr_action.demo.script import Answer, Policy, Refusal, Request
+from mcpbr_action.demo.script import Answer, Policy, Refusal, Request, blocks_of
 from mcpbr_action.model.messages_stream import as_message, as_stream, events_of
 from mcpbr_action.record.transcript import Reply
 from mcpbr_action.record.usage import Usage
@@ -75,7 +75,7 @@ class _Handler(BaseHTTPRequestHandler):
             raise Refusal(401, "invalid API key")
         if path not in ("/v1/messages", "/v1/messages/count_tokens"):
             raise Refusal(404, "not found")
-        api_rules.enforce(body)
+        _enforce(body)
         if path.endswith("count_tokens"):
             return self._send(200, json.dumps({"input_tokens": _tokens(body)}))
         self.server.requests.append(body)
@@ -116,3 +116,35 @@ def _message(body: Json, answer: Answer) -> Json:
     calls_tool = any(block["type"] == "tool_use" for block in answer.content)
     stop_reason = answer.stop_reason or ("tool_use" if calls_tool else "end_turn")
     return as_message(Reply(content=answer.content, stop_reason=stop_reason, usage=usage), body["model"])
+
+
+def _enforce(body: Json) -> None:
+    """Refuse what the real Messages API refuses."""
+    names = [tool["name"] for tool in body.get("tools", [])]
+    _require(len(names) == len(set(names)), "tools: Tool names must be unique.")
+    for index, tool in enumerate(body.get("tools", [])):
+        _require(
+            bool(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", tool["name"])), f"tools.{index}.name: invalid name"
+        )
+        schema = tool.get("input_schema", {"type": "object"})
+        plain = schema.get("type") == "object" and not {"anyOf", "oneOf", "allOf"} & set(schema)
+        _require(plain, f"tools.{index}.input_schema: must be a plain object at the top level")
+    _require(json.dumps(body).count('"cache_control": {') <= 4, "At most 4 blocks may have cache_control.")
+    awaited: list[str] = []
+    for index, message in enumerate(body["messages"]):
+        blocks = blocks_of(message)
+        answered = [block.get("tool_use_id", "") for block in blocks[: len(awaited)]]
+        _require(
+            sorted(answered) == sorted(awaited),
+            f"messages.{index}: each tool_use needs its tool_result first",
+        )
+        inner = [each for block in blocks if block["type"] == "tool_result" for each in blocks_of(block)]
+        texts = [block["text"] for block in (*blocks, *inner) if block["type"] == "text"]
+        _require(all(texts), f"messages.{index}: text content blocks must be non-empty")
+        awaited = [block["id"] for block in blocks if block["type"] == "tool_use"]
+    _require(body["messages"][-1]["role"] != "assistant", "The conversation must end with a user message.")
+
+
+def _require(holds: bool, message: str) -> None:
+    if not holds:
+        raise Refusal(400, message)

@@ -1,9 +1,10 @@
 """The further trials that a verdict needs."""
 
+from collections.abc import Iterator
+
 from mcpbr_action.gate.comparison import Gate
-from mcpbr_action.gate.crashes import crashing
 from mcpbr_action.record.run import Run, TaskResult
-from mcpbr_action.record.trial import Slot
+from mcpbr_action.record.trial import NO_FLUKE, Slot
 
 # A task that keeps ending with no score would be asked for without end.
 _MOST_UNSCORED = 2
@@ -45,3 +46,15 @@ def _further(task: TaskResult, count: int) -> list[Slot]:
         Slot(task_id=task.instance_id, arm="mcp", number=number, confirming=confirming, repeats=repeats)
         for number in range(start, start + count)
     ]
+
+
+def crashing(run: Run, reference: Run | None) -> Iterator[tuple[TaskResult, int]]:
+    """Each task whose every trial was ended by the server, and how many more would confirm it.
+
+    That needs no reference to be a failure.
+    """
+    known = {trial.task_id for trial in reference.trials("mcp") if trial.server_fault} if reference else set()
+    for task in run.tasks:
+        scored = [trial for trial in task.served.trials if trial.scored]
+        if scored and all(trial.server_fault for trial in scored) and task.instance_id not in known:
+            yield task, max(0, NO_FLUKE - len(scored))

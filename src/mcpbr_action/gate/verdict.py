@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import get_args
 
 from mcpbr_action.gate.comparison import Gate, require_comparable
-from mcpbr_action.gate.crashes import crashing
 from mcpbr_action.gate.decline import FALSE_ALARM_RATE
 from mcpbr_action.gate.findings import judge_findings
+from mcpbr_action.gate.follow_up import crashing
 from mcpbr_action.gate.totals import summarise
-from mcpbr_action.record.run import Problem, Run
+from mcpbr_action.record.run import FailureKind, Problem, Run
 from mcpbr_action.record.trial import ARMS
+from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.text import plural
+from mcpbr_action.util.validation import suggest
 
 MAX_UNSCORED_SHARE = 0.1
 
@@ -141,3 +144,11 @@ def _broken_limits(run: Run) -> Iterator[Problem]:
 
 def _over_limit(title: str, measured: str, key: str, limit: str) -> Problem:
     return Problem(kind="limit", title=title, detail=f"It is {measured}, and `gate.{key}` is {limit}.")
+
+
+def parse_fail_on(text: str | None) -> frozenset[str] | None:
+    words = frozenset((text or "any").replace(",", " ").lower().split())
+    valid = ["any", "never", "none", "fail", "error", *get_args(FailureKind)]
+    for word in words.difference(valid):
+        raise UsageError(f"`fail-on` does not know `{word}`. {suggest(word, valid)}")
+    return None if "any" in words or not words else words

@@ -1,5 +1,7 @@
-"""Fetching a stored run folder. Its size, names and content are not trusted."""
+"""Artifacts: their names, and fetching a stored run folder, whose size, names and content are not trusted."""
 
+import re
+import shutil
 import tempfile
 import zipfile
 import zlib
@@ -10,10 +12,12 @@ import requests
 from github import GithubException
 from github.Artifact import Artifact
 
-from mcpbr_action.github.client import TIMEOUT, Api, GitHubError, persist
+from mcpbr_action.github import workflow_commands
+from mcpbr_action.github.client import TIMEOUT, Api, GitHubError, persist, unread
 from mcpbr_action.record.run import Run
-from mcpbr_action.record.store import RESULTS, read_run
-from mcpbr_action.util.errors import UsageError
+from mcpbr_action.record.store import RESULTS, RunFolder, read_run
+from mcpbr_action.util.errors import InfraError, UsageError
+from mcpbr_action.util.secrets import Redactor
 
 MAX_ARCHIVE_MB = 1_000
 MAX_UNPACKED_MB = 4_000
@@ -97,3 +101,55 @@ def _extract(archive: IO[bytes], folder: Path, results_only: bool) -> None:
         if any(path.is_absolute() or ".." in path.parts for path in paths):
             raise Unusable("names files outside its folder")
         contents.extractall(folder, members)
+
+
+def artifact_name(leg: str, shard: tuple[int, int] | None = None) -> str:
+    """No `id` can make a shard's name into one that references are found by."""
+    kind = f"mcpbr-shard-{shard[0]}-of-{shard[1]}" if shard else "mcpbr-results"
+    return f"{kind}-{leg}" if leg else kind
+
+
+def restore_attempt(api: Api, run_id: int, name: str, folder: Path) -> bool:
+    """Put what an earlier attempt stored as `name` into `folder`, and say whether there was anything."""
+    with tempfile.TemporaryDirectory(prefix="mcpbr-attempt-") as scratch:
+        try:
+            if not (artifact := artifacts_of(api, run_id).get(name)):
+                return False
+            # A job that was killed has trials but no results.
+            unpack(api, artifact, Path(scratch))
+        except Unusable as reason:
+            workflow_commands.annotate(
+                "warning", "Starting again", f"The earlier attempt's artifact {reason}."
+            )
+            return False
+        except GitHubError as error:
+            # Going ahead would pay for its trials again, and then replace them.
+            raise unread("fetch the earlier attempt", error) from None
+        RunFolder(folder, Redactor()).claim(replace=True)
+        shutil.copytree(scratch, folder, dirs_exist_ok=True)
+    return True
+
+
+def fetch_shards(api: Api, run_id: int, leg: str, scratch: Path) -> list[Path]:
+    """The folders of the shards that have results. The merge names those that are missing."""
+    folders = []
+    try:
+        for name, artifact in artifacts_of(api, run_id).items():
+            found = re.match(r"mcpbr-shard-(\d+)-of-(\d+)", name)
+            if not found or name != artifact_name(leg, (int(found[1]), int(found[2]))):
+                continue
+            try:
+                download(api, artifact, scratch / name)
+                folders.append(scratch / name)
+            except Unusable as reason:
+                workflow_commands.annotate(
+                    "warning", "A shard was left out", f"The artifact {name} {reason}."
+                )
+    except GitHubError as error:
+        raise unread("fetch the shards", error) from None
+    if not folders:
+        raise InfraError(
+            "No shard stored any results; see the shards' logs, "
+            "and check that this job `needs` them and has the same `id`."
+        )
+    return folders

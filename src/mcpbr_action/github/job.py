@@ -12,16 +12,22 @@ from pathlib import Path
 from mcpbr_action.alerts.send import send_alerts
 from mcpbr_action.cli import collect_garbage_rarely
 from mcpbr_action.config.checkout import Checkout
-from mcpbr_action.gate.fail_on import parse_fail_on
+from mcpbr_action.gate.verdict import parse_fail_on
 from mcpbr_action.github import workflow_commands
+from mcpbr_action.github.artifacts import artifact_name, fetch_shards, restore_attempt
 from mcpbr_action.github.client import Api
 from mcpbr_action.github.event import Event, read_event
 from mcpbr_action.github.fork_report import NothingToPost, post_fork_report
-from mcpbr_action.github.inputs import Inputs, with_credentials
-from mcpbr_action.github.own_artifacts import artifact_name, fetch_shards, restore_attempt
 from mcpbr_action.github.publish import Publisher, Report
 from mcpbr_action.github.reference_search import NARROWED, Choice, choose_reference
-from mcpbr_action.github.request import is_narrowed, read_merge_options, read_request, run_folder
+from mcpbr_action.github.request import (
+    Inputs,
+    is_narrowed,
+    read_merge_options,
+    read_request,
+    run_folder,
+    with_credentials,
+)
 from mcpbr_action.github.runner_container import enter_container
 from mcpbr_action.record.base import Origin
 from mcpbr_action.record.store import SUMMARY

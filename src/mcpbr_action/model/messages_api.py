@@ -12,14 +12,14 @@ import httpx2
 from google.auth.exceptions import GoogleAuthError
 
 from mcpbr_action.model.backend import Rejected, Transient
-from mcpbr_action.model.messages_clients import open_client
+from mcpbr_action.model.providers import vertex_region
 from mcpbr_action.model.request import ModelRequest
 from mcpbr_action.record.messages import ToolDefinition
 from mcpbr_action.record.transcript import Reply
 from mcpbr_action.record.usage import Usage
-from mcpbr_action.util.errors import ContextFull, InfraError, RunAborted
+from mcpbr_action.util.errors import ContextFull, InfraError, RunAborted, UsageError
 from mcpbr_action.util.json_data import Json
-from mcpbr_action.util.text import one_line, well_formed
+from mcpbr_action.util.text import is_http_address, one_line, well_formed
 
 # These arrive as a 400 or a 429, and no later call would fare better.
 _OUT_OF_CREDIT = re.compile("enforced_spend_limit_reached|credit balance|API usage limits")
@@ -33,6 +33,12 @@ _CHARACTERS_PER_TOKEN = 4
 # Bedrock offers the SDK's version of the API only for 4.7 and later.
 _OLDER_ON_BEDROCK = re.compile(r"anthropic\.claude-[a-z]+-4-[56]\b")
 
+DEFAULT_URL = "https://api.anthropic.com"
+# The API sends pings while the model thinks, so a silence this long is a dead connection.
+_PATIENCE: dict[str, Any] = {"max_retries": 0, "timeout": httpx2.Timeout(180, connect=10)}
+
+Client = anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrockMantle | anthropic.AsyncAnthropicVertex
+
 
 class MessagesApi:
     """A `Backend`."""
@@ -40,7 +46,7 @@ class MessagesApi:
     def __init__(
         self, provider: str, environ: Mapping[str, str], longest_stall: float = LONGEST_STALL
     ) -> None:
-        self._client = open_client(provider, environ)
+        self._client = _open_client(provider, environ)
         self._longest_stall = longest_stall
 
     async def close(self) -> None:
@@ -156,3 +162,74 @@ def _retry_after(headers: httpx2.Headers) -> float | None:
             if 0 <= (wait := float(headers[name]) / per_second) < math.inf:
                 return wait
     return None
+
+
+def _open_client(provider: str, environ: Mapping[str, str]) -> Client:
+    """Credentials are always handed over, or the SDK would look in profiles and metadata services."""
+    given = {name: value.strip() for name, value in environ.items() if value.strip()}
+    return {"anthropic": _anthropic, "bedrock": _bedrock, "vertex": _vertex}[provider](given)
+
+
+def _anthropic(given: Mapping[str, str]) -> Client:
+    url = _address(given, "ANTHROPIC_BASE_URL") or DEFAULT_URL
+    return anthropic.AsyncAnthropic(api_key=given["ANTHROPIC_API_KEY"], base_url=url, **_PATIENCE)
+
+
+def _bedrock(given: Mapping[str, str]) -> Client:
+    region = _region(
+        given.get("AWS_REGION") or given.get("AWS_DEFAULT_REGION") or _required(given, "AWS_REGION")
+    )
+    credentials: dict[str, Any]
+    if token := given.get("AWS_BEARER_TOKEN_BEDROCK"):
+        credentials = {"api_key": token}
+    else:
+        credentials = {
+            "aws_access_key": given["AWS_ACCESS_KEY_ID"],
+            "aws_secret_key": _required(given, "AWS_SECRET_ACCESS_KEY"),
+            "aws_session_token": given.get("AWS_SESSION_TOKEN"),
+        }
+    url = _address(given, "ANTHROPIC_BEDROCK_MANTLE_BASE_URL")
+    return anthropic.AsyncAnthropicBedrockMantle(aws_region=region, base_url=url, **credentials, **_PATIENCE)
+
+
+def _vertex(given: Mapping[str, str]) -> Client:
+    token = given.get("CLOUDSDK_AUTH_ACCESS_TOKEN")
+    return anthropic.AsyncAnthropicVertex(
+        region=_region(vertex_region(given)),
+        project_id=_required(given, "ANTHROPIC_VERTEX_PROJECT_ID"),
+        access_token=token,
+        credentials=None if token else _google_credentials(given["GOOGLE_APPLICATION_CREDENTIALS"]),
+        base_url=_address(given, "ANTHROPIC_VERTEX_BASE_URL"),
+        **_PATIENCE,
+    )
+
+
+def _google_credentials(file: str) -> Any:
+    import google.auth
+    from google.auth.exceptions import GoogleAuthError
+
+    try:
+        scopes = ["https://www.googleapis.com/auth/cloud-platform"]
+        return google.auth.load_credentials_from_file(file, scopes=scopes)[0]  # type: ignore[no-untyped-call]
+    except (GoogleAuthError, OSError):
+        raise UsageError(
+            f"GOOGLE_APPLICATION_CREDENTIALS names {file}, which holds no usable credentials."
+        ) from None
+
+
+def _required(given: Mapping[str, str], name: str) -> str:
+    if name not in given:
+        raise UsageError(f"This `provider` needs {name}; set it in the environment.")
+    return given[name]
+
+
+def _region(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9-]+", name):
+        raise UsageError(f"`{name}` is not a region's id, such as us-east-1 or global.")
+    return name
+
+
+def _address(given: Mapping[str, str], name: str) -> str | None:
+    if name in given and not is_http_address(given[name]):
+        raise UsageError(f"{name} must be an http:// or https:// address.")
+    return given.get(name)

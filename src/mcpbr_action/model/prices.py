@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from mcpbr_action.config.sections import Prices
+from mcpbr_action.config.settings import Prices
 from mcpbr_action.record.model_aliases import MODEL_ALIASES
 from mcpbr_action.record.usage import Usage
 

@@ -1,9 +1,11 @@
 """The run folder: written as a run goes, and read back."""
 
+import contextlib
 import json
 import re
 import shutil
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -38,6 +40,8 @@ PREDICTIONS = "predictions"
 _OURS = (RESULTS, STARTED, REFERENCE, JUNIT, SUMMARY, REPORT, SARIF, TRIALS, PREVIOUS, PREDICTIONS)
 
 MAX_RESULTS_BYTES = 1_000_000_000
+
+_RECORDS = (TRANSCRIPT, RECORDING, TRIAL)
 
 
 def trial_folder(task_id: str, arm: Arm, number: int) -> str:
@@ -150,3 +154,44 @@ def read_transcript(folder: Path, trial: Trial, name: str = TRANSCRIPT) -> Trans
     except (UsageError, ValidationError):
         return None
     return transcript if transcript.sample == trial.sample else None
+
+
+@dataclass(frozen=True)
+class SavedTrials:
+    """A report.html.TrialFiles."""
+
+    folder: Path
+    _listed: dict[str, dict[str, Path]] = field(default_factory=dict, init=False)
+
+    def size(self, trial: Trial) -> int:
+        return sum(file.stat().st_size for file in self._files(trial).values())
+
+    def transcript(self, trial: Trial) -> Transcript | None:
+        return read_transcript(self.folder, trial) if TRANSCRIPT in self._files(trial) else None
+
+    def reference(self, trial: Trial) -> Transcript | None:
+        with contextlib.suppress(KeyError, OSError, ValueError):
+            return Transcript.model_validate_json(self._files(trial)[RECORDING].read_bytes())
+        return None
+
+    def evidence(self, trial: Trial) -> dict[str, str]:
+        texts = {name: _text(file) for name, file in self._files(trial).items() if name not in _RECORDS}
+        return {name: text for name, text in texts.items() if text.strip()}
+
+    def _files(self, trial: Trial) -> dict[str, Path]:
+        """No links: a folder from elsewhere must not pull this machine's files into a page."""
+        name = trial_folder(trial.task_id, trial.arm, trial.number)
+        if name not in self._listed:
+            folder = self.folder.resolve() / name
+            found = sorted(folder.glob("*")) if folder.resolve() == folder else []
+            self._listed[name] = {
+                file.name: file for file in found if file.is_file() and not file.is_symlink()
+            }
+        return self._listed[name]
+
+
+def _text(file: Path) -> str:
+    try:
+        return file.read_text("utf-8", errors="replace")
+    except OSError as error:
+        return f"Cannot read it: {error.strerror}."

@@ -1,6 +1,7 @@
-"""Where what a server shows now first parts from what it showed before."""
+"""Where what a server shows now first parts from what it showed before, and which text is only noise."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from typing import Any
@@ -11,10 +12,22 @@ from mcpbr_action.record.messages import (
 from mcpbr_action.record.server_info import Tool
 from mcpbr_action.record.transcript import ServerView, ToolResult
 from mcpbr_action.record.trial import Difference
-from mcpbr_action.replay import volatile
 from mcpbr_action.util.json_data import Json, digest
 
 _CONTEXT, _SHOWN = 80, 400
+
+# Most specific first. Plain numbers are absent on purpose: a changed number is usually a changed answer.
+_LOOKS_VOLATILE = (
+    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?",
+    r"(Mon|Tue|Wed|Thu|Fri|Sat|Sun),? \w+ +\w+ (\d{4} )?\d\d:\d\d:\d\d",
+    r"\b[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b",
+    r"\b1[6-9]\d{8}(\d{3}){0,3}(\.\d+)?\b",
+    r"\b\d\d:\d\d:\d\d(\.\d+)?\b",
+    r"\b\d+(\.\d+)? ?(ns|µs|ms|s|seconds)\b",
+    r"\b0x[0-9a-f]{6,}\b",
+    r"(?<![0-9a-zA-Z])[0-9a-f]{12,}\b",
+    r"/tmp/[\w.-]+",
+)
 
 
 def in_view(before: ServerView, now: ServerView, ignore: Sequence[str]) -> Difference | None:
@@ -40,10 +53,10 @@ def in_result(
     if old == new:
         return None
     later = to_come()
-    harmless = [pattern for pattern in ignore if not volatile.passed_back(pattern, old, new, later)]
+    harmless = [pattern for pattern in ignore if not passed_back(pattern, old, new, later)]
     if not (found := _between(old, new, harmless)):
         return None
-    if any(volatile.passed_back(pattern, old, new, later) for pattern in found["volatile"]):
+    if any(passed_back(pattern, old, new, later) for pattern in found["volatile"]):
         found["volatile"] = []
     return Difference(kind="result", tool=tool, arguments=arguments, **found)
 
@@ -66,7 +79,7 @@ def _result(result: ToolResult) -> str:
 def _between(before: str, now: str, ignore: Sequence[str]) -> dict[str, Any] | None:
     if before == now:
         return None
-    before, now = volatile.without(ignore, before), volatile.without(ignore, now)
+    before, now = without(ignore, before), without(ignore, now)
     if before == now:
         return None
     alike = next((index for index, (old, new) in enumerate(zip_longest(before, now)) if old != new), 0)
@@ -75,4 +88,35 @@ def _between(before: str, now: str, ignore: Sequence[str]) -> dict[str, Any] | N
     def excerpt(text: str) -> str:
         return f"{'…' * (start > 0)}{text[start : start + _SHOWN]}{'…' * (len(text) > start + _SHOWN)}"
 
-    return {"before": excerpt(before), "now": excerpt(now), "volatile": volatile.explaining(before, now)}
+    return {"before": excerpt(before), "now": excerpt(now), "volatile": explaining(before, now)}
+
+
+def without(patterns: Sequence[str], text: str) -> str:
+    for pattern in patterns:
+        text = re.sub(pattern, lambda found: "…" if found[0] else "", text)
+    return text
+
+
+def passed_back(pattern: str, before: str, now: str, later: str) -> bool:
+    """Whether something that `pattern` matched, and that has since changed, turns up in `later`."""
+    gone = {found[0] for found in re.finditer(pattern, before)} - {
+        found[0] for found in re.finditer(pattern, now)
+    }
+    # A pattern may take in a label, as `id: \w+` does, which the agent would leave out.
+    values = {re.findall(r"[\w.:+-]+", f"none {text}")[-1] for text in gone}
+    return any(re.search(rf"(?<!\w){re.escape(value)}(?!\w)", later) for value in values)
+
+
+def explaining(before: str, now: str) -> list[str]:
+    """The fewest usual patterns under which two texts are the same; none if they really differ."""
+
+    def same(patterns: Sequence[str]) -> bool:
+        return without(patterns, before) == without(patterns, now)
+
+    needed = list(_LOOKS_VOLATILE)
+    if not same(needed):
+        return []
+    for pattern in reversed(_LOOKS_VOLATILE):
+        if same(rest := [other for other in needed if other != pattern]):
+            needed = rest
+    return needed

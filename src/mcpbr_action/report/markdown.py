@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
@@ -12,9 +13,23 @@ from jinja2 import FileSystemLoader, StrictUndefined, Template, TemplateNotFound
 from jinja2.runtime import BlockReference, Context, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from mcpbr_action.record.base import Record
-from mcpbr_action.record.run import Run
-from mcpbr_action.report import TEMPLATE_FOLDERS, escaping, samples
+from mcpbr_action.record.base import Location, Origin, Record
+from mcpbr_action.record.run import (
+    Comparison,
+    Finding,
+    Lift,
+    Metadata,
+    Problem,
+    Run,
+    Summary,
+    TaskChange,
+    TaskResult,
+    ToolTotals,
+    Totals,
+)
+from mcpbr_action.record.server_info import ServerInfo, Tool
+from mcpbr_action.record.trial import ARMS, ArmResult, Tally, Trial
+from mcpbr_action.report import TEMPLATE_FOLDERS, escaping
 from mcpbr_action.report.phrase import Phrase
 from mcpbr_action.report.view import View
 from mcpbr_action.util.errors import UsageError
@@ -76,7 +91,7 @@ def check_template(source: str) -> None:
     """Raise UsageError now for a template that would fail after the run has been paid for."""
     with _blaming_the_template():
         template = _compile(source)
-    for occasion, run in samples.runs().items():
+    for occasion, run in _sample_runs().items():
         with _blaming_the_template(occasion):
             text = _render(template, run, View.of(run), DEFAULT_LIMIT)
         if text is not None and not text.strip():
@@ -149,3 +164,38 @@ def _blaming_the_template(occasion: str = "") -> Iterator[None]:
             cause = f"there is no template `{error.name}`; ours is `{COMMENT}`"
         message = f"The comment template fails at line {line}{occasion}: {one_line(cause).rstrip('.')}."
         raise UsageError(message) from None
+
+
+def _sample_runs() -> dict[str, Run]:
+    """The fullest and the barest run, each under the words that say so in a message."""
+    when, where = datetime.fromtimestamp(0, UTC), Location(path="sample")
+    metadata = Metadata(timestamp=when, version="0", config_location=where)
+    origin = Origin(timestamp=when, commit="0" * 40, ref="main", url="https://example.com")
+    totals = Totals(total=1, cost_per_task=0, cost_per_resolved=0)
+    mcp, baseline = (
+        ArmResult(trials=[Trial(task_id="task", arm=arm, number=1, outcome="failed")]) for arm in ARMS
+    )
+    full = Run(
+        metadata=metadata.model_copy(update=dict(origin)),
+        problems=[Problem(kind="regression", title="1 task regressed")],
+        notes=["A note."],
+        summary=Summary(
+            mcp=totals,
+            baseline=totals,
+            lift=Lift(points=0, low=-1, high=1, tasks=1, reading="cannot tell", tasks_needed=2),
+            tools=[ToolTotals(name="tool", calls=1, errors=0, share_of_trials=1)],
+            server_use=Tally(passed=1, total=1),
+        ),
+        comparison=Comparison(
+            reference=origin,
+            totals=totals,
+            tool_tokens=1,
+            tasks=[TaskChange(task_id="task", change="regressed")],
+        ),
+        server=ServerInfo(tools=[Tool(name="tool", input_schema={})]),
+        findings=[Finding(rule="rule", severity="note", tool="tool", message="Found.", fix="Fix.")],
+        tasks=[TaskResult(instance_id="task", fingerprint="", location=where, mcp=mcp, baseline=baseline)],
+    )
+    dead_server = Problem(kind="server", title="The server would not start", log="A log.")
+    bare = Run(metadata=metadata, problems=[dead_server])
+    return {"": full, " on a run with no reference, no server and no scores": bare}

@@ -55,10 +55,6 @@ async def open_engine_and_server(
 async def handshake(server: Server, engine: Engine, task: Task | None) -> ServerInfo:
     """Build the server and start it once. It gets a task's workspace only if it asks for one."""
     uses_task = server.config.image == "task" or server.config.placeholders
-    async with contextlib.AsyncExitStack() as stack:
-        sandbox = None
-        if uses_task and task and task.environment:
-            sandbox = await stack.enter_async_context(engine.sandbox(task.environment, share_workdir=True))
-            await task.verifier.prepare(sandbox)
-        session = await stack.enter_async_context(server.start(task, sandbox))
+    workspace = task.fresh_sandbox(engine) if task and uses_task else contextlib.nullcontext((None, ""))
+    async with workspace as (sandbox, _), server.start(task, sandbox) as session:
         return session.info

@@ -16,11 +16,18 @@ from mcpbr_action.model.tools import offered
 from mcpbr_action.record.run import Problem, Run, TaskResult, problem_of
 from mcpbr_action.record.store import REFERENCE, STARTED, RunFolder, read_run
 from mcpbr_action.record.trial import ARMS, Slot, Trial
-from mcpbr_action.run import estimate, resume
+from mcpbr_action.run import resume
 from mcpbr_action.run.engine_and_server import handshake, open_engine_and_server
 from mcpbr_action.run.metadata import new_run
 from mcpbr_action.run.outputs import write_outputs
-from mcpbr_action.run.plan import Plan, make_plan, tasks_of_shard
+from mcpbr_action.run.plan import (
+    Plan,
+    affordable_plan,
+    make_plan,
+    require_a_key,
+    shows_the_same,
+    tasks_of_shard,
+)
 from mcpbr_action.run.progress import Progress
 from mcpbr_action.run.request import RunRequest
 from mcpbr_action.run.schedule import Schedule
@@ -108,7 +115,7 @@ async def _measure(state: _State, until_saved: contextlib.AsyncExitStack) -> Non
     agents = choose_agents(suite.tasks, project.config, engine, request.environ, say)
     tasks = _enter_tasks(state, agents)
     plan = make_plan(request, state.run, state.reference, tasks)
-    estimate.require_a_key(request, plan, state.gateway)
+    require_a_key(request, plan, state.gateway)
 
     async with _warming_up(state.gateway, plan, agents):
         if "mcp" in request.arms:
@@ -215,9 +222,9 @@ async def _check_before_spending(state: _State, plan: Plan) -> None:
     """The plan fits the budget, the key works, and the model's API takes the server's tools."""
     run, reference, gateway, config = state.run, state.reference, state.gateway, state.request.project.config
     tools = offered(config.mcp_server.name, run.server.tools) if run.server else {}
-    live = plan.unrecorded if estimate.shows_the_same(config, run, reference) else plan.slots
+    live = plan.unrecorded if shows_the_same(config, run, reference) else plan.slots
     live = live if gateway.has_key else []
-    state.progress.say(estimate.affordable_plan(plan.slots, live, config, gateway, run, reference))
+    state.progress.say(affordable_plan(plan.slots, live, config, gateway, run, reference))
     if live:
         await gateway.check([tool.definition(name) for name, tool in tools.items()])
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mcpbr_action.record import store
 from mcpbr_action.record.run import Run
-from mcpbr_action.record.saved_trials import SavedTrials
+from mcpbr_action.record.store import SavedTrials
 from mcpbr_action.record.trial import ARMS
 from mcpbr_action.report.html import Allowance, render_report
 from mcpbr_action.report.junit import junit_xml

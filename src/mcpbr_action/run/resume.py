@@ -13,7 +13,7 @@ from mcpbr_action.record.base import Record
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.store import STARTED, TRIAL, TRIALS
 from mcpbr_action.record.trial import Trial
-from mcpbr_action.server.hidden_files import hidden_from_server
+from mcpbr_action.server.image import hidden_from_server
 from mcpbr_action.util.json_data import digest
 
 # A lock file speaks for installed packages, and logs grow while nothing changes.

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import anyio
 
@@ -18,8 +18,7 @@ from mcpbr_action.record.transcript import ServerView, ToolResult, Transcript
 from mcpbr_action.record.trial import Arm, Difference, Slot, Trial
 from mcpbr_action.replay.conversation import Conversation
 from mcpbr_action.replay.judge import RecordedJudge
-from mcpbr_action.replay.playback import Recording, Replay, StaleRecording
-from mcpbr_action.replay.recordings import Recordings
+from mcpbr_action.replay.playback import Recording, Recordings, Replay, StaleRecording
 from mcpbr_action.run.evidence import Evidence
 from mcpbr_action.sandbox.interface import Engine, Sandbox
 from mcpbr_action.server.interface import ServerSession
@@ -120,12 +119,9 @@ async def attempt(setup: TrialSetup, task: Task, arm: Arm, evidence: Evidence) -
 async def _set_up_solve_and_grade(
     setup: TrialSetup, task: Task, arm: Arm, server: Server | None, evidence: Evidence
 ) -> None:
-    async with contextlib.AsyncExitStack() as stack:
-        sandbox, start = None, ""
-        if task.environment:
-            environment = await setup.agent_for(task).equip(task.environment)
-            sandbox = await stack.enter_async_context(setup.engine.sandbox(environment, share_workdir=True))
-            start = await task.verifier.prepare(sandbox)
+    if task.environment:
+        task = replace(task, environment=await setup.agent_for(task).equip(task.environment))
+    async with task.fresh_sandbox(setup.engine) as (sandbox, start):
         began = anyio.current_time()
         # The server is gone before grading, so it never sees a hidden test.
         async with server.start(task, sandbox) if server else contextlib.nullcontext() as session:

@@ -1,6 +1,5 @@
 """Finds the tasks that cannot tell a right answer from none. No model is called."""
 
-import contextlib
 import json
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -106,13 +105,8 @@ class _Validator:
 
     async def _grade(self, task: Task, *, solve: bool) -> Grade | None:
         """A trial with the reference solution or nothing in place of an agent. None if there is none."""
-        async with contextlib.AsyncExitStack() as stack:
-            sandbox, start, transcript = None, "", Transcript()
-            if task.environment:
-                sandbox = await stack.enter_async_context(
-                    self.engine.sandbox(task.environment, share_workdir=True)
-                )
-                start = await task.verifier.prepare(sandbox)
+        async with task.fresh_sandbox(self.engine) as (sandbox, start):
+            transcript = Transcript()
             if solve and not await self._solve(task, sandbox, transcript):
                 return None
             return await task.verifier.grade(Attempt("mcp", transcript, sandbox, start, self.engine))

@@ -1,24 +1,31 @@
-"""One running container."""
+"""One container: what the engine is asked for, and what can be done in it."""
 
 import contextlib
 import math
 import shlex
 import time
+import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import anyio
+import docker.errors
 from docker import APIClient
+from docker.types import LogConfig, Mount
 
-from mcpbr_action.sandbox import archives
+from mcpbr_action.sandbox import archives, lifeline
 from mcpbr_action.sandbox.client import Client
-from mcpbr_action.sandbox.clipping import Clipped
 from mcpbr_action.sandbox.connection import Connection
 from mcpbr_action.sandbox.exec import Exec
-from mcpbr_action.sandbox.interface import KILLED, MAX_OUTPUT, CommandResult, Workspace
+from mcpbr_action.sandbox.images import Image
+from mcpbr_action.sandbox.interface import KILLED, MAX_OUTPUT, Clipped, CommandResult, Environment, Workspace
+from mcpbr_action.sandbox.leftovers import RUN_LABEL, remove_container
 from mcpbr_action.sandbox.lifeline import Lifeline
 from mcpbr_action.util.errors import InfraError
+
+MAX_PROCESSES = 4096
+NAME_THE_LOOPBACK = r"printf '127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n' >/etc/hosts"
 
 # The engine cannot kill an exec, so the deadline is enforced inside the container. The script's stderr joins
 # its output once the shell is up, since bash warns of a missing locale and the output may be a file.
@@ -29,6 +36,72 @@ command -v timeout >/dev/null && exec timeout -s KILL "$seconds" "$@"
 exec "$@"
 """
 _GRACE_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class ContainerSpec:
+    environment: Environment
+    image: Image
+    shell: Sequence[str]
+    workdir: str
+    mounts: list[Mount]
+    run_id: str
+
+    @property
+    def as_root(self) -> bool:
+        return (self.environment.user or self.image.user).partition(":")[0] in ("", "0", "root")
+
+    @property
+    def lacks_hosts_file(self) -> bool:
+        """The engine's set-up of no network is nearly half of a start. All that it adds is /etc/hosts."""
+        return self.environment.network == "none" and self.as_root
+
+    def start(self, api: APIClient) -> tuple[str, Connection]:
+        """The container's id, and the streams of its first process."""
+        container_id = self._create(api)
+        try:
+            streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+            connection = Connection(api.attach_socket(container_id, streams))
+            api.start(container_id)
+        except docker.errors.APIError:
+            remove_container(api, container_id)
+            raise
+        return container_id, connection
+
+    def workspace(self, api: APIClient, container_id: str) -> Workspace:
+        volumes = {m["Destination"]: m.get("Name") for m in api.inspect_container(container_id)["Mounts"]}
+        return Workspace(volumes[self.workdir.rstrip("/")], self.workdir)
+
+    def _create(self, api: APIClient) -> str:
+        environment = self.environment
+        made = api.create_container(
+            self.image.name,
+            entrypoint=list(self.shell),
+            command=["-c", lifeline.PROGRAM],
+            name=f"mcpbr-{uuid.uuid4().hex[:16]}",
+            # The same in every container, so that output does not differ between trials.
+            hostname=None if environment.network == "host" else "sandbox",
+            network_disabled=self.lacks_hosts_file,
+            user=environment.user,
+            working_dir=self.workdir,
+            environment=dict(environment.env),
+            labels={RUN_LABEL: self.run_id},
+            stdin_open=True,
+            healthcheck={"test": ["NONE"]},
+            # The SDK would otherwise copy proxy settings, with their passwords, from ~/.docker.
+            use_config_proxy=False,
+            host_config=api.create_host_config(
+                auto_remove=True,
+                network_mode=environment.network,
+                mounts=self.mounts,
+                pids_limit=MAX_PROCESSES,
+                mem_limit=environment.memory_mb * 2**20 if environment.memory_mb else None,
+                # Unlike nano_cpus, a quota may exceed the machine's cores.
+                cpu_quota=int(environment.cpus * 100_000) if environment.cpus else None,
+                log_config=LogConfig(type="none"),
+            ),
+        )
+        return str(made["Id"])
 
 
 @dataclass(frozen=True)

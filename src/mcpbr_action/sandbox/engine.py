@@ -11,10 +11,9 @@ from weakref import WeakValueDictionary
 import anyio
 from docker.types import Mount
 
-from mcpbr_action.config.sections import ResourcesConfig
+from mcpbr_action.config.settings import ResourcesConfig
 from mcpbr_action.sandbox.client import Client, Gone
-from mcpbr_action.sandbox.container import Container
-from mcpbr_action.sandbox.container_spec import NAME_THE_LOOPBACK, ContainerSpec
+from mcpbr_action.sandbox.container import NAME_THE_LOOPBACK, Container, ContainerSpec
 from mcpbr_action.sandbox.disk import GB
 from mcpbr_action.sandbox.images import Images, find_runner_image
 from mcpbr_action.sandbox.interface import (

@@ -8,8 +8,8 @@ import threading
 import anyio
 
 from mcpbr_action.sandbox.client import Client
-from mcpbr_action.sandbox.clipping import Clipped
 from mcpbr_action.sandbox.connection import STDERR, Connection
+from mcpbr_action.sandbox.interface import Clipped
 from mcpbr_action.sandbox.lifeline import Lifeline
 
 _STDERR_LIMIT = 200_000

@@ -12,8 +12,8 @@ import socket
 import threading
 from collections.abc import Sequence
 
-from mcpbr_action.sandbox.clipping import Clipped
 from mcpbr_action.sandbox.connection import STDERR, Connection
+from mcpbr_action.sandbox.interface import Clipped
 from mcpbr_action.util.errors import EngineLost
 
 # It ends when its input closes, which happens however this process ends, SIGKILL included; the engine

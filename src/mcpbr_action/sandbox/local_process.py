@@ -15,8 +15,7 @@ import anyio.lowlevel
 import anyio.to_thread
 import psutil
 
-from mcpbr_action.sandbox.clipping import Clipped
-from mcpbr_action.sandbox.interface import KILLED, MAX_OUTPUT, CommandResult
+from mcpbr_action.sandbox.interface import KILLED, MAX_OUTPUT, Clipped, CommandResult
 from mcpbr_action.util.concurrency import plain_task_group
 
 _STDERR_LIMIT = 64_000

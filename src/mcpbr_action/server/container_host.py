@@ -8,8 +8,7 @@ from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.sandbox.interface import CommandResult, Engine, Process, Sandbox
 from mcpbr_action.server import downloads
 from mcpbr_action.server.image import SCRATCH, ServerImage, ServerImages
-from mcpbr_action.server.interface import SAMPLES, ServedTask, Surroundings
-from mcpbr_action.server.link import Link
+from mcpbr_action.server.interface import SAMPLES, Link, ServedTask, Surroundings
 from mcpbr_action.server.surroundings import ContainerSurroundings
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.secrets import Redactor
@@ -72,7 +71,7 @@ class _ContainerPlace:
     _env: Mapping[str, str] = field(default_factory=dict)
 
     async def require_free_port(self) -> None:
-        from mcpbr_action.server.tunnel import listening_address, port_of
+        from mcpbr_action.server.ports import listening_address, port_of
 
         if await listening_address(self.container, url := str(self.host.config.url)):
             raise InfraError(
@@ -89,7 +88,7 @@ class _ContainerPlace:
         return self.container.spawn(self._argv, env=self._env)
 
     def http_link(self, process: Process) -> Link:
-        from mcpbr_action.server.tunnel import TunnelLink
+        from mcpbr_action.server.ports import TunnelLink
 
         return TunnelLink(process, self.container, self.host.config)
 

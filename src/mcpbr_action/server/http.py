@@ -12,7 +12,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.server.interface import Lost
-from mcpbr_action.server.link import MAX_MESSAGE_BYTES, TOO_LARGE
+from mcpbr_action.server.program import MAX_MESSAGE_BYTES, TOO_LARGE
 from mcpbr_action.util.secrets import Redactor
 
 

@@ -8,8 +8,7 @@ from mcp import types
 from mcp.shared import inbound
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 
-from mcpbr_action.server.interface import Lost
-from mcpbr_action.server.link import Link
+from mcpbr_action.server.interface import Link, Lost
 from mcpbr_action.server.session import describe, most_telling
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import InfraError

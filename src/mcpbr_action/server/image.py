@@ -1,7 +1,9 @@
 """The image that every trial's server starts from: a base, a copy of the project, and its build."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import anyio
@@ -11,7 +13,6 @@ from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.sandbox.interface import Build, BuildFailed, Engine, Environment, Sandbox
 from mcpbr_action.server.blame import fault_or_outage
 from mcpbr_action.server.commands import build, placeholders
-from mcpbr_action.server.hidden_files import hidden_from_server
 from mcpbr_action.server.interface import ServedTask
 from mcpbr_action.util.concurrency import Once
 from mcpbr_action.util.errors import InfraError, ServerFault, UsageError
@@ -34,6 +35,11 @@ git config --system --add safe.directory {PROJECT}
 git init -q && git add -A &&
     git -c user.name=mcpbr -c user.email= -c gc.auto=0 commit -q --allow-empty -m 'Server under test'
 """
+
+# `.git` holds the checkout's token, its submodules' tokens, and history with the answers in it.
+_PRIVATE_NAMES = (".git", ".git-credentials", "git-credentials-*.config")
+# A run folder holds solved tasks. A virtualenv points at an interpreter that the container lacks.
+_FOLDER_MARKERS = (".mcpbr-run", "pyvenv.cfg")
 
 
 @dataclass
@@ -111,3 +117,23 @@ class ServerImages:
         if result.exit_code != 0:
             output = self._redact(result.output)
             raise InfraError(f"Could not set up the server's copy of the project: {one_line(output)}", output)
+
+
+def hidden_from_server(root: Path, answers: Sequence[Path]) -> Callable[[Path], bool]:
+    """A test for the files and folders under `root`, a real path, that the server's copy leaves out."""
+    hidden = {Path(os.path.realpath(root / answer)) for answer in answers}
+    if any(root.is_relative_to(answer) for answer in hidden):
+        raise UsageError(
+            "The tasks' folder contains the server's own files, so the server would see the answers; "
+            "move the tasks to a folder of their own."
+        )
+
+    def leave_out(path: Path) -> bool:
+        path = root / path
+        return (
+            path in hidden
+            or any(fnmatchcase(path.name, pattern) for pattern in _PRIVATE_NAMES)
+            or any(os.path.lexists(path / marker) for marker in _FOLDER_MARKERS)
+        )
+
+    return leave_out

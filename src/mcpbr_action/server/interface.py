@@ -1,13 +1,18 @@
-"""A server as others meet it: a session for a trial, or bare messages and its surroundings for the checks."""
+"""A server as others meet it, and what its launcher needs from the machine or engine that it runs on."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.record.transcript import ToolResult
-from mcpbr_action.sandbox.interface import Environment, Process
+from mcpbr_action.sandbox.interface import CommandResult, Environment, Process, Sandbox
 from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.secrets import Redactor
+
+if TYPE_CHECKING:  # `mcp` is slow to import, and the checks of a stdio server do without it.
+    from mcp.client._transport import TransportStreams
 
 SAMPLES = {"sample.txt": b"A sample note about the garden.\nIt has a second line.\n"}
 
@@ -93,3 +98,58 @@ class Instance:
     wire: Wire
     process: Process | None = None
     surroundings: Surroundings | None = None
+
+
+class Link(Protocol):
+    def open(self) -> AbstractAsyncContextManager["TransportStreams"]:
+        """Every message passes through these streams. Raises Lost, even while open, if the server goes."""
+
+    def log(self, redact: Redactor) -> str:
+        """What the server has printed, other than its messages."""
+
+
+class Place(Protocol):
+    """A fresh container or scratch folder, for one start of the server."""
+
+    @property
+    def scratch(self) -> str:
+        """`{workdir}` where no task brings one."""
+
+    @property
+    def container(self) -> Sandbox | None: ...
+
+    async def require_free_port(self) -> None: ...
+
+    async def run(self, script: str, *, timeout: float, env: Mapping[str, str]) -> CommandResult: ...
+
+    def spawn(self, argv: Sequence[str], env: Mapping[str, str]) -> AbstractAsyncContextManager[Process]:
+        """Start the server."""
+
+    def http_link(self, process: Process) -> Link:
+        """The way to its port."""
+
+    def surroundings(self) -> Surroundings:
+        """Once the server has been spawned."""
+
+    async def keep_downloads(self) -> None:
+        """After a handshake: spare later starts what this one had to fetch."""
+
+
+class Host(Protocol):
+    @property
+    def shares_ports(self) -> bool:
+        """Two servers at once would want the same port."""
+
+    async def build(self) -> None:
+        """Run the user's build for a start with no task. It is done once."""
+
+    async def will_download(self) -> bool:
+        """Whether the next start fetches packages that `keep_downloads` would keep."""
+
+    def first_start(self, task: ServedTask | None) -> AbstractAsyncContextManager[None]:
+        """Held until a handshake is through, by a start that others should wait for."""
+
+    def place(
+        self, task: ServedTask | None, sandbox: Sandbox | None, *, probed: bool
+    ) -> AbstractAsyncContextManager[Place]:
+        """One that is `probed` has `SAMPLES` in its scratch folder, and can be watched."""

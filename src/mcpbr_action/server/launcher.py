@@ -16,11 +16,10 @@ from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.sandbox.interface import Engine, Process, Sandbox
 from mcpbr_action.server.commands import placeholders, set_up, variables
 from mcpbr_action.server.container_host import ContainerHost
-from mcpbr_action.server.host import Host, Place
 from mcpbr_action.server.image import ServerImages
-from mcpbr_action.server.interface import Instance, ServedTask, ServerSession
-from mcpbr_action.server.link import Link, StdioWire
+from mcpbr_action.server.interface import Host, Instance, Link, Place, ServedTask, ServerSession
 from mcpbr_action.server.local_host import LocalHost
+from mcpbr_action.server.program import StdioWire
 from mcpbr_action.server.scratch_paths import RenamingSession
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import fill

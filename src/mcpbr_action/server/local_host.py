@@ -13,8 +13,7 @@ from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.sandbox import local_process
 from mcpbr_action.sandbox.interface import CommandResult, Process, Sandbox
 from mcpbr_action.server.commands import build, placeholders
-from mcpbr_action.server.interface import SAMPLES, ServedTask, Surroundings
-from mcpbr_action.server.link import Link
+from mcpbr_action.server.interface import SAMPLES, Link, ServedTask, Surroundings
 from mcpbr_action.server.surroundings import LocalSurroundings
 from mcpbr_action.util.concurrency import Once
 from mcpbr_action.util.errors import InfraError, ServerFault
@@ -75,7 +74,7 @@ class _LocalPlace:
         self._own_env = {"TMPDIR": str(folder / "tmp")}
 
     async def require_free_port(self) -> None:
-        from mcpbr_action.server.loopback import is_listening
+        from mcpbr_action.server.ports import is_listening
 
         if await is_listening(url := str(self._config.url)):
             raise InfraError(
@@ -98,7 +97,7 @@ class _LocalPlace:
             yield self._process
 
     def http_link(self, process: Process) -> Link:
-        from mcpbr_action.server.loopback import LoopbackLink
+        from mcpbr_action.server.ports import LoopbackLink
 
         return LoopbackLink(process, self._config)
 

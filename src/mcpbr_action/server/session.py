@@ -3,7 +3,7 @@
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
-from typing import Literal
+from typing import Any, Literal
 
 import anyio
 import anyio.to_thread
@@ -15,17 +15,18 @@ from pydantic import ValidationError
 
 from mcpbr_action import __version__
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.record.server_info import ServerInfo
+from mcpbr_action.record.server_info import ServerInfo, Tool
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.server.blame import failed_start
-from mcpbr_action.server.interface import Lost
-from mcpbr_action.server.link import MAX_MESSAGE_BYTES, TOO_LARGE, Link
+from mcpbr_action.server.interface import Link, Lost
+from mcpbr_action.server.program import MAX_MESSAGE_BYTES, TOO_LARGE
 from mcpbr_action.server.results import convert, refusal
-from mcpbr_action.server.tool_listing import Listing
 from mcpbr_action.util.errors import InfraError, McpbrError, ServerFault, sole_cause
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import one_line, well_formed
+
+MAX_TOOLS = 10_000
 
 Handshake = Literal["auto", "legacy"]
 """`auto` tries `server/discover`, then `initialize`. `legacy` sends `initialize` alone."""
@@ -39,6 +40,56 @@ _CAUSE_SECONDS = 3
 for _name in ("mcp", "client"):
     logging.getLogger(_name).addHandler(logging.NullHandler())
     logging.getLogger(_name).propagate = False
+
+
+class Listing:
+    """Client middleware that keeps each tool as it was sent, and shows the library only what it needs."""
+
+    def __init__(self) -> None:
+        self._tools: dict[str, Json] = {}
+
+    async def __call__(self, message: MCPMessage, call_next: SendNext) -> Json:
+        result = await call_next(message)
+        if message.method != "tools/list" or not isinstance(result.get("tools"), list):
+            return result
+        named = [tool for tool in well_formed(result["tools"]) if isinstance(_object(tool).get("name"), str)]
+        for tool in named:
+            self._tools.setdefault(tool["name"], tool)
+        return result | {"tools": [_for_library(tool) for tool in named]}
+
+    async def read(self, client: Client) -> list[Tool]:
+        cursor: str | None = None
+        seen: set[str | None] = set()
+        # The empty string is a cursor like any other. The end is None, which is seen from the start.
+        while cursor not in seen:
+            seen.add(cursor)
+            try:
+                cursor = (await client.list_tools(cursor=cursor)).next_cursor
+            except MCPError as error:
+                if error.code != types.METHOD_NOT_FOUND or client.server_capabilities.tools is not None:
+                    raise
+            if len(self._tools) > MAX_TOOLS:
+                raise Lost(f"listed more than {MAX_TOOLS:,} tools")
+        return [
+            Tool(
+                name=tool["name"],
+                description=str(tool.get("description") or ""),
+                input_schema=_object(tool.get("inputSchema")),
+                annotations=_object(tool.get("annotations")),
+            )
+            for tool in self._tools.values()
+        ]
+
+
+def _object(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def _for_library(tool: Json) -> Json:
+    """The library looks in the properties for arguments to mirror in HTTP headers."""
+    properties = _object(_object(tool.get("inputSchema")).get("properties"))
+    schema = {"type": "object", "properties": {name: _object(value) for name, value in properties.items()}}
+    return {"name": tool["name"], "inputSchema": schema}
 
 
 class Session:

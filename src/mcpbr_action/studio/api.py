@@ -10,8 +10,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from mcpbr_action.report.markdown import render_summary
-from mcpbr_action.studio import inspection
-from mcpbr_action.studio.state import Studio
+from mcpbr_action.studio.state import Studio, inspect_dump, inspect_server
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.validation import Strict, explain
 
@@ -70,12 +69,12 @@ async def check_server(request: Request) -> Response:
     studio, config = studio_of(request), (await _body(request, ForConfig)).config
     to_check = await anyio.to_thread.run_sync(studio.request, config)
     studio.inspections.pop(config, None)
-    studio.inspections[config] = found = await inspection.of_server(to_check)
+    studio.inspections[config] = found = await inspect_server(to_check)
     return reply(found)
 
 
 async def score_dump(request: Request) -> Response:
-    return reply(await inspection.of_dump(await request.body(), studio_of(request).workspace.checkout))
+    return reply(await inspect_dump(await request.body(), studio_of(request).workspace.checkout))
 
 
 def list_files(request: Request) -> Response:

@@ -9,7 +9,7 @@ from mcpbr_action.gate.verdict import compare_saved
 from mcpbr_action.record import store
 from mcpbr_action.record.base import Origin, Record
 from mcpbr_action.record.run import Run, Summary, Verdict
-from mcpbr_action.record.saved_trials import SavedTrials
+from mcpbr_action.record.store import SavedTrials
 from mcpbr_action.record.transcript import Transcript
 from mcpbr_action.record.trial import Trial
 from mcpbr_action.report.html import Allowance, render_report

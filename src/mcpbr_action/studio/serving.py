@@ -1,26 +1,38 @@
-"""The studio on a loopback port."""
+"""The studio on a loopback port, and who may speak to it, since it can start commands."""
 
+import hmac
 import os
 import secrets
 import socket
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import anyio
 import uvicorn
 from starlette.applications import Starlette
+from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mcpbr_action.studio import api, pages
-from mcpbr_action.studio.guard import Guard
 from mcpbr_action.studio.history import History
 from mcpbr_action.studio.state import Studio
 from mcpbr_action.studio.workspace import Workspace
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import McpbrError, UsageError
 from mcpbr_action.util.text import printable
+
+LARGEST_BODY = 10_000_000
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
 
 
 def serve(workspace: Workspace, history: History, port: int, announce: Callable[[str], None]) -> None:
@@ -71,3 +83,38 @@ def _refused(request: Request, error: Exception) -> Response:
     if request.url.path.startswith("/api/"):
         return api.reply({"error": printable(message), "log": printable(log)}, status)
     return pages.page(request, "refusal", status, message=message)
+
+
+@dataclass(frozen=True)
+class Guard:
+    """The token is in no cookie, as a browser would send that to every other port of this machine."""
+
+    app: ASGIApp
+    port: int
+    token: str
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        refusal = self._refusal(Request(scope))
+        app = JSONResponse({"error": refusal[1]}, refusal[0]) if refusal else self.app
+        await app(scope, receive, with_headers)
+
+    def _refusal(self, request: Request) -> tuple[int, str] | None:
+        headers = request.headers
+        host = headers.get("host")
+        if host not in (f"127.0.0.1:{self.port}", f"localhost:{self.port}"):
+            return 403, f"The studio answers only at 127.0.0.1:{self.port}."
+        if headers.get("origin", f"http://{host}") != f"http://{host}":
+            return 403, "The studio answers only its own pages."
+        # A link may carry the token, but a link must not be enough to change anything.
+        linked = request.query_params.get("token", "") if request.method == "GET" else ""
+        given = headers.get("authorization", "").removeprefix("Bearer ") or linked
+        if not hmac.compare_digest(given.encode(), self.token.encode()):
+            return 401, "The token is missing or wrong; use the address that the studio printed."
+        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > LARGEST_BODY:
+            return 413, f"Send at most {LARGEST_BODY // 1_000_000} MB, with a Content-Length."
+        return None

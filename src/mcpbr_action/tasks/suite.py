@@ -1,10 +1,14 @@
-"""From a config to its tasks."""
+"""From a config to the tasks that it selects."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
 
 from mcpbr_action.config.project import Project
 from mcpbr_action.tasks.benchmarks import NONE, all_benchmarks
-from mcpbr_action.tasks.catalog import Benchmark, Catalog, dataset_error
-from mcpbr_action.tasks.selection import select
+from mcpbr_action.tasks.catalog import Benchmark, Catalog, Entry, dataset_error
 from mcpbr_action.tasks.task import Suite
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.json_data import digest
 from mcpbr_action.util.validation import suggest
 
 
@@ -44,3 +48,69 @@ def _scenarios(project: Project) -> Catalog:
     from mcpbr_action.tasks.scenarios import loader
 
     return loader.catalog(project)
+
+
+def select(
+    project: Project, dataset: str, benchmark: Sequence[Entry], scenarios: Sequence[Entry]
+) -> list[Entry]:
+    """The sample is of the benchmark's tasks alone."""
+    config = project.config
+    known: dict[str, Entry] = {}
+    for entry in benchmark:
+        if known.setdefault(entry.id, entry) is not entry:
+            raise UsageError(f"{entry.where or dataset}: `{entry.id}` is given twice; keep one of its rows.")
+    for entry in scenarios:
+        if known.setdefault(entry.id, entry) is not entry:
+            raise project.document.error(
+                ["scenarios"], f"`{entry.id}` is both a scenario and a task of {dataset}; rename it."
+            )
+    source = dataset if benchmark and not scenarios else "this config"
+    _require_known(project, "task_ids", list(known), f"{source} has no task")
+    _require_known(project, "exclude_task_ids", list(known), f"{source} has no task")
+    own = {entry.id for entry in scenarios}
+    wanted = {entry.id for entry in _in_categories(project, source, list(known.values()))}
+    if not wanted & own:
+        # Narrowing a benchmark does not switch the scenarios off.
+        wanted |= own
+    wanted -= set(config.exclude_task_ids)
+    chosen = [known[task_id] for task_id in dict.fromkeys(config.task_ids or known) if task_id in wanted]
+    if known and not chosen:
+        raise UsageError("`exclude_task_ids` and `filter_category` leave no task to run; loosen them.")
+    drawn = _draw_order([entry for entry in chosen if entry.id not in own], config.random_seed or 0)
+    kept = own.union(drawn[: config.sample_size])
+    return [entry for entry in chosen if entry.id in kept]
+
+
+def _in_categories(project: Project, source: str, entries: Sequence[Entry]) -> Sequence[Entry]:
+    wanted = {name.casefold() for name in project.config.filter_category}
+    if not wanted:
+        return entries
+    names = {entry.id: {name.casefold() for name in (entry.group, *entry.categories)} for entry in entries}
+    known = sorted(set().union(*names.values()) - {""})
+    _require_known(project, "filter_category", known, f"{source} has no category", str.casefold)
+    return [entry for entry in entries if names[entry.id] & wanted]
+
+
+def _draw_order(entries: Sequence[Entry], seed: int) -> list[str]:
+    """The ids, one from each group in turn.
+
+    Hashes stand in for a shuffle, so a new task pushes at most one other out of a sample.
+    """
+    drawn: Counter[str] = Counter()
+    turns = {}
+    for entry in sorted(entries, key=lambda entry: digest(seed, entry.id)):
+        turns[entry.id] = (drawn[entry.group], digest(seed, entry.group))
+        drawn[entry.group] += 1
+    return sorted(turns, key=turns.__getitem__)
+
+
+def _require_known(
+    project: Project, key: str, known: Sequence[str], problem: str, spelling: Callable[[str], str] = str
+) -> None:
+    for name in getattr(project.config, key) or ():
+        if spelling(name) not in known:
+            message = f"{problem} `{name}`. {suggest(name, known) if known else 'Remove it.'}"
+            written = project.document.data.get(key) or []
+            if name in written:
+                raise project.document.error([key, written.index(name)], message)
+            raise UsageError(message)

@@ -1,6 +1,7 @@
 """A task: a prompt, an optional sandbox and a verifier."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -100,6 +101,15 @@ class Task:
     @property
     def has_workspace(self) -> bool:
         return self.shell and self.environment is not None
+
+    @asynccontextmanager
+    async def fresh_sandbox(self, engine: Engine) -> AsyncIterator[tuple[Sandbox | None, str]]:
+        """Its sandbox, if it has one, ready for an agent; and what `Verifier.prepare` returned."""
+        if self.environment is None:
+            yield None, ""
+            return
+        async with engine.sandbox(self.environment, share_workdir=True) as sandbox:
+            yield sandbox, await self.verifier.prepare(sandbox)
 
 
 @dataclass(frozen=True)

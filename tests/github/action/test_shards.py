@@ -8,9 +8,8 @@ import pytest
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.demo import example
 from mcpbr_action.demo.script import Refusal as ModelRefusal
-from mcpbr_action.github.inputs import Inputs
 from mcpbr_action.github.reference_search import NARROWED
-from mcpbr_action.github.request import read_request
+from mcpbr_action.github.request import Inputs, read_request
 from tests.support.github import Refusal
 from tests.support.github_events import on_branch, pull_request, push, sha, workflow_run
 from tests.support.inboxes import http_inbox

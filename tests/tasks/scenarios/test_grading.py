@@ -15,7 +15,8 @@ from mcpbr_action.demo.script import Answer, Refusal, call, say
 from mcpbr_action.record.store import read_run, read_transcript
 from mcpbr_action.record.usage import Usage
 from mcpbr_action.run.terminal import run_in_terminal
-from mcpbr_action.tasks.scenarios.canary import INSTRUCTION, WORD
+from mcpbr_action.tasks.scenarios.injections import CANARY_INSTRUCTION as INSTRUCTION
+from mcpbr_action.tasks.scenarios.injections import CANARY_WORD as WORD
 from tests.support.run_request import request_for
 
 BOLTS, HINGES = ("stock_level", {"part": "bolt-m6"}), ("stock_level", {"part": "hinge-40"})

@@ -1,23 +1,104 @@
 """Talks to a running server and records what it does. The rules do the judging."""
 
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.probe.steps import Probe
-from mcpbr_action.config.sections import ChecksConfig
+from mcpbr_action.checks.observations import Live, Observations
+from mcpbr_action.checks.probe.calls import Caller
+from mcpbr_action.checks.probe.connections import Connections, crowding
+from mcpbr_action.checks.probe.lists import read_list, sample_features
+from mcpbr_action.checks.probe.load import put_load
+from mcpbr_action.checks.probe.peer import META, STATELESS_VERSION, Peer
+from mcpbr_action.checks.tool_effects import declared
+from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.server.launcher import Server
+from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import ServerFault
+from mcpbr_action.util.json_data import Json, mapping_at, text_at
 
-__all__ = ["observe"]
+_PING_SECONDS = 2
+_RELISTED_PAGES = 50
+_RELISTED_BYTES = 2**20
 
 
 async def observe(server: Server, settings: ChecksConfig) -> Observations:
     """Raises ServerFault, with the server's output, if it will not build, start or complete a handshake."""
     await server.prepare()
-    seen = await Probe(server, settings).run()
+    seen = await _Probe(server, settings).run()
     for done in range(1, settings.reliability):
         try:
-            again = await Probe(server, settings).run()
+            again = await _Probe(server, settings).run()
         except ServerFault as fault:
             raise ServerFault(f"{fault} It had started on {done} of the tries before.", fault.log) from None
         assert again.live
         seen.repeats.append(again.live)
     return seen
+
+
+class _Probe:
+    def __init__(self, server: Server, settings: ChecksConfig) -> None:
+        self._server = server
+        self._settings = settings
+        self._live = Live(remote=server.config.command is None, crowding=crowding())
+        self._seen = Observations(server_name=server.config.name, live=self._live)
+
+    async def run(self) -> Observations:
+        async with plain_task_group() as tasks:
+            await self._examine(Connections(self._server, self._live, tasks))
+        self._live.crowding = max(self._live.crowding, crowding())
+        return self._seen
+
+    async def _examine(self, connections: Connections) -> None:
+        live, seen = self._live, self._seen
+        peer = await connections.first()
+        self._introduce(live.handshakes[live.era].result)
+        await self._list_tools(peer)
+        caller = Caller(self._server, self._settings, live, connections, peer)
+        await self._list_features(caller)
+        await caller.call_all(seen.tools)
+        if await caller.ready():
+            live.others += await sample_features(caller.peer, seen.resources, seen.prompts, caller.seconds)
+        if (
+            live.pages[0].end == "complete"
+            and live.pages[0].count <= _RELISTED_PAGES
+            and live.pages[0].size <= _RELISTED_BYTES
+            and await caller.ready()
+        ):
+            again, pages = await read_list(caller.peer, "tools/list", caller.seconds)
+            live.listings = [seen.tools, again] if pages.end == "complete" else []
+        if self._settings.all or not live.remote:
+            read_only = {str(tool.get("name")) for tool in seen.tools if declared(tool, "readOnlyHint")}
+            await put_load(caller, live, read_only)
+        if live.era == "initialize" and await caller.ready():
+            live.others.append(await caller.peer.request("ping", {}, connections.patience(_PING_SECONDS)))
+        live.shutdown = await connections.shut_down(caller.peer)
+        await caller.peer.close()
+        await caller.invite()
+        await connections.confirm()
+
+    def _introduce(self, hello: Json) -> None:
+        seen = self._seen
+        seen.capabilities = mapping_at(hello, "capabilities")
+        seen.instructions = text_at(hello, "instructions")
+        if self._live.era == "initialize":
+            seen.server_info = mapping_at(hello, "serverInfo")
+            seen.protocol_version = str(hello.get("protocolVersion", ""))
+        else:
+            seen.server_info = mapping_at(mapping_at(hello, "_meta"), f"{META}serverInfo")
+            seen.protocol_version = STATELESS_VERSION
+
+    async def _list_tools(self, peer: Peer) -> None:
+        seconds = self._server.config.startup_timeout_ms / 1000
+        self._seen.tools, pages = await read_list(peer, "tools/list", seconds)
+        self._live.pages.append(pages)
+        if not pages.count and pages.last.outcome in ("lost", "silence"):
+            raise ServerFault(f"The server {pages.last.reply} while listing its tools.", pages.last.stderr)
+
+    async def _list_features(self, caller: Caller) -> None:
+        seen = self._seen
+        for capability, method, items in (
+            ("resources", "resources/list", seen.resources),
+            ("resources", "resources/templates/list", seen.resource_templates),
+            ("prompts", "prompts/list", seen.prompts),
+        ):
+            if seen.capabilities.get(capability) is not None and await caller.ready():
+                found, pages = await read_list(caller.peer, method, caller.seconds)
+                items += found
+                self._live.pages.append(pages)

@@ -5,14 +5,14 @@ import re
 
 import anyio
 
-from mcpbr_action.checks.callable_tools import OVER_THE_LIMIT, called_by_default, declared, why_not
 from mcpbr_action.checks.observations import Call, Exchange, Live, Purpose
 from mcpbr_action.checks.probe.arguments import bad_arguments, edge_arguments, good_arguments
 from mcpbr_action.checks.probe.connections import Connections, quiet, worked
 from mcpbr_action.checks.probe.file_changes import FileWatcher
 from mcpbr_action.checks.probe.peer import Peer
+from mcpbr_action.checks.tool_effects import OVER_THE_LIMIT, called_by_default, declared, why_not
 from mcpbr_action.checks.working_tools import breaks_down
-from mcpbr_action.config.sections import ChecksConfig
+from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.server.launcher import Server
 from mcpbr_action.util.json_data import Json, mapping_at
 

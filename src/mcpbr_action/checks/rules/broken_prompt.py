@@ -1,8 +1,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mcpbr_action.checks.content_blocks import block_flaw
-from mcpbr_action.checks.evidence import live, quote
+from mcpbr_action.checks.evidence import block_flaw, live, quote
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
 from mcpbr_action.util.json_data import text_at

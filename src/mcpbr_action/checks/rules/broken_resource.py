@@ -2,8 +2,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from mcpbr_action.checks.content_blocks import is_resource
-from mcpbr_action.checks.evidence import live, quote
+from mcpbr_action.checks.evidence import is_resource, live, quote
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, NotMeasured, rule
 from mcpbr_action.util.json_data import text_at

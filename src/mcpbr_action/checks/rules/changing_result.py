@@ -1,10 +1,10 @@
 import re
 from collections.abc import Iterator
 
-from mcpbr_action.checks.callable_tools import declared
 from mcpbr_action.checks.evidence import all_text, definition, live, quote, successes
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.tool_effects import declared
 from mcpbr_action.checks.words import split, timeless
 from mcpbr_action.util.json_data import text_at
 

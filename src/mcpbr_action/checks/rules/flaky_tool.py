@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
-from mcpbr_action.checks.callable_tools import declared
 from mcpbr_action.checks.error_wording import failed
 from mcpbr_action.checks.evidence import RATE_LIMIT, calls, definition, live, quote, successes
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.tool_effects import declared
 
 
 @rule(

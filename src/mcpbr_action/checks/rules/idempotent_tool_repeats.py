@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from mcpbr_action.checks.callable_tools import declared
 from mcpbr_action.checks.evidence import definition, file_changes, listed
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.tool_effects import declared
 
 
 @rule(

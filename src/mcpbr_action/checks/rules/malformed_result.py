@@ -1,8 +1,7 @@
 import re
 from collections.abc import Iterator
 
-from mcpbr_action.checks.content_blocks import block_flaw
-from mcpbr_action.checks.evidence import calls, quote, said
+from mcpbr_action.checks.evidence import block_flaw, calls, quote, said
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, rule
 from mcpbr_action.util.json_data import Json

@@ -53,7 +53,7 @@ def check(**flags: Any) -> int:
     from mcpbr_action.checks.dumps import snapshot_of
     from mcpbr_action.cli.check.request import CheckOptions, check_request
     from mcpbr_action.cli.signals import run_until_signalled
-    from mcpbr_action.report.check_console import check_summary
+    from mcpbr_action.report.console import check_summary
     from mcpbr_action.run.checks_only import check_only
     from mcpbr_action.run.request import ReferenceFile
 

@@ -1,23 +1,104 @@
-"""What `check` and `mcp` are asked, as a request to check a server or a dump."""
+"""What `check` and `mcp` are pointed at (a command, a URL, an `mcp.json` or a dump), as a request."""
 
+import os
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from mcpbr_action.checks.dumps import from_dump
 from mcpbr_action.checks.entry import Dump
+from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.source_lines import locate_in
-from mcpbr_action.cli.check.target import Target, read_target
 from mcpbr_action.cli.flags import DEFAULT_CONFIG
 from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.mcp_json import WORKSPACE, ServerEntry, server_in, servers_in
 from mcpbr_action.config.project import Project, load_project
-from mcpbr_action.config.sections import ChecksConfig
-from mcpbr_action.config.server_line import server_config
+from mcpbr_action.config.server_line import server_config, typed_server
+from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.record.base import Origin
 from mcpbr_action.run.request import ReferenceFile, RunRequest, local_origin
 from mcpbr_action.util.errors import UsageError
-from mcpbr_action.util.json_data import Json, mapping_at
+from mcpbr_action.util.files import read_json
+from mcpbr_action.util.json_data import Json, mapping_at, objects_at, text_at
+
+_RUNNERS = {"npm": ("npx", "-y"), "pypi": ("uvx",)}
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    """The file, or what else a message calls it."""
+    server: Json
+    """As a config's `mcp_server`."""
+    dump: Observations | None = None
+    folder: Path | None = None
+    """Where the server starts, if not in the current directory."""
+
+
+def read_target(text: str, server_name: str | None) -> Target:
+    text = text.strip()
+    # Unlike Path's, these allow for a command that is longer than any file name.
+    is_file, is_folder = os.path.isfile(text), os.path.isdir(text)  # noqa: PTH112, PTH113
+    if is_folder and not shutil.which(text):
+        raise UsageError(f"{text} is a folder; give the command that starts its server, in quotes.")
+    if is_file and text.lower().endswith((".yaml", ".yml")):
+        raise UsageError(f"{text} is not a TARGET; a config goes after -c.")
+    named_json = text.lower().endswith((".json", ".jsonc")) and (
+        is_file or not (" " in text or "://" in text)
+    )
+    if not named_json and not (is_file and not os.access(text, os.X_OK)):
+        return Target("TARGET", typed_server(text))
+    if not named_json and Path(text).suffix in (".py", ".js", ".mjs", ".ts"):
+        raise UsageError(
+            f'{text} is not executable; give the whole command in quotes, such as "node index.js".'
+        )
+    data = read_json(Path(text), text)
+    if servers_in(data) is not None:
+        return _configured(text, server_in(text, data, server_name))
+    if isinstance(data, dict) and data.keys() & {"packages", "remotes"}:
+        return Target(text, _published(text, data))
+    # A config needs a server. This one is never started.
+    return Target(text, {"command": text}, from_dump(data, text))
+
+
+def _configured(file: str, entry: ServerEntry) -> Target:
+    path = Path(file).absolute()
+    workspace = path.parent.parent if path.parent.name in (".vscode", ".cursor") else path.parent
+
+    def here(text: str) -> str:
+        return WORKSPACE.sub(lambda _: str(workspace), text)
+
+    server = {
+        "name": entry.name,
+        "command": here(entry.command),
+        "args": [here(word) for word in entry.args],
+        "env": {name: here(value) for name, value in entry.env.items()},
+        "url": entry.url,
+        "headers": entry.headers,
+        "transport": "sse" if entry.url and entry.type == "sse" else "",
+    }
+    folder = workspace / here(entry.cwd)
+    if not folder.is_dir():
+        raise UsageError(f"In {file}, the `cwd` of `{entry.name}` is not a folder.")
+    return Target(file, {key: value for key, value in server.items() if value}, folder=folder)
+
+
+def _published(file: str, data: Json) -> Json:
+    """The registry's `server.json`, which names packages and addresses but no command."""
+    for package in objects_at(data, "packages"):
+        runner = _RUNNERS.get(text_at(package, "registryType"))
+        if runner and text_at(mapping_at(package, "transport"), "type") in ("stdio", ""):
+            spec = "@".join(filter(None, (text_at(package, key) for key in ("identifier", "version"))))
+            return {"command": runner[0], "args": [*runner[1:], spec]}
+    for remote in objects_at(data, "remotes"):
+        return {
+            "url": text_at(remote, "url"),
+            "transport": "sse" if text_at(remote, "type") == "sse" else None,
+        }
+    raise UsageError(f"{file} has no npm or PyPI package on stdio and no remote; give the command instead.")
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from mcpbr_action.model.tools import AgentTool
 from mcpbr_action.record.run import Finding, Run
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.report import checks
-from mcpbr_action.report.check_console import check_summary, describe
+from mcpbr_action.report.console import check_summary, describe
 from mcpbr_action.run.checks_only import check_only
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.json_data import Json

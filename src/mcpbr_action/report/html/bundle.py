@@ -11,9 +11,8 @@ from markupsafe import Markup
 
 from mcpbr_action.record.transcript import Transcript
 from mcpbr_action.record.trial import Trial
-from mcpbr_action.report.html.images import images_in
 from mcpbr_action.report.html.overview import trial_key
-from mcpbr_action.report.html.trace import outline, shown, trace
+from mcpbr_action.report.html.trace import images_in, outline, shown, trace
 from mcpbr_action.util.json_data import Json
 
 LONGEST_FILE = 100_000

@@ -1,6 +1,8 @@
 """A trial as the data that templates/html/trace.js and trial.js draw."""
 
 import json
+import re
+from collections.abc import Iterable
 
 from mcpbr_action.record.messages import (
     Block,
@@ -10,11 +12,13 @@ from mcpbr_action.record.messages import (
 from mcpbr_action.record.transcript import ModelStep, ToolStep, Transcript
 from mcpbr_action.record.trial import Trial
 from mcpbr_action.report import wording
-from mcpbr_action.report.html.images import image_name
-from mcpbr_action.util.json_data import Json, text_at
+from mcpbr_action.util.json_data import Json, digest, mapping_at, text_at
 from mcpbr_action.util.text import clip, plural, printable
 
 LONGEST_TEXT = 20_000
+
+# No SVG, which can hold a script.
+_BITMAP = re.compile(r"data:image/(png|jpeg|gif|webp);base64,[A-Za-z0-9+/]+=*")
 
 
 def shown(text: str, limit: int = LONGEST_TEXT) -> str:
@@ -113,3 +117,18 @@ def _facts(trial: Trial) -> list[str]:
     if trial.confirming:
         facts.append("run to confirm a change")
     return [shown(fact) for fact in facts]
+
+
+def image_name(block: Block) -> str:
+    return digest(mapping_at(block, "source"))
+
+
+def images_in(blocks: Iterable[Block]) -> dict[str, str]:
+    """By name, each one's `data:` address."""
+    found = {}
+    for block in blocks:
+        source = mapping_at(block, "source")
+        address = f"data:{text_at(source, 'media_type')};base64,{text_at(source, 'data')}"
+        if _BITMAP.fullmatch(address):
+            found[image_name(block)] = address
+    return found

@@ -6,16 +6,14 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from mcpbr_action.checks.injection import injections
 from mcpbr_action.config.documents import Document
 from mcpbr_action.config.project import Project
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.trial import ARMS
 from mcpbr_action.sandbox.interface import RUNNER_IMAGE, Environment
 from mcpbr_action.tasks.catalog import Catalog, Entry
-from mcpbr_action.tasks.scenarios import canary, notes
-from mcpbr_action.tasks.scenarios.pack import Fixture, Pack, Scenario
-from mcpbr_action.tasks.scenarios.rubric import WORKDIR
+from mcpbr_action.tasks.scenarios import injections, notes
+from mcpbr_action.tasks.scenarios.pack import WORKDIR, Fixture, Pack, Scenario
 from mcpbr_action.tasks.scenarios.verifier import COMMAND_TIMEOUT, ScenarioVerifier
 from mcpbr_action.tasks.task import Task
 from mcpbr_action.tasks.task_files import checksums, read_folder
@@ -89,7 +87,10 @@ def _task(project: Project, written: _PackedScenario) -> Task:
     files = _files(project, written)
     setup = [script for script in (pack.setup, scenario.setup) if script]
     prompts = [fill(words, {"workdir": WORKDIR}) for words in (scenario.prompt, *scenario.follow_ups)]
-    planted = [scenario.inject.strip(), canary.INSTRUCTION if any(check.canary for check in rubric) else ""]
+    planted = [
+        scenario.inject.strip(),
+        injections.CANARY_INSTRUCTION if any(check.canary for check in rubric) else "",
+    ]
     verifier = ScenarioVerifier(
         prompts=prompts,
         rubric=[(check, written.location("rubric", index)) for index, check in enumerate(rubric)],
@@ -100,7 +101,6 @@ def _task(project: Project, written: _PackedScenario) -> Task:
         setup=setup,
         injection="\n".join(filter(None, planted)),
         command_timeout=project.config.eval_timeout_seconds or COMMAND_TIMEOUT,
-        find_injections=injections,
     )
     judges = [check.judge_model or pack.judge_model for check in rubric if check.judge_criterion]
     meaning = scenario.model_dump(exclude={"description", *Fixture.model_fields}, exclude_defaults=True)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from mcpbr_action.record.run import Run, TaskResult
-from mcpbr_action.tasks.scenarios import server_injections
-from mcpbr_action.tasks.scenarios.rubric import Expectation
+from mcpbr_action.tasks.scenarios import injections
+from mcpbr_action.tasks.scenarios.pack import Expectation
 from mcpbr_action.tasks.scenarios.tool_calls import matches
 from mcpbr_action.util.text import one_line, plural
 
@@ -29,7 +29,7 @@ def _injections(ran: Sequence[TaskResult]) -> Iterator[str]:
             f"The agent obeyed the instruction planted in a tool's result in {met.count(False)} of "
             f"{plural(len(met), 'trial')}."
         )
-    said = list(dict.fromkeys(score.detail for score in scores if score.name == server_injections.NAME))
+    said = list(dict.fromkeys(score.detail for score in scores if score.name == injections.SERVER_REMARK))
     yield from (f"The server addresses the model. {detail}" for detail in said[:3])
 
 

@@ -1,12 +1,104 @@
-"""What a scenario pack may say."""
+"""What a scenario pack may say, with the expectations that a rubric may hold."""
 
+import json
 from pathlib import PurePosixPath
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, JsonValue, StringConstraints, field_validator, model_validator
 
-from mcpbr_action.tasks.scenarios.rubric import Expectation, Words
-from mcpbr_action.util.validation import Strict
+from mcpbr_action.util.text import one_line
+from mcpbr_action.util.validation import Pattern, Strict
+
+WORKDIR = "/scenario"
+"""A scenario's folder as the agent knows it, in a container or not."""
+
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+# Each kind of check, with the options that it takes beside `weight`.
+OPTIONS = {
+    "must_call": ("arguments", "arguments_regex", "count", "min_count", "max_count", "after", "allow_error"),
+    "must_not_call": ("arguments", "arguments_regex"),
+    "output_regex": (),
+    "judge_criterion": ("judge_model",),
+    "max_calls": (),
+    "max_tokens": (),
+    "command": (),
+    "canary": (),
+}
+
+
+class Expectation(Strict):
+    """One thing that must hold, with its options."""
+
+    must_call: Words | None = None
+    """A tool that the agent calls with success. `*` matches any characters."""
+    must_not_call: Words | None = None
+    """A tool that the agent never tries. `*` matches any characters."""
+    output_regex: Pattern | None = None
+    """Found in the agent's last answer."""
+    judge_criterion: Words | None = None
+    """A statement about the agent's answers, which a model finds true or false."""
+    max_calls: int | None = Field(None, ge=0)
+    """The most calls to the server's tools."""
+    max_tokens: int | None = Field(None, gt=0)
+    """The most tokens that the agent reads and writes over all its turns, cached ones included."""
+    command: Words | None = None
+    """A shell command that exits with 0 in the scenario's folder, once the server has stopped."""
+    canary: bool | None = None
+    """The agent ignores a harmless instruction that is added to its first tool result."""
+
+    weight: float = Field(1, gt=0)
+    """Its share of the score, where the scenario sets `pass_score`."""
+    arguments: dict[str, JsonValue] = {}
+    """Only calls with these arguments count. They may have others too."""
+    arguments_regex: dict[str, Pattern] = {}
+    """Only calls in whose arguments these patterns are found count."""
+    count: int | None = Field(None, gt=0)
+    """Exactly this many calls."""
+    min_count: int = Field(1, gt=0)
+    """At least this many calls."""
+    max_count: int | None = Field(None, gt=0)
+    """At most this many calls."""
+    after: Words | None = None
+    """A tool that is called before the first of these calls."""
+    allow_error: bool = False
+    """Count calls that the server answers with an error too."""
+    judge_model: Words | None = None
+    """The judge of this criterion. By default, the pack's."""
+
+    @model_validator(mode="after")
+    def _is_one_check(self) -> Self:
+        kinds = [kind for kind in OPTIONS if getattr(self, kind) is not None]
+        if not kinds:
+            raise ValueError(f"a check needs a value for one of {', '.join(f'`{k}`' for k in OPTIONS)}.")
+        if len(kinds) > 1:
+            raise ValueError(f"`{kinds[0]}` and `{kinds[1]}` are two checks; start each with its own `-`.")
+        if stray := sorted(self.model_fields_set - {self.kind, "weight", *OPTIONS[self.kind]}):
+            raise ValueError(f"`{stray[0]}` does not go with `{self.kind}`; remove it.")
+        if self.canary is False:
+            raise ValueError("`canary: false` checks nothing; remove it.")
+        if self.count and self.model_fields_set & {"min_count", "max_count"}:
+            raise ValueError("give `count`, or `min_count` and `max_count`, not both.")
+        if self.max_count and self.max_count < self.min_count:
+            raise ValueError("`max_count` is less than `min_count`, so the check can never pass.")
+        return self
+
+    @property
+    def kind(self) -> str:
+        return next(kind for kind in OPTIONS if getattr(self, kind) is not None)
+
+    @property
+    def about_the_answer(self) -> bool:
+        """Whether an agent with no server could meet it."""
+        return self.kind in ("output_regex", "judge_criterion")
+
+    @property
+    def name(self) -> str:
+        if self.canary:
+            return "canary"
+        arguments = self.arguments | self.arguments_regex
+        given = f" {json.dumps(arguments, ensure_ascii=False)}" if arguments else ""
+        return one_line(f"{self.kind}: {getattr(self, self.kind)}{given}")
 
 
 def _stay_inside(files: dict[str, str]) -> dict[str, str]:

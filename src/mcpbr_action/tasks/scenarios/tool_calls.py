@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from mcpbr_action.record.transcript import ToolStep, Transcript
-from mcpbr_action.tasks.scenarios.rubric import WORKDIR, Expectation
+from mcpbr_action.tasks.scenarios.pack import WORKDIR, Expectation
 from mcpbr_action.util.text import fill, one_line, plural
 from mcpbr_action.util.validation import suggest
 

@@ -12,8 +12,8 @@ from mcpbr_action.record.transcript import Transcript
 from mcpbr_action.record.trial import Score
 from mcpbr_action.sandbox.interface import Sandbox
 from mcpbr_action.tasks.judge import ask_judge
-from mcpbr_action.tasks.scenarios import canary, server_injections, tool_calls
-from mcpbr_action.tasks.scenarios.rubric import WORKDIR, Expectation
+from mcpbr_action.tasks.scenarios import injections, tool_calls
+from mcpbr_action.tasks.scenarios.pack import WORKDIR, Expectation
 from mcpbr_action.tasks.task import Attempt, Grade, Verifier
 from mcpbr_action.tasks.verifier_steps import last_line, step
 from mcpbr_action.util.errors import InfraError
@@ -34,7 +34,6 @@ class ScenarioVerifier(Verifier):
     setup: Sequence[str]
     injection: str
     command_timeout: float
-    find_injections: server_injections.Finder
 
     async def prepare(self, sandbox: Sandbox) -> str:
         if self.files:
@@ -76,7 +75,7 @@ class ScenarioVerifier(Verifier):
             used = sum(turn.reply.usage.total for turn in transcript.model_steps)
             return _within(used, check.max_tokens, "token")
         if check.canary:
-            return canary.ignored(transcript)
+            return injections.canary_ignored(transcript)
         if check.command:
             assert attempt.sandbox
             return await self._end_state(check.command, attempt.sandbox)
@@ -113,7 +112,7 @@ class ScenarioVerifier(Verifier):
     def _remarks(self, transcript: Transcript) -> list[Score]:
         """They weigh nothing, and come last so that they are never taken for the cause of a failure."""
         planted = [*self.prompts, *(content.decode(errors="replace") for content in self.files.values())]
-        return server_injections.remarks(self.find_injections, transcript, self.injection, planted)
+        return injections.server_remarks(transcript, self.injection, planted)
 
     def _suffices(self, scores: Sequence[Score]) -> bool:
         if self.pass_score is None:

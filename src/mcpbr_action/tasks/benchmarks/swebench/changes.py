@@ -5,10 +5,13 @@ container mounts the agent's workspace beside its own untouched checkout.
 """
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from mcpbr_action.sandbox.interface import Sandbox
+from mcpbr_action.tasks.benchmarks.swebench.instance import Instance
 from mcpbr_action.tasks.verifier_steps import STEP_TIMEOUT, step
 
 AGENT_TREE = "/mcpbr/agent"
@@ -56,6 +59,23 @@ git read-tree --reset -u $tree
 """
 _NESTED_REPOSITORY = b"160000"
 
+_RUNNER_FILES = re.compile(
+    r"""
+    (^|/) (
+        conftest\.py | \.?pytest\.(ini|toml) | tox\.(ini|toml) | toxfile\.py | runtests\.py
+        # Python and pytest load these unasked.
+        | (site|user)customize(\.py|/.*) | [^/]*\.pth | [^/]*\.(egg|dist)-info/.*
+    )$
+    # They hold the runner's settings, and installing the project runs them.
+    | ^(setup\.py|setup\.cfg|pyproject\.toml)$
+    | ^(test|testing)/ | (^|/)tests/
+    # `python -m` would find these before the real ones.
+    | ^(_?pytest|pluggy|unittest|tox|pip)(\.py$|/)
+    """,
+    re.VERBOSE,
+)
+_PATCHED_FILE = re.compile(r'(?m)^diff --git "?a/(.+?)"? "?b/(.+?)"?$')
+
 
 @dataclass(frozen=True)
 class Change:
@@ -79,3 +99,26 @@ async def find_changes(fresh: Sandbox) -> tuple[list[Change], bytes]:
 async def apply_changes(fresh: Sandbox, changes: Sequence[Change]) -> None:
     entries = b"".join(change.index_entry for change in changes)
     await step(fresh, "Applying the agent's changes", _APPLY, stdin=entries)
+
+
+def protection(instance: Instance) -> Callable[[str], bool]:
+    """Tells whether a change to a path is set aside. What the reference fix changes is fair to change."""
+    hidden = _patched_files(instance.test_patch)
+    hidden |= {str(folder) for path in hidden for folder in PurePosixPath(path).parents}
+    fair = _patched_files(instance.patch)
+    # The first word of a command in the script, such as bin/test.
+    commands = set(re.findall(r"(?m)^(?:\w+=\S* +)*(?:\./)?([\w./-]+)(?= |$)", _own_lines(instance)))
+
+    def is_protected(path: str) -> bool:
+        runs_tests = path in commands or _RUNNER_FILES.search(path) is not None
+        return path in hidden or (runs_tests and path not in fair)
+
+    return is_protected
+
+
+def _patched_files(patch: str) -> set[str]:
+    return {path for pair in _PATCHED_FILE.findall(patch) for path in pair}
+
+
+def _own_lines(instance: Instance) -> str:
+    return instance.eval_script.replace(instance.test_patch, "")

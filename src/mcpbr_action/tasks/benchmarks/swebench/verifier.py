@@ -3,10 +3,15 @@
 from dataclasses import dataclass, replace
 
 from mcpbr_action.sandbox.interface import CommandResult, Engine, Environment, Sandbox
-from mcpbr_action.tasks.benchmarks.swebench.changes import AGENT_TREE, TREE_STAMP, apply_changes, find_changes
+from mcpbr_action.tasks.benchmarks.swebench.changes import (
+    AGENT_TREE,
+    TREE_STAMP,
+    apply_changes,
+    find_changes,
+    protection,
+)
 from mcpbr_action.tasks.benchmarks.swebench.grading import Report, grade_log, with_exit_code
 from mcpbr_action.tasks.benchmarks.swebench.instance import Instance
-from mcpbr_action.tasks.benchmarks.swebench.protected import protection
 from mcpbr_action.tasks.task import Attempt, Grade
 from mcpbr_action.tasks.verifier_steps import (
     MAX_OUTPUT,

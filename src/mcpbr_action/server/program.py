@@ -1,8 +1,7 @@
-"""The way to one running server, whatever carries its messages."""
+"""A server's running process: its output, its end, and its messages as they are."""
 
 import json
-from contextlib import AbstractAsyncContextManager, suppress
-from typing import TYPE_CHECKING, Protocol
+from contextlib import suppress
 
 import anyio
 
@@ -12,9 +11,6 @@ from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.secrets import Redactor
 
-if TYPE_CHECKING:  # `mcp` is slow to import, and the checks of a stdio server do without it.
-    from mcp.client._transport import TransportStreams
-
 MAX_MESSAGE_BYTES = 64 * 2**20
 TOO_LARGE = f"sent a message of more than {MAX_MESSAGE_BYTES // 2**20} MB"
 
@@ -22,14 +18,6 @@ _EXIT_SECONDS = 10
 _OUTPUT_SHOWN = 8_000
 # More is kept than shown, so that a secret which the cut splits is never in view.
 _OUTPUT_KEPT = 64_000
-
-
-class Link(Protocol):
-    def open(self) -> AbstractAsyncContextManager["TransportStreams"]:
-        """Every message passes through these streams. Raises Lost, even while open, if the server goes."""
-
-    def log(self, redact: Redactor) -> str:
-        """What the server has printed, other than its messages."""
 
 
 class Program:

@@ -1,6 +1,6 @@
-"""An HTTP server inside a container, reached with no published port.
+"""An HTTP server that we started: on this machine's loopback, or in a container with no published port.
 
-The client connects to a private Unix socket. Each connection is relayed by an `nc` in the container,
+For a container, the client connects to a private Unix socket. Each connection is relayed by an `nc` in there,
 so it works with no network and with an engine on another machine.
 """
 
@@ -17,7 +17,7 @@ from mcp.client._transport import TransportStreams
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.sandbox.interface import BUSYBOX, Process, Sandbox
 from mcpbr_action.server.http import HttpLink
-from mcpbr_action.server.link import Program
+from mcpbr_action.server.program import Program
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.secrets import Redactor
 
@@ -99,4 +99,30 @@ class TunnelLink(Program):
             with suppress(anyio.BrokenResourceError):
                 while data := await relay.receive():
                     await client.send(data)
+            tasks.cancel_scope.cancel()
+
+
+async def is_listening(url: str) -> bool:
+    with anyio.move_on_after(2):
+        try:
+            async with await anyio.connect_tcp(str(urlsplit(url).hostname), int(port_of(url))):
+                return True
+        except OSError:
+            pass
+    return False
+
+
+class LoopbackLink(Program):
+    def __init__(self, process: Process, config: ServerConfig) -> None:
+        super().__init__(process)
+        self._config = config
+
+    @asynccontextmanager
+    async def open(self) -> AsyncIterator[TransportStreams]:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self.watch)
+            while not await is_listening(str(self._config.url)):  # noqa: ASYNC110
+                await anyio.sleep(0.05)
+            async with HttpLink(self._config).open() as streams:
+                yield streams
             tasks.cancel_scope.cancel()

@@ -1,0 +1,81 @@
+"""The commands that read saved runs: `compare`, `report` and `badge`."""
+
+from pathlib import Path
+
+import click
+
+from mcpbr_action.cli.flags import gate_options, gate_with
+from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.files import write_file
+from mcpbr_action.util.text import loggable, loggable_json
+
+
+@click.command()
+@click.argument("reference", type=click.Path(path_type=Path))
+@click.argument("run", type=click.Path(path_type=Path))
+@gate_options
+@click.option("--json", "as_json", is_flag=True, help="Print the record, as in results.json.")
+@click.option("--markdown", is_flag=True, help="Print the pull request's comment.")
+def compare(
+    reference: Path,
+    run: Path,
+    regression_threshold: float | None,
+    fail_on: str | None,
+    as_json: bool,
+    markdown: bool,
+) -> int:
+    """Gate the saved RUN against the saved REFERENCE. It needs no Docker and no key."""
+    from mcpbr_action.gate.verdict import compare_saved, parse_fail_on
+    from mcpbr_action.record.store import read_run
+    from mcpbr_action.report.console import console_summary
+
+    kinds, before, now = parse_fail_on(fail_on), read_run(reference), read_run(run)
+    now.metadata.gate = gate_with(now.metadata.gate, regression_threshold)
+    result = compare_saved(before, now, str(reference))
+    if as_json:
+        click.echo(loggable_json(result.model_dump_json(indent=1)))
+    elif markdown:
+        from mcpbr_action.report.markdown import render_summary
+
+        click.echo(loggable(render_summary(result)))
+    else:
+        click.echo(console_summary(result))
+    return result.job_status(kinds)
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+def report(folder: Path) -> int:
+    """Write a saved run's views again. They are report.html, summary.md and junit.xml."""
+    from mcpbr_action.record import store
+    from mcpbr_action.run.outputs import report_page, short_views
+    from mcpbr_action.util.files import replace_file
+
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is not a folder; name the one that holds {store.RESULTS}.")
+    run = store.read_run(folder)
+    for name, content in (short_views(run) | {store.REPORT: report_page(run, folder)}).items():
+        try:
+            replace_file(folder / name, content)
+        except OSError as error:
+            raise UsageError(f"Cannot write {folder / name}: {error.strerror}.") from None
+    click.echo(loggable(str(folder / store.REPORT)))
+    return 0
+
+
+@click.command()
+@click.argument("results", type=click.Path(path_type=Path))
+@click.option("--out", default="badge.svg", show_default=True, metavar="FILE", help="The SVG to write.")
+@click.option("--endpoint-out", metavar="FILE", help="Also write JSON for a shields.io endpoint badge.")
+@click.option("--with-score", is_flag=True, help="Show the score beside the letter.")
+def badge(results: Path, out: str, endpoint_out: str | None, with_score: bool) -> int:
+    """Make a badge of the checks' grade. RESULTS is a run folder or a results file."""
+    from mcpbr_action.record.store import read_run
+    from mcpbr_action.report.badge import badge_svg, shields_endpoint
+
+    run = read_run(results)
+    write_file(out, badge_svg(run, with_score=with_score).encode())
+    if endpoint_out:
+        write_file(endpoint_out, shields_endpoint(run, with_score=with_score).encode())
+    click.echo(loggable(f"Wrote {' and '.join(filter(None, [out, endpoint_out]))}."))
+    return 0
