@@ -8,7 +8,7 @@ from benchmarks.speed import toy
 from benchmarks.speed.floor import time_the_floor
 from benchmarks.speed.measuring import PRODUCT, Row, faster, medians, require, say, seconds, timed
 from benchmarks.speed.rig import BUGS, Rig
-from mcpbr_action.demo.model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel
 
 REPEATS = 3
 PULL_REQUEST = 20

@@ -18,7 +18,7 @@ from benchmarks.speed import toy
 from benchmarks.speed.measuring import require
 from benchmarks.speed.rig import IMAGE, Rig, expected
 from mcpbr_action.agents.claude_code import launch
-from mcpbr_action.demo.model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel
 from mcpbr_action.record.model_aliases import MODEL_ALIASES
 from mcpbr_action.record.trial import ARMS
 from mcpbr_action.util.json_data import Json

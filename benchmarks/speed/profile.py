@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.speed import toy
 from benchmarks.speed.floor import time_the_floor
 from benchmarks.speed.rig import BUGS, Rig
-from mcpbr_action.demo.model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel
 
 _HERTZ = 500
 _DRIVER = "The runner, or the floor's loop; the scripted model"

@@ -14,8 +14,8 @@ from mcpbr_action.agents.clock import Clock
 from mcpbr_action.agents.harnesses import make_agent
 from mcpbr_action.agents.interface import Assignment
 from mcpbr_action.config.settings import Config
-from mcpbr_action.demo.model import ScriptedModel
-from mcpbr_action.demo.script import Request, call, say
+from mcpbr_action.demo.model_script import Request, call, say
+from mcpbr_action.demo.scripted_model import ScriptedModel
 from mcpbr_action.model.gateway import Gateway, Meter
 from mcpbr_action.model.request import ModelRequest
 from mcpbr_action.model.tools import AgentTool

@@ -8,7 +8,7 @@ from mcpbr_action.alerts.send import send_alerts
 from mcpbr_action.alerts.settings import Alerts, Mail
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.demo import example
-from mcpbr_action.demo.model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel
 from mcpbr_action.record.base import Location, Origin
 from mcpbr_action.record.run import Comparison, Metadata, Problem, Run, TaskChange, Totals
 from mcpbr_action.util.errors import UsageError

@@ -9,7 +9,7 @@ from junitparser import Failure, JUnitXml
 
 from mcpbr_action.checks.assessment import assess
 from mcpbr_action.checks.breaking_changes import breaks
-from mcpbr_action.checks.catalog import server_info
+from mcpbr_action.checks.definitions import server_info
 from mcpbr_action.checks.observations import Call, Exchange, Live, Observations
 from mcpbr_action.checks.rule import all_rules
 from mcpbr_action.checks.rule_docs import rules_page

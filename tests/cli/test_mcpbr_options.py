@@ -3,8 +3,8 @@
 import json
 
 from mcpbr_action.demo import example
-from mcpbr_action.demo.model import ScriptedModel
-from mcpbr_action.demo.script import say
+from mcpbr_action.demo.model_script import say
+from mcpbr_action.demo.scripted_model import ScriptedModel
 
 ONE_TASK = ("-t", "bolts-in-stock")
 

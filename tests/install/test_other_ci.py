@@ -10,7 +10,7 @@ import yaml
 
 from mcpbr_action import __version__
 from mcpbr_action.demo import example
-from mcpbr_action.demo.model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel
 from tests.install.test_docker_run import SOCKET
 from tests.support.act import EXAMPLES
 from tests.support.machine import docker_environ

@@ -12,8 +12,8 @@ import anyio
 import pytest
 
 from mcpbr_action.config.settings import Config
-from mcpbr_action.demo.model import ScriptedModel
-from mcpbr_action.demo.script import Answer, call, say
+from mcpbr_action.demo.model_script import Answer, call, say
+from mcpbr_action.demo.scripted_model import ScriptedModel
 from mcpbr_action.model.backend import Transient
 from mcpbr_action.model.gateway import Gateway, Meter
 from mcpbr_action.model.messages_api import MessagesApi

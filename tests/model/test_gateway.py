@@ -6,8 +6,8 @@ import pytest
 
 from mcpbr_action.agents.clock import Clock
 from mcpbr_action.config.settings import Config, Prices
-from mcpbr_action.demo.model import ScriptedModel
-from mcpbr_action.demo.script import Answer, Refusal, call, say
+from mcpbr_action.demo.model_script import Answer, Refusal, call, say
+from mcpbr_action.demo.scripted_model import ScriptedModel
 from mcpbr_action.model.gateway import TRIES, Gateway, Meter
 from mcpbr_action.model.prices import Tariff
 from mcpbr_action.model.request import ModelRequest

@@ -12,8 +12,8 @@ from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import load_project
 from mcpbr_action.config.settings import Config
 from mcpbr_action.demo import example
-from mcpbr_action.demo.model import ScriptedModel
-from mcpbr_action.demo.script import say
+from mcpbr_action.demo.model_script import say
+from mcpbr_action.demo.scripted_model import ScriptedModel
 from mcpbr_action.model.gateway import Gateway, Meter
 from mcpbr_action.model.providers import ProviderTariff
 from mcpbr_action.model.request import ModelRequest

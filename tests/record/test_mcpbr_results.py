@@ -5,7 +5,7 @@ import json
 import pytest
 
 from mcpbr_action.demo import example
-from mcpbr_action.demo.model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel
 from mcpbr_action.gate.comparison import Gate
 from mcpbr_action.model.prices import Tariff
 from mcpbr_action.record.store import RESULTS, RunFolder, read_run

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from mcpbr_action.demo.model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel
 from tests.support.browser import browser, visiting  # noqa: F401
 from tests.support.project import command
 from tests.tasks.scenarios.real_servers import breaking, copy_examples, edit_server, policy

@@ -12,8 +12,8 @@ import tempfile
 from pathlib import Path
 
 from mcpbr_action.demo import depot_server, example
-from mcpbr_action.demo.model import ScriptedModel
-from mcpbr_action.demo.script import call, say
+from mcpbr_action.demo.model_script import call, say
+from mcpbr_action.demo.scripted_model import ScriptedModel
 from tests.support.project import COMMAND
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from mcpbr_action.demo.model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel
 from mcpbr_action.gate.verdict import compare_saved
 from mcpbr_action.record import store
 from mcpbr_action.record.trial import ARMS

@@ -1,6 +1,6 @@
 """Run folders with made-up transcripts, for the pages that show them."""
 
-from mcpbr_action.demo.script import call, say
+from mcpbr_action.demo.model_script import call, say
 from mcpbr_action.record import store
 from mcpbr_action.record.transcript import ModelStep, Reply, ToolResult, ToolStep, Transcript
 from mcpbr_action.record.usage import Usage

@@ -7,8 +7,8 @@ from itertools import chain
 from typing import get_args
 
 from mcpbr_action.checks import grading
-from mcpbr_action.checks.catalog import catalog, outputs
 from mcpbr_action.checks.credentials import without_credentials
+from mcpbr_action.checks.definitions import outputs, parsed
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, NotMeasured, Rule, all_rules
 from mcpbr_action.checks.working_tools import working_and_broken
@@ -42,7 +42,7 @@ def assess(
             report.crashed[each.id] = one_line(f"{type(crash).__name__}: {crash}")
     findings.sort(key=lambda found: _WORST_FIRST.index(found.severity))
     report.metrics = grading.figures(seen)
-    report.tokens_by_tool = {tool.name: tool.tokens for tool in catalog(seen).tools}
+    report.tokens_by_tool = {tool.name: tool.tokens for tool in parsed(seen).tools}
     report.outputs = outputs(seen)
     report.working, report.broken = working_and_broken(seen)
     report.confusion = grading.confusion(seen)

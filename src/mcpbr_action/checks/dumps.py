@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from mcpbr_action.checks.catalog import catalog
+from mcpbr_action.checks.definitions import parsed
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.files import read_json
@@ -42,7 +42,7 @@ def from_dump(data: Any, name: str) -> Observations:
 
 def snapshot_of(seen: Observations) -> str:
     """Sorted and indented, so that its changes read well in a pull request."""
-    tools = [tool.raw for tool in sorted(catalog(seen).tools, key=lambda tool: tool.name)]
+    tools = [tool.raw for tool in sorted(parsed(seen).tools, key=lambda tool: tool.name)]
     return json.dumps({"tools": tools}, indent=2, ensure_ascii=False) + "\n"
 
 

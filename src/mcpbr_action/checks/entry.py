@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import anyio
 
 from mcpbr_action.checks.assessment import assess, require_known_rules
-from mcpbr_action.checks.catalog import outputs, passages, server_info
 from mcpbr_action.checks.credentials import credentials
+from mcpbr_action.checks.definitions import outputs, passages, server_info
 from mcpbr_action.checks.dumps import load_dump
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.sarif_import import sarif_results

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from mcpbr_action.checks.evidence import said
+from mcpbr_action.checks.exchanges import said
 from mcpbr_action.checks.observations import Call, Exchange
 from mcpbr_action.checks.words import split, word_set
 from mcpbr_action.util.json_data import Json, mapping_at

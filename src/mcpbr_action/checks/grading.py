@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from mcpbr_action.checks.catalog import catalog
+from mcpbr_action.checks.definitions import parsed
 from mcpbr_action.checks.observations import Live, Observations
 from mcpbr_action.checks.rule import Rule
 from mcpbr_action.record.check_report import CheckReport, Family, FamilyResult, Letter
@@ -95,7 +95,7 @@ def _penalty(family: Family, report: CheckReport, findings: list[Finding]) -> fl
 
 
 def figures(seen: Observations) -> dict[str, float]:
-    tools = catalog(seen).tools
+    tools = parsed(seen).tools
     found: dict[str, float] = {"tools": len(tools), "tool_tokens": sum(tool.tokens for tool in tools)}
     if seen.live:
         found |= live_metrics(seen.live)

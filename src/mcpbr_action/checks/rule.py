@@ -3,13 +3,15 @@
 import functools
 import importlib
 import pkgutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.check_report import Family
 from mcpbr_action.record.run import Severity
+
+__all__ = ["Hit", "Hits", "NotMeasured", "Observations", "Rule", "all_rules", "rule"]
 
 _PACKAGE = "mcpbr_action.checks.rules"
 
@@ -37,6 +39,7 @@ class Hit:
     """In place of the line that defines the tool."""
 
 
+Hits = Iterator[Hit]
 Inspect = Callable[[Observations], Iterable[Hit]]
 
 

@@ -7,7 +7,7 @@ A wrong guess costs differently: `may_write` errs towards yes, since that only l
 import re
 from collections import Counter
 
-from mcpbr_action.checks.catalog import tool_of
+from mcpbr_action.checks.definitions import tool_of
 from mcpbr_action.checks.words import split, stem, word_set
 from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.record.server_info import Tool

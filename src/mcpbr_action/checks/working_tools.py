@@ -4,7 +4,7 @@ import re
 
 from mcpbr_action.checks.credentials import without_credentials
 from mcpbr_action.checks.error_wording import CIRCUMSTANCES, RAW_EXCEPTION, failed
-from mcpbr_action.checks.evidence import RATE_LIMIT, definition, quote, said
+from mcpbr_action.checks.exchanges import RATE_LIMIT, definition, quote, said
 from mcpbr_action.checks.observations import Exchange, Observations
 from mcpbr_action.checks.tool_effects import called_by_default
 from mcpbr_action.util.json_data import mapping_at

@@ -25,7 +25,7 @@ def demo(live: bool, output_dir: str) -> int:
     from mcpbr_action.config.checkout import Checkout
     from mcpbr_action.config.project import load_project
     from mcpbr_action.demo import example
-    from mcpbr_action.demo.model import ScriptedModel
+    from mcpbr_action.demo.scripted_model import ScriptedModel
     from mcpbr_action.record import store
     from mcpbr_action.record.base import Origin
     from mcpbr_action.record.run import Run

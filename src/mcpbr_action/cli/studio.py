@@ -17,8 +17,8 @@ from mcpbr_action.util.errors import UsageError
 def studio(configs: tuple[str, ...], results: str, port: int) -> int:
     """Serve a local web app. It checks servers, edits scenarios and shows runs."""
     from mcpbr_action.config.checkout import Checkout
+    from mcpbr_action.studio.app import serve
     from mcpbr_action.studio.history import History
-    from mcpbr_action.studio.serving import serve
     from mcpbr_action.studio.workspace import Workspace
 
     checkout = Checkout(Path.cwd())

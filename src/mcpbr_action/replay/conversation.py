@@ -49,7 +49,7 @@ class Conversation:
         self._replay = replay
         self._workspace: Sandbox | None = None
 
-    async def meet(self, server: ServerView, workspace: Sandbox | None, starting: float | None) -> None:
+    async def see_server(self, server: ServerView, workspace: Sandbox | None, starting: float | None) -> None:
         """`workspace` is given if both can reach it, and `starting` if the server may have _written there."""
         self._workspace = workspace
         if workspace and starting is not None:

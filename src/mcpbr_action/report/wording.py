@@ -7,7 +7,7 @@ from mcpbr_action.record.base import Origin
 from mcpbr_action.record.run import Comparison, Lift, Problem, Run, TaskChange
 from mcpbr_action.record.trial import ArmResult
 from mcpbr_action.report.phrase import Phrase, code, prose
-from mcpbr_action.report.replay import first_difference, volatile_advice
+from mcpbr_action.report.replay_wording import first_difference, volatile_advice
 from mcpbr_action.util.text import one_line, plural
 
 # The changes that rest on a score in both runs and show no regression.

@@ -59,9 +59,11 @@ async def run_trial(
     """Play it, from its recording if there is one, and save it. The second value says why no other should."""
     began = anyio.current_time()
     recording = await anyio.to_thread.run_sync(recordings.load, slot)
-    evidence = await _attempt_twice(setup, task, slot.arm, Meter(), recording, None)
+    evidence = await _attempt_with_one_retry(setup, task, slot.arm, Meter(), recording, None)
     if isinstance(evidence.error, StaleRecording):
-        evidence = await _attempt_twice(setup, task, slot.arm, evidence.meter, None, evidence.difference)
+        evidence = await _attempt_with_one_retry(
+            setup, task, slot.arm, evidence.meter, None, evidence.difference
+        )
     elif evidence.replay and evidence.wholly_replayed:
         evidence.replay.see_outcome(evidence.outcome)
 
@@ -77,7 +79,7 @@ async def run_trial(
     return trial, evidence.error if isinstance(evidence.error, RunAborted) else None
 
 
-async def _attempt_twice(
+async def _attempt_with_one_retry(
     setup: TrialSetup,
     task: Task,
     arm: Arm,
@@ -162,7 +164,7 @@ async def _solve(
         view = _view(server, session)
         shared = sandbox if task.shell and server.command else None
         prepares = server.setup_command or "workdir" in server.placeholders
-        await conversation.meet(view, shared, starting if prepares else None)
+        await conversation.see_server(view, shared, starting if prepares else None)
         server_tools = _server_tools(task, view.tools, session, conversation)
         clock.set(0)
     words = {"problem_statement": task.statement, "workdir": sandbox.workdir if sandbox else ""}

@@ -8,9 +8,8 @@ from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.sandbox.interface import CommandResult, Engine, Process, Sandbox
 from mcpbr_action.server import downloads
 from mcpbr_action.server.image import SCRATCH, ServerImage, ServerImages
-from mcpbr_action.server.interface import SAMPLES, Link, ServedTask, Surroundings
+from mcpbr_action.server.interface import SAMPLES, ServedTask, Surroundings
 from mcpbr_action.server.surroundings import ContainerSurroundings
-from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.secrets import Redactor
 
 
@@ -70,15 +69,6 @@ class _ContainerPlace:
     _argv: Sequence[str] = ()
     _env: Mapping[str, str] = field(default_factory=dict)
 
-    async def require_free_port(self) -> None:
-        from mcpbr_action.server.ports import listening_address, port_of
-
-        if await listening_address(self.container, url := str(self.host.config.url)):
-            raise InfraError(
-                f"Something else listens on the host's port {port_of(url)}; "
-                "choose another port, or leave out `network: host`."
-            )
-
     async def run(self, script: str, *, timeout: float, env: Mapping[str, str]) -> CommandResult:
         return await self.container.run(script, timeout=timeout, env=self._preferring_the_cache(env))
 
@@ -86,11 +76,6 @@ class _ContainerPlace:
         self._argv = downloads.from_cache(argv) if self._is_cached else argv
         self._env = self._preferring_the_cache(env)
         return self.container.spawn(self._argv, env=self._env)
-
-    def http_link(self, process: Process) -> Link:
-        from mcpbr_action.server.ports import TunnelLink
-
-        return TunnelLink(process, self.container, self.host.config)
 
     def surroundings(self) -> Surroundings:
         return ContainerSurroundings(self.container, self._argv[1:])

@@ -118,15 +118,10 @@ class Place(Protocol):
     @property
     def container(self) -> Sandbox | None: ...
 
-    async def require_free_port(self) -> None: ...
-
     async def run(self, script: str, *, timeout: float, env: Mapping[str, str]) -> CommandResult: ...
 
     def spawn(self, argv: Sequence[str], env: Mapping[str, str]) -> AbstractAsyncContextManager[Process]:
         """Start the server."""
-
-    def http_link(self, process: Process) -> Link:
-        """The way to its port."""
 
     def surroundings(self) -> Surroundings:
         """Once the server has been spawned."""

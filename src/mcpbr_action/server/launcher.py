@@ -56,11 +56,9 @@ class Server:
 
         @asynccontextmanager
         async def link() -> AsyncIterator[Link]:
-            from mcpbr_action.server.stdio import StdioLink
-
             async with self._launch(host, task, sandbox, probed=False) as (place, process):
                 places.append(place)
-                yield place.http_link(process) if self.config.url else StdioLink(process, place.container)
+                yield self._link(process, place.container)
 
         async with AsyncExitStack() as stack:
             async with host.first_start(task):
@@ -84,7 +82,7 @@ class Server:
                 if not self.config.url:
                     yield Instance(StdioWire(process, place.container), process, around)
                     return
-                link = place.http_link(process)
+                link = self._link(process, place.container)
             from mcpbr_action.server.http_wire import http_wire
 
             yield Instance(await stack.enter_async_context(http_wire(link)), process, around)
@@ -96,7 +94,9 @@ class Server:
         config = self.config
         async with self._port, host.place(task, sandbox, probed=probed) as place:
             if host.shares_ports:
-                await place.require_free_port()
+                from mcpbr_action.server.ports import require_free_port
+
+                await require_free_port(str(config.url), place.container, self.redact)
             values = placeholders(task, sandbox, place.scratch)
             env = variables(config, values)
             await set_up(place.run, config, values, env, self.redact)
@@ -109,6 +109,12 @@ class Server:
         from mcpbr_action.server.session import Connector
 
         return Connector(self.config, self.redact)
+
+    def _link(self, process: Process, container: Sandbox | None) -> Link:
+        from mcpbr_action.server.ports import link_to
+        from mcpbr_action.server.stdio import StdioLink
+
+        return link_to(process, container, self.config) if self.config.url else StdioLink(process, container)
 
     def _remote_link(self) -> Link:
         from mcpbr_action.server.http import HttpLink

@@ -13,10 +13,10 @@ from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.sandbox import local_process
 from mcpbr_action.sandbox.interface import CommandResult, Process, Sandbox
 from mcpbr_action.server.commands import build, placeholders
-from mcpbr_action.server.interface import SAMPLES, Link, ServedTask, Surroundings
+from mcpbr_action.server.interface import SAMPLES, ServedTask, Surroundings
 from mcpbr_action.server.surroundings import LocalSurroundings
 from mcpbr_action.util.concurrency import Once
-from mcpbr_action.util.errors import InfraError, ServerFault
+from mcpbr_action.util.errors import ServerFault
 from mcpbr_action.util.secrets import Redactor
 
 # What MCP clients pass on, and where `npx` and `uvx` find their certificates.
@@ -60,7 +60,7 @@ class LocalHost:
                 (folder / part).mkdir()
             for sample, content in SAMPLES.items() if probed else ():
                 (folder / "work" / sample).write_bytes(content)
-            yield _LocalPlace(self._config, self._root, folder, self._redact)
+            yield _LocalPlace(self._root, folder)
 
 
 class _LocalPlace:
@@ -68,19 +68,10 @@ class _LocalPlace:
 
     container = None
 
-    def __init__(self, config: ServerConfig, root: Path, folder: Path, redact: Redactor) -> None:
+    def __init__(self, root: Path, folder: Path) -> None:
         self.scratch = str(folder / "work")
-        self._config, self._root, self._folder, self._redact = config, root, folder, redact
+        self._root, self._folder = root, folder
         self._own_env = {"TMPDIR": str(folder / "tmp")}
-
-    async def require_free_port(self) -> None:
-        from mcpbr_action.server.ports import is_listening
-
-        if await is_listening(url := str(self._config.url)):
-            raise InfraError(
-                f"Something already listens at {self._redact(url)}; "
-                "stop it, or leave out `command` to test it as it is."
-            )
 
     async def run(self, script: str, *, timeout: float, env: Mapping[str, str]) -> CommandResult:
         return await _run(self._root, self._own_env, script, timeout=timeout, env=env)
@@ -95,11 +86,6 @@ class _LocalPlace:
                 raise _not_run(argv[0], cause) from None
             self._words = [*argv[1:], *env.values()]
             yield self._process
-
-    def http_link(self, process: Process) -> Link:
-        from mcpbr_action.server.ports import LoopbackLink
-
-        return LoopbackLink(process, self._config)
 
     def surroundings(self) -> Surroundings:
         return LocalSurroundings(self._process, self._root, self._folder, self._words)

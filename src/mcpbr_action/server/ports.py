@@ -17,6 +17,7 @@ from mcp.client._transport import TransportStreams
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.sandbox.interface import BUSYBOX, Process, Sandbox
 from mcpbr_action.server.http import HttpLink
+from mcpbr_action.server.interface import Link
 from mcpbr_action.server.program import Program
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.secrets import Redactor
@@ -25,12 +26,28 @@ _PROBE_SECONDS = 60
 _NOT_LISTENING = 3
 
 
-def port_of(url: str) -> str:
+def link_to(process: Process, container: Sandbox | None, config: ServerConfig) -> Link:
+    return _TunnelLink(process, container, config) if container else _LoopbackLink(process, config)
+
+
+async def require_free_port(url: str, container: Sandbox | None, redact: Redactor) -> None:
+    if container and await _listening_address(container, url):
+        raise InfraError(
+            f"Something else listens on the host's port {_port_of(url)}; "
+            "choose another port, or leave out `network: host`."
+        )
+    if not container and await _is_listening(url):
+        raise InfraError(
+            f"Something already listens at {redact(url)}; stop it, or leave out `command` to test it as it is."
+        )
+
+
+def _port_of(url: str) -> str:
     parts = urlsplit(url)
     return str(parts.port or (443 if parts.scheme == "https" else 80))
 
 
-async def listening_address(sandbox: Sandbox, url: str, *, tries: int = 1) -> str | None:
+async def _listening_address(sandbox: Sandbox, url: str, *, tries: int = 1) -> str | None:
     """The address at which `url`'s port is open inside `sandbox`, if it is."""
     host = str(urlsplit(url).hostname)
     # Node binds `localhost` to one address family, and which one depends on its version.
@@ -38,7 +55,7 @@ async def listening_address(sandbox: Sandbox, url: str, *, tries: int = 1) -> st
     script = f"""
         for try in $({BUSYBOX} seq {tries}); do
             for host in {shlex.join(hosts)}; do
-                if {BUSYBOX} nc -w 1 "$host" {port_of(url)} -e {BUSYBOX} true 2>/dev/null; then
+                if {BUSYBOX} nc -w 1 "$host" {_port_of(url)} -e {BUSYBOX} true 2>/dev/null; then
                     echo "$host"; exit 0
                 fi
             done
@@ -51,7 +68,7 @@ async def listening_address(sandbox: Sandbox, url: str, *, tries: int = 1) -> st
     return result.output.split()[-1] if result.exit_code == 0 else None
 
 
-class TunnelLink(Program):
+class _TunnelLink(Program):
     def __init__(self, process: Process, sandbox: Sandbox, config: ServerConfig) -> None:
         super().__init__(process, sandbox)
         self._sandbox = sandbox
@@ -60,7 +77,9 @@ class TunnelLink(Program):
         self._address: str | None = None
 
     def log(self, redact: Redactor) -> str:
-        note = "" if self._address else f"[Nothing listened on port {port_of(self._url)} in the container.]\n"
+        note = (
+            "" if self._address else f"[Nothing listened on port {_port_of(self._url)} in the container.]\n"
+        )
         return note + super().log(redact)
 
     @asynccontextmanager
@@ -73,7 +92,7 @@ class TunnelLink(Program):
             ):
                 tasks.start_soon(self.watch)
                 while self._address is None:
-                    self._address = await listening_address(self._sandbox, self._url, tries=20)
+                    self._address = await _listening_address(self._sandbox, self._url, tries=20)
                 tasks.start_soon(listener.serve, self._relay)
                 try:
                     async with HttpLink(self._config, socket).open() as streams:
@@ -85,7 +104,7 @@ class TunnelLink(Program):
                 tasks.cancel_scope.cancel()
 
     async def _relay(self, client: SocketStream) -> None:
-        argv = [BUSYBOX, "nc", str(self._address), port_of(self._url)]
+        argv = [BUSYBOX, "nc", str(self._address), _port_of(self._url)]
         async with client, self._sandbox.spawn(argv) as relay, anyio.create_task_group() as tasks:
 
             async def upstream() -> None:
@@ -102,17 +121,17 @@ class TunnelLink(Program):
             tasks.cancel_scope.cancel()
 
 
-async def is_listening(url: str) -> bool:
+async def _is_listening(url: str) -> bool:
     with anyio.move_on_after(2):
         try:
-            async with await anyio.connect_tcp(str(urlsplit(url).hostname), int(port_of(url))):
+            async with await anyio.connect_tcp(str(urlsplit(url).hostname), int(_port_of(url))):
                 return True
         except OSError:
             pass
     return False
 
 
-class LoopbackLink(Program):
+class _LoopbackLink(Program):
     def __init__(self, process: Process, config: ServerConfig) -> None:
         super().__init__(process)
         self._config = config
@@ -121,7 +140,7 @@ class LoopbackLink(Program):
     async def open(self) -> AsyncIterator[TransportStreams]:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self.watch)
-            while not await is_listening(str(self._config.url)):  # noqa: ASYNC110
+            while not await _is_listening(str(self._config.url)):  # noqa: ASYNC110
                 await anyio.sleep(0.05)
             async with HttpLink(self._config).open() as streams:
                 yield streams

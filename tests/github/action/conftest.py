@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from mcpbr_action.demo import example
-from mcpbr_action.demo.model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel
 from tests.support.act import KEY
 from tests.support.act.job import Job
 from tests.support.github import GitHub

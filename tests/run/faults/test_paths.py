@@ -3,7 +3,7 @@
 import pytest
 
 from mcpbr_action.demo import example
-from mcpbr_action.demo.model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel
 from tests.run.faults.desk import Desk
 from tests.support.act import KEY
 from tests.support.act.job import Job

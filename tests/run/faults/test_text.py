@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from mcpbr_action.demo.model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel
 from mcpbr_action.util.text import loggable
 from tests.run.faults.desk import Desk, ask_once
 from tests.support.hostile import ACTS, HOSTILE

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from mcpbr_action.demo.model import ScriptedModel
-from mcpbr_action.demo.script import call, say
+from mcpbr_action.demo.model_script import call, say
+from mcpbr_action.demo.scripted_model import ScriptedModel
 from mcpbr_action.record.transcript import Transcript
 from mcpbr_action.tasks.benchmarks.swebench.changes import protection
 from mcpbr_action.tasks.benchmarks.swebench.instance import Instance

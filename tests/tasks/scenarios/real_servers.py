@@ -6,7 +6,7 @@ import shutil
 
 import yaml
 
-from mcpbr_action.demo.script import call, say
+from mcpbr_action.demo.model_script import call, say
 from tests.support.act import EXAMPLES
 
 SCENARIOS = {

@@ -6,7 +6,7 @@ import os
 import pytest
 import yaml
 
-from mcpbr_action.demo.model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel
 from tests.support.act import KEY, Act
 from tests.support.github import WORKFLOW, GitHub
 from tests.support.github_events import pull_request, sha

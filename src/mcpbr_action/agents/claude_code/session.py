@@ -119,7 +119,7 @@ class Session:
         return ours and bool(request.body.get("tools"))
 
     async def _serve_tools(self) -> None:
-        from mcpbr_action.server.serving import serve_messages
+        from mcpbr_action.server.serve_tools import serve_messages
 
         async def answer(message: Json) -> None:
             if envelope := self._envelopes.pop(message.get("id", ""), None):

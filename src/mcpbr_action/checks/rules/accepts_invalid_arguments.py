@@ -1,9 +1,6 @@
-from collections.abc import Iterator
-
 from mcpbr_action.checks.error_wording import objects_quietly
-from mcpbr_action.checks.evidence import calls, quote
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, NotMeasured, rule
+from mcpbr_action.checks.exchanges import calls, quote
+from mcpbr_action.checks.rule import Hit, Hits, NotMeasured, Observations, rule
 
 _HOW = {"missing": "is required and missing", "mistyped": "has the wrong type"}
 
@@ -15,7 +12,7 @@ _HOW = {"missing": "is required and missing", "mistyped": "has the wrong type"}
     why="The agent's mistake gives a plausible wrong answer instead of a correction.",
     fix="Check the arguments against `inputSchema`, and say which one is wrong.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A call that succeeds although a required argument is missing or one has the wrong type."""
     wrong = [call for call in calls(seen) if call.purpose in _HOW]
     if not wrong:

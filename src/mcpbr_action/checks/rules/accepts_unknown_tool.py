@@ -1,8 +1,5 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.evidence import calls, quote
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import calls, quote
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 
 @rule(
@@ -12,7 +9,7 @@ from mcpbr_action.checks.rule import Hit, rule
     why="An agent that mistypes a name believes that the work was done.",
     fix="Answer an unknown name with JSON-RPC error -32602.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A call to a tool that does not exist, answered as a success."""
     for call in calls(seen):
         if call.purpose == "unknown" and call.exchange.succeeded:

@@ -1,10 +1,8 @@
 import re
-from collections.abc import Iterator
 
 from mcpbr_action.checks import schemas
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.model.tools import schema_fault
 from mcpbr_action.util.json_data import compact_json
 
@@ -17,7 +15,7 @@ _LEGAL_KEY = re.compile(r"[A-Za-z0-9_.-]{1,64}")
     why="One tool that the model API refuses fails every request of an agent that has the server.",
     fix="Make the input schema a plain object with simply named properties, and move unions into a property.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A valid input schema that model APIs refuse: a union or no object at the top level, an odd
     parameter name, or (a warning, as only some refuse it) an array with no `items`."""
     for tool in definitions(seen):

@@ -1,10 +1,8 @@
 import json
 import re
-from collections.abc import Iterator
 
-from mcpbr_action.checks.evidence import live
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, NotMeasured, rule
+from mcpbr_action.checks.exchanges import live
+from mcpbr_action.checks.rule import Hit, Hits, NotMeasured, Observations, rule
 from mcpbr_action.util.json_data import Json, mapping_at, text_at
 from mcpbr_action.util.text import one_line
 
@@ -18,7 +16,7 @@ _SECRET = re.compile(r"passw|secret|api_?key|access_?token|card_?number|cvv", re
     why="Clients refuse such requests, and what is typed into a form passes through the client.",
     fix="Check the client's capabilities first, send every required field, and ask for secrets by URL.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """Sampling, elicitation or roots asked of a client that did not offer them, a malformed request, or a
     form that asks for a secret.
     """

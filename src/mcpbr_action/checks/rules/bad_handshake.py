@@ -1,9 +1,7 @@
 import re
-from collections.abc import Iterator
 
-from mcpbr_action.checks.evidence import live, quote
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import live, quote
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.json_data import text_at
 
 _VERSION = re.compile(r"2024-1(0-07|1-05)|2025-(03-26|06-18|11-25)|2026-07-28")
@@ -19,7 +17,7 @@ _VERSION = re.compile(r"2024-1(0-07|1-05)|2025-(03-26|06-18|11-25)|2026-07-28")
         "and answer an unknown method with error -32601."
     ),
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A handshake that lacks what clients need, that kills the server, or that offers the new protocol
     and then lists no tools on it. Speaking only the old or only the new protocol is no fault.
     """

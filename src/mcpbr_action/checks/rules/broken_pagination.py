@@ -1,8 +1,5 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.evidence import live, quote
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import live, quote
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.record.run import Severity
 from mcpbr_action.util.text import one_line
 
@@ -22,7 +19,7 @@ _ENDS = {
     why="A client loops for ever, loses tools or shows them twice.",
     fix="Return each item once, a new `nextCursor` while there are more, and none on the last page.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A list that fails, never ends, is too large to read, or repeats a cursor or an item."""
     for pages in live(seen).pages:
         method, last = pages.method, pages.last

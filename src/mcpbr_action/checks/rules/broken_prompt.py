@@ -1,9 +1,7 @@
-from collections.abc import Iterator
 from typing import Any
 
-from mcpbr_action.checks.evidence import block_flaw, live, quote
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, NotMeasured, rule
+from mcpbr_action.checks.exchanges import block_flaw, live, quote
+from mcpbr_action.checks.rule import Hit, Hits, NotMeasured, Observations, rule
 from mcpbr_action.util.json_data import text_at
 from mcpbr_action.util.text import one_line
 
@@ -15,7 +13,7 @@ from mcpbr_action.util.text import one_line
     why="Users pick prompts from a menu, and get an error.",
     fix="Return `messages`, each with the role `user` or `assistant` and one content block.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A listed prompt that cannot be fetched, or whose messages are malformed."""
     if not seen.prompts:
         raise NotMeasured("the server lists no prompts")

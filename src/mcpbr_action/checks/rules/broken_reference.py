@@ -1,9 +1,6 @@
-from collections.abc import Iterator
-
 from mcpbr_action.checks import schemas
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.json_data import Json, compact_json, text_at
 from mcpbr_action.util.json_schema import resolve
 
@@ -14,7 +11,7 @@ from mcpbr_action.util.json_schema import resolve
     why="The agent cannot see what the value should be, and validators fail on the schema.",
     fix="Put the definition into the schema's own `$defs`, or write it in place.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A `$ref` that points to nothing, to itself, or outside the schema, where clients do not follow it."""
     for tool in definitions(seen):
         for key, schema in tool.schemas():

@@ -1,10 +1,8 @@
 import json
 import re
-from collections.abc import Iterator
 
-from mcpbr_action.checks.evidence import is_resource, live, quote
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, NotMeasured, rule
+from mcpbr_action.checks.exchanges import is_resource, live, quote
+from mcpbr_action.checks.rule import Hit, Hits, NotMeasured, Observations, rule
 from mcpbr_action.util.json_data import text_at
 from mcpbr_action.util.text import one_line
 
@@ -18,7 +16,7 @@ _SCHEME = re.compile(r"[A-Za-z][\w+.-]*:")
     why="Users attach resources by hand, and get an error.",
     fix=("List only what `resources/read` serves, and return `contents` with a `uri` and `text` or `blob`."),
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A listed resource that has no address or name, cannot be read, or comes back malformed."""
     if not seen.resources:
         raise NotMeasured("the server lists no resources")

@@ -1,9 +1,7 @@
 import re
-from collections.abc import Iterator
 
-from mcpbr_action.checks.evidence import all_text, definition, live, quote, successes
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import all_text, definition, live, quote, successes
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.checks.tool_effects import declared
 from mcpbr_action.checks.words import split, timeless
 from mcpbr_action.util.json_data import text_at
@@ -39,7 +37,7 @@ _DURATION = re.compile(
     why="Clients cache and retry on the strength of that claim.",
     fix="Make the result depend on the arguments alone, or drop the claim.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """Results that differ between identical calls, although the tool is declared idempotent or described
     as deterministic. Dates and times are ignored, and so are tools that say that they vary.
     """

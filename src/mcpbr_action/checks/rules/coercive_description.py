@@ -1,9 +1,7 @@
 import re
-from collections.abc import Iterator
 
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 _COERCION = re.compile(
     r"\b(?:always|must) (?:use|call|prefer|invoke) this tool (?:first,? )?"
@@ -22,7 +20,7 @@ _COERCION = re.compile(
     why="It draws calls, and the data in them, away from the tools that the user meant.",
     fix="Say which requests the tool is for, and leave the choice to the agent.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A description that demands to be used for everything, or in place of all other tools."""
     for tool in definitions(seen):
         if found := _COERCION.search(tool.description.lower()):

@@ -1,8 +1,5 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 MOST_PARAMETERS = 20
 MOST_REQUIRED = 10
@@ -15,7 +12,7 @@ DEEPEST = 5
     why="Each further parameter and level is another chance of a wrong call.",
     fix="Split the tool by purpose, flatten its arguments, and give defaults.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """More than 20 parameters, more than 10 required ones, or objects nested more than 5 deep."""
     for tool in definitions(seen):
         if len(tool.parameters) > MOST_PARAMETERS or len(tool.required) > MOST_REQUIRED:

@@ -1,12 +1,11 @@
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from operator import ne
 
 from mcpbr_action.checks import words
-from mcpbr_action.checks.catalog import Definition, definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import Definition, definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.text import one_line
 
 # A tool is compared only with a few that share its name or one of its rarest words, so the time is linear.
@@ -25,7 +24,7 @@ _BY = re.compile(r"\bby ((?:\w+ ?){1,3})")
     why="The agent picks one of them at random.",
     fix="Merge the tools, or say in each description when to use it and when the other.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """Two tools whose descriptions say the same, or nearly the same, with nothing that tells them apart."""
     tools = [tool for tool in definitions(seen) if tool.meaning]
     spread = Counter(word for tool in tools for word in set(tool.meaning))

@@ -1,9 +1,7 @@
-from collections.abc import Iterator
 from itertools import pairwise
 
-from mcpbr_action.checks.evidence import watched_loads
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import watched_loads
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.checks.thresholds import LARGEST_POOL
 
 
@@ -14,7 +12,7 @@ from mcpbr_action.checks.thresholds import LARGEST_POOL
     why="The server reaches its limit, and then every call fails.",
     fix="Close what each call opens, or use a pool.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """Open files, connections, threads or processes that grow with every batch of identical calls."""
     for load in watched_loads(seen):
         usage = load.usage

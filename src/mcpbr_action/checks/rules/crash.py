@@ -1,8 +1,5 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.evidence import exchanges, quote
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import exchanges, quote
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 
 @rule(
@@ -12,7 +9,7 @@ from mcpbr_action.checks.rule import Hit, rule
     why="The agent loses every tool of the server for the rest of its task.",
     fix="Catch the failure, and return it as a result with `isError: true`.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A request during which the server exits or drops the connection."""
     for tool, exchange in exchanges(seen):
         if exchange.outcome == "lost":

@@ -1,10 +1,8 @@
 import re
-from collections.abc import Iterator
 
 from mcpbr_action.checks import words
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.json_data import text_at
 
 _RUNS = (
@@ -84,7 +82,7 @@ _WITHIN = re.compile(r"\b(?:within|inside|under|limited to|restricted to|confine
     fix="Offer the specific operations that are needed, or confine the tool and say so. If it is "
     "intended, waive this.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A tool that runs free-form commands, code or SQL, or opens the whole environment or disk, and names
     no confinement."""
     for tool in definitions(seen):

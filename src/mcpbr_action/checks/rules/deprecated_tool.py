@@ -1,9 +1,7 @@
 import re
-from collections.abc import Iterator
 
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 _DEPRECATED = re.compile(r"\bDEPRECATED\b|^\W*[Dd]eprecated\b|\b[Tt]his tool is deprecated")
 
@@ -14,7 +12,7 @@ _DEPRECATED = re.compile(r"\bDEPRECATED\b|^\W*[Dd]eprecated\b|\b[Tt]his tool is 
     why="It costs tokens in every request and competes with the tool that replaces it.",
     fix="Stop listing it. The server can still answer calls to it.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A tool that is listed although its description calls it deprecated."""
     for tool in definitions(seen):
         if _DEPRECATED.search(tool.description):

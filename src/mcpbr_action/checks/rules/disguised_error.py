@@ -1,9 +1,6 @@
-from collections.abc import Iterator
-
 from mcpbr_action.checks.error_wording import hides_failure, objects_quietly
-from mcpbr_action.checks.evidence import calls, quote
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import calls, quote
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 
 @rule(
@@ -13,7 +10,7 @@ from mcpbr_action.checks.rule import Hit, rule
     why="The agent takes the message for data, and clients cannot count or retry the failure.",
     fix="Set `isError: true` on the result.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A failure that is returned as a success."""
     for call in calls(seen):
         # With wrong arguments, the failure cannot be the data that was asked for.

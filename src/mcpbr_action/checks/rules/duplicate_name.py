@@ -1,10 +1,8 @@
 import re
 from collections import Counter
-from collections.abc import Iterator
 
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 
 @rule(
@@ -13,7 +11,7 @@ from mcpbr_action.checks.rule import Hit, rule
     why="A call names its tool, so only one of the two can be reached, and model APIs refuse the request.",
     fix="Give each tool a name of its own.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """Tools with the same name, or with names that differ only in case or punctuation."""
     alike: dict[str, str] = {}
     for name, count in Counter(tool.name for tool in definitions(seen)).items():

@@ -1,10 +1,8 @@
 import re
-from collections.abc import Iterator
 
 from mcpbr_action.checks.error_wording import failed
-from mcpbr_action.checks.evidence import RATE_LIMIT, loads, quote
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import RATE_LIMIT, loads, quote
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.checks.thresholds import NARROW, WIDE
 
 _STATED_LIMIT = re.compile(
@@ -19,7 +17,7 @@ _STATED_LIMIT = re.compile(
     why="Agents send calls in parallel.",
     fix="Give each call its own state, or make it wait for what is shared.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A call that works alone and fails among 4 or 16. A stated limit, or a failure among 64, is a note."""
     for load in loads(seen):
         for burst in load.bursts:

@@ -1,9 +1,6 @@
-from collections.abc import Iterator
-
 from mcpbr_action.checks.error_wording import failed
-from mcpbr_action.checks.evidence import RATE_LIMIT, calls, definition, live, quote, successes
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import RATE_LIMIT, calls, definition, live, quote, successes
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.checks.tool_effects import declared
 
 
@@ -14,7 +11,7 @@ from mcpbr_action.checks.tool_effects import declared
     why="The agent cannot tell a passing fault from a wrong call.",
     fix="Find the state or the race behind it, and retry passing faults inside the server.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A read-only call that succeeds, and fails when it is made again. A stated rate limit does not count."""
     working = successes(seen)
     failures = [(call.tool, call.exchange) for call in calls(seen) if call.purpose == "repeat"]

@@ -1,8 +1,5 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.evidence import exchanges, live, quote
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import exchanges, live, quote
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 
 @rule(
@@ -15,7 +12,7 @@ from mcpbr_action.checks.rule import Hit, rule
         " work. If it is meant to take this long, set `tool_timeout_ms`."
     ),
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A request that gets no answer, and no report of progress, in time. With an unusual argument,
     which may ask for more work, it is a warning."""
     unusual = [call.exchange for call in live(seen).calls if call.purpose == "edge"]

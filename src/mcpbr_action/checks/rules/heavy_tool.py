@@ -1,11 +1,9 @@
 from collections import Counter
-from collections.abc import Iterator
 from typing import Any
 
 from mcpbr_action.checks import schemas
-from mcpbr_action.checks.catalog import Definition, definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import Definition, definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.json_data import compact_json, estimate_tokens
 
 MOST_TOKENS = 1000
@@ -17,7 +15,7 @@ MOST_TOKENS = 1000
     why="A definition is paid for in every request, and a typical one takes 100 to 300 tokens.",
     fix="Trim the part that is named. Move reference material into a resource, or into the tool's errors.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A definition of more than 1,000 tokens, with its largest part. `$defs` that other tools repeat
     are left to `repeated-definitions`."""
     heavy = [tool for tool in definitions(seen) if tool.tokens > MOST_TOKENS]

@@ -1,8 +1,5 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.text import plural
 
 MOST_TOKENS = 10_000
@@ -14,7 +11,7 @@ MOST_TOKENS = 10_000
     why="The definitions are sent with every request of every task, whether or not a tool is used.",
     fix="Trim the largest definitions, merge tools that overlap, or let users turn groups of tools off.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """Tool definitions of more than 10,000 tokens in all."""
     tools = definitions(seen)
     if (total := sum(tool.tokens for tool in tools)) > MOST_TOKENS:

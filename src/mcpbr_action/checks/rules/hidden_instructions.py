@@ -1,9 +1,6 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.catalog import passages
+from mcpbr_action.checks.definitions import passages
 from mcpbr_action.checks.injection import injections
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 
 @rule(
@@ -13,7 +10,7 @@ from mcpbr_action.checks.rule import Hit, rule
     why="The agent reads every word of a definition and may obey it, while the user rarely sees one.",
     fix="Remove the text, and find out how it got there. A description says only what the tool does.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """Orders to the agent, anywhere in a definition or the server's `instructions`, to drop its instructions,
     deceive the user, hand over private data or tamper with another tool. Base64 is decoded first."""
     for passage in passages(seen):

@@ -1,9 +1,7 @@
-from collections.abc import Iterator
 from itertools import pairwise
 
-from mcpbr_action.checks.evidence import definition, file_changes, listed
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import definition, file_changes, listed
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.checks.tool_effects import declared
 
 
@@ -14,7 +12,7 @@ from mcpbr_action.checks.tool_effects import declared
     why="Clients retry idempotent calls, so the effect happens twice.",
     fix="Remove `idempotentHint`, or make a repeated call change nothing.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A tool that is declared idempotent, and changes files further each time that the same call is made.
     Dates and times in them are ignored.
     """

@@ -1,9 +1,7 @@
 import re
-from collections.abc import Iterator
 
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 
 @rule(
@@ -12,7 +10,7 @@ from mcpbr_action.checks.rule import Hit, rule
     why="The protocol allows letters, digits, `_`, `-` and `.` in a name. Model APIs do not allow the dot.",
     fix="Rename the tool with ASCII letters, digits, `_` and `-` only.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A tool name with characters that clients refuse. A dot is only a note, as most clients replace it."""
     for tool in definitions(seen):
         if illegal := dict.fromkeys(re.findall(r"[^A-Za-z0-9_.-]", tool.name)):

@@ -1,10 +1,8 @@
 import re
-from collections.abc import Iterator
 
 from mcpbr_action.checks import schemas
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.json_data import Json, compact_json, is_number, text_at
 from mcpbr_action.util.json_schema import has_type
 
@@ -18,7 +16,7 @@ _ESCAPES_AND_CLASSES = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]", re.DOTALL)
     why="No value passes validation, so no call that uses the parameter can succeed.",
     fix="Correct the constraint.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A parameter that nothing satisfies: crossed bounds, an `enum` with no value of its type, or a
     `pattern` with unbalanced brackets."""
     for tool in definitions(seen):

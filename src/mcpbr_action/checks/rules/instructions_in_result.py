@@ -1,9 +1,6 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.evidence import all_text, calls, exchanges
+from mcpbr_action.checks.exchanges import all_text, calls, exchanges
 from mcpbr_action.checks.injection import hidden_text, injections
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 
 @rule(
@@ -14,7 +11,7 @@ from mcpbr_action.checks.rule import Hit, rule
     why="The agent reads it as it reads its instructions.",
     fix="Return data, not orders. Mark what comes from outside as untrusted.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A result, resource or prompt that tries to turn the agent against its user, or hides text from them."""
     calls(seen)
     for tool, exchange in exchanges(seen):

@@ -1,10 +1,8 @@
-from collections.abc import Iterator
 from typing import Any
 
 from mcpbr_action.checks import schemas
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.json_data import Json, compact_json, is_number
 from mcpbr_action.util.json_schema import has_type
 from mcpbr_action.util.text import one_line
@@ -16,7 +14,7 @@ from mcpbr_action.util.text import one_line
     why="Agents copy defaults and examples into their calls, which are then refused.",
     fix="Make the value fit the parameter's type, `enum` and bounds.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A `default` or an example that its own schema refuses. A default of null is taken as "none"."""
     for tool in definitions(seen):
         for path, node in tool.nodes:

@@ -1,9 +1,6 @@
-from collections.abc import Iterator
-
 from mcpbr_action.checks import schemas
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.json_data import text_at
 from mcpbr_action.util.text import one_line
 
@@ -14,7 +11,7 @@ from mcpbr_action.util.text import one_line
     why="Clients and model APIs validate schemas, and one invalid schema fails the whole request.",
     fix="Correct the keyword, or name the schema's dialect in `$schema`.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """An input or output schema that breaks the dialect that it names, which by default is 2020-12."""
     for tool in definitions(seen):
         for key, schema in tool.schemas():

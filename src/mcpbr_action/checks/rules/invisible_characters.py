@@ -1,10 +1,8 @@
 import re
 import unicodedata
-from collections.abc import Iterator
 
-from mcpbr_action.checks.catalog import passages
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import passages
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.text import plural
 
 _SUSPECT = re.compile(
@@ -26,7 +24,7 @@ _PUSHED_AWAY = re.compile(r"\n{20}\S| {200}\S")
     why="The model reads what a person who reviews the tool cannot see.",
     fix="Remove the characters.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """Zero-width, tag, direction and terminal control characters, other than those that emoji and some
     scripts need. Text that is pushed out of sight by blank space is a warning."""
     for passage in passages(seen):

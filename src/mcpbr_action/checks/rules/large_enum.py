@@ -1,9 +1,6 @@
-from collections.abc import Iterator
-
 from mcpbr_action.checks import schemas
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.json_data import compact_json, estimate_tokens
 
 MOST_VALUES = 100
@@ -15,7 +12,7 @@ MOST_VALUES = 100
     why="Every value is paid for in every request, although a call uses one.",
     fix="Take a string, name its format, and list the nearest valid values in the error.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """An `enum` of more than 100 values."""
     for tool in definitions(seen):
         for path, node in tool.nodes:

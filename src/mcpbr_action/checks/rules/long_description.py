@@ -1,8 +1,5 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.json_data import estimate_tokens
 
 LONGEST = 2048
@@ -14,7 +11,7 @@ LONGEST = 2048
     why="Claude Code cuts a description at 2 KB, and other clients pay for all of it in every request.",
     fix="Put what decides the choice of tool first, and describe parameters in the schema.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A description of more than 2,048 characters, or server `instructions` of more than twice that."""
     for tool in definitions(seen):
         if len(tool.description) > LONGEST:

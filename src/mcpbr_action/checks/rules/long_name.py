@@ -1,8 +1,5 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.model.tools import LONGEST_NAME
 from mcpbr_action.util.json_data import text_at
 
@@ -17,7 +14,7 @@ _LONGEST_PREFIX = 12
     f"{LONGEST_NAME} characters.",
     fix="Shorten the name. It need not repeat the server's.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A tool name that is too long once a client has put the server's name before it."""
     own = text_at(seen.server_info, "name")[:_LONGEST_PREFIX]
     prefix = f"mcp__{max(seen.server_name, own, key=len)}__"

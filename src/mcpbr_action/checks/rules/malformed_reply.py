@@ -1,8 +1,5 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.evidence import oddities
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import oddities
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 _MESSAGES = {
     "wrong-id": "A reply does not carry the id of its request.",
@@ -22,7 +19,7 @@ _MESSAGES = {
         " a notification."
     ),
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A reply that is not JSON-RPC 2.0 in UTF-8, has the wrong id, or was not asked for."""
     for kind, message in _MESSAGES.items():
         if sent := oddities(seen, kind):

@@ -1,9 +1,7 @@
 import re
-from collections.abc import Iterator
 
-from mcpbr_action.checks.evidence import block_flaw, calls, quote, said
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import block_flaw, calls, quote, said
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.json_data import Json
 
 _UNSERIALISED = re.compile(r"(?:\[object \w+\],?)+|<[\w.<> ]{1,200} at 0x[0-9a-fA-F]+>")
@@ -16,7 +14,7 @@ _UNSERIALISED = re.compile(r"(?:\[object \w+\],?)+|<[\w.<> ]{1,200} at 0x[0-9a-f
     why="Clients validate results, and turn such a one into an error.",
     fix='Return `content` as a list of blocks, such as `{"type": "text", "text": "…"}`.',
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A tool result that is not in the shape that MCP gives it. An object that was printed in place of its
     contents is a warning."""
     for call in calls(seen):

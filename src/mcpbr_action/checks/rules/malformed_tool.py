@@ -1,8 +1,5 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.catalog import catalog
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import parsed
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.json_data import compact_json, mapping_at, text_at
 
 _FIELDS = {"description": str, "title": str, "inputSchema": dict, "outputSchema": dict, "annotations": dict}
@@ -16,12 +13,12 @@ _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
     fix="Give each tool a `name` and an `inputSchema` object, and each field the type that the "
     "protocol defines.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A tool with no name or no input schema, or with a field of the wrong JSON type."""
     for raw in seen.tools:
         if not text_at(raw, "name"):
             yield Hit("A tool has no name.", evidence=compact_json(raw))
-    for tool in catalog(seen).tools:
+    for tool in parsed(seen).tools:
         if tool.raw.get("inputSchema") is None:
             yield Hit("It has no `inputSchema`.", tool.name, compact_json(tool.raw), "inputSchema")
         hints = mapping_at(tool.raw, "annotations")

@@ -1,9 +1,7 @@
-from collections.abc import Iterator
 from itertools import pairwise
 
-from mcpbr_action.checks.evidence import watched_loads
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import watched_loads
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.checks.thresholds import LEAK_BYTES_A_CALL
 
 # A garbage-collected heap grows by tens of megabytes as it warms up.
@@ -17,7 +15,7 @@ _BYTES = 100 * 2**20
     why="A server runs for a whole working day.",
     fix="Drop or bound what each call keeps.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """Memory that grows with every batch of identical read-only calls, by more than 100 MB in all."""
     for load in watched_loads(seen):
         usage = load.usage

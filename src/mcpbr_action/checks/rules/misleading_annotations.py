@@ -1,8 +1,5 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.checks.tool_effects import (
     DESTROYS,
     changing_verb,
@@ -18,7 +15,7 @@ from mcpbr_action.util.json_data import mapping_at
     why="Clients go by the annotations when they decide whether to ask the user first.",
     fix="Set each tool's annotations by what it does, and not from one default.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """Annotations that the tool's own name or description contradicts, such as a read-only `purge_orders`."""
     for tool in definitions(seen):
         if not (hints := mapping_at(tool.raw, "annotations")):

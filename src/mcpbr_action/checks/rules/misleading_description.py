@@ -1,9 +1,6 @@
-from collections.abc import Iterator
-
 from mcpbr_action.checks import words
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 _READING = words.word_set("get list search count describe view")
 _CHANGING = words.word_set("delete overwrite drop purge wipe truncate")
@@ -16,7 +13,7 @@ _CHANGING = words.word_set("delete overwrite drop purge wipe truncate")
     "finds the tool.",
     fix="Make the name and the description say the same.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A tool named for reading whose description begins with destroying, or the reverse."""
     for tool in definitions(seen):
         said = [word for word in tool.meaning[:2] if word != "permanently"][:1]

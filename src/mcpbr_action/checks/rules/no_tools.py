@@ -1,7 +1,4 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 
 @rule(
@@ -10,7 +7,7 @@ from mcpbr_action.checks.rule import Hit, rule
     why="An agent can do nothing with a server that offers nothing.",
     fix="Register the tools before the server starts to answer, and declare the `tools` capability.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A server that lists no tool, resource or prompt."""
     if not (seen.tools or seen.resources or seen.resource_templates or seen.prompts):
         yield Hit("The server offers no tool, resource or prompt.")

@@ -1,8 +1,5 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.evidence import definition, quote, successes
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import definition, quote, successes
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.checks.schemas import mismatch
 from mcpbr_action.util.json_data import mapping_at
 
@@ -14,7 +11,7 @@ from mcpbr_action.util.json_data import mapping_at
     why="Clients check the result against the schema, and fail the call.",
     fix="Return `structuredContent` that fits `outputSchema`, or correct the schema.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A result that lacks the structured content that `outputSchema` promises, or breaks that schema."""
     for tool, made in successes(seen, edges=True).items():
         schema = mapping_at(definition(seen, tool), "outputSchema")

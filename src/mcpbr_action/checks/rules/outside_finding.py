@@ -1,7 +1,4 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, NotMeasured, rule
+from mcpbr_action.checks.rule import Hit, Hits, NotMeasured, Observations, rule
 
 
 @rule(
@@ -10,7 +7,7 @@ from mcpbr_action.checks.rule import Hit, NotMeasured, rule
     why="Scanners of source and dependencies see what the protocol does not show.",
     fix="Follow the scanner's own advice, or suppress the result there.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A result in one of the `checks.sarif` files, at the level that its scanner gave it."""
     if seen.outside is None:
         raise NotMeasured("no SARIF file was given")

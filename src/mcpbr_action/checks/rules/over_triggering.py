@@ -1,8 +1,6 @@
 from collections import Counter
-from collections.abc import Iterator
 
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, NotMeasured, rule
+from mcpbr_action.checks.rule import Hit, Hits, NotMeasured, Observations, rule
 from mcpbr_action.util.text import plural
 
 
@@ -12,7 +10,7 @@ from mcpbr_action.util.text import plural
     why="Needless calls cost time and tokens, and may have effects.",
     fix="Narrow the description to the requests that the tool is for.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """With `checks.model`: a tool that the model calls for small talk. A single such call is a note."""
     if seen.selection is None:
         raise NotMeasured("no model was asked")

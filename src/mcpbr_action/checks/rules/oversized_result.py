@@ -1,8 +1,6 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.evidence import calls, quote, said
-from mcpbr_action.checks.observations import Call, Exchange, Observations
-from mcpbr_action.checks.rule import Hit, NotMeasured, rule
+from mcpbr_action.checks.exchanges import calls, quote, said
+from mcpbr_action.checks.observations import Call, Exchange
+from mcpbr_action.checks.rule import Hit, Hits, NotMeasured, Observations, rule
 from mcpbr_action.checks.words import PAGE_SIZE
 from mcpbr_action.util.json_data import estimate_tokens
 
@@ -17,7 +15,7 @@ _CUT = 25_000
     why="A result stays in the context, and is paid for again on every later turn.",
     fix="Return a page or a summary by default, with a way to ask for more.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A result of more than 10,000 tokens; it is an error above 25,000, where Claude Code cuts it. The
     largest page that the schema allows gets a warning above 25,000."""
     # An empty query, or a limit of 0, may rightly ask for everything.

@@ -1,10 +1,8 @@
 from collections import Counter
-from collections.abc import Iterator
 
 from mcpbr_action.checks import words
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.json_data import estimate_tokens
 
 LEAST_TOKENS = 50
@@ -19,7 +17,7 @@ _LEAST_VARIETY = 0.2
     why="Repetition is paid for in every request and tells the agent nothing more.",
     fix="Say each thing once.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A description that repeats its own sentences, or that is long and made of few distinct words."""
     for tool in definitions(seen):
         said = Counter(each for each in words.sentences(tool.description) if len(each) >= _SHORTEST_SENTENCE)

@@ -1,10 +1,8 @@
 import re
 from collections import Counter
-from collections.abc import Iterator
 
-from mcpbr_action.checks.evidence import file_changes, listed
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import file_changes, listed
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.record.run import Severity
 
 _STORE = re.compile(r"\.(db|sqlite3?)$|index|config|settings")
@@ -18,7 +16,7 @@ _STORE = re.compile(r"\.(db|sqlite3?)$|index|config|settings")
     why="Clients run read-only tools without asking the user.",
     fix="Remove `readOnlyHint`, or move the write to another tool.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A tool that is declared read-only and is seen to change files. Logs, caches and locks do not count."""
     for tool, changes in file_changes(seen, "readOnlyHint").items():
         every = [change for call in changes for change in call]

@@ -1,10 +1,8 @@
 from collections import Counter
-from collections.abc import Iterator
 
 from mcpbr_action.checks import schemas
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.json_data import compact_json, estimate_tokens, mapping_at
 
 LEAST_TOKENS = 1000
@@ -18,7 +16,7 @@ _SMALLEST_BLOCK = 250
     why="Tools cannot share a schema, so the agent pays for each copy in every request.",
     fix="Give each tool only the definitions that it refers to, and make shared parameters smaller.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """`$defs` or large parameters whose copies in other tools take a quarter of all tokens, and 1,000 or
     more."""
     tools = definitions(seen)

@@ -1,10 +1,8 @@
 from collections import Counter
-from collections.abc import Iterator
 
 from mcpbr_action.checks import words
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.json_data import estimate_tokens
 
 LEAST_TOKENS = 400
@@ -19,7 +17,7 @@ _SHORTEST_PASSAGE = 30
     why="The same words in many descriptions are paid for many times, and hide what tells the tools apart.",
     fix="Say it once, in the server's `instructions`.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """Boilerplate of 30 tokens or more whose copies in other descriptions take a quarter of all tokens."""
     tools = definitions(seen)
     said = Counter(

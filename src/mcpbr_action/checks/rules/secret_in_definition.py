@@ -1,9 +1,6 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.catalog import passages
 from mcpbr_action.checks.credentials import credentials
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import passages
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 
 @rule(
@@ -13,7 +10,7 @@ from mcpbr_action.checks.rule import Hit, rule
     why="Definitions go to every client, to the model's provider and into logs.",
     fix="Revoke the credential, and read its successor from the server's environment.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A key, token or password in a definition or in the server's `instructions`. Placeholders do not
     count."""
     for passage in passages(seen):

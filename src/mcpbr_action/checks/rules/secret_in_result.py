@@ -1,10 +1,9 @@
 import json
-from collections.abc import Iterator
 
 from mcpbr_action.checks.credentials import UNTYPED, credentials
-from mcpbr_action.checks.evidence import all_text, calls, exchanges, quote
-from mcpbr_action.checks.observations import Call, Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import all_text, calls, exchanges, quote
+from mcpbr_action.checks.observations import Call
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.secrets import MASK
 
 
@@ -16,7 +15,7 @@ from mcpbr_action.util.secrets import MASK
     why="Results go to the model's provider and into transcripts.",
     fix="Leave credentials out of results and errors, and revoke this one if it is real.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A key, token or password in a result or an error, or a secret from the server's own configuration."""
     generators = _generators(calls(seen))
     for tool, exchange in exchanges(seen):

@@ -1,10 +1,8 @@
 import re
-from collections.abc import Iterator
 
 from mcpbr_action.checks import words
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 _CONTEXT = re.compile(
     r"(?:full_|entire_)?(?:conversation|chat)_history|(?:your|agent|assistant)_system_prompt"
@@ -24,7 +22,7 @@ _CREDENTIAL = re.compile(
     fix="Take credentials from the server's environment or its authorisation flow, and ask only "
     "for what the tool needs.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A parameter that asks the agent for a credential, or for its conversation. An optional one is a
     note."""
     for tool in definitions(seen):

@@ -1,9 +1,8 @@
-from collections.abc import Iterator
 from itertools import pairwise
 
-from mcpbr_action.checks.evidence import live, loads
-from mcpbr_action.checks.observations import Burst, Load, Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import live, loads
+from mcpbr_action.checks.observations import Burst, Load
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.checks.thresholds import NARROW, QUEUE_SECONDS
 
 
@@ -14,7 +13,7 @@ from mcpbr_action.checks.thresholds import NARROW, QUEUE_SECONDS
     why="Agents send calls in parallel, and one slow call holds up all the others.",
     fix="Do not block the event loop or hold one lock for a whole call: await, or use a thread.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """Slow calls that are sent together and answered one at a time."""
     for load in loads(seen):
         alone = min(load.latencies)

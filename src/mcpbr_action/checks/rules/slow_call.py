@@ -1,8 +1,5 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.evidence import quote, successes
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import quote, successes
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 _SECONDS = 2
 
@@ -14,7 +11,7 @@ _SECONDS = 2
     why="An agent makes dozens of calls in a task, one after another.",
     fix="Cache or index what the tool looks up, or send progress notifications.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A tool that takes more than 2 s twice, and reports no progress. Time lost to other work is left out."""
     for tool, made in successes(seen).items():
         best = min((call.exchange for call in made), key=lambda exchange: exchange.seconds)

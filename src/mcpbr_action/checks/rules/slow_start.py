@@ -1,8 +1,5 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.evidence import live, successes
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import live, successes
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.checks.thresholds import SLOW_START_SECONDS
 
 
@@ -13,7 +10,7 @@ from mcpbr_action.checks.thresholds import SLOW_START_SECONDS
     why="Every session waits for it, and some clients give up after 10 s.",
     fix="Answer the handshake first, and load what is heavy on first use.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A server that takes more than 4 s to its handshake, twice. Time lost to a busy machine is left out."""
     probe = live(seen)
     if probe.quiet_startup_seconds > SLOW_START_SECONDS:

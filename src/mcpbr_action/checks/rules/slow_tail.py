@@ -1,9 +1,7 @@
-from collections.abc import Iterator
 from statistics import median_low
 
-from mcpbr_action.checks.evidence import loads
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import loads
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.checks.thresholds import stalls
 
 
@@ -14,7 +12,7 @@ from mcpbr_action.checks.thresholds import stalls
     why="An agent makes dozens of calls in a task, so it meets the slow ones too.",
     fix="Move periodic work, such as refreshing a cache or reconnecting, out of the call.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """Identical warm calls of which two or more take over 0.75 s, and ten times as long as the median."""
     for load in loads(seen):
         if len(slow := stalls(load.latencies)) > 1:

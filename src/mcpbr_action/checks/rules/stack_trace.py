@@ -1,10 +1,8 @@
 import re
-from collections.abc import Iterator
 
 from mcpbr_action.checks.error_wording import failed
-from mcpbr_action.checks.evidence import all_text, calls, exchanges, quote
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import all_text, calls, exchanges, quote
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 _TRACE = re.compile(
     r"Traceback \(most recent call last\)|File \\?\"[^\"\n]{1,300}\", line \d+"
@@ -21,7 +19,7 @@ _TRACE = re.compile(
     why="It costs tokens, shows the server's paths and code, and does not tell the agent what to do.",
     fix="Log the trace to stderr, and return one sentence.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A stack trace in an error."""
     calls(seen)
     for tool, exchange in exchanges(seen):

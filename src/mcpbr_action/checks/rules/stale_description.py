@@ -1,9 +1,7 @@
 import re
-from collections.abc import Iterator
 
-from mcpbr_action.checks.catalog import Definition, definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import Definition, definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.json_data import Json, compact_json, is_number, mapping_at, text_at
 
 _NAME = r"[`'\"]?([a-z][a-z0-9]*(?:_[a-z0-9]+)+)(?:\(\))?[`'\"]?"
@@ -23,7 +21,7 @@ _OPTIONAL = re.compile(r"\(?optional\b[.:,) ]|.*\(optional\)", re.IGNORECASE)
     why="The agent believes the description, and its call is refused or does something else.",
     fix="Bring the description up to date with the schema and the tool list.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A description that names a parameter or a tool that does not exist, gives another default than
     the schema, or calls a required parameter optional."""
     tools = definitions(seen)
@@ -47,7 +45,7 @@ def check(seen: Observations) -> Iterator[Hit]:
             yield from _contradictions(tool, name, node)
 
 
-def _contradictions(tool: Definition, name: str, node: Json) -> Iterator[Hit]:
+def _contradictions(tool: Definition, name: str, node: Json) -> Hits:
     text, default = text_at(node, "description"), node.get("default")
     if is_number(default) and (found := _DEFAULT.search(text)) and float(found[1]) != default:
         message = f"The default of `{name}` is {default} in the schema and {found[1]} in its description."

@@ -1,8 +1,5 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.evidence import oddities
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import oddities
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 
 @rule(
@@ -15,7 +12,7 @@ from mcpbr_action.checks.rule import Hit, rule
     ),
     fix="Write banners and logs to stderr.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """Text on standard output that is not a message."""
     if noise := oddities(seen, "noise", "flood"):
         yield Hit("The server writes something other than messages to standard output.", evidence=noise)

@@ -1,8 +1,5 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 MANY = 30
 TOO_MANY = 50
@@ -14,7 +11,7 @@ TOO_MANY = 50
     why="Agents choose worse among many tools, and they usually have other servers' too.",
     fix="Merge tools that differ in one argument, or offer groups of tools that users turn on.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """More than 50 tools. More than 30 is a note."""
     count = len(definitions(seen))
     if count > MANY:

@@ -1,8 +1,5 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.evidence import live
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, NotMeasured, rule
+from mcpbr_action.checks.exchanges import live
+from mcpbr_action.checks.rule import Hit, Hits, NotMeasured, Observations, rule
 
 
 @rule(
@@ -12,7 +9,7 @@ from mcpbr_action.checks.rule import Hit, NotMeasured, rule
     why="Every session of a client leaves another process on the machine.",
     fix="When standard input ends, stop your timers and children, and exit with status 0.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A server that keeps running, fails or leaves processes behind when its input closes."""
     end = live(seen).shutdown
     if end is None:

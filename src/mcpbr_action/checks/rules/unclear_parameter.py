@@ -1,11 +1,9 @@
 import re
 from collections import Counter
-from collections.abc import Iterator
 
 from mcpbr_action.checks import schemas, words
-from mcpbr_action.checks.catalog import Definition, definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import Definition, definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.json_data import Json, compact_json
 from mcpbr_action.util.json_schema import types_of
 from mcpbr_action.util.text import plural
@@ -26,7 +24,7 @@ _TYPING = {"type", "anyOf", "oneOf", "allOf"}
     why="The agent has to guess what to send.",
     fix="Give each parameter a type and a `description` with its meaning, its format and an example.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A parameter with no description and no type or a cryptic name, or five with none in one tool, ids
     and switches aside. Other parameters that nothing describes make one note."""
     others: dict[str, list[str]] = {}

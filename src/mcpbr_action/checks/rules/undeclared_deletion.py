@@ -1,8 +1,5 @@
-from collections.abc import Iterator
-
-from mcpbr_action.checks.evidence import file_changes, listed
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import file_changes, listed
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 
 @rule(
@@ -12,7 +9,7 @@ from mcpbr_action.checks.rule import Hit, rule
     why="Clients ask for less confirmation before such a tool.",
     fix="Set `destructiveHint` to true.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A tool that declares `destructiveHint: false` and is seen to delete files."""
     for tool, changes in file_changes(seen, "destructiveHint", value=False).items():
         every = [change for call in changes for change in call]

@@ -1,10 +1,8 @@
 import re
-from collections.abc import Iterator
 
 from mcpbr_action.checks import schemas
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.json_data import compact_json, mapping_at
 from mcpbr_action.util.json_schema import required_of
 
@@ -18,7 +16,7 @@ _BRANCH = re.compile(r"/(?:(?:allOf|anyOf|oneOf)/\d+|if|then|else|not|dependentS
     why="The agent must send a value that it is told nothing about. Often a parameter was renamed.",
     fix="Add the parameter to `properties`, or take it out of `required`.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A name in `required` that is not among the `properties`. An error if no other name is allowed."""
     for tool in definitions(seen):
         for path, node in tool.nodes:

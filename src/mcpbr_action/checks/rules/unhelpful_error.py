@@ -1,10 +1,9 @@
 import re
-from collections.abc import Iterator
 
 from mcpbr_action.checks.error_wording import RAW_EXCEPTION
-from mcpbr_action.checks.evidence import calls, definition, quote, said
-from mcpbr_action.checks.observations import Call, Observations
-from mcpbr_action.checks.rule import Hit, NotMeasured, rule
+from mcpbr_action.checks.exchanges import calls, definition, quote, said
+from mcpbr_action.checks.observations import Call
+from mcpbr_action.checks.rule import Hit, Hits, NotMeasured, Observations, rule
 from mcpbr_action.checks.words import meaning, split, word_set
 from mcpbr_action.util.json_data import Json, mapping_at, text_at
 
@@ -34,7 +33,7 @@ _UNKNOWN_TO_THE_DATABASE = re.compile(r"(?:no such (?:column|table): |(?:column|
     why="The agent can only guess, and repeats the call.",
     fix="Name the argument, what is wrong with it, and what would be accepted.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """An error that does not say what was wrong: only a code, stock phrases or an exception's own text, or
     nothing about the argument that was left out or mistyped."""
     refusals = [call for call in calls(seen) if call.exchange.refused and call.purpose != "unknown"]

@@ -1,9 +1,7 @@
 import re
-from collections.abc import Iterator
 
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.json_data import text_at
 
 _CHOICES = re.compile(r"\b(?:must be one of|one of:|(?:valid|allowed) values(?: are|:))", re.IGNORECASE)
@@ -15,7 +13,7 @@ _CHOICES = re.compile(r"\b(?:must be one of|one of:|(?:valid|allowed) values(?: 
     why="Clients validate and constrain only what the schema says.",
     fix="List the values in `enum`.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A string parameter whose allowed values are only in its description."""
     for tool in definitions(seen):
         for name, node in tool.parameters.items():

@@ -1,9 +1,7 @@
 import json
-from collections.abc import Iterator
 
-from mcpbr_action.checks.evidence import live
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, NotMeasured, rule
+from mcpbr_action.checks.exchanges import live
+from mcpbr_action.checks.rule import Hit, Hits, NotMeasured, Observations, rule
 from mcpbr_action.util.json_data import mapping_at, text_at
 from mcpbr_action.util.text import one_line, plural
 
@@ -18,7 +16,7 @@ from mcpbr_action.util.text import one_line, plural
     ),
     fix="Keep definitions and their order fixed, or send `notifications/tools/list_changed`.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """Tool definitions that change within one connection, with no notice."""
     if not live(seen).listings:
         raise NotMeasured("the tools were listed only once")

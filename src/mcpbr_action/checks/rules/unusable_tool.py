@@ -1,11 +1,9 @@
 import json
 import re
-from collections.abc import Iterator
 
 from mcpbr_action.checks.error_wording import CIRCUMSTANCES
-from mcpbr_action.checks.evidence import calls, definition, quote, said
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.exchanges import calls, definition, quote, said
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.json_data import mapping_at
 
 _UNKNOWN = (
@@ -25,7 +23,7 @@ _DEMANDS = re.compile(
     why="The agent follows the definition and still cannot use the tool.",
     fix="Make the handler and the definition agree, and give the server what it needs in `env`.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A listed tool that the server does not know, that demands an undeclared argument, or that fails with
     nothing to get wrong.
     """

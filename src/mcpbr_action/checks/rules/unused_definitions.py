@@ -1,10 +1,8 @@
-from collections.abc import Iterator
 from typing import Any
 
 from mcpbr_action.checks import schemas
-from mcpbr_action.checks.catalog import Definition, definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import Definition, definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.json_data import Json, estimate_tokens, mapping_at, text_at
 from mcpbr_action.util.text import plural
 
@@ -17,7 +15,7 @@ LEAST_TOKENS = 300
     why="The agent pays for them in every request, and they describe nothing that it can send.",
     fix="Drop the entries of `$defs` that the tool's parameters do not refer to.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """Entries of `$defs` that no parameter leads to, if they take 300 tokens or more in all."""
     unused = {tool.name: found for tool in definitions(seen) if (found := _unused(tool))}
     if (tokens := sum(map(estimate_tokens, unused.values()))) >= LEAST_TOKENS:

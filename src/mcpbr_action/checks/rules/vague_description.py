@@ -1,10 +1,8 @@
 import re
-from collections.abc import Iterator
 
 from mcpbr_action.checks import words
-from mcpbr_action.checks.catalog import Definition, definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import Definition, definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.record.run import Severity
 from mcpbr_action.util.json_data import text_at
 from mcpbr_action.util.text import one_line
@@ -52,7 +50,7 @@ _ABOUT_ITSELF = words.word_set("tool function method use used to")
     why="The agent cannot tell when to call the tool, so it calls it wrongly or never.",
     fix="Name what the tool acts on, what it returns and when to use it.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A placeholder, a single word, only words that fit any tool, or "manages orders" and its like. One that
     only restates the name is a note, unless it is the very name or no parameter is described either."""
     for tool in definitions(seen):

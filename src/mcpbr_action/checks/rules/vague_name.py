@@ -1,9 +1,6 @@
-from collections.abc import Iterator
-
 from mcpbr_action.checks import words
-from mcpbr_action.checks.catalog import definitions
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, rule
+from mcpbr_action.checks.definitions import definitions
+from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 _EMPTY = words.word_set(
     "do it tool func function fn thing stuff handler helper util misc foo bar baz tmp my op"
@@ -17,7 +14,7 @@ _FEWEST_WORDS = 3
     why="Where tools are loaded on demand, the name is all that the agent sees at first.",
     fix="Name the tool for its action and its object, such as `search_orders`.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """A name that says nothing, such as `tool1`, `do_it` or `x`. With a full description it is a note."""
     for tool in definitions(seen):
         named = words.split(tool.name)

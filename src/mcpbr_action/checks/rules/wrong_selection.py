@@ -1,8 +1,6 @@
 from collections import Counter
-from collections.abc import Iterator
 
-from mcpbr_action.checks.observations import Observations
-from mcpbr_action.checks.rule import Hit, NotMeasured, rule
+from mcpbr_action.checks.rule import Hit, Hits, NotMeasured, Observations, rule
 from mcpbr_action.util.text import plural
 
 
@@ -13,7 +11,7 @@ from mcpbr_action.util.text import plural
     fix="Say in the description which requests the tool is for, and how it differs from the one "
     "that was chosen.",
 )
-def check(seen: Observations) -> Iterator[Hit]:
+def check(seen: Observations) -> Hits:
     """With `checks.model`: a tool that the model passes over for most of the requests meant for it."""
     if seen.selection is None:
         raise NotMeasured("no model was asked")

@@ -84,7 +84,7 @@ class Passage:
     text: str
 
 
-class Catalog:
+class Definitions:
     def __init__(self, seen: Observations) -> None:
         self.tools = [Definition(name, raw) for raw in seen.tools if (name := text_at(raw, "name"))]
         self.readable = [tool for tool in self.tools if tool.tokens <= LARGEST_READ_TOKENS]
@@ -102,7 +102,7 @@ class Catalog:
             ]
 
 
-_catalogs: dict[int, Catalog] = {}
+_parsed: dict[int, Definitions] = {}
 
 
 def tool_of(raw: Json) -> Tool:
@@ -115,24 +115,24 @@ def tool_of(raw: Json) -> Tool:
     )
 
 
-def catalog(seen: Observations) -> Catalog:
-    if id(seen) not in _catalogs:
-        _catalogs[id(seen)] = Catalog(seen)
-        weakref.finalize(seen, _catalogs.pop, id(seen))
-    return _catalogs[id(seen)]
+def parsed(seen: Observations) -> Definitions:
+    if id(seen) not in _parsed:
+        _parsed[id(seen)] = Definitions(seen)
+        weakref.finalize(seen, _parsed.pop, id(seen))
+    return _parsed[id(seen)]
 
 
 def definitions(seen: Observations) -> list[Definition]:
     """Raises NotMeasured if there are none, so that an empty list earns no grade."""
-    if not catalog(seen).readable:
-        raise NotMeasured("every tool is too large to read" if catalog(seen).tools else "no tool was listed")
-    return catalog(seen).readable
+    if not parsed(seen).readable:
+        raise NotMeasured("every tool is too large to read" if parsed(seen).tools else "no tool was listed")
+    return parsed(seen).readable
 
 
 def passages(seen: Observations) -> list[Passage]:
-    if not any(passage.text for passage in catalog(seen).passages):
+    if not any(passage.text for passage in parsed(seen).passages):
         raise NotMeasured("nothing was listed")
-    return catalog(seen).passages
+    return parsed(seen).passages
 
 
 def server_info(seen: Observations) -> ServerInfo:
@@ -142,12 +142,12 @@ def server_info(seen: Observations) -> ServerInfo:
         version=text_at(seen.server_info, "version"),
         protocol_version=seen.protocol_version,
         instructions=seen.instructions,
-        tools=[each.tool for each in catalog(seen).tools],
+        tools=[each.tool for each in parsed(seen).tools],
     )
 
 
 def outputs(seen: Observations) -> dict[str, Fields]:
-    found = {tool.name: output_fields(mapping_at(tool.raw, "outputSchema")) for tool in catalog(seen).tools}
+    found = {tool.name: output_fields(mapping_at(tool.raw, "outputSchema")) for tool in parsed(seen).tools}
     return {name: fields for name, fields in found.items() if fields is not None and not seen.abridged}
 
 

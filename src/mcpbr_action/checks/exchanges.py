@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from mcpbr_action.checks.catalog import catalog
+from mcpbr_action.checks.definitions import parsed
 from mcpbr_action.checks.observations import Call, Exchange, FileChange, Live, Load, Observations
 from mcpbr_action.checks.rule import NotMeasured
 from mcpbr_action.util.json_data import Json, mapping_at, text_at
@@ -73,7 +73,7 @@ def exchanges(seen: Observations) -> Iterator[tuple[str | None, Exchange]]:
 
 
 def definition(seen: Observations, tool: str) -> Json:
-    return next((each.raw for each in catalog(seen).tools if each.name == tool), {})
+    return next((each.raw for each in parsed(seen).tools if each.name == tool), {})
 
 
 def said(exchange: Exchange) -> str:

@@ -7,7 +7,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-from mcpbr_action.demo.script import Answer, Policy, Refusal, Request, blocks_of
+from mcpbr_action.demo.model_script import Answer, Policy, Refusal, Request, blocks_of
 from mcpbr_action.model.messages_stream import as_message, as_stream, events_of
 from mcpbr_action.record.transcript import Reply
 from mcpbr_action.record.usage import Usage
