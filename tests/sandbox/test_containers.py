@@ -73,7 +73,7 @@ async def test_a_container_survives_an_agent_that_kills_everything(engine, base_
 def test_containers_expire_when_their_owner_is_killed(base_image):
     program = f"""
 import anyio, os
-from mcpbr_action.core.containers import Environment
+from mcpbr_action.sandbox.interface import Environment
 from mcpbr_action.sandbox.engine import open_engine
 async def main():
     environment = Environment({base_image!r})

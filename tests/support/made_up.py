@@ -75,6 +75,8 @@ def record(rng, kind):
         return [record(rng, parts[0]) for _ in range(rng.randint(0, 2))]
     if origin is dict:
         return {record(rng, parts[0]): record(rng, parts[1]) for _ in range(rng.randint(0, 2))}
+    if typing.is_typeddict(kind):
+        return record(rng, dict[str, typing.Any])
     if kind is GateConfig:
         return GateConfig(regression_threshold=rng.random(), min_lift=rng.choice([None, -3.5]))
     if kind is Waiver:

@@ -19,7 +19,7 @@ from tests.support.swebench import toy_rows
 SHA = "a" * 40
 SCRIPT = """
 import json, pathlib, sys
-from mcpbr_action.core.errors import McpbrError
+from mcpbr_action.util.errors import McpbrError
 from tests.tasks.projects import load
 
 for config in json.loads(sys.argv[2]):

@@ -4,15 +4,17 @@ These are typed dictionaries in the Messages API's shape, which is also the stor
 own blocks back exactly as it wrote them, so keys and kinds of block that are not named here are kept too.
 """
 
-from typing import Annotated, Any, Literal, NotRequired, TypeGuard
+from typing import Annotated, Literal, NotRequired, TypedDict, TypeGuard, TypeVar
 
-from pydantic import ConfigDict, Discriminator, Tag, with_config
-from typing_extensions import TypedDict
+from pydantic import GetPydanticSchema
 
 from mcpbr_action.util.json_data import Json
 
+Part = TypeVar("Part")
+AsItCame = Annotated[Part, GetPydanticSchema(lambda _, handler: handler(Json))]
+"""In a record, pydantic takes such a part for any JSON object, and so neither drops nor reorders its keys."""
 
-@with_config(ConfigDict(extra="allow"))
+
 class _Part(TypedDict):
     cache_control: NotRequired[Json | None]
     """Asks for the request to be cached up to here."""
@@ -49,19 +51,7 @@ class OpaqueBlock(_Part):
     type: str
 
 
-def _kind(block: Any) -> str:
-    kind = block.get("type") if isinstance(block, dict) else None
-    return kind if kind in ("text", "image", "tool_use", "tool_result") else "opaque"
-
-
-Block = Annotated[
-    Annotated[TextBlock, Tag("text")]
-    | Annotated[ImageBlock, Tag("image")]
-    | Annotated[ToolUseBlock, Tag("tool_use")]
-    | Annotated[ToolResultBlock, Tag("tool_result")]
-    | Annotated[OpaqueBlock, Tag("opaque")],
-    Discriminator(_kind),
-]
+Block = TextBlock | ImageBlock | ToolUseBlock | ToolResultBlock | OpaqueBlock
 Content = str | list[Block]
 
 
@@ -83,19 +73,19 @@ def text_block(text: str) -> TextBlock:
 
 
 def is_text(block: Block) -> TypeGuard[TextBlock]:
-    return block["type"] == "text"
+    return block.get("type") == "text"
 
 
 def is_image(block: Block) -> TypeGuard[ImageBlock]:
-    return block["type"] == "image"
+    return block.get("type") == "image"
 
 
 def is_tool_use(block: Block) -> TypeGuard[ToolUseBlock]:
-    return block["type"] == "tool_use"
+    return block.get("type") == "tool_use"
 
 
 def is_tool_result(block: Block) -> TypeGuard[ToolResultBlock]:
-    return block["type"] == "tool_result"
+    return block.get("type") == "tool_result"
 
 
 def blocks_of(content: Content) -> list[Block]:

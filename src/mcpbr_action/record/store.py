@@ -40,6 +40,10 @@ PREDICTIONS = "predictions"
 _OURS = (RESULTS, STARTED, REFERENCE, JUNIT, SUMMARY, REPORT, SARIF, TRIALS, PREVIOUS, PREDICTIONS)
 
 MAX_RESULTS_BYTES = 1_000_000_000
+_BLOCK_FIELDS: dict[str, dict[str, type]] = {
+    "text": {"text": str},
+    "tool_use": {"id": str, "name": str, "input": dict},
+}
 
 _RECORDS = (TRANSCRIPT, RECORDING, TRIAL)
 
@@ -153,7 +157,22 @@ def read_transcript(folder: Path, trial: Trial, name: str = TRANSCRIPT) -> Trans
         transcript = Transcript.model_validate_json(read_limited(file, name, MAX_RESULTS_BYTES))
     except (UsageError, ValidationError):
         return None
-    return transcript if transcript.sample == trial.sample else None
+    return transcript if transcript.sample == trial.sample and _is_playable(transcript) else None
+
+
+def _is_playable(transcript: Transcript) -> bool:
+    """Content blocks are stored as they came, so the record's own types do not vouch for them."""
+    contents = [
+        *(step.reply.content for step in transcript.model_steps),
+        *(step.result.content for step in transcript.tool_steps),
+        *(reply.content for reply in transcript.judged.values()),
+    ]
+    return all(
+        isinstance(block.get(key), kind)
+        for content in contents
+        for block in content
+        for key, kind in {"type": str, **_BLOCK_FIELDS.get(str(block.get("type")), {})}.items()
+    )
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from mcpbr_action.record.base import Record
 from mcpbr_action.record.messages import (
+    AsItCame,
     Block,
-    Content,
     Message,
     ToolDefinition,
     ToolUseBlock,
@@ -23,7 +23,7 @@ from mcpbr_action.util.json_data import Json
 class Reply(Record):
     """One answer from the model."""
 
-    content: list[Block]
+    content: list[AsItCame[Block]]
     stop_reason: str | None
     usage: Usage
 
@@ -39,7 +39,7 @@ class Reply(Record):
 class ToolResult(Record):
     """What a tool returned: text and images."""
 
-    content: list[Block]
+    content: list[AsItCame[Block]]
     is_error: bool = False
 
     @classmethod
@@ -57,7 +57,7 @@ class ModelStep(Record):
     start: float
     """Seconds since the agent began."""
     seconds: float
-    sent: list[Message]
+    sent: list[AsItCame[Message]]
     """The messages added to the conversation since the last reply."""
     reply: Reply
     cost: float | None
@@ -91,8 +91,8 @@ class ServerView(Record):
 class Transcript(Record):
     sample: str = ""
     server: ServerView | None = None
-    system: Content = ""
-    tools: list[ToolDefinition] = []
+    system: str | list[AsItCame[Block]] = ""
+    tools: list[AsItCame[ToolDefinition]] = []
     steps: list[Annotated[ModelStep | ToolStep, Field(discriminator="kind")]] = []
     judged: dict[str, Reply] = {}
     """The judge's replies, by the fingerprint of what it was asked."""

@@ -27,13 +27,16 @@ from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.text import one_line
 
 
-def check_opening(assignment: Assignment, settings: Settings, start: Json, request: ModelRequest) -> None:
-    """Before any spend, from the CLI's start event and its first request."""
+def check_version(settings: Settings, start: Json) -> None:
     if (release := start.get("claude_code_version")) != settings.release:
         raise RunAborted(
             f"Claude Code is version {one_line(str(release))}, not {settings.release}; "
             "set `claude_code_version` to the version that MCPBR_CLAUDE_CODE names."
         )
+
+
+def check_opening(assignment: Assignment, settings: Settings, start: Json, request: ModelRequest) -> None:
+    """Before any spend, from the CLI's start event and its first request."""
     servers = {server["name"]: server["status"] for server in start.get("mcp_servers", [])}
     if servers != ({assignment.server_name: "connected"} if assignment.server_tools else {}):
         raise InfraError(

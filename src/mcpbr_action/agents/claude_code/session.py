@@ -9,7 +9,7 @@ import anyio
 
 from mcpbr_action.agents.claude_code.launch import Settings, cannot_run
 from mcpbr_action.agents.claude_code.relay import Relay, Request, lines_of
-from mcpbr_action.agents.claude_code.server_use import Calls, check_opening
+from mcpbr_action.agents.claude_code.server_use import Calls, check_opening, check_version
 from mcpbr_action.agents.interface import STOPS, Assignment
 from mcpbr_action.model.messages_stream import as_message, as_stream, events_of
 from mcpbr_action.model.request import ModelRequest
@@ -91,11 +91,12 @@ class Session:
             if not self._is_the_conversation(request):
                 await self._relay.refuse()
                 continue
+            await self._started.wait()
+            check_version(self._settings, self._start)
             # The metadata is a random id for the device.
             body = {key: value for key, value in request.body.items() if key != "metadata"}
             asked = ModelRequest.from_body(body | {"betas": request.betas})
             if self._last is None:
-                await self._started.wait()
                 check_opening(self._assignment, self._settings, self._start, asked)
             for message in asked.messages:
                 self._calls.settle(message)

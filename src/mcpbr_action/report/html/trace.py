@@ -38,7 +38,7 @@ def trace(transcript: Transcript) -> list[Json]:
         if isinstance(step, ToolStep):
             rows.append(timing | _call(step))
             continue
-        said = (text_of(sent["content"]) for sent in step.sent if sent["role"] == "user")
+        said = (text_of(sent.get("content", "")) for sent in step.sent if sent.get("role") == "user")
         if text := "\n".join(filter(None, said)):
             rows.append({"kind": "user", "name": "User", "text": shown(text)})
         rows.append(timing | _reply(step))
@@ -69,7 +69,7 @@ def _reply(step: ModelStep) -> Json:
         "name": "Model",
         "text": shown(reply.text),
         "thinking": shown("\n".join(filter(None, (text_at(block, "thinking") for block in reply.content)))),
-        "calls": [shown(use["name"].split("__", 2)[-1], 200) for use in reply.tool_uses],
+        "calls": [shown(str(use.get("name")).split("__", 2)[-1], 200) for use in reply.tool_uses],
         "input": reply.usage.prompt,
         "output": reply.usage.output,
         "cost": step.cost,
