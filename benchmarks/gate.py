@@ -14,7 +14,7 @@ import anyio
 
 from mcpbr_action.gate.totals import lift
 from mcpbr_action.gate.verdict import conclude
-from mcpbr_action.model.budget import Budget
+from mcpbr_action.model.gateway import Budget
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Metadata, Run, TaskResult
 from mcpbr_action.record.trial import Arm, Difference, Slot, Trial

@@ -20,8 +20,7 @@ from mcpbr_action.cli.run import request_from_flags
 from mcpbr_action.cli.run import run as run_command
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.demo import example
-from mcpbr_action.demo.model_script import Request, call, say
-from mcpbr_action.demo.scripted_model import ScriptedModel
+from mcpbr_action.demo.scripted_model import Request, ScriptedModel, call, say
 from mcpbr_action.run.terminal import run_in_terminal
 from mcpbr_action.util.json_data import Json
 

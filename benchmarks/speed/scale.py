@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.speed.measuring import PRODUCT, Cost, Row, require, say, seconds, timed
-from mcpbr_action.demo import model_script
+from mcpbr_action.demo import scripted_model
 from mcpbr_action.demo.scripted_model import ScriptedModel
 from mcpbr_action.util.json_data import Json
 
@@ -101,10 +101,10 @@ def _project(root: Path, count: int) -> Path:
 
 
 def _run(root: Path, count: int, turns: int, *flags: str) -> Cost:
-    def policy(request: model_script.Request) -> list[Json]:
+    def policy(request: scripted_model.Request) -> list[Json]:
         tool = request.tool("lookup")
         goes_on = tool and len(request.body["messages"]) // 2 < turns - 1
-        return model_script.call(tool, {}) if tool and goes_on else model_script.say("Done.")
+        return scripted_model.call(tool, {}) if tool and goes_on else scripted_model.say("Done.")
 
     with ScriptedModel(policy) as model:
         model.requests = deque(maxlen=0)  # They would add up to gigabytes.

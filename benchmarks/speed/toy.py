@@ -9,8 +9,7 @@ import yaml
 
 from benchmarks.speed.measuring import PRODUCT, timed
 from benchmarks.speed.rig import FIXED_WITHOUT_THE_SERVER, IMAGE, Rig, require_solved
-from mcpbr_action.demo.model_script import Request, call, say
-from mcpbr_action.demo.scripted_model import ScriptedModel
+from mcpbr_action.demo.scripted_model import Request, ScriptedModel, call, say
 from mcpbr_action.tasks.benchmarks.swebench.instance import END, START
 from mcpbr_action.util.json_data import Json
 

@@ -9,8 +9,7 @@ import pytest
 
 from mcpbr_action.agents.claude_code.download import TESTED_VERSION
 from mcpbr_action.demo import example
-from mcpbr_action.demo.model_script import Answer, Refusal, call, say
-from mcpbr_action.demo.scripted_model import KEY, ScriptedModel
+from mcpbr_action.demo.scripted_model import KEY, Answer, Refusal, ScriptedModel, call, say
 from mcpbr_action.record.messages import text_of
 from mcpbr_action.record.transcript import Transcript
 from tests.support.machine import docker_environ

@@ -9,19 +9,17 @@ import pytest
 
 from mcpbr_action.agents.claude_code.download import npm_settings
 from mcpbr_action.agents.claude_code.launch import Settings
-from mcpbr_action.agents.claude_code.server_use import Calls, check_opening
-from mcpbr_action.agents.clock import Clock
+from mcpbr_action.agents.claude_code.session import Calls, check_opening
 from mcpbr_action.agents.harnesses import make_agent
-from mcpbr_action.agents.interface import Assignment
+from mcpbr_action.agents.interface import Assignment, Clock
 from mcpbr_action.config.settings import Config
-from mcpbr_action.demo.model_script import Request, call, say
-from mcpbr_action.demo.scripted_model import ScriptedModel
+from mcpbr_action.demo.scripted_model import Request, ScriptedModel, call, say
+from mcpbr_action.model.backend import ModelRequest
 from mcpbr_action.model.gateway import Gateway, Meter
-from mcpbr_action.model.request import ModelRequest
 from mcpbr_action.model.tools import AgentTool
 from mcpbr_action.record.base import Location
+from mcpbr_action.record.messages import Usage
 from mcpbr_action.record.transcript import Reply, ToolResult
-from mcpbr_action.record.usage import Usage
 from mcpbr_action.replay.conversation import Conversation
 from mcpbr_action.sandbox.interface import Environment
 from mcpbr_action.tasks.task import Task

@@ -1,6 +1,6 @@
 import pytest
 
-from mcpbr_action.agents.workspace_tools import MAX_OUTPUT, workspace_tools
+from mcpbr_action.agents.builtin import MAX_OUTPUT, workspace_tools
 from mcpbr_action.sandbox.interface import Environment
 
 pytestmark = pytest.mark.anyio

@@ -10,8 +10,7 @@ from xml.etree import ElementTree
 import mcp
 import pytest
 
-from mcpbr_action.demo.model_script import Answer
-from mcpbr_action.demo.scripted_model import ScriptedModel
+from mcpbr_action.demo.scripted_model import Answer, ScriptedModel
 from tests.support.definitions import many_tools, tool
 from tests.support.project import COMMAND, command
 

@@ -8,8 +8,7 @@ import pytest
 import yaml
 
 from mcpbr_action.config.checkout import Checkout
-from mcpbr_action.demo.model_script import call, say
-from mcpbr_action.demo.scripted_model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel, call, say
 from mcpbr_action.tasks.suite import load_suite
 from tests.support.machine import docker_environ, leftovers
 from tests.support.project import command

@@ -3,8 +3,7 @@
 import json
 
 from mcpbr_action.demo import example
-from mcpbr_action.demo.model_script import say
-from mcpbr_action.demo.scripted_model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel, say
 
 ONE_TASK = ("-t", "bolts-in-stock")
 

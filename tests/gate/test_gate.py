@@ -4,8 +4,8 @@ from mcpbr_action.gate.follow_up import FollowUp
 from mcpbr_action.gate.totals import lift
 from mcpbr_action.gate.verdict import compare_saved, conclude
 from mcpbr_action.record.gate_settings import GateConfig
+from mcpbr_action.record.messages import Usage
 from mcpbr_action.record.trial import Difference
-from mcpbr_action.record.usage import Usage
 from mcpbr_action.util.errors import UsageError
 from tests.support.outcomes import run_of, settle
 

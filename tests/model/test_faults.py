@@ -12,15 +12,13 @@ import anyio
 import pytest
 
 from mcpbr_action.config.settings import Config
-from mcpbr_action.demo.model_script import Answer, call, say
-from mcpbr_action.demo.scripted_model import ScriptedModel
-from mcpbr_action.model.backend import Transient
+from mcpbr_action.demo.scripted_model import Answer, ScriptedModel, call, say
+from mcpbr_action.model.backend import ModelRequest, Transient
 from mcpbr_action.model.gateway import Gateway, Meter
 from mcpbr_action.model.messages_api import MessagesApi
 from mcpbr_action.model.messages_stream import as_message, as_stream, events_of
-from mcpbr_action.model.request import ModelRequest
+from mcpbr_action.record.messages import Usage
 from mcpbr_action.record.transcript import Reply
-from mcpbr_action.record.usage import Usage
 from mcpbr_action.util.errors import BudgetSpent
 from tests.support.inboxes import http_inbox
 

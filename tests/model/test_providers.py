@@ -12,12 +12,11 @@ from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import load_project
 from mcpbr_action.config.settings import Config
 from mcpbr_action.demo import example
-from mcpbr_action.demo.model_script import say
-from mcpbr_action.demo.scripted_model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel, say
+from mcpbr_action.model.backend import ModelRequest
 from mcpbr_action.model.gateway import Gateway, Meter
 from mcpbr_action.model.providers import ProviderTariff
-from mcpbr_action.model.request import ModelRequest
-from mcpbr_action.record.usage import Usage
+from mcpbr_action.record.messages import Usage
 from mcpbr_action.util.errors import RunAborted, UsageError
 from tests.support.inboxes import http_inbox
 

@@ -7,8 +7,7 @@ import pytest
 
 from mcpbr_action.agents.builtin import BuiltinAgent
 from mcpbr_action.config.settings import Config
-from mcpbr_action.demo.model_script import Refusal, call, say
-from mcpbr_action.demo.scripted_model import ScriptedModel
+from mcpbr_action.demo.scripted_model import Refusal, ScriptedModel, call, say
 from mcpbr_action.model.gateway import Gateway, Meter
 from mcpbr_action.record.base import Location, Origin
 from mcpbr_action.record.server_info import ServerInfo, Tool

@@ -8,8 +8,7 @@ import pytest
 import yaml
 
 from mcpbr_action.demo import example
-from mcpbr_action.demo.model_script import Refusal, call, say
-from mcpbr_action.demo.scripted_model import ScriptedModel
+from mcpbr_action.demo.scripted_model import Refusal, ScriptedModel, call, say
 from mcpbr_action.record.base import Origin
 from mcpbr_action.report.markdown import render_summary
 from mcpbr_action.run.request import ReferenceFile

@@ -8,9 +8,8 @@ import pytest
 from junitparser import JUnitXml
 
 from mcpbr_action.demo import example
-from mcpbr_action.demo.model_script import Answer, Refusal, call
-from mcpbr_action.demo.scripted_model import ScriptedModel
-from mcpbr_action.record.usage import Usage
+from mcpbr_action.demo.scripted_model import Answer, Refusal, ScriptedModel, call
+from mcpbr_action.record.messages import Usage
 from mcpbr_action.util.errors import UsageError
 from tests.support.machine import leftovers
 from tests.support.project import COMMAND, minimal_environ

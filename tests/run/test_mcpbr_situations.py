@@ -21,8 +21,7 @@ import json
 import pytest
 
 from mcpbr_action.demo import example
-from mcpbr_action.demo.model_script import Refusal, call, say
-from mcpbr_action.demo.scripted_model import ScriptedModel
+from mcpbr_action.demo.scripted_model import Refusal, ScriptedModel, call, say
 from mcpbr_action.util.errors import UsageError
 from tests.support.mcpbr import SOLVED, results_file
 from tests.support.project import Example, command

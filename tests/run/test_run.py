@@ -5,8 +5,7 @@ import json
 from junitparser import JUnitXml
 
 from mcpbr_action.demo import example
-from mcpbr_action.demo.model_script import Answer, call, say
-from mcpbr_action.demo.scripted_model import ScriptedModel
+from mcpbr_action.demo.scripted_model import Answer, ScriptedModel, call, say
 
 ONE_TASK = ("-t", "bolts-in-stock")
 

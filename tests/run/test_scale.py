@@ -6,8 +6,7 @@ import time
 import pytest
 
 from mcpbr_action.demo import example
-from mcpbr_action.demo.model_script import Refusal, call
-from mcpbr_action.demo.scripted_model import ScriptedModel
+from mcpbr_action.demo.scripted_model import Refusal, ScriptedModel, call
 from mcpbr_action.record.store import read_run
 from mcpbr_action.run.merge import merge_folders
 from mcpbr_action.util.errors import UsageError

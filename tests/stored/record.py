@@ -12,8 +12,7 @@ import tempfile
 from pathlib import Path
 
 from mcpbr_action.demo import depot_server, example
-from mcpbr_action.demo.model_script import call, say
-from mcpbr_action.demo.scripted_model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel, call, say
 from tests.support.project import COMMAND
 
 

@@ -11,8 +11,7 @@ from pathlib import Path
 import pytest
 import requests
 
-from mcpbr_action.demo.model_script import call, say
-from mcpbr_action.demo.scripted_model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel, call, say
 from tests.support.project import COMMAND, minimal_environ
 
 CONFIG = f"""\

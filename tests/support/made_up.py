@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from pydantic import AwareDatetime, BaseModel
 
-from mcpbr_action.demo.model_script import say
+from mcpbr_action.demo.scripted_model import say
 from mcpbr_action.record.check_report import Waiver
 from mcpbr_action.record.gate_settings import GateConfig
 

@@ -1,9 +1,9 @@
 """Run folders with made-up transcripts, for the pages that show them."""
 
-from mcpbr_action.demo.model_script import call, say
+from mcpbr_action.demo.scripted_model import call, say
 from mcpbr_action.record import store
+from mcpbr_action.record.messages import Usage
 from mcpbr_action.record.transcript import ModelStep, Reply, ToolResult, ToolStep, Transcript
-from mcpbr_action.record.usage import Usage
 from mcpbr_action.util.secrets import Redactor
 
 

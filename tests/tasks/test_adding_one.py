@@ -6,8 +6,7 @@ import shutil
 from pathlib import Path
 
 from mcpbr_action.demo import depot_server
-from mcpbr_action.demo.model_script import say
-from mcpbr_action.demo.scripted_model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel, say
 from tests.support.project import command
 from tests.support.swebench import write_rows
 

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 import anyio
 
 from mcpbr_action.checks.observations import Choice, Selection
-from mcpbr_action.model.request import ModelRequest
+from mcpbr_action.model.backend import ModelRequest
 from mcpbr_action.model.tools import offered
 from mcpbr_action.record.server_info import Tool
 from mcpbr_action.record.transcript import Reply

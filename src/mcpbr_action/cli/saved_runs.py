@@ -1,10 +1,14 @@
-"""The commands that read saved runs: `compare`, `report` and `badge`."""
+"""The commands that read saved runs: `compare`, `report`, `badge` and `merge`."""
 
+import os
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import click
 
-from mcpbr_action.cli.flags import gate_options, gate_with
+from mcpbr_action.alerts.settings import Alerts
+from mcpbr_action.cli.flags import alert_options, fail_on_option, gate_options, gate_with, with_alert_flags
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.files import write_file
 from mcpbr_action.util.text import loggable, loggable_json
@@ -79,3 +83,36 @@ def badge(results: Path, out: str, endpoint_out: str | None, with_score: bool) -
         write_file(endpoint_out, shields_endpoint(run, with_score=with_score).encode())
     click.echo(loggable(f"Wrote {' and '.join(filter(None, [out, endpoint_out]))}."))
     return 0
+
+
+class MergeOptions(NamedTuple):
+    output_dir: Path
+    fail_on: frozenset[str] | None
+    alerts: Alerts
+
+
+@click.command()
+@click.argument("folders", nargs=-1, required=True, metavar="DIR...", type=click.Path(path_type=Path))
+@click.option(
+    "--output-dir", required=True, metavar="DIR", type=click.Path(path_type=Path), help="The run folder."
+)
+@fail_on_option
+@alert_options
+def merge(folders: tuple[Path, ...], **flags: Any) -> int:
+    """Join shards' run folders into one run, with one verdict."""
+    from mcpbr_action.alerts.send import send_alerts
+    from mcpbr_action.report.console import console_summary
+    from mcpbr_action.run.merge import merge_folders
+
+    options = merge_options(flags, os.environ)
+    run = merge_folders(folders, options.output_dir)
+    click.echo(console_summary(run))
+    send_alerts(run, options.alerts, click.echo)
+    return run.job_status(options.fail_on)
+
+
+def merge_options(flags: Mapping[str, Any], environ: Mapping[str, str]) -> MergeOptions:
+    from mcpbr_action.gate.verdict import parse_fail_on
+
+    alerts = Alerts.of(with_alert_flags(flags, environ))
+    return MergeOptions(flags["output_dir"], parse_fail_on(flags["fail_on"]), alerts)

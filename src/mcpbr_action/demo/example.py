@@ -6,7 +6,7 @@ from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
-from mcpbr_action.demo.model_script import Request, call, say
+from mcpbr_action.demo.scripted_model import Request, call, say
 from mcpbr_action.util.json_data import Json
 
 BROKEN_TOOL = "shipping_rate"

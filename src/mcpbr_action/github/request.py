@@ -9,12 +9,12 @@ from pathlib import Path
 import click
 
 from mcpbr_action.cli.flags import parse_flags, read_config
-from mcpbr_action.cli.merge import MergeOptions, merge, merge_options
 from mcpbr_action.cli.run import request_from_flags, run
+from mcpbr_action.cli.saved_runs import MergeOptions, merge, merge_options
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.documents import Document
 from mcpbr_action.config.project import load_project
-from mcpbr_action.config.server_line import typed_server
+from mcpbr_action.config.server import typed_server
 from mcpbr_action.gate.experiment import is_same_experiment
 from mcpbr_action.record.store import MARKER
 from mcpbr_action.record.trial import ARMS

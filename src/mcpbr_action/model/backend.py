@@ -1,13 +1,51 @@
-"""What the gateway needs from an API that serves models, and the ways in which a call to one fails."""
+"""What the gateway asks of an API that serves models, and the ways in which a call to one fails."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import Any, Protocol, Self
 
-from mcpbr_action.model.request import ModelRequest
-from mcpbr_action.record.messages import ToolDefinition
+from mcpbr_action.record.messages import Content, Message, ToolDefinition, Usage
 from mcpbr_action.record.transcript import Reply
-from mcpbr_action.record.usage import Usage
 from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.json_data import Json
+
+
+@dataclass(frozen=True)
+class ModelRequest:
+    messages: list[Message]
+    max_tokens: int
+    system: Content = ""
+    tools: list[ToolDefinition] = field(default_factory=list)
+    output_schema: Json | None = None
+    """The reply is to be JSON that fits this."""
+    options: Json = field(default_factory=dict)
+    """Further fields of the Messages API, such as `thinking` and `betas`, which Claude Code sends."""
+
+    @classmethod
+    def asking(cls, text: str, max_tokens: int, **fields: Any) -> Self:
+        return cls([{"role": "user", "content": text}], max_tokens, **fields)
+
+    @classmethod
+    def from_body(cls, body: Json) -> Self:
+        """From the body of a request to the Messages API."""
+        own = {key: body[key] for key in ("messages", "max_tokens", "system", "tools") if key in body}
+        return cls(**own, options={key: value for key, value in body.items() if key not in own})
+
+    def body(self) -> Json:
+        """The reverse. Recordings know a judge's question by this, so its shape is a stored format."""
+        shaped = self.output_schema and {"format": {"type": "json_schema", "schema": self.output_schema}}
+        optional = {"system": self.system, "tools": self.tools, "output_config": shaped}
+        given = {key: value for key, value in optional.items() if value}
+        return {"messages": self.messages, "max_tokens": self.max_tokens, **given, **self.options}
+
+    def mapped(self, change: Callable[[Any], Any]) -> Self:
+        """With `change` made to it as JSON data, such as the masking of secrets."""
+        return type(self)(**{name: change(value) for name, value in vars(self).items()})
+
+    @property
+    def thinking_budget(self) -> int:
+        """The API refuses a `max_tokens` that is not above it."""
+        return int((self.options.get("thinking") or {}).get("budget_tokens", 0))
 
 
 class Backend(Protocol):

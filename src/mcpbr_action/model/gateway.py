@@ -1,10 +1,11 @@
-"""Every model call of a run passes here."""
+"""Every model call of a run passes here, for its budget and its retries."""
 
 import itertools
 import json
 import random
 import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
@@ -12,13 +13,10 @@ from typing import TypeVar
 import anyio
 
 from mcpbr_action.config.settings import Config
-from mcpbr_action.model.backend import Backend, Rejected, Transient
-from mcpbr_action.model.budget import Budget
+from mcpbr_action.model.backend import Backend, ModelRequest, Rejected, Transient
 from mcpbr_action.model.providers import PROVIDERS, ProviderTariff
-from mcpbr_action.model.request import ModelRequest
-from mcpbr_action.record.messages import ToolDefinition
+from mcpbr_action.record.messages import ToolDefinition, Usage
 from mcpbr_action.record.transcript import Reply
-from mcpbr_action.record.usage import Usage
 from mcpbr_action.util.errors import BudgetSpent, ContextFull, InfraError, NeedsLiveRun, ServerFault
 from mcpbr_action.util.text import well_formed
 
@@ -35,6 +33,36 @@ _ORDINARY_REPLY = 16_000
 _CALLS_AT_ONCE = 16
 
 Result = TypeVar("Result")
+
+
+class Budget:
+    def __init__(self, limit: float) -> None:
+        self.limit = limit
+        self.spent = 0.0
+        self._holds: list[float] = []
+        self._released = anyio.Event()
+
+    @property
+    def left(self) -> float:
+        return self.limit - self.spent
+
+    @asynccontextmanager
+    async def hold(self, least: float, most: float) -> AsyncIterator[float]:
+        """Set aside `most` for one call. Near the limit, calls go one at a time with what is left."""
+        while self._holds and most > self.left - sum(self._holds):
+            await self._released.wait()
+        if least > self.left:
+            raise BudgetSpent(
+                f"The budget of ${round(self.limit, 4):g} is spent; raise `budget`, or run fewer tasks."
+            )
+        granted = min(most, self.left)
+        self._holds.append(granted)
+        try:
+            yield granted
+        finally:
+            self._holds.remove(granted)
+            self._released.set()
+            self._released = anyio.Event()
 
 
 @dataclass

@@ -11,12 +11,10 @@ import anyio
 import httpx2
 from google.auth.exceptions import GoogleAuthError
 
-from mcpbr_action.model.backend import Rejected, Transient
+from mcpbr_action.model.backend import ModelRequest, Rejected, Transient
 from mcpbr_action.model.providers import vertex_region
-from mcpbr_action.model.request import ModelRequest
-from mcpbr_action.record.messages import ToolDefinition
+from mcpbr_action.record.messages import ToolDefinition, Usage
 from mcpbr_action.record.transcript import Reply
-from mcpbr_action.record.usage import Usage
 from mcpbr_action.util.errors import ContextFull, InfraError, RunAborted, UsageError
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.text import is_http_address, one_line, well_formed

@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from mcpbr_action.record.base import Location, Record
+from mcpbr_action.record.messages import Usage
 from mcpbr_action.record.model_aliases import MODEL_ALIASES
 from mcpbr_action.record.run import MCPBR, Metadata, Run, Settings, TaskResult
 from mcpbr_action.record.trial import ARMS, Arm, Outcome, Tally, ToolUse, Trial
-from mcpbr_action.record.usage import Usage
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.text import one_line

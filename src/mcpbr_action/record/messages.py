@@ -4,15 +4,19 @@ These are typed dictionaries in the Messages API's shape, which is also the stor
 own blocks back exactly as it wrote them, so keys and kinds of block that are not named here are kept too.
 """
 
-from typing import Annotated, Literal, NotRequired, TypedDict, TypeGuard, TypeVar
+from typing import Annotated, Literal, NotRequired, Self, TypedDict, TypeGuard, TypeVar
 
-from pydantic import GetPydanticSchema
+from pydantic import Field, GetPydanticSchema
 
+from mcpbr_action.record.base import Record
 from mcpbr_action.util.json_data import Json
 
 Part = TypeVar("Part")
 AsItCame = Annotated[Part, GetPydanticSchema(lambda _, handler: handler(Json))]
 """In a record, pydantic takes such a part for any JSON object, and so neither drops nor reorders its keys."""
+
+# Bounded, because a results file is not trusted and its sums become floats.
+Count = Annotated[int, Field(gt=-(10**15), lt=10**15)]
 
 
 class _Part(TypedDict):
@@ -94,3 +98,24 @@ def blocks_of(content: Content) -> list[Block]:
 
 def text_of(content: Content) -> str:
     return "\n".join(block["text"] for block in blocks_of(content) if is_text(block))
+
+
+class Usage(Record):
+    """Tokens by how they are priced. `input` is only the part that no cache touched."""
+
+    input: Count = 0
+    output: Count = 0
+    cache_write: Count = 0
+    cache_write_1h: Count = 0
+    cache_read: Count = 0
+
+    @property
+    def prompt(self) -> int:
+        return self.input + self.cache_write + self.cache_write_1h + self.cache_read
+
+    @property
+    def total(self) -> int:
+        return self.prompt + self.output
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(**{kind: count + getattr(other, kind) for kind, count in self})

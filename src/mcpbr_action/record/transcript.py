@@ -11,12 +11,12 @@ from mcpbr_action.record.messages import (
     Message,
     ToolDefinition,
     ToolUseBlock,
+    Usage,
     is_tool_use,
     text_block,
     text_of,
 )
 from mcpbr_action.record.server_info import Tool
-from mcpbr_action.record.usage import Usage
 from mcpbr_action.util.json_data import Json
 
 

@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import computed_field
 
 from mcpbr_action.record.base import Location, Origin, Record
-from mcpbr_action.record.usage import Usage
+from mcpbr_action.record.messages import Usage
 from mcpbr_action.util.json_data import Json
 
 Arm = Literal["mcp", "baseline"]

@@ -1,25 +1,27 @@
-"""One trial's way through the gateway: replayed or live, and always recorded."""
+"""One trial's model calls, the agent's and the judge's: replayed or live, and always recorded."""
 
 import dataclasses
+import json
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 
 import anyio
 import anyio.lowlevel
 
-from mcpbr_action.agents.clock import Clock
-from mcpbr_action.model.backend import Rejected
+from mcpbr_action.agents.interface import Clock
+from mcpbr_action.model.backend import ModelRequest, Rejected
 from mcpbr_action.model.gateway import Gateway, Meter
-from mcpbr_action.model.request import ModelRequest
 from mcpbr_action.model.tools import AgentTool
 from mcpbr_action.record.messages import (
     Message,
 )
 from mcpbr_action.record.transcript import ModelStep, Reply, ServerView, ToolResult, ToolStep, Transcript
+from mcpbr_action.replay import differences
 from mcpbr_action.replay.playback import Replay, StaleRecording
 from mcpbr_action.sandbox.interface import Sandbox
-from mcpbr_action.util.errors import ContextFull, ServerFault
-from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.errors import ContextFull, InfraError, ServerFault
+from mcpbr_action.util.json_data import Json, digest
 from mcpbr_action.util.secrets import Redactor
 
 Sums = dict[str, str]
@@ -178,3 +180,26 @@ async def _written(sandbox: Sandbox, seconds: float, expected: Collection[str] |
     found = await sandbox.run(script, timeout=_SECONDS, brief=True)
     lines = (line.split(" ", 2) for line in found.output.splitlines())
     return {line[2]: line[0] for line in lines if len(line) == 3 and line[0].isdigit()}
+
+
+@dataclass(frozen=True)
+class RecordedJudge:
+    """A `Judge`."""
+
+    gateway: Gateway
+    meter: Meter
+    transcript: Transcript
+    earlier: Mapping[str, Reply]
+    ignore: Sequence[str]
+    redact: Redactor
+
+    async def ask(self, request: ModelRequest, model: str | None, *, again: bool = False) -> Reply:
+        request = request.mapped(self.redact)
+        question = json.dumps(request.body(), sort_keys=True, ensure_ascii=False)
+        key = digest(differences.without(self.ignore, question), model)
+        reply = None if again else self.earlier.get(key)
+        try:
+            self.transcript.judged[key] = reply or await self.gateway.send(request, self.meter, model)
+        except ContextFull as full:
+            raise InfraError(f"The transcript is too long for the judge: {full}") from None
+        return self.transcript.judged[key]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from mcpbr_action.model.request import ModelRequest
+from mcpbr_action.model.backend import ModelRequest
 from mcpbr_action.record.base import Origin
 from mcpbr_action.record.messages import (
     Content,

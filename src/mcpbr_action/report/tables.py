@@ -7,7 +7,7 @@ from typing import Self
 from mcpbr_action.record.run import Change, Run, TaskChange, TaskResult, Totals
 from mcpbr_action.report import wording
 from mcpbr_action.report.phrase import Phrase, code, prose
-from mcpbr_action.report.replay_wording import recorded_when
+from mcpbr_action.report.wording import recorded_when
 from mcpbr_action.util.text import one_line, plural
 
 Cell = str | Phrase

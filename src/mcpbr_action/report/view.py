@@ -10,8 +10,8 @@ from mcpbr_action.gate.open_questions import is_partial
 from mcpbr_action.record.run import Problem, Run, Verdict
 from mcpbr_action.report import checks, tables, wording
 from mcpbr_action.report.phrase import Phrase, prose
-from mcpbr_action.report.replay_wording import replay_sentence
 from mcpbr_action.report.tables import Table
+from mcpbr_action.report.wording import replay_sentence
 from mcpbr_action.util.text import clip, printable
 
 MOST_CAUSES = 10

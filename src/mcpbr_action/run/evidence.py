@@ -4,10 +4,10 @@ import uuid
 from dataclasses import dataclass, field
 
 from mcpbr_action.model.gateway import Meter
+from mcpbr_action.record.messages import Usage
 from mcpbr_action.record.store import trial_folder
 from mcpbr_action.record.transcript import ToolStep, Transcript
 from mcpbr_action.record.trial import Difference, Outcome, Slot, Stop, ToolUse, Trial
-from mcpbr_action.record.usage import Usage
 from mcpbr_action.replay.playback import Replay
 from mcpbr_action.tasks.task import Grade
 from mcpbr_action.util.errors import InfraError

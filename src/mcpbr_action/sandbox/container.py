@@ -1,8 +1,11 @@
 """One container: what the engine is asked for, and what can be done in it."""
 
+import asyncio
 import contextlib
 import math
 import shlex
+import socket
+import threading
 import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
@@ -16,13 +19,15 @@ from docker.types import LogConfig, Mount
 
 from mcpbr_action.sandbox import archives, lifeline
 from mcpbr_action.sandbox.client import Client
-from mcpbr_action.sandbox.connection import Connection
-from mcpbr_action.sandbox.exec import Exec
+from mcpbr_action.sandbox.connection import STDERR, Connection
 from mcpbr_action.sandbox.images import Image
 from mcpbr_action.sandbox.interface import KILLED, MAX_OUTPUT, Clipped, CommandResult, Environment, Workspace
 from mcpbr_action.sandbox.leftovers import RUN_LABEL, remove_container
 from mcpbr_action.sandbox.lifeline import Lifeline
 from mcpbr_action.util.errors import InfraError
+
+_STDERR_LIMIT = 200_000
+_FRAMES_AHEAD = 64
 
 MAX_PROCESSES = 4096
 NAME_THE_LOOPBACK = r"printf '127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n' >/etc/hosts"
@@ -36,6 +41,72 @@ command -v timeout >/dev/null && exec timeout -s KILL "$seconds" "$@"
 exec "$@"
 """
 _GRACE_SECONDS = 5
+
+
+class Exec:
+    """A `Process`."""
+
+    def __init__(self, client: Client, exec_id: str, connection: Connection, lifeline: Lifeline) -> None:
+        self._client = client
+        self._lifeline = lifeline
+        self._id = exec_id
+        self._connection = connection
+        self._stderr = Clipped(_STDERR_LIMIT)
+        self._chunks: asyncio.Queue[bytes] = asyncio.Queue()
+        self._room = threading.Semaphore(_FRAMES_AHEAD)
+        self._ended = asyncio.Event()
+        self._closed = False
+        self._loop = asyncio.get_running_loop()
+        threading.Thread(target=self._pump, daemon=True).start()
+
+    @property
+    def stderr(self) -> str:
+        return self._stderr.data.decode(errors="replace")
+
+    async def send(self, data: bytes) -> None:
+        await self._connection.send(data)
+
+    async def close_input(self) -> None:
+        self._connection.shut(socket.SHUT_WR)
+
+    async def receive(self) -> bytes:
+        chunk = await self._chunks.get()
+        if chunk:
+            self._room.release()
+        else:
+            self._chunks.put_nowait(chunk)
+        return chunk
+
+    async def wait(self) -> int:
+        await self._ended.wait()
+        while True:
+            state = await self._client.call(
+                "read an exit status", lambda api: api.exec_inspect(self._id), abandon=True
+            )
+            # A program whose streams were cut may well exit with 0, and its output is not whole.
+            self._lifeline.require_whole()
+            if not state["Running"] and state["ExitCode"] is not None:
+                return int(state["ExitCode"])
+            await anyio.sleep(0.01)
+
+    def close(self) -> None:
+        self._closed = True
+        self._connection.shut(socket.SHUT_RDWR)
+        self._room.release()
+
+    def _pump(self) -> None:
+        # A RuntimeError means that the event loop has closed, so nobody is listening.
+        with contextlib.suppress(RuntimeError), contextlib.closing(self._connection):
+            for stream, chunk in self._connection.frames():
+                if stream == STDERR:
+                    self._stderr.add(chunk)
+                elif chunk:
+                    self._room.acquire()
+                    self._loop.call_soon_threadsafe(self._chunks.put_nowait, chunk)
+                if self._closed:
+                    break
+            self._loop.call_soon_threadsafe(self._chunks.put_nowait, b"")
+            self._loop.call_soon_threadsafe(self._ended.set)
 
 
 @dataclass(frozen=True)

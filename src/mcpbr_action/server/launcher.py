@@ -18,9 +18,8 @@ from mcpbr_action.server.commands import placeholders, set_up, variables
 from mcpbr_action.server.container_host import ContainerHost
 from mcpbr_action.server.image import ServerImages
 from mcpbr_action.server.interface import Host, Instance, Link, Place, ServedTask, ServerSession
-from mcpbr_action.server.local_host import LocalHost
+from mcpbr_action.server.local_host import LocalHost, RenamingSession
 from mcpbr_action.server.program import StdioWire
-from mcpbr_action.server.scratch_paths import RenamingSession
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import fill
 
@@ -83,7 +82,7 @@ class Server:
                     yield Instance(StdioWire(process, place.container), process, around)
                     return
                 link = self._link(process, place.container)
-            from mcpbr_action.server.http_wire import http_wire
+            from mcpbr_action.server.http import http_wire
 
             yield Instance(await stack.enter_async_context(http_wire(link)), process, around)
 

@@ -10,7 +10,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from mcpbr_action.model.request import ModelRequest
+from mcpbr_action.model.backend import ModelRequest
 from mcpbr_action.tasks.task import Judge
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.text import clip

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from mcpbr_action.model.request import ModelRequest
+from mcpbr_action.model.backend import ModelRequest
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.transcript import Reply, Transcript

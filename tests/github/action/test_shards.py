@@ -7,7 +7,7 @@ import pytest
 
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.demo import example
-from mcpbr_action.demo.model_script import Refusal as ModelRefusal
+from mcpbr_action.demo.scripted_model import Refusal as ModelRefusal
 from mcpbr_action.github.reference_search import NARROWED
 from mcpbr_action.github.request import Inputs, read_request
 from tests.support.github import Refusal

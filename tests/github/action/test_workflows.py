@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from mcpbr_action.demo import example
-from mcpbr_action.demo.model_script import Request, call, say
+from mcpbr_action.demo.scripted_model import Request, call, say
 from tests.support.act import EXAMPLES, KEY, ROOT, Act
 from tests.support.github import TOKEN
 from tests.support.github_events import Trigger, pull_request, push, sha, workflow_run

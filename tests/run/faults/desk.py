@@ -8,7 +8,7 @@ import yaml
 
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.demo import depot_server
-from mcpbr_action.demo.model_script import call, say
+from mcpbr_action.demo.scripted_model import call, say
 from mcpbr_action.run.terminal import run_in_terminal
 from tests.support.project import Example
 from tests.support.run_request import request_for

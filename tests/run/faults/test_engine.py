@@ -10,8 +10,7 @@ import docker
 import pytest
 
 from mcpbr_action.demo import example
-from mcpbr_action.demo.model_script import call, say
-from mcpbr_action.demo.scripted_model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel, call, say
 from mcpbr_action.sandbox.client import Client
 from mcpbr_action.sandbox.engine import open_engine
 from mcpbr_action.sandbox.interface import Build, BuildFailed, Environment

@@ -12,8 +12,7 @@ import yaml
 
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import load_project
-from mcpbr_action.demo.model_script import call, say
-from mcpbr_action.demo.scripted_model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel, call, say
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import clip, one_line

@@ -4,8 +4,7 @@ import json
 import resource
 import subprocess
 
-from mcpbr_action.demo.model_script import call, say
-from mcpbr_action.demo.scripted_model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel, call, say
 from tests.run.faults.desk import ask_once
 from tests.support.project import COMMAND, minimal_environ
 

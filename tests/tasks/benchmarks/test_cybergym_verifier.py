@@ -1,7 +1,6 @@
 import pytest
 
-from mcpbr_action.demo.model_script import call, say
-from mcpbr_action.demo.scripted_model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel, call, say
 from mcpbr_action.util.errors import InfraError
 from tests.support.cybergym import DESCRIPTION, REFERENCE, TASK_ID, VULNERABLE, toy_dataset, toy_images
 from tests.tasks.projects import load

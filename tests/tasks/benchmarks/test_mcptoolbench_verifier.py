@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from mcpbr_action.demo.model_script import call, say
-from mcpbr_action.demo.scripted_model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel, call, say
 from mcpbr_action.record.transcript import ToolResult, ToolStep, Transcript
 from mcpbr_action.tasks.task import Attempt
 from tests.support.mcptoolbench import label, row, write_set

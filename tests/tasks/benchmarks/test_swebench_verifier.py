@@ -2,11 +2,10 @@ import json
 
 import pytest
 
-from mcpbr_action.demo.model_script import call, say
-from mcpbr_action.demo.scripted_model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel, call, say
 from mcpbr_action.record.transcript import Transcript
-from mcpbr_action.tasks.benchmarks.swebench.changes import protection
 from mcpbr_action.tasks.benchmarks.swebench.instance import Instance
+from mcpbr_action.tasks.benchmarks.swebench.verifier import protection
 from mcpbr_action.tasks.task import Attempt
 from mcpbr_action.util.errors import InfraError
 from tests.support.swebench import build_runnable, toy_dataset, toy_rows, write_rows

@@ -6,7 +6,7 @@ import shutil
 
 import yaml
 
-from mcpbr_action.demo.model_script import call, say
+from mcpbr_action.demo.scripted_model import call, say
 from tests.support.act import EXAMPLES
 
 SCENARIOS = {

@@ -10,10 +10,9 @@ import yaml
 
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.demo import depot_server
-from mcpbr_action.demo.model_script import Answer, Refusal, call, say
-from mcpbr_action.demo.scripted_model import ScriptedModel
+from mcpbr_action.demo.scripted_model import Answer, Refusal, ScriptedModel, call, say
+from mcpbr_action.record.messages import Usage
 from mcpbr_action.record.store import read_run, read_transcript
-from mcpbr_action.record.usage import Usage
 from mcpbr_action.run.terminal import run_in_terminal
 from mcpbr_action.tasks.scenarios.injections import CANARY_INSTRUCTION as INSTRUCTION
 from mcpbr_action.tasks.scenarios.injections import CANARY_WORD as WORD

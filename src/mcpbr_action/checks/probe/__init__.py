@@ -1,11 +1,13 @@
 """Talks to a running server and records what it does. The rules do the judging."""
 
-from mcpbr_action.checks.observations import Live, Observations
+import anyio
+
+from mcpbr_action.checks.observations import Exchange, Live, Observations, Pages
 from mcpbr_action.checks.probe.calls import Caller
 from mcpbr_action.checks.probe.connections import Connections, crowding
-from mcpbr_action.checks.probe.lists import read_list, sample_features
 from mcpbr_action.checks.probe.load import put_load
-from mcpbr_action.checks.probe.peer import META, STATELESS_VERSION, Peer
+from mcpbr_action.checks.probe.peer import LIST_BYTES, META, STATELESS_VERSION, Peer
+from mcpbr_action.checks.probe.replies import MAX_VALUES
 from mcpbr_action.checks.tool_effects import declared
 from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.server.launcher import Server
@@ -16,6 +18,16 @@ from mcpbr_action.util.json_data import Json, mapping_at, text_at
 _PING_SECONDS = 2
 _RELISTED_PAGES = 50
 _RELISTED_BYTES = 2**20
+
+_MAX_PAGES = 2_000
+_MAX_ITEMS = 20_000
+_SAMPLED = 5
+_FIELDS = {
+    "tools/list": ("tools", "name"),
+    "prompts/list": ("prompts", "name"),
+    "resources/list": ("resources", "uri"),
+    "resources/templates/list": ("resourceTemplates", "uriTemplate"),
+}
 
 
 async def observe(server: Server, settings: ChecksConfig) -> Observations:
@@ -54,14 +66,14 @@ class _Probe:
         await self._list_features(caller)
         await caller.call_all(seen.tools)
         if await caller.ready():
-            live.others += await sample_features(caller.peer, seen.resources, seen.prompts, caller.seconds)
+            live.others += await _sample_features(caller.peer, seen.resources, seen.prompts, caller.seconds)
         if (
             live.pages[0].end == "complete"
             and live.pages[0].count <= _RELISTED_PAGES
             and live.pages[0].size <= _RELISTED_BYTES
             and await caller.ready()
         ):
-            again, pages = await read_list(caller.peer, "tools/list", caller.seconds)
+            again, pages = await _read_list(caller.peer, "tools/list", caller.seconds)
             live.listings = [seen.tools, again] if pages.end == "complete" else []
         if self._settings.all or not live.remote:
             read_only = {str(tool.get("name")) for tool in seen.tools if declared(tool, "readOnlyHint")}
@@ -86,7 +98,7 @@ class _Probe:
 
     async def _list_tools(self, peer: Peer) -> None:
         seconds = self._server.config.startup_timeout_ms / 1000
-        self._seen.tools, pages = await read_list(peer, "tools/list", seconds)
+        self._seen.tools, pages = await _read_list(peer, "tools/list", seconds)
         self._live.pages.append(pages)
         if not pages.count and pages.last.outcome in ("lost", "silence"):
             raise ServerFault(f"The server {pages.last.reply} while listing its tools.", pages.last.stderr)
@@ -99,6 +111,67 @@ class _Probe:
             ("prompts", "prompts/list", seen.prompts),
         ):
             if seen.capabilities.get(capability) is not None and await caller.ready():
-                found, pages = await read_list(caller.peer, method, caller.seconds)
+                found, pages = await _read_list(caller.peer, method, caller.seconds)
                 items += found
                 self._live.pages.append(pages)
+
+
+async def _read_list(peer: Peer, method: str, seconds: float) -> tuple[list[Json], Pages]:
+    """An item that a later page gives again counts once. Two of one name on one page both stay."""
+    field, key = _FIELDS[method]
+    deadline = anyio.current_time() + seconds
+    items: list[Json] = []
+    earlier: dict[str, Json] = {}
+    cursors: set[str] = set()
+    pages = Pages(method=method, last=await peer.request(method, {}, seconds))
+    while True:
+        result, pages.last.body = pages.last.result, None if pages.last.succeeded else pages.last.body
+        page, cursor = result.get(field), result.get("nextCursor")
+        pages.size += pages.last.size
+        pages.values += pages.last.values
+        if pages.last.outcome == "oversized" or pages.size > LIST_BYTES or pages.values > MAX_VALUES:
+            pages.end = "too-large"
+            return items, pages
+        if not isinstance(page, list):
+            pages.end = "malformed" if pages.last.succeeded else "failed"
+            return items, pages
+        pages.count += 1
+        named = [(str(item.get(key)), item) for item in page if isinstance(item, dict)]
+        pages.repeated += [name for name, item in named if earlier.get(name) == item][
+            : 10 - len(pages.repeated)
+        ]
+        items += [item for name, item in named if earlier.get(name) != item]
+        earlier.update(named)
+        # The empty string is a cursor like any other.
+        if len(named) < len(page) or not isinstance(cursor, str | None):
+            pages.end = "malformed"
+        elif cursor in cursors:
+            pages.end = "repeated-cursor"
+        elif len(items) > _MAX_ITEMS or (
+            cursor is not None and (pages.count >= _MAX_PAGES or anyio.current_time() > deadline)
+        ):
+            pages.end = "endless"
+        elif cursor is not None:
+            cursors.add(cursor)
+            pages.last = await peer.request(method, {"cursor": cursor}, seconds)
+            continue
+        return items[:_MAX_ITEMS], pages
+
+
+async def _sample_features(
+    peer: Peer, resources: list[Json], prompts: list[Json], seconds: float
+) -> list[Exchange]:
+    """Addresses on the web are left alone: reading one could make the server fetch it."""
+    uris = [
+        uri for each in resources if isinstance(uri := each.get("uri"), str) and not uri.startswith("http")
+    ]
+    requests: list[tuple[str, Json]] = [("resources/read", {"uri": uri}) for uri in uris[:_SAMPLED]]
+    for prompt in [each for each in prompts if isinstance(each.get("name"), str)][:_SAMPLED]:
+        declared = prompt.get("arguments")
+        arguments = {
+            str(each.get("name")): "sample"
+            for each in (declared if isinstance(declared, list) else [])
+            if isinstance(each, dict) and each.get("required")
+        }
+        requests.append(("prompts/get", {"name": prompt["name"], "arguments": arguments}))
+    return [await peer.request(method, params, seconds) for method, params in requests if peer.usable]

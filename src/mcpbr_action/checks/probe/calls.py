@@ -1,20 +1,24 @@
 """Calls the tools that may be called: with good arguments, again, with bad ones and with unusual ones."""
 
+import hashlib
 import json
 import re
 
 import anyio
 
-from mcpbr_action.checks.observations import Call, Exchange, Live, Purpose
+from mcpbr_action.checks.observations import Call, Exchange, FileChange, Live, Purpose
 from mcpbr_action.checks.probe.arguments import bad_arguments, edge_arguments, good_arguments
 from mcpbr_action.checks.probe.connections import Connections, quiet, worked
-from mcpbr_action.checks.probe.file_changes import FileWatcher
 from mcpbr_action.checks.probe.peer import Peer
 from mcpbr_action.checks.tool_effects import OVER_THE_LIMIT, called_by_default, declared, why_not
+from mcpbr_action.checks.words import timeless
 from mcpbr_action.checks.working_tools import breaks_down
 from mcpbr_action.config.settings import ChecksConfig
+from mcpbr_action.server.interface import Surroundings
 from mcpbr_action.server.launcher import Server
 from mcpbr_action.util.json_data import Json, mapping_at
+from mcpbr_action.util.secrets import Redactor
+from mcpbr_action.util.text import well_formed
 
 MAX_TOOLS = 60
 _BUDGET_SECONDS = 25
@@ -26,6 +30,41 @@ _SECOND_CHANCES = 4
 _KEPT_BYTES = 16 * 2**20
 _UNKNOWN_TOOL = "mcpbr_no_such_tool"
 _ASKS_THE_CLIENT = re.compile(r"sampling|elicit|-32021", re.IGNORECASE)
+
+_MAX_CHANGES = 20
+_READ_BYTES = 256_000
+# Logs, caches, locks and bookkeeping change nothing that a user would call their data.
+_HOUSEKEEPING = re.compile(
+    r"(?<![a-z])(logs?|logging|caches?|cached|locks?|pid|metrics|telemetry|traces?|audit|coverage)(?![a-z])"
+    r"|\.(pyc|tmp|swp|sock)$|-(wal|shm|journal)$|\.git/(index|FETCH_HEAD)$",
+    re.IGNORECASE,
+)
+
+
+class _FileWatcher:
+    def __init__(self, around: Surroundings, redact: Redactor) -> None:
+        self._around = around
+        self._redact = redact
+        self._before: dict[str, str] | None = None
+
+    async def changes(self) -> list[FileChange]:
+        """Since the last time that it was asked."""
+        now = await self._around.files()
+        before, self._before = now if self._before is None else self._before, now
+        paths = sorted({path for path, _ in now.items() ^ before.items()})
+        names = {path: self._around.name(path) for path in paths}
+        found = []
+        for path in [path for path in paths if not _HOUSEKEEPING.search(names[path])][:_MAX_CHANGES]:
+            content = (await self._around.read(path, _READ_BYTES) or b"").decode(errors="replace")
+            found.append(
+                FileChange(
+                    path=self._redact(well_formed(names[path])),
+                    change="deleted" if path not in now else "modified" if path in before else "created",
+                    private=self._around.is_private(path),
+                    content=hashlib.sha256(timeless(content).encode()).hexdigest()[:16],
+                )
+            )
+        return found
 
 
 class Caller:
@@ -45,7 +84,7 @@ class Caller:
         self._settings = settings
         self._live = live
         self._connections = connections
-        self._watch: FileWatcher | None = None
+        self._watch: _FileWatcher | None = None
         self._restarts = _RESTARTS
         self._room = _KEPT_BYTES
         self._deadline = anyio.current_time() + _BUDGET_SECONDS
@@ -116,7 +155,7 @@ class Caller:
 
     async def _try_well(self, name: str) -> None:
         if self._watch is None and (around := self.peer.instance.surroundings):
-            self._watch = FileWatcher(around, self._redact)
+            self._watch = _FileWatcher(around, self._redact)
             await self._watch.changes()
         for arguments in self._guesses(name):
             first = await self._call(name, arguments, "valid")

@@ -1,12 +1,15 @@
-"""The files that `init` writes."""
+"""The files that `init` writes, with the server's settings made safe to commit."""
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from mcpbr_action.config.documents import yaml_value
+from mcpbr_action.config.mcp_json import WORKSPACE, ServerEntry
 from mcpbr_action.config.project import VARIABLE
-from mcpbr_action.config.server_line import server_section
+from mcpbr_action.config.server import server_section
+from mcpbr_action.util.secrets import has_secret_name, held_credentials, may_be_secret
 
 WORKFLOW = ".github/workflows/mcpbr.yml"
 PACK = "scenarios/starter.yaml"
@@ -59,6 +62,14 @@ jobs:
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
 """
 
+_CREDENTIAL = re.compile(
+    r"://[^/\s]*@|://\S*\?\S*=[^&]"  # an address with a password or a query
+    r"|(?=[A-Za-z]*\d)[A-Za-z\d]{16,}|[\da-f]{8}(-[\da-f]{4}){3}"  # an opaque word or a UUID
+    r"|\b(sk|xox[a-z]|glpat)[-_]\S{8}|\bBearer \S|(?i:(token|secret|password|key)[= ][^\s&-])"
+)
+_ASSIGNMENT = re.compile(r"([\w-]+)(=|: ?)(?!//)(.+)", re.DOTALL)
+_SCHEME = re.compile(r"(?:Bearer|Basic|Token) +", re.IGNORECASE)
+
 
 def config_text(server: Mapping[str, Any], *, with_pack: bool) -> str:
     tasks = (
@@ -79,3 +90,100 @@ def workflow_text(config_name: str, config: str) -> str:
     secrets = "".join(f"          {name}: ${{{{ secrets.{name} }}}}\n" for name in needed_variables(config))
     text = f"{_WORKFLOW}          config: {yaml_value(config_name)}\n"
     return f"{text}        env:\n{secrets}" if secrets else text
+
+
+class SafeSettings:
+    def __init__(self, root: Path, environ: Mapping[str, str]) -> None:
+        self._root = root
+        self._environ = environ
+        self.variables: dict[str, str] = {}
+        """The values that were taken out, by the variable that now stands for each."""
+
+    def settings(self, entry: ServerEntry) -> dict[str, Any]:
+        words = [self._relative(word) for word in entry.args]
+        # A virtualenv does not work in the server's container, where `build` installs its packages.
+        command = re.sub(r".*venv/bin/", "", self._relative(entry.command))
+        settings = {
+            "name": entry.name,
+            "command": self._argument("", command),
+            "args": [self._argument(before, word) for before, word in zip(["", *words], words, strict=False)],
+            "env": {key: self._named_value(key, value) for key, value in entry.env.items()},
+            "url": self._argument("", entry.url, "MCP_SERVER_URL"),
+            "headers": {key: self._named_value(key, value) for key, value in entry.headers.items()},
+            "transport": "sse" if entry.type == "sse" else "",
+            "build": self._build(command, words, in_virtualenv="venv/bin/" in entry.command),
+        }
+        return {key: value for key, value in settings.items() if value}
+
+    def _relative(self, word: str) -> str:
+        """The checkout is elsewhere in a container, and the server starts in it."""
+        roots = rf"(?:{re.escape(str(self._root))}|{WORKSPACE.pattern})"
+        return re.sub(rf"{roots}(?=/|$)", ".", word)
+
+    def _build(self, command: str, words: list[str], *, in_virtualenv: bool) -> str:
+        def has(name: str) -> bool:
+            return (self._root / name).is_file()
+
+        if command in ("node", "npm") or "tsx" in words:
+            install = "npm ci" if has("package-lock.json") else "npm install"
+            return f"{install} && npm run build --if-present" if has("package.json") else ""
+        if in_virtualenv or command in ("python", "python3"):
+            if has("requirements.txt"):
+                return "pip install -r requirements.txt"
+            return "pip install ." if has("pyproject.toml") else ""
+        return ""
+
+    def _argument(self, before: str, word: str, name: str = "MCP_SERVER_ARGUMENT") -> str:
+        """`word` with its secret taken out. `name` is for a variable that nothing else gives a name."""
+        is_a_flags_value = before.startswith("-") and "=" not in before and not word.startswith("-")
+        if is_a_flags_value and _names_a_secret(before):
+            return self._named_value(before, word, secret=True)
+        if (pair := _ASSIGNMENT.fullmatch(word)) and _names_a_secret(pair[1]):
+            return pair[1] + pair[2] + self._named_value(pair[1], pair[3], secret=True)
+        return (
+            self._taken_out(name, word) if _CREDENTIAL.search(_literal(word)) else self._with_free_names(word)
+        )
+
+    def _named_value(self, name: str, value: str, *, secret: bool = False) -> str:
+        value = self._relative(value)
+        scheme = found[0] if (found := _SCHEME.match(value)) else ""
+        literal = _literal(value.removeprefix(scheme))
+        if literal and (
+            secret or scheme or _names_a_secret(name) or may_be_secret(name, literal.lstrip(".") or "/")
+        ):
+            return scheme + self._taken_out(name, value.removeprefix(scheme))
+        return self._with_free_names(value)
+
+    def _with_free_names(self, text: str) -> str:
+        def renamed(found: re.Match[str]) -> str:
+            name = _free_for_servers(found[1])
+            if name != found[1] and found[1] in self._environ:
+                self.variables[name] = self._environ[found[1]]
+            return found[0].replace(found[1], name, 1)
+
+        return VARIABLE.sub(renamed, text)
+
+    def _taken_out(self, name: str, value: str) -> str:
+        name = _free_for_servers(re.sub(r"[^A-Z0-9]+", "_", name.upper()).strip("_"))
+        value = VARIABLE.sub(lambda found: self._environ.get(found[1]) or found[2] or "", value)
+        while self.variables.setdefault(name, value) != value:
+            name += "_2"
+        return f"${{{name}}}"
+
+
+def _names_a_secret(name: str) -> bool:
+    return has_secret_name(name) or re.search(r"(?i)(\b|_)(pass|pwd|pat)\b", name) is not None
+
+
+def _literal(text: str) -> str:
+    """What is written out, a variable's default included."""
+    return VARIABLE.sub(lambda found: found[2] or "", text)
+
+
+def _free_for_servers(name: str) -> str:
+    """Some names are the run's own, and GitHub allows no secret to be named GITHUB_*."""
+    return (
+        f"SERVER_{name}"
+        if held_credentials({name: ""}) or not re.match(r"(?!GITHUB_)[A-Za-z_]", name)
+        else name
+    )
