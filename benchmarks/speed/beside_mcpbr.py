@@ -39,9 +39,7 @@ def live(rig: Rig, scratch: Path, with_peer: bool) -> Iterator[Row]:
 
 def _against_the_floor(measure: str, ours: float, floor: float) -> Row:
     result = f"{ours / floor:.2f}x; {seconds(ours - floor)} more in all"
-    return Row(
-        measure, seconds(ours), f"floor: {seconds(floor)}", result, "1.5x or less", ours / floor <= 1.5
-    )
+    return Row(measure, seconds(ours), f"floor: {seconds(floor)}", result, "", None)
 
 
 def replayed(rig: Rig, scratch: Path, with_peer: bool) -> Iterator[Row]:

@@ -31,10 +31,10 @@ class Row:
     result: str
     target: str
     met: bool | None
-    """None if the other side was left out."""
+    """None if there is no target, or the other side was left out."""
 
     def __str__(self) -> str:
-        verdict = {True: "met", False: "**missed**", None: "not measured"}[self.met]
+        verdict = {True: "met", False: "**missed**", None: "not measured" if self.target else ""}[self.met]
         return f"| {' | '.join([self.measure, self.ours, self.against, self.result, self.target, verdict])} |"
 
 
