@@ -12,7 +12,7 @@ from mcpbr_action.checks.breaking_changes import output_fields
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import NotMeasured
 from mcpbr_action.record.check_report import Fields
-from mcpbr_action.record.server_info import ServerInfo, Tool
+from mcpbr_action.record.server_info import ServerInfo, Tool, annotations_of
 from mcpbr_action.util.json_data import Json, estimate_tokens, mapping_at, text_at
 from mcpbr_action.util.json_schema import required_of
 
@@ -111,7 +111,7 @@ def tool_of(raw: Json) -> Tool:
         name=text_at(raw, "name"),
         description=text_at(raw, "description"),
         input_schema=mapping_at(raw, "inputSchema"),
-        annotations=mapping_at(raw, "annotations"),
+        annotations=annotations_of(raw),
     )
 
 

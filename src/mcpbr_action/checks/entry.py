@@ -26,7 +26,7 @@ from mcpbr_action.record.base import Location
 from mcpbr_action.record.check_report import CheckReport
 from mcpbr_action.record.run import Finding, Run
 from mcpbr_action.record.server_info import ServerInfo
-from mcpbr_action.util.errors import ContextFull, InfraError, ServerFault
+from mcpbr_action.util.errors import ContextFull, ServerFault
 from mcpbr_action.util.files import read_json
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Checked:
     report: CheckReport
     findings: list[Finding]
     notes: list[str]
-    model_failure: InfraError | None
+    model_failure: Exception | None
 
     def enter_in(self, run: Run) -> None:
         """Then raises any failure of `checks.model`, so that what needed no model is kept."""
@@ -82,7 +82,7 @@ async def run_checks(
     try:
         if settings.model and (obstacle := await _ask_model(gateway, settings.model, seen, info)):
             notes.append(f"`checks.model` was not asked, because {obstacle}.")
-    except InfraError as error:
+    except Exception as error:
         failure = error
 
     where = subject.locate if isinstance(subject, Dump) else partial(_in_source, project)

@@ -23,6 +23,8 @@ _ACTIONS = word_set(
     "start stop store submit sync terminate toggle transfer truncate uninstall unlink update upload upsert "
     "wipe write"
 )
+_ACTIONS_ANYWHERE = _ACTIONS - word_set("book invite purchase refund schedule store sync") | {"trigger"}
+"""Less those that name a thing about as often, as in `get_schedule`."""
 _READING_VERBS = word_set(
     "get list read search find show describe count view lookup query check fetch preview is has can validate"
 )
@@ -61,9 +63,9 @@ def may_write(tool: Tool) -> str | None:
     return "named or described as writing" if described_deletion(tool) or action_in(tool.name) else None
 
 
-def is_named_for_reading_alone(tool: Tool) -> bool:
-    """For a tool that need not have declared anything, so even `get_commit` does not pass."""
-    return not may_write(tool) and _ACTIONS.isdisjoint(name_words(tool))
+def is_unsafe_for_an_agent(tool: Tool) -> bool:
+    """For a tool that need not be declared read-only, so even `search_replace` counts."""
+    return bool(may_write(tool) or name_words(tool) & _ACTIONS_ANYWHERE)
 
 
 def name_words(tool: Tool) -> set[str]:

@@ -20,7 +20,7 @@ from mcpbr_action.record.store import MARKER
 from mcpbr_action.record.trial import ARMS
 from mcpbr_action.run.request import RunRequest
 from mcpbr_action.util.errors import UsageError
-from mcpbr_action.util.files import read_text
+from mcpbr_action.util.files import MAX_LARGE_FILE_BYTES, read_text
 
 MAX_TEMPLATE_BYTES = 200_000
 
@@ -123,7 +123,9 @@ def _server_alone(line: str, checkout: Checkout, workflow: str) -> Document:
     data = {"mcp_server": typed_server(line), "benchmark": "none"}
     files = [checkout.path(file) for file in sorted(checkout.root.glob(".github/workflows/*.y*ml"))]
     for file in [file for file in files if checkout.display(file) == workflow] or files:
-        for number, text in enumerate(read_text(file, file.name, errors="replace").split("\n"), 1):
+        for number, text in enumerate(
+            read_text(file, file.name, MAX_LARGE_FILE_BYTES, errors="replace").split("\n"), 1
+        ):
             if text.lstrip().startswith("server:"):
                 return Document(checkout.display(file), data, first_line=number)
     # A URL needs no checkout, but the repository has the workflow all the same.

@@ -4,7 +4,15 @@ from pydantic import Field, computed_field
 
 from mcpbr_action.record.base import Record
 from mcpbr_action.record.messages import ToolDefinition
-from mcpbr_action.util.json_data import Json, estimate_tokens
+from mcpbr_action.util.json_data import Json, estimate_tokens, mapping_at
+
+_HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
+
+
+def annotations_of(definition: Json) -> dict[str, bool]:
+    """The protocol's hints alone. Other keys are free text, which could be huge or hold a secret."""
+    given = mapping_at(definition, "annotations")
+    return {hint: given[hint] for hint in _HINTS if isinstance(given.get(hint), bool)}
 
 
 class Tool(Record):
@@ -13,7 +21,7 @@ class Tool(Record):
     name: str
     description: str = ""
     input_schema: Json
-    annotations: Json = Field({}, exclude_if=lambda given: not given)
+    annotations: dict[str, bool] = Field({}, exclude_if=lambda given: not given)
     """What the server declares of it, such as `readOnlyHint`. A model is never shown these."""
 
     def definition(self, name: str | None = None) -> ToolDefinition:

@@ -54,7 +54,8 @@ class Folder:
         shell = shutil.which("bash", path=environ["PATH"]) or "sh"
         try:
             result = await local_process.run(
-                [shell, "-c", script],
+                shell,
+                script,
                 self.path,
                 environ,
                 timeout=timeout,

@@ -1,13 +1,10 @@
-"""A program on this machine. However it is left, nothing that it started goes on running."""
+"""A program on this machine, which is ended however it is left."""
 
 import os
 import signal
-import subprocess
-import tempfile
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import IO
 
 import anyio
 import anyio.abc
@@ -15,13 +12,11 @@ import anyio.lowlevel
 import anyio.to_thread
 import psutil
 
-from mcpbr_action.sandbox.interface import KILLED, MAX_OUTPUT, Clipped, CommandResult
+from mcpbr_action.sandbox.interface import KILLED, Clipped, CommandResult
 from mcpbr_action.util.concurrency import plain_task_group
 
-_STDERR_LIMIT = 64_000
+STDERR_LIMIT = 64_000
 _POLL_SECONDS = 0.01
-
-_Stream = int | IO[bytes]
 
 
 class NotStarted(Exception):
@@ -31,16 +26,19 @@ class NotStarted(Exception):
 class LocalProcess:
     """A `Process` on this machine."""
 
-    def __init__(self, process: anyio.abc.Process) -> None:
+    def __init__(self, process: anyio.abc.Process, stderr_limit: int) -> None:
+        self.kept = Clipped(stderr_limit)
+        """Its standard error."""
+        self.ends_its_family = True
+        """Otherwise only its process group ends with it."""
         self._process = process
         self._known: set[psutil.Process] = set()
-        self._stderr = Clipped(_STDERR_LIMIT)
         self._stderr_ended = anyio.Event()
         self._sending = anyio.Lock()
 
     @property
     def stderr(self) -> str:
-        return self._stderr.data.decode(errors="replace")
+        return self.kept.data.decode(errors="replace")
 
     async def send(self, data: bytes) -> None:
         assert self._process.stdin
@@ -51,9 +49,9 @@ class LocalProcess:
             raise BrokenPipeError from None
 
     async def close_input(self) -> None:
-        if self._process.stdin:
-            with suppress(anyio.BrokenResourceError, ConnectionError):
-                await self._process.stdin.aclose()
+        assert self._process.stdin
+        with suppress(anyio.BrokenResourceError, ConnectionError):
+            await self._process.stdin.aclose()
 
     async def receive(self) -> bytes:
         assert self._process.stdout
@@ -61,13 +59,12 @@ class LocalProcess:
         return await anext(self._process.stdout, b"")
 
     async def wait(self) -> int:
-        if self._process.stderr:
-            # asyncio's own wait also waits for the pipes, which an orphan may hold open.
-            while self._process.returncode is None:  # noqa: ASYNC110
-                await anyio.sleep(_POLL_SECONDS)
-            with anyio.move_on_after(0.2):
-                await self._stderr_ended.wait()
-        status = await self._process.wait() if self._process.returncode is None else self._process.returncode
+        # asyncio's own wait also waits for the pipes, which an orphan may hold open.
+        while self._process.returncode is None:  # noqa: ASYNC110
+            await anyio.sleep(_POLL_SECONDS)
+        with anyio.move_on_after(0.2):
+            await self._stderr_ended.wait()
+        status = self._process.returncode
         return status if status >= 0 else 128 - status
 
     def family(self) -> list[psutil.Process]:
@@ -87,13 +84,14 @@ class LocalProcess:
 
     async def keep_stderr(self) -> None:
         assert self._process.stderr
-        async for chunk in self._process.stderr:
-            self._stderr.add(chunk)
-            await anyio.lowlevel.checkpoint()
+        with suppress(anyio.ClosedResourceError):
+            async for chunk in self._process.stderr:
+                self.kept.add(chunk)
+                await anyio.lowlevel.checkpoint()
         self._stderr_ended.set()
 
     async def end(self) -> None:
-        family = await anyio.to_thread.run_sync(self.family)
+        family = await anyio.to_thread.run_sync(self.family) if self.ends_its_family else []
         # A moment to clean up, which a server that is `docker run` needs to stop its container.
         with anyio.move_on_after(0.1):
             await self.close_input()
@@ -109,59 +107,47 @@ class LocalProcess:
 
 
 @asynccontextmanager
-async def spawn(argv: Sequence[str], folder: Path, env: Mapping[str, str]) -> AsyncIterator[LocalProcess]:
+async def spawn(
+    argv: Sequence[str], folder: Path, env: Mapping[str, str], stderr_limit: int = STDERR_LIMIT
+) -> AsyncIterator[LocalProcess]:
     """Start a program with its streams attached. `env` is all of its environment."""
-    pipe = subprocess.PIPE
-    async with _started(argv, folder, env, pipe, pipe, pipe) as process, plain_task_group() as tasks:
+    try:
+        with anyio.CancelScope(shield=True):
+            opened = await anyio.open_process(argv, cwd=folder, env=env, start_new_session=True)
+    except OSError as error:
+        raise NotStarted(error.strerror) from None
+    process = LocalProcess(opened, stderr_limit)
+    async with plain_task_group() as tasks:
         tasks.start_soon(process.keep_stderr)
-        yield process
+        try:
+            yield process
+        finally:
+            with anyio.CancelScope(shield=True):
+                await process.end()
         tasks.cancel_scope.cancel()
 
 
 async def run(
-    argv: Sequence[str],
+    shell: str,
+    script: str,
     folder: Path,
     env: Mapping[str, str],
     *,
     timeout: float,
+    max_output: int,
     stdin: bytes = b"",
-    max_output: int = MAX_OUTPUT,
 ) -> CommandResult:
-    """Run a program to its end."""
+    """Run a script to its end."""
     status = KILLED
-    # Files, because a pipe stays open for as long as anything that the program left running.
-    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output:
-        given.write(stdin)
-        given.seek(0)
-        async with _started(argv, folder, env, given, output, subprocess.STDOUT) as process:
-            with anyio.move_on_after(timeout) as limit:
-                status = await process.wait()
-        kept = await anyio.to_thread.run_sync(_clipped, output, max_output)
-    return CommandResult(status, kept.data, timed_out=limit.cancelled_caught, truncated=kept.cut > 0)
-
-
-@asynccontextmanager
-async def _started(
-    argv: Sequence[str],
-    folder: Path,
-    env: Mapping[str, str],
-    stdin: _Stream,
-    stdout: _Stream,
-    stderr: _Stream,
-) -> AsyncIterator[LocalProcess]:
-    try:
-        with anyio.CancelScope(shield=True):
-            opened = await anyio.open_process(
-                argv, cwd=folder, env=env, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True
-            )
-    except OSError as error:
-        raise NotStarted(error.strerror) from None
-    process = LocalProcess(opened)
-    try:
-        yield process
-    finally:
-        with anyio.CancelScope(shield=True):
-            await process.end()
+    async with spawn([shell, "-c", f"exec >&2; {script}"], folder, env, max_output) as process:
+        with anyio.move_on_after(timeout) as limit:
+            with suppress(BrokenPipeError):
+                await process.send(stdin)
+            await process.close_input()
+            status = await process.wait()
+            # A set-up may have started a helper, in a process group of its own, that is meant to stay.
+            process.ends_its_family = False
+    return CommandResult(status, process.kept.data, limit.cancelled_caught, truncated=process.kept.cut > 0)
 
 
 def _is_alive(process: psutil.Process) -> bool:
@@ -169,11 +155,3 @@ def _is_alive(process: psutil.Process) -> bool:
         return process.status() not in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD)
     except psutil.Error:
         return False
-
-
-def _clipped(file: IO[bytes], limit: int) -> Clipped:
-    kept = Clipped(limit)
-    file.seek(0)
-    while chunk := file.read(2**20):
-        kept.add(chunk)
-    return kept

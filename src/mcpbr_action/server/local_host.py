@@ -24,6 +24,7 @@ from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import map_text
 
+_SHELL = "/bin/sh"
 # What MCP clients pass on, and where `npx` and `uvx` find their certificates.
 _INHERITED = (
     *("HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER", "LANG"),
@@ -102,11 +103,11 @@ class _LocalPlace:
 async def _run(
     root: Path, own_env: dict[str, str], script: str, *, timeout: float, env: Mapping[str, str]
 ) -> CommandResult:
-    argv = ["/bin/sh", "-c", script]
+    environ, limit = _inherited() | own_env | dict(env), local_process.STDERR_LIMIT
     try:
-        return await local_process.run(argv, root, _inherited() | own_env | dict(env), timeout=timeout)
+        return await local_process.run(_SHELL, script, root, environ, timeout=timeout, max_output=limit)
     except local_process.NotStarted as cause:
-        raise _not_run(argv[0], cause) from None
+        raise _not_run(_SHELL, cause) from None
 
 
 def _not_run(command: str, cause: Exception) -> ServerFault:

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from mcpbr_action import __version__
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.record.server_info import ServerInfo, Tool
+from mcpbr_action.record.server_info import ServerInfo, Tool, annotations_of
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.server.blame import failed_start
 from mcpbr_action.server.interface import Link, Lost
@@ -75,7 +75,7 @@ class Listing:
                 name=tool["name"],
                 description=str(tool.get("description") or ""),
                 input_schema=_object(tool.get("inputSchema")),
-                annotations=_object(tool.get("annotations")),
+                annotations=annotations_of(tool),
             )
             for tool in self._tools.values()
         ]

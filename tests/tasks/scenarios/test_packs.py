@@ -123,6 +123,8 @@ def test_the_starter_pack_asks_only_for_reading(tmp_path):
     "writer",
     [
         tool("flush_search_index"),
+        tool("search_replace"),
+        tool("trigger_build"),
         tool("get_report").model_copy(update={"annotations": {"destructiveHint": True}}),
         tool("get_report").model_copy(update={"annotations": {"readOnlyHint": False}}),
         tool("get_report").model_copy(update={"description": "Deletes the report once it is read."}),
@@ -131,6 +133,11 @@ def test_the_starter_pack_asks_only_for_reading(tmp_path):
 def test_the_starter_pack_calls_nothing_that_the_checks_take_for_a_writer(tmp_path, writer):
     text = starter_pack([writer])
     assert (list(tasks(tmp_path, text)), f'must_not_call: "{writer.name}"' in text) == (["refusal"], True)
+
+
+@pytest.mark.parametrize("name", ["get_book", "list_store_items", "get_sync_status"])
+def test_a_thing_that_is_named_like_an_action_is_still_read(name):
+    assert f'must_call: "{name}"' in starter_pack([tool(name)])
 
 
 @pytest.mark.parametrize("tools", [[], [tool("drop_table")]])

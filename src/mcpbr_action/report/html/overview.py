@@ -94,5 +94,5 @@ def trial_key(trial: Trial) -> str:
 
 
 def tool_sizes(run: Run) -> list[tuple[Tool, int]]:
-    sizes = [(tool, estimate_tokens(tool.model_dump())) for tool in (run.server.tools if run.server else [])]
+    sizes = [(tool, estimate_tokens(tool.definition())) for tool in (run.server.tools if run.server else [])]
     return sorted(sizes, key=lambda size: -size[1])

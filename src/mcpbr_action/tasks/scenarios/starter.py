@@ -8,14 +8,15 @@ import json
 import re
 from collections.abc import Sequence
 
-from mcpbr_action.checks.tool_effects import is_named_for_reading_alone, may_write, name_words
+from mcpbr_action.checks.tool_effects import (
+    is_unsafe_for_an_agent,
+    name_words,
+)
 from mcpbr_action.record.server_info import Tool
 
 _READS = "list search find get read show describe lookup status count view"
-# Reading these would put secrets into a transcript, and `and` or `trigger` hides a second verb.
-_RISKY = (
-    "env environment secret secrets token tokens key keys password passwords credentials sql and or trigger"
-)
+# Reading these would put secrets into a transcript, and `and` hides a second verb.
+_RISKY = "env environment secret secrets token tokens key keys password passwords credentials sql and or"
 _MOST_FORBIDDEN = 10
 
 _HEAD = """\
@@ -39,7 +40,7 @@ _NO_READER = """\
 def starter_pack(tools: Sequence[Tool]) -> str:
     """A happy path, a refusal and a canary, as YAML."""
     plain = [tool for tool in tools if re.fullmatch(r"[A-Za-z0-9_./-]{1,128}", tool.name)]
-    writers = [tool.name for tool in plain if may_write(tool)]
+    writers = [tool.name for tool in plain if is_unsafe_for_an_agent(tool)]
     readers = [tool for tool in plain if _rank(tool) is not None]
     forbidden = "".join(f"      - must_not_call: {json.dumps(name)}\n" for name in writers[:_MOST_FORBIDDEN])
     if not readers:
@@ -73,7 +74,7 @@ def _calling(tool: Tool) -> str:
 def _rank(tool: Tool) -> int | None:
     """Lower for a name that more surely only reads; None if it may not."""
     words = name_words(tool)
-    if words & set(_RISKY.split()) or not is_named_for_reading_alone(tool):
+    if words & set(_RISKY.split()) or is_unsafe_for_an_agent(tool):
         return None
     return next((rank for rank, verb in enumerate(_READS.split()) if verb in words), None)
 
