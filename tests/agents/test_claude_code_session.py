@@ -8,10 +8,10 @@ import anyio
 import pytest
 
 from mcpbr_action.agents.claude_code.download import npm_settings
-from mcpbr_action.agents.claude_code.launch import Settings
+from mcpbr_action.agents.claude_code.launch import CliSettings
 from mcpbr_action.agents.claude_code.session import Calls, check_opening
-from mcpbr_action.agents.harnesses import make_agent
-from mcpbr_action.agents.interface import Assignment, Clock
+from mcpbr_action.agents.harnesses import HARNESSES
+from mcpbr_action.agents.interface import Assignment
 from mcpbr_action.config.settings import Config
 from mcpbr_action.demo.scripted_model import Request, ScriptedModel, call, say
 from mcpbr_action.model.backend import ModelRequest
@@ -20,6 +20,7 @@ from mcpbr_action.model.tools import AgentTool
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.messages import Usage
 from mcpbr_action.record.transcript import Reply, ToolResult
+from mcpbr_action.replay.clock import Clock
 from mcpbr_action.replay.conversation import Conversation
 from mcpbr_action.sandbox.interface import Environment
 from mcpbr_action.tasks.task import Task
@@ -46,7 +47,7 @@ ASSIGNMENT = Assignment(TASK, "Begin.", None, None, 2, [LOOKUP], "", "s", "", []
 @asynccontextmanager
 async def equipped(engine, image, replies, provider="anthropic"):
     config, script = Config(mcp_server={"command": "unused"}), iter(replies)
-    agent = make_agent("claude-code", config.model_copy(update={"provider": provider}), engine, {}, print)
+    agent = HARNESSES["claude-code"].make(config.model_copy(update={"provider": provider}), engine, {}, print)
     with ScriptedModel(lambda request: next(script)) as model:
         gateway = Gateway(config, model.environ)
         talk = Conversation(gateway, Meter(), Clock(600), Redactor(), None)
@@ -117,7 +118,7 @@ def test_a_trial_without_its_server_or_its_tools_is_an_error(servers, offered, t
     start = {"claude_code_version": "1.0.0", "mcp_servers": servers, "tools": [LOOKUP.name]}
     request = ModelRequest([], 1, tools=[{"name": name, "defer_loading": tool_search} for name in offered])
     with pytest.raises(InfraError, match=r"did not (connect|offer)"):
-        check_opening(ASSIGNMENT, Settings("1.0.0", "model", tool_search), start, request)
+        check_opening(ASSIGNMENT, CliSettings("1.0.0", "model", tool_search), start, request)
 
 
 async def test_a_call_that_the_cli_keeps_from_the_server_is_an_error():

@@ -180,5 +180,5 @@ def test_a_result_may_not_promise_less(before, now, messages):
 
 def test_the_rules_page_is_current():
     page = Path(__file__).parents[2] / "docs/rules.md"
-    assert page.read_text() == rules_page() + "\n", "python -m mcpbr_action.checks.reference > docs/rules.md"
+    assert page.read_text() == rules_page() + "\n", "python -m mcpbr_action.checks.rule_docs > docs/rules.md"
     assert all(rule.finds for rule in all_rules().values())

@@ -8,7 +8,7 @@ import anyio
 import pytest
 
 from mcpbr_action.checks.assessment import assess
-from mcpbr_action.checks.grading import live_metrics
+from mcpbr_action.checks.metrics import live_metrics
 from mcpbr_action.checks.observations import Burst, Live, Load, Observations, ResourceUse
 from mcpbr_action.checks.probe import observe
 from mcpbr_action.checks.probe.calls import MAX_TOOLS
@@ -143,7 +143,9 @@ async def test_a_correct_server_raises_no_alarm(probe, traits):
 )
 def test_busy_calls_that_block_the_loop_are_told_from_those_that_share_a_processor(finished, queued):
     usage = [ResourceUse(calls=count, memory=1, processor_seconds=count / 10, handles=1) for count in (0, 2)]
-    load = Load(tool="sum", latencies=[0.1, 0.1], bursts=[Burst(width=4, finished=finished)] * 2, usage=usage)
+    load = Load(
+        tool="sum", latencies=[0.1, 0.1], bursts=[Burst(width=4, finished=finished)] * 2, resource_use=usage
+    )
     hits = all_rules()["serialised-calls"].inspect(Observations(live=Live(loads=[load])))
     assert bool(list(hits)) == queued
 

@@ -4,15 +4,15 @@ import time
 import anyio
 import pytest
 
-from mcpbr_action.agents.interface import Clock
 from mcpbr_action.config.settings import Config, Prices
 from mcpbr_action.demo.scripted_model import Answer, Refusal, ScriptedModel, call, say
 from mcpbr_action.model.backend import ModelRequest
 from mcpbr_action.model.gateway import TRIES, Gateway, Meter
-from mcpbr_action.model.providers import Tariff
+from mcpbr_action.model.prices import Tariff
 from mcpbr_action.model.tools import offered
 from mcpbr_action.record.messages import Usage
 from mcpbr_action.record.server_info import Tool
+from mcpbr_action.replay.clock import Clock
 from mcpbr_action.replay.conversation import Conversation
 from mcpbr_action.util.errors import BudgetSpent, ContextFull, InfraError, RunAborted, ServerFault
 from mcpbr_action.util.secrets import Redactor

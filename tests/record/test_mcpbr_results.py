@@ -7,7 +7,7 @@ import pytest
 from mcpbr_action.demo import example
 from mcpbr_action.demo.scripted_model import ScriptedModel
 from mcpbr_action.gate.comparison import Gate
-from mcpbr_action.model.providers import Tariff
+from mcpbr_action.model.prices import Tariff
 from mcpbr_action.record.store import RESULTS, RunFolder, read_run
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.secrets import Redactor

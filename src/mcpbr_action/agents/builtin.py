@@ -10,14 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from mcpbr_action.agents.interface import STOPS, Assignment
 from mcpbr_action.model.backend import ModelRequest
 from mcpbr_action.model.tools import AgentTool
-from mcpbr_action.record.messages import (
-    Block,
-    Message,
-    ToolResultBlock,
-    ToolUseBlock,
-    blocks_of,
-    text_block,
-)
+from mcpbr_action.record.messages import Block, Message, ToolResultBlock, ToolUseBlock, blocks_of, text_block
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.record.trial import Stop
 from mcpbr_action.sandbox.interface import Environment, Sandbox

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from mcpbr_action.agents.builtin import BuiltinAgent
 from mcpbr_action.agents.claude_code import ClaudeCodeAgent
@@ -10,9 +11,21 @@ from mcpbr_action.config.settings import Config
 from mcpbr_action.sandbox.interface import Engine
 from mcpbr_action.tasks.task import Task
 
+
+class Harness(NamedTuple):
+    description: str
+    make: Callable[[Config, Engine, Mapping[str, str], Callable[[str], None]], Agent]
+    """Takes the environment, and a way to say what it is doing. It fetches and starts nothing yet."""
+
+
 HARNESSES = {
-    "claude-code": "The Claude Code CLI at a pinned version, in the task's container.",
-    "builtin": "A plain tool loop with a shell and an editor. It needs nothing in the task's image.",
+    "claude-code": Harness(
+        "The Claude Code CLI at a pinned version, in the task's container.", ClaudeCodeAgent
+    ),
+    "builtin": Harness(
+        "A plain tool loop with a shell and an editor. It needs nothing in the task's image.",
+        lambda *_: BuiltinAgent(),
+    ),
 }
 DEFAULT_HARNESS = "claude-code"
 
@@ -37,11 +50,4 @@ def choose_agents(
 ) -> Agents:
     with_workspace = any(task.has_workspace for task in tasks)
     harness = (config.agent_harness or DEFAULT_HARNESS) if with_workspace else "builtin"
-    return Agents(harness, make_agent(harness, config, engine, environ, say))
-
-
-def make_agent(
-    harness: str, config: Config, engine: Engine, environ: Mapping[str, str], say: Callable[[str], None]
-) -> Agent:
-    """Nothing is fetched or started until the agent is first used."""
-    return ClaudeCodeAgent(config, engine, environ, say) if harness == "claude-code" else BuiltinAgent()
+    return Agents(harness, HARNESSES[harness].make(config, engine, environ, say))

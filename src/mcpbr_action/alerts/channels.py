@@ -24,7 +24,7 @@ _IMPLICIT_TLS_PORT = 465
 
 
 @dataclass(frozen=True)
-class Message:
+class Alert:
     title: str
     lines: list[str]
     link: str
@@ -58,8 +58,8 @@ class Message:
         return "\n".join(kept)
 
 
-def channels(alerts: Alerts) -> dict[str, Callable[[Message], bool]]:
-    found: dict[str, Callable[[Message], bool]] = {}
+def channels(alerts: Alerts) -> dict[str, Callable[[Alert], bool]]:
+    found: dict[str, Callable[[Alert], bool]] = {}
     if alerts.slack:
         found["Slack"] = partial(_slack, alerts.slack)
     if alerts.discord:
@@ -69,7 +69,7 @@ def channels(alerts: Alerts) -> dict[str, Callable[[Message], bool]]:
     return found
 
 
-def _slack(url: str, message: Message) -> bool:
+def _slack(url: str, message: Alert) -> bool:
     body = message.body(SLACK_LIMIT - len(message.title) - len(message.link) - 2)
     # Slack reads `<!channel>` as a mention even with its markup off.
     text = html.escape(f"{message.title}\n{body}\n{message.link}".strip(), quote=False)
@@ -78,7 +78,7 @@ def _slack(url: str, message: Message) -> bool:
     )
 
 
-def _discord(url: str, message: Message) -> bool:
+def _discord(url: str, message: Alert) -> bool:
     opening, closing = "```\n", f"\n```\n{message.link}".rstrip()
     body = message.body(DISCORD_LIMIT - len(opening + message.title + closing) - 1)
     text = opening + f"{message.title}\n{body}".replace("`", "'") + closing
@@ -103,7 +103,7 @@ def _post(url: str, text: str, fields: Json, **query: str) -> bool:
     return bool(hook.send(text))
 
 
-def _email(mail: Mail, message: Message) -> bool:
+def _email(mail: Mail, message: Alert) -> bool:
     local = mail.host in ("localhost", "127.0.0.1", "::1")
     letter = NotifyEmail(
         smtp_host=mail.host,

@@ -12,11 +12,11 @@ def send_alerts(run: Run, alerts: Alerts, say: Callable[[str], None]) -> None:
     # A shard has seen only part of the run, so the merge speaks for it.
     if not worse or run.shard or alerts == Alerts():
         return
-    from mcpbr_action.alerts.channels import Message, channels
+    from mcpbr_action.alerts.channels import Alert, channels
 
     for name, deliver in channels(alerts).items():
         try:
-            sent = deliver(Message.of(run))
+            sent = deliver(Alert.of(run))
         except Exception:
             # The verdict must survive, and the error's text may quote the address, which is a credential.
             sent = False

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import get_args
 
-from mcpbr_action.checks import grading
+from mcpbr_action.checks import grading, metrics
 from mcpbr_action.checks.credentials import without_credentials
 from mcpbr_action.checks.definitions import outputs, parsed
 from mcpbr_action.checks.observations import Observations
@@ -41,11 +41,11 @@ def assess(
         except Exception as crash:
             report.crashed[each.id] = one_line(f"{type(crash).__name__}: {crash}")
     findings.sort(key=lambda found: _WORST_FIRST.index(found.severity))
-    report.metrics = grading.figures(seen)
+    report.metrics = metrics.figures(seen)
     report.tokens_by_tool = {tool.name: tool.tokens for tool in parsed(seen).tools}
     report.outputs = outputs(seen)
     report.working, report.broken = working_and_broken(seen)
-    report.confusion = grading.confusion(seen)
+    report.confusion = metrics.confusion(seen)
     grading.grade(report, findings, rules)
     return report, findings
 

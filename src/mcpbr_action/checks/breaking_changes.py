@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mcpbr_action.record.check_report import Fields
-from mcpbr_action.util.json_data import Json, compact_json, mapping_at, text_at
+from mcpbr_action.util.json_data import Json, compact_json, is_number, mapping_at, text_at
 from mcpbr_action.util.json_schema import ANYTHING, forms_of, required_of, types_of
 
 RESULT = "result"
@@ -139,9 +139,9 @@ def _lost_values(old: Json, fitting: list[Json]) -> str:
 
 
 def _is_tighter(keyword: str, old: Any, new: Any) -> bool:
-    if type(new) not in (int, float):
+    if not is_number(new):
         return False
-    if type(old) not in (int, float):
+    if not is_number(old):
         # Generators write these where there is no bound.
         return abs(new) < 2**53 - 1 and (new != 0 or keyword not in ("minLength", "minItems"))
     return bool(new > old if keyword in _LOWER_BOUNDS else new < old)

@@ -13,7 +13,7 @@ from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import NotMeasured
 from mcpbr_action.record.check_report import Fields
 from mcpbr_action.record.server_info import ServerInfo, Tool, annotations_of
-from mcpbr_action.util.json_data import Json, estimate_tokens, mapping_at, text_at
+from mcpbr_action.util.json_data import Json, mapping_at, text_at
 from mcpbr_action.util.json_schema import required_of
 
 LARGEST_READ_TOKENS = 50_000
@@ -53,7 +53,7 @@ class Definition:
 
     @cached_property
     def tokens(self) -> int:
-        return estimate_tokens(self.tool.definition())
+        return self.tool.tokens
 
     @cached_property
     def meaning(self) -> tuple[str, ...]:

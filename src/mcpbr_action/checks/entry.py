@@ -21,7 +21,7 @@ from mcpbr_action.config.project import Project
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.model.gateway import Gateway, Meter
-from mcpbr_action.model.providers import Tariff, assumed_trial_cost
+from mcpbr_action.model.prices import Tariff, assumed_trial_cost
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.check_report import CheckReport
 from mcpbr_action.record.run import Finding, Run

@@ -1,6 +1,5 @@
-"""What the live rules share: the calls worth judging, the shapes of results, and how an exchange is quoted."""
+"""What the live rules share: the calls worth judging, and how an exchange is quoted."""
 
-import base64
 import json
 import re
 from collections.abc import Iterator
@@ -17,14 +16,6 @@ RATE_LIMIT = re.compile(
     re.IGNORECASE,
 )
 _SCANNED_CHARACTERS = 100_000
-
-_FIELDS = {
-    "text": ("text",),
-    "image": ("data", "mimeType"),
-    "audio": ("data", "mimeType"),
-    "resource_link": ("uri", "name"),
-    "resource": (),
-}
 
 
 def live(seen: Observations) -> Live:
@@ -117,7 +108,7 @@ def oddities(seen: Observations, *kinds: str) -> str:
 
 
 def watched_loads(seen: Observations) -> list[Load]:
-    found = [load for load in loads(seen) if len(load.usage) > 1]
+    found = [load for load in loads(seen) if len(load.resource_use) > 1]
     if not found:
         raise NotMeasured("the server's processes could not be seen")
     return found
@@ -152,24 +143,3 @@ def file_changes(seen: Observations, hint: str, *, value: bool = True) -> dict[s
 
 def listed(changes: list[FileChange]) -> str:
     return "\n".join(dict.fromkeys(f"{change.change} {change.path}" for change in changes))
-
-
-def is_resource(contents: Any) -> bool:
-    return bool(text_at(contents, "uri")) and isinstance(contents.get("text", contents.get("blob")), str)
-
-
-def block_flaw(block: Any) -> str | None:
-    kind = text_at(block, "type")
-    if kind not in _FIELDS:
-        return "a content block has no known `type`"
-    for field in _FIELDS[kind]:
-        if not isinstance(block.get(field), str):
-            return f"a block of type `{kind}` needs `{field}` as a string"
-    if kind == "resource" and not is_resource(block.get("resource")):
-        return "an embedded resource needs `uri`, and `text` or `blob`"
-    if "data" in _FIELDS[kind]:
-        try:
-            base64.b64decode("".join(block["data"].split()), validate=True)
-        except ValueError:
-            return f"the `data` of a block of type `{kind}` is not base64"
-    return None

@@ -1,11 +1,9 @@
-"""From findings and observations to figures, a score for each family, and a letter."""
+"""From findings to a score for each family, and a letter."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from mcpbr_action.checks.definitions import parsed
-from mcpbr_action.checks.observations import Live, Observations
 from mcpbr_action.checks.rule import Rule
 from mcpbr_action.record.check_report import CheckReport, Family, FamilyResult, Letter
 from mcpbr_action.record.run import Finding
@@ -24,8 +22,6 @@ FLOORS: dict[Letter, int] = {"A": 90, "B": 80, "C": 70, "D": 60, "F": 0}
 PENALTIES = {"error": (45, 30), "warning": (10, 35), "note": (0, 5)}
 FREE_TOKENS = 3000
 POINTS_PER_DOUBLING = 10
-
-NO_TOOL = "(none)"
 
 
 def letter(score: int) -> Letter:
@@ -92,41 +88,3 @@ def _penalty(family: Family, report: CheckReport, findings: list[Finding]) -> fl
     if family == "cost":
         points += POINTS_PER_DOUBLING * math.log2(max(report.metrics.get("tool_tokens", 0) / FREE_TOKENS, 1))
     return points
-
-
-def figures(seen: Observations) -> dict[str, float]:
-    tools = parsed(seen).tools
-    found: dict[str, float] = {"tools": len(tools), "tool_tokens": sum(tool.tokens for tool in tools)}
-    if seen.live:
-        found |= live_metrics(seen.live)
-    choices = seen.selection.choices if seen.selection else []
-    if meant := [choice.chosen == choice.meant for choice in choices if choice.meant]:
-        found["selection_accuracy"] = round(sum(meant) / len(meant), 3)
-    if unrelated := [choice.chosen is not None for choice in choices if not choice.meant]:
-        found["over_triggering"] = round(sum(unrelated) / len(unrelated), 3)
-    return found
-
-
-def confusion(seen: Observations) -> dict[str, dict[str, int]]:
-    rows: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for choice in seen.selection.choices if seen.selection else ():
-        rows[choice.meant or NO_TOOL][choice.chosen or NO_TOOL] += 1
-    return {meant: dict(row) for meant, row in rows.items()}
-
-
-def live_metrics(live: Live) -> dict[str, float]:
-    """A figure that was not measured is absent."""
-    valid = [call for call in live.calls if call.purpose == "valid"]
-    found: dict[str, float] = {
-        "startup_ms": round(live.startup_seconds * 1000),
-        "tools_called": len({call.tool for call in valid}),
-        "tools_succeeded": len({call.tool for call in valid if call.exchange.succeeded}),
-    }
-    if latencies := sorted(seconds for load in live.loads for seconds in load.latencies):
-        found["latency_samples"] = len(latencies)
-        for rank in (50, 95, 99):
-            found[f"p{rank}_ms"] = round(latencies[math.ceil(rank * len(latencies) / 100) - 1] * 1000, 2)
-        bursts = [burst for load in live.loads for burst in load.bursts]
-        failed_at = min((burst.width for burst in bursts if burst.failure), default=math.inf)
-        found["stable_concurrency"] = max((b.width for b in bursts if b.width < failed_at), default=1)
-    return found

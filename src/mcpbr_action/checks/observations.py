@@ -134,7 +134,7 @@ class Load(_Seen):
     failure: Exchange | None = None
     """What ended those calls early."""
     bursts: list[Burst] = []
-    usage: list[ResourceUse] = []
+    resource_use: list[ResourceUse] = []
 
 
 class Live(_Seen):

@@ -80,8 +80,8 @@ def rule(
 
 @functools.cache
 def all_rules() -> dict[str, Rule]:
-    """By id, in alphabetical order. Modules whose names start with `_` are helpers."""
+    """By id, in alphabetical order."""
     modules = pkgutil.iter_modules(importlib.import_module(_PACKAGE).__path__)
-    names = sorted(module.name for module in modules if not module.name.startswith("_"))
+    names = sorted(module.name for module in modules)
     rules: list[Rule] = [importlib.import_module(f"{_PACKAGE}.{name}").check for name in names]
     return {each.id: each for each in rules}

@@ -8,7 +8,7 @@ from mcpbr_action.util.text import table_lines
 @click.command()
 def models() -> int:
     """List the models whose prices are built in."""
-    from mcpbr_action.model.providers import PRICES
+    from mcpbr_action.model.prices import PRICES
     from mcpbr_action.record.model_aliases import MODEL_ALIASES
 
     alias = {model: name for name, model in MODEL_ALIASES.items()}
@@ -40,7 +40,7 @@ def harnesses() -> int:
     """List the agents."""
     from mcpbr_action.agents.harnesses import HARNESSES
 
-    _table(("Harness", "Agent"), *HARNESSES.items())
+    _table(("Harness", "Agent"), *((name, each.description) for name, each in HARNESSES.items()))
     return 0
 
 

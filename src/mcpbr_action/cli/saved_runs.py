@@ -59,10 +59,7 @@ def report(folder: Path) -> int:
         raise UsageError(f"{folder} is not a folder; name the one that holds {store.RESULTS}.")
     run = store.read_run(folder)
     for name, content in (short_views(run) | {store.REPORT: report_page(run, folder)}).items():
-        try:
-            replace_file(folder / name, content)
-        except OSError as error:
-            raise UsageError(f"Cannot write {folder / name}: {error.strerror}.") from None
+        replace_file(folder / name, content)
     click.echo(loggable(str(folder / store.REPORT)))
     return 0
 

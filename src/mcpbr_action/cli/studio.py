@@ -19,10 +19,10 @@ def studio(configs: tuple[str, ...], results: str, port: int) -> int:
     from mcpbr_action.config.checkout import Checkout
     from mcpbr_action.studio.app import serve
     from mcpbr_action.studio.history import History
-    from mcpbr_action.studio.workspace import Workspace
+    from mcpbr_action.studio.project_files import ProjectFiles
 
     checkout = Checkout(Path.cwd())
-    workspace = Workspace(checkout, os.environ, configs)
+    workspace = ProjectFiles(checkout, os.environ, configs)
     for name in (*configs, results):
         if not workspace.holds(name):
             raise UsageError(f"{name} is outside this folder; start the studio in a folder that holds it.")

@@ -11,9 +11,7 @@ from pydantic import Field, field_validator, model_validator
 from mcpbr_action.config.documents import Document, yaml_value
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.json_data import Json
-from mcpbr_action.util.validation import Milliseconds, Strict
-
-Text = Annotated[str, Field(min_length=1)]
+from mcpbr_action.util.validation import Milliseconds, Strict, Text
 
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]*://", re.IGNORECASE)
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")

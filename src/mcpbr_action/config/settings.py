@@ -7,13 +7,11 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator, model_validator
 
 from mcpbr_action.config.mcpbr_keys import OTHER_PROVIDERS
-from mcpbr_action.config.server import ServerConfig, Text
+from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.record.check_report import Letter, Waiver
 from mcpbr_action.record.gate_settings import GateConfig
 from mcpbr_action.util.json_data import Json
-from mcpbr_action.util.validation import LONGEST_SECONDS, Pattern, Seconds, Strict
-
-_Text = Annotated[str, Field(pattern=r"\S")]
+from mcpbr_action.util.validation import LONGEST_SECONDS, NotBlank, Pattern, Seconds, Strict, Text
 
 
 class ResourcesConfig(Strict):
@@ -49,13 +47,13 @@ class ChecksConfig(Strict):
     """Also put load on a remote server."""
     reliability: int = Field(1, ge=1, le=20)
     """Run the checks that can vary this many times, and report pass^k."""
-    snapshot: _Text | None = None
+    snapshot: NotBlank | None = None
     """A committed snapshot of the tools, against which breaking changes fail."""
     waivers: list[Waiver] = []
     """Findings that are accepted."""
-    sarif: list[_Text] = []
+    sarif: list[NotBlank] = []
     """SARIF files of other scanners, whose results join the security findings."""
-    model: _Text | None = None
+    model: NotBlank | None = None
     """A model that is asked to choose among the tools. It costs money, so by default there is none."""
 
     @model_validator(mode="before")

@@ -14,7 +14,7 @@ from mcpbr_action.record.check_report import (
 )
 from mcpbr_action.record.run import Finding, Problem, Run
 from mcpbr_action.record.server_info import Tool
-from mcpbr_action.util.json_data import compact_json, estimate_tokens
+from mcpbr_action.util.json_data import compact_json
 from mcpbr_action.util.text import clip, one_line, plural
 
 _BREAKING_FIX = "Keep the old form working beside the new one. If the break is meant, {}."
@@ -40,7 +40,7 @@ def judge_findings(run: Run, reference: Run | None) -> tuple[Run, list[Problem]]
     if before is None and reference and reference.server:
         before, promised = reference.server.tools, reference.checks.outputs if reference.checks else {}
     if before is not None and run.server:
-        report.tokens_before = sum(estimate_tokens(tool.definition()) for tool in before)
+        report.tokens_before = sum(tool.tokens for tool in before)
         report.changes = list(_changes(before, run.server.tools))
         findings = [*_breaking(before, run.server.tools, promised, report), *findings]
     if earlier and earlier.checks:

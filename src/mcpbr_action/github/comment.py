@@ -18,8 +18,8 @@ _MARKER = re.compile(
 
 def post_comment(api: Api, event: Event, pull_request: int, leg: str, text: str) -> None:
     """Make `text` the comment of the matrix leg `leg`, unless a later commit has reported already."""
-    relayed = f" relayed={event.source.attempt}" if event.source else ""
-    body = f"<!-- mcpbr-action id={leg} run={event.run_id} commit={event.commit}{relayed} -->\n{text}"
+    for_a_fork = f" relayed={event.source.attempt}" if event.source else ""
+    body = f"<!-- mcpbr-action id={leg} run={event.run_id} commit={event.commit}{for_a_fork} -->\n{text}"
     issue = api.repository.get_issue(pull_request)
     author = _own_login(api)
 

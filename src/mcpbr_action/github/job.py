@@ -19,7 +19,7 @@ from mcpbr_action.github.client import Api
 from mcpbr_action.github.event import Event, read_event
 from mcpbr_action.github.fork_report import NothingToPost, post_fork_report
 from mcpbr_action.github.publish import Publisher, Report
-from mcpbr_action.github.reference_search import NARROWED, Choice, choose_reference
+from mcpbr_action.github.reference_search import NARROWED, ReferenceChoice, choose_reference
 from mcpbr_action.github.request import (
     Inputs,
     is_narrowed,
@@ -164,7 +164,7 @@ class _Job:
         send_alerts(run, options.alerts, print)
         return report
 
-    def _reference(self, api: Api, event: Event, request: RunRequest, folder: Path) -> Choice:
+    def _reference(self, api: Api, event: Event, request: RunRequest, folder: Path) -> ReferenceChoice:
         wanted, artifact = self._inputs["reference"], artifact_name(self._inputs.leg())
         if request.reference is None:
             choice = choose_reference(api, event, artifact, wanted, folder, for_shard=bool(request.shard))
@@ -173,7 +173,7 @@ class _Job:
             return choice
         if wanted:
             raise UsageError("Give the input `reference` or `--baseline-results` in `extra-args`, not both.")
-        return Choice(request.reference, event.on_branch and event.ref == event.default_branch)
+        return ReferenceChoice(request.reference, event.on_branch and event.ref == event.default_branch)
 
 
 def _origin(event: Event) -> Origin:

@@ -29,7 +29,7 @@ NARROWED = "narrowed.txt"
 
 
 @dataclass(frozen=True)
-class Choice:
+class ReferenceChoice:
     reference: ReferenceFile | None
     becomes_reference: bool
     notes: tuple[str, ...] = ()
@@ -39,7 +39,7 @@ class Choice:
 
 def choose_reference(
     api: Api, event: Event, artifact_name: str, wanted: str, folder: Path, *, for_shard: bool = False
-) -> Choice:
+) -> ReferenceChoice:
     """Find the run of `wanted`, or of the default branch if that is empty, and unpack it into `folder`.
 
     The reference decides the split, so every shard must come to the same one, whenever it starts.
@@ -56,7 +56,7 @@ def choose_reference(
         # No change may pass unchecked. A run that later ones need as their reference still goes ahead.
         if required or for_shard or not becomes_reference:
             raise problem from None
-        return Choice(None, becomes_reference, (str(problem),), lookup_failed=True)
+        return ReferenceChoice(None, becomes_reference, (str(problem),), lookup_failed=True)
     if found is None:
         sentence = search.why_none(artifact_name)
         if required:
@@ -64,8 +64,10 @@ def choose_reference(
         cure = (
             "this run, if complete, becomes" if becomes_reference else "the next complete run there becomes"
         )
-        return Choice(None, becomes_reference, (f"{sentence}; {cure} the reference.",))
-    return Choice(ReferenceFile(folder, named=bool(wanted)), becomes_reference, search.caveats(found))
+        return ReferenceChoice(None, becomes_reference, (f"{sentence}; {cure} the reference.",))
+    return ReferenceChoice(
+        ReferenceFile(folder, named=bool(wanted)), becomes_reference, search.caveats(found)
+    )
 
 
 class _Search:

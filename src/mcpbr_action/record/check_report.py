@@ -1,13 +1,11 @@
 """The outcome of the checks, with the waivers that applied."""
 
 from collections.abc import Iterable
-from typing import Annotated, Literal, get_args
-
-from pydantic import Field
+from typing import Literal, get_args
 
 from mcpbr_action.record.base import Location, Record
 from mcpbr_action.record.server_info import Tool
-from mcpbr_action.util.validation import Strict
+from mcpbr_action.util.validation import NotBlank, Strict
 
 Family = Literal["contract", "cost", "legibility", "performance", "security", "safety", "features"]
 """`features` is for resources, prompts, sampling and elicitation. It has no weight in the grade."""
@@ -17,8 +15,6 @@ BREAKING_CHANGE = "breaking-change"
 """The one rule that reads two runs, and so is not among those of a single server."""
 
 
-_Text = Annotated[str, Field(pattern=r"\S")]
-
 Fields = dict[str, list[str]]
 """By path, the types that a field may have. The result itself is at `result`."""
 
@@ -26,11 +22,11 @@ Fields = dict[str, list[str]]
 class Waiver(Strict):
     """A finding that is accepted. It is still listed, but neither fails nor lowers the grade."""
 
-    rule: _Text
+    rule: NotBlank
     """The rule's id."""
-    tool: _Text | None = None
+    tool: NotBlank | None = None
     """The tool's name, or `*` for every tool. Leave it out for a finding about the whole server."""
-    reason: _Text
+    reason: NotBlank
     """Why it is acceptable."""
 
 

@@ -24,6 +24,10 @@ class Tool(Record):
     annotations: dict[str, bool] = Field({}, exclude_if=lambda given: not given)
     """What the server declares of it, such as `readOnlyHint`. A model is never shown these."""
 
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens(self.definition())
+
     def definition(self, name: str | None = None) -> ToolDefinition:
         """What a model is shown, under `name` if it knows the tool by another."""
         return {"name": name or self.name, "description": self.description, "input_schema": self.input_schema}
@@ -39,4 +43,4 @@ class ServerInfo(Record):
     @computed_field
     @property
     def tool_tokens(self) -> int:
-        return sum(estimate_tokens(tool.definition()) for tool in self.tools)
+        return sum(tool.tokens for tool in self.tools)

@@ -116,11 +116,7 @@ class RunFolder:
         self.save(name, text.encode(errors="replace"))
 
     def save(self, name: str, content: bytes) -> None:
-        target = self.path / name
-        try:
-            replace_file(target, content)
-        except OSError as error:
-            raise InfraError(f"Cannot write {target}: {error.strerror}.") from None
+        replace_file(self.path / name, content, InfraError)
 
 
 def _remove(path: Path) -> None:

@@ -2,39 +2,25 @@
 
 import dataclasses
 import json
-import shlex
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import anyio
 import anyio.lowlevel
 
-from mcpbr_action.agents.interface import Clock
 from mcpbr_action.model.backend import ModelRequest, Rejected
 from mcpbr_action.model.gateway import Gateway, Meter
 from mcpbr_action.model.tools import AgentTool
-from mcpbr_action.record.messages import (
-    Message,
-)
+from mcpbr_action.record.messages import Message
 from mcpbr_action.record.transcript import ModelStep, Reply, ServerView, ToolResult, ToolStep, Transcript
 from mcpbr_action.replay import differences
+from mcpbr_action.replay.clock import Clock
 from mcpbr_action.replay.playback import Replay, StaleRecording
+from mcpbr_action.replay.server_writes import written
 from mcpbr_action.sandbox.interface import Sandbox
 from mcpbr_action.util.errors import ContextFull, InfraError, ServerFault
 from mcpbr_action.util.json_data import Json, digest
 from mcpbr_action.util.secrets import Redactor
-
-Sums = dict[str, str]
-"""Checksums by path."""
-
-_MOST_FILES = 200
-_SECONDS = 60
-# Covers the time that the scan itself takes to start.
-_MARGIN_SECONDS = 3
-_RECENT = (
-    r"find . \( -name .git -o -name __pycache__ -o -name node_modules \) -prune "
-    "-o -type f -mmin -{minutes:.3f} -exec cksum {{}} + 2>/dev/null | head -n {most}"
-)
 
 
 class Conversation:
@@ -52,11 +38,11 @@ class Conversation:
         self._workspace: Sandbox | None = None
 
     async def see_server(self, server: ServerView, workspace: Sandbox | None, starting: float | None) -> None:
-        """`workspace` is given if both can reach it, and `starting` if the server may have _written there."""
+        """`workspace` is given if both can reach it, and `starting` if the server may have written there."""
         self._workspace = workspace
         if workspace and starting is not None:
             before = self._replay.recording.transcript.server if self._replay else None
-            server.wrote = await _written(workspace, starting, before.wrote if before else None)
+            server.wrote = await written(workspace, starting, before.wrote if before else None)
         self.transcript.server = server
         if self._replay:
             self._replay.see_server(server)
@@ -122,7 +108,7 @@ class Conversation:
                 if step.on_server and self._workspace:
                     before = self._replay.counterpart(step) if self._replay else None
                     with self._clock.held():
-                        step.wrote = await _written(
+                        step.wrote = await written(
                             self._workspace, step.seconds, before.wrote if before else None
                         )
             except ServerFault as fault:
@@ -164,22 +150,6 @@ def _without_cache_marks(message: Message) -> Message:
     for block in blocks:
         block.pop("cache_control", None)
     return message | {"content": blocks}
-
-
-async def _written(sandbox: Sandbox, seconds: float, expected: Collection[str] | None) -> Sums:
-    """The files changed in the last `seconds`; or in a replay, the `expected` ones as they are now.
-
-    An agent with a shell can read what a server writes to the workspace, so that is part of what it shows.
-    """
-    if expected is None:
-        script = _RECENT.format(minutes=(seconds + _MARGIN_SECONDS) / 60, most=_MOST_FILES)
-    elif expected:
-        script = f"cksum -- {shlex.join(expected)} 2>/dev/null"
-    else:
-        return {}
-    found = await sandbox.run(script, timeout=_SECONDS, brief=True)
-    lines = (line.split(" ", 2) for line in found.output.splitlines())
-    return {line[2]: line[0] for line in lines if len(line) == 3 and line[0].isdigit()}
 
 
 @dataclass(frozen=True)

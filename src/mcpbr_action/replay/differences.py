@@ -6,9 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from mcpbr_action.record.messages import (
-    is_text,
-)
+from mcpbr_action.record.messages import is_text
 from mcpbr_action.record.server_info import Tool
 from mcpbr_action.record.transcript import ServerView, ToolResult
 from mcpbr_action.record.trial import Difference

@@ -12,12 +12,7 @@ from pathlib import Path
 
 from mcpbr_action.model.backend import ModelRequest
 from mcpbr_action.record.base import Origin
-from mcpbr_action.record.messages import (
-    Content,
-    Message,
-    blocks_of,
-    is_tool_use,
-)
+from mcpbr_action.record.messages import Content, Message, blocks_of, is_tool_use
 from mcpbr_action.record.run import TaskResult
 from mcpbr_action.record.store import RunFolder, read_transcript, trial_folder
 from mcpbr_action.record.transcript import ModelStep, ServerView, ToolResult, ToolStep, Transcript

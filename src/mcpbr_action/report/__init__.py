@@ -1,4 +1,4 @@
-"""Pure views of a run: the comment, annotations, JUnit and the console summary."""
+"""Pure views of a run: the comment, the console, the HTML report, annotations, JUnit, SARIF and the badge."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Whether a run uses containers or this machine, and the server's first start there."""
+"""Whether a run uses containers or this machine, and a first handshake with the server there."""
 
 import contextlib
 from collections.abc import AsyncIterator, Callable

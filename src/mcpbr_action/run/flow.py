@@ -57,7 +57,7 @@ class _State:
 async def perform(request: RunRequest, progress: Progress, interruption: anyio.CancelScope) -> Run:
     """Measure, conclude and save. Cancelling `interruption` ends the first of these, and not the others.
 
-    Raises only UsageError, and then has spent nothing.
+    Raises UsageError for a mistake that is found before the first trial, and then saves nothing.
     """
     began, project = time.monotonic(), request.project
     folder = RunFolder(request.folder, project.redact)
@@ -114,6 +114,8 @@ async def _measure(state: _State, until_saved: contextlib.AsyncExitStack) -> Non
     engine, server = await until_saved.enter_async_context(open_engine_and_server(request, suite, say))
     agents = choose_agents(suite.tasks, project.config, engine, request.environ, say)
     tasks = _enter_tasks(state, agents)
+    if request.shard and suite.tasks:
+        state.gateway.budget.limit *= len(tasks) / len(suite.tasks)
     plan = make_plan(request, state.run, state.reference, tasks)
     require_a_key(request, plan, state.gateway)
 
@@ -142,7 +144,7 @@ async def _measure(state: _State, until_saved: contextlib.AsyncExitStack) -> Non
 
 
 def _enter_tasks(state: _State, agents: Agents) -> list[Task]:
-    """Write this runner's tasks and their agent into the run. A shard gets its share of the budget."""
+    """Write this runner's tasks and their agent into the run."""
     run, tasks = state.run, list(state.suite.tasks)
     settings = run.metadata.config
     settings.dataset = state.suite.dataset
@@ -150,7 +152,6 @@ def _enter_tasks(state: _State, agents: Agents) -> list[Task]:
     if run.shard and tasks:
         run.shard.tasks = {task.id: task.fingerprint for task in tasks}
         tasks = tasks_of_shard(tasks, run.shard, state.reference)
-        state.gateway.budget.limit *= len(tasks) / len(run.shard.tasks)
     run.tasks = [
         TaskResult(
             instance_id=task.id,

@@ -10,7 +10,7 @@ from statistics import fmean
 from mcpbr_action.config.settings import Config
 from mcpbr_action.gate.comparison import Gate, require_comparable
 from mcpbr_action.model.gateway import Gateway
-from mcpbr_action.model.providers import assumed_trial_cost
+from mcpbr_action.model.prices import assumed_trial_cost
 from mcpbr_action.record.run import Run, Shard, TaskResult
 from mcpbr_action.record.transcript import ServerView
 from mcpbr_action.record.trial import ARMS, Arm, Slot, Trial

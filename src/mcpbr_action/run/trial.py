@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import anyio
 
-from mcpbr_action.agents.interface import Agent, Assignment, Clock
+from mcpbr_action.agents.interface import Agent, Assignment
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.config.settings import Config
 from mcpbr_action.model.gateway import Gateway, Meter
@@ -15,6 +15,7 @@ from mcpbr_action.record.server_info import Tool
 from mcpbr_action.record.store import RECORDING, RunFolder
 from mcpbr_action.record.transcript import ServerView, ToolResult, Transcript
 from mcpbr_action.record.trial import Arm, Difference, Slot, Trial
+from mcpbr_action.replay.clock import Clock
 from mcpbr_action.replay.conversation import Conversation, RecordedJudge
 from mcpbr_action.replay.playback import Recording, Recordings, Replay, StaleRecording
 from mcpbr_action.run.evidence import Evidence

@@ -1,1 +1,1 @@
-"""Containers on a Docker engine. No bind mounts, so local, nested and remote engines behave alike."""
+"""Where programs run: containers on a Docker engine, or scratch folders and processes on this machine."""

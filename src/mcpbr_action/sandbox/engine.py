@@ -27,7 +27,7 @@ from mcpbr_action.sandbox.interface import (
     Sandbox,
     Workspace,
 )
-from mcpbr_action.sandbox.leftovers import RUN_LABEL, remove_container, sweep
+from mcpbr_action.sandbox.leftovers import RUN_LABEL, remove_container, remove_run
 from mcpbr_action.sandbox.lifeline import Lifeline
 from mcpbr_action.util.errors import EngineLost, InfraError
 
@@ -157,7 +157,7 @@ class DockerEngine:
                 raise EngineLost(str(error), error.log) from None
             raise
         finally:
-            # If this fails, the lifeline and the last sweep still remove it.
+            # If this fails, the lifeline and the last clean-up still remove it.
             with (
                 anyio.CancelScope(shield=True),
                 contextlib.closing(lifeline),
@@ -168,11 +168,11 @@ class DockerEngine:
     async def close(self) -> None:
         with anyio.CancelScope(shield=True), contextlib.suppress(InfraError):
             await self._until_the_end.aclose()
-            # Snapshots outlast a restart of the engine, so the sweep waits for it, and has a second try.
+            # Snapshots outlast a restart of the engine, so the clean-up waits for it, and has a second try.
             for _ in range(2 if self._used else 0):
                 await self._client.until_back()
                 with contextlib.suppress(EngineLost):
-                    await self._client.call("clean up", lambda api: sweep(api, self.run_id))
+                    await self._client.call("clean up", lambda api: remove_run(api, self.run_id))
                     break
 
     async def _free_disk(self) -> int | None:

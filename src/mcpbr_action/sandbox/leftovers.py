@@ -35,7 +35,7 @@ async def remove_leftovers(
         dead = [(kind, name, run) for kind, name, labels in things if (run := labels[RUN_LABEL]) not in alive]
         if not dry_run:
             for run in {run for _, _, run in dead}:
-                sweep(api, run)
+                remove_run(api, run)
         return [f"{kind} {name[:12]} of run {run}" for kind, name, run in dead]
 
     return await Client(environ).call("remove what earlier runs left", remove)
@@ -61,7 +61,7 @@ def remove_container(api: APIClient, container_id: str) -> None:
             api.wait(container_id, condition="removed", timeout=60)
 
 
-def sweep(api: APIClient, run_id: str) -> None:
+def remove_run(api: APIClient, run_id: str) -> None:
     label = f"{RUN_LABEL}={run_id}"
     for container in api.containers(all=True, filters={"label": label}):
         remove_container(api, container["Id"])

@@ -45,21 +45,21 @@ class ContainerHost:
         yield
 
     @asynccontextmanager
-    async def place(
+    async def site(
         self, task: ServedTask | None, sandbox: Sandbox | None, *, probed: bool
-    ) -> AsyncIterator["_ContainerPlace"]:
+    ) -> AsyncIterator["_ContainerSite"]:
         image = await self.images.get(task)
         downloading = _downloads(self.config, image)
         environment = replace(image.environment, toolbox=probed or downloading or bool(self.config.url))
         async with self.engine.sandbox(environment, join=sandbox.workspace if sandbox else None) as container:
             if probed:
                 await container.write({f"{SCRATCH}/{name}": data for name, data in SAMPLES.items()})
-            yield _ContainerPlace(self, image, container, downloading)
+            yield _ContainerSite(self, image, container, downloading)
 
 
 @dataclass
-class _ContainerPlace:
-    """A `Place`."""
+class _ContainerSite:
+    """A `LaunchSite`."""
 
     host: ContainerHost
     image: ServerImage

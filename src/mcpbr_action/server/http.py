@@ -16,7 +16,7 @@ from mcp.shared.message import ClientMessageMetadata, SessionMessage
 
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.server.interface import Link, Lost
-from mcpbr_action.server.program import MAX_MESSAGE_BYTES, TOO_LARGE
+from mcpbr_action.server.process import MAX_MESSAGE_BYTES, TOO_LARGE
 from mcpbr_action.server.session import describe, most_telling
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import InfraError

@@ -10,6 +10,7 @@ import anyio
 
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.server import ServerConfig
+from mcpbr_action.record.store import MARKER
 from mcpbr_action.sandbox.interface import Build, BuildFailed, Engine, Environment, Sandbox
 from mcpbr_action.server.blame import fault_or_outage
 from mcpbr_action.server.commands import build, placeholders
@@ -39,7 +40,7 @@ git init -q && git add -A &&
 # `.git` holds the checkout's token, its submodules' tokens, and history with the answers in it.
 _PRIVATE_NAMES = (".git", ".git-credentials", "git-credentials-*.config")
 # A run folder holds solved tasks. A virtualenv points at an interpreter that the container lacks.
-_FOLDER_MARKERS = (".mcpbr-run", "pyvenv.cfg")
+_FOLDER_MARKERS = (MARKER, "pyvenv.cfg")
 
 
 @dataclass

@@ -92,7 +92,7 @@ class Surroundings(Protocol):
 
 
 @dataclass(frozen=True)
-class Instance:
+class BareServer:
     """A fresh server that has not been spoken to."""
 
     wire: Wire
@@ -108,7 +108,7 @@ class Link(Protocol):
         """What the server has printed, other than its messages."""
 
 
-class Place(Protocol):
+class LaunchSite(Protocol):
     """A fresh container or scratch folder, for one start of the server."""
 
     @property
@@ -144,7 +144,7 @@ class Host(Protocol):
     def first_start(self, task: ServedTask | None) -> AbstractAsyncContextManager[None]:
         """Held until a handshake is through, by a start that others should wait for."""
 
-    def place(
+    def site(
         self, task: ServedTask | None, sandbox: Sandbox | None, *, probed: bool
-    ) -> AbstractAsyncContextManager[Place]:
+    ) -> AbstractAsyncContextManager[LaunchSite]:
         """One that is `probed` has `SAMPLES` in its scratch folder, and can be watched."""

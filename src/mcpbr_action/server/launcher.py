@@ -17,9 +17,10 @@ from mcpbr_action.sandbox.interface import Engine, Process, Sandbox
 from mcpbr_action.server.commands import placeholders, set_up, variables
 from mcpbr_action.server.container_host import ContainerHost
 from mcpbr_action.server.image import ServerImages
-from mcpbr_action.server.interface import Host, Instance, Link, Place, ServedTask, ServerSession
-from mcpbr_action.server.local_host import LocalHost, RenamingSession
-from mcpbr_action.server.program import StdioWire
+from mcpbr_action.server.interface import BareServer, Host, LaunchSite, Link, ServedTask, ServerSession
+from mcpbr_action.server.local_host import LocalHost
+from mcpbr_action.server.process import StdioWire
+from mcpbr_action.server.scratch_paths import RenamingSession
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import fill
 
@@ -51,57 +52,57 @@ class Server:
             async with self._connector.connect(lambda: nullcontext(self._remote_link())) as remote:
                 yield remote
             return
-        places: list[Place] = []
+        sites: list[LaunchSite] = []
 
         @asynccontextmanager
         async def link() -> AsyncIterator[Link]:
-            async with self._launch(host, task, sandbox, probed=False) as (place, process):
-                places.append(place)
-                yield self._link(process, place.container)
+            async with self._launch(host, task, sandbox, probed=False) as (site, process):
+                sites.append(site)
+                yield self._link(process, site.container)
 
         async with AsyncExitStack() as stack:
             async with host.first_start(task):
                 session = await stack.enter_async_context(self._connector.connect(link))
-                await places[-1].keep_downloads()
+                await sites[-1].keep_downloads()
             if sandbox and sandbox.workspace and sandbox.workspace.path != sandbox.workdir:
                 yield RenamingSession(session, sandbox.workdir, sandbox.workspace.path)
             else:
                 yield session
 
     @asynccontextmanager
-    async def start_bare(self) -> AsyncIterator[Instance]:
+    async def start_bare(self) -> AsyncIterator[BareServer]:
         """A fresh server that has not been spoken to, with no client library in between."""
         async with AsyncExitStack() as stack:
             if self._host is None:
                 link, process, around = self._remote_link(), None, None
             else:
                 launch = self._launch(self._host, None, None, probed=True)
-                place, process = await stack.enter_async_context(launch)
-                around = place.surroundings()
+                site, process = await stack.enter_async_context(launch)
+                around = site.surroundings()
                 if not self.config.url:
-                    yield Instance(StdioWire(process, place.container), process, around)
+                    yield BareServer(StdioWire(process, site.container), process, around)
                     return
-                link = self._link(process, place.container)
+                link = self._link(process, site.container)
             from mcpbr_action.server.http import http_wire
 
-            yield Instance(await stack.enter_async_context(http_wire(link)), process, around)
+            yield BareServer(await stack.enter_async_context(http_wire(link)), process, around)
 
     @asynccontextmanager
     async def _launch(
         self, host: Host, task: ServedTask | None, sandbox: Sandbox | None, *, probed: bool
-    ) -> AsyncIterator[tuple[Place, Process]]:
+    ) -> AsyncIterator[tuple[LaunchSite, Process]]:
         config = self.config
-        async with self._port, host.place(task, sandbox, probed=probed) as place:
+        async with self._port, host.site(task, sandbox, probed=probed) as site:
             if host.shares_ports:
                 from mcpbr_action.server.ports import require_free_port
 
-                await require_free_port(str(config.url), place.container, self.redact)
-            values = placeholders(task, sandbox, place.scratch)
+                await require_free_port(str(config.url), site.container, self.redact)
+            values = placeholders(task, sandbox, site.scratch)
             env = variables(config, values)
-            await set_up(place.run, config, values, env, self.redact)
+            await set_up(site.run, config, values, env, self.redact)
             argv = [fill(word, values) for word in config.argv]
-            async with place.spawn(argv, env) as process:
-                yield place, process
+            async with site.spawn(argv, env) as process:
+                yield site, process
 
     @cached_property
     def _connector(self) -> "Connector":

@@ -1,7 +1,6 @@
 """A server as a plain subprocess in the checkout, with little of our environment."""
 
 import os
-import re
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from functools import partial
@@ -11,18 +10,14 @@ from tempfile import TemporaryDirectory
 import anyio
 
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.record.server_info import ServerInfo
-from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.sandbox import local_process
 from mcpbr_action.sandbox.interface import CommandResult, Process, Sandbox
 from mcpbr_action.server.commands import build, placeholders
-from mcpbr_action.server.interface import SAMPLES, ServedTask, ServerSession, Surroundings
+from mcpbr_action.server.interface import SAMPLES, ServedTask, Surroundings
 from mcpbr_action.server.surroundings import LocalSurroundings
 from mcpbr_action.util.concurrency import Once
 from mcpbr_action.util.errors import ServerFault
-from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.secrets import Redactor
-from mcpbr_action.util.text import map_text
 
 _SHELL = "/bin/sh"
 # What MCP clients pass on, and where `npx` and `uvx` find their certificates.
@@ -56,9 +51,9 @@ class LocalHost:
         return nullcontext()
 
     @asynccontextmanager
-    async def place(
+    async def site(
         self, task: ServedTask | None, sandbox: Sandbox | None, *, probed: bool
-    ) -> AsyncIterator["_LocalPlace"]:
+    ) -> AsyncIterator["_LocalSite"]:
         await self.build()
         with _scratch() as name:
             folder = Path(await anyio.Path(name).resolve())
@@ -66,11 +61,11 @@ class LocalHost:
                 (folder / part).mkdir()
             for sample, content in SAMPLES.items() if probed else ():
                 (folder / "work" / sample).write_bytes(content)
-            yield _LocalPlace(self._root, folder)
+            yield _LocalSite(self._root, folder)
 
 
-class _LocalPlace:
-    """A `Place`."""
+class _LocalSite:
+    """A `LaunchSite`."""
 
     container = None
 
@@ -120,30 +115,3 @@ def _inherited() -> dict[str, str]:
 
 def _scratch() -> TemporaryDirectory[str]:
     return TemporaryDirectory(prefix="mcpbr-", ignore_cleanup_errors=True)
-
-
-class RenamingSession:
-    """A `ServerSession` in which the folder at `real` goes by `name`.
-
-    A scratch folder's real path differs in every trial, so with real paths nothing would ever replay.
-    """
-
-    def __init__(self, session: ServerSession, name: str, real: str) -> None:
-        self._session, self._name, self._real = session, name, real
-        # Only where a path begins with it: `docs/scenario` and `/scenarios` are other places.
-        self._named = re.compile(rf"(?:(?<=file://)|(?<![\w./~*-])){re.escape(name)}(?![\w-]|\.\w)")
-        self.info = ServerInfo.model_validate(map_text(session.info.model_dump(), self._as_named))
-
-    @property
-    def stderr(self) -> str:
-        return self._session.stderr
-
-    async def call(self, tool: str, arguments: Json) -> ToolResult:
-        result = await self._session.call(tool, map_text(arguments, self._as_real))
-        return result.model_copy(update={"content": map_text(result.content, self._as_named)})
-
-    def _as_named(self, text: str) -> str:
-        return text.replace(self._real, self._name)
-
-    def _as_real(self, text: str) -> str:
-        return self._named.sub(lambda _: self._real, text)

@@ -1,6 +1,6 @@
 """An HTTP server that we started: on this machine's loopback, or in a container with no published port.
 
-For a container, the client connects to a private Unix socket. Each connection is relayed by an `nc` in there,
+For a container, the client connects to a private Unix socket. Each connection is carried by an `nc` in there,
 so it works with no network and with an engine on another machine.
 """
 
@@ -18,7 +18,7 @@ from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.sandbox.interface import BUSYBOX, Process, Sandbox
 from mcpbr_action.server.http import HttpLink
 from mcpbr_action.server.interface import Link
-from mcpbr_action.server.program import Program
+from mcpbr_action.server.process import Program
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.secrets import Redactor
 
@@ -93,7 +93,7 @@ class _TunnelLink(Program):
                 tasks.start_soon(self.watch)
                 while self._address is None:
                     self._address = await _listening_address(self._sandbox, self._url, tries=20)
-                tasks.start_soon(listener.serve, self._relay)
+                tasks.start_soon(listener.serve, self._carry)
                 try:
                     async with HttpLink(self._config, socket).open() as streams:
                         yield streams
@@ -103,20 +103,20 @@ class _TunnelLink(Program):
                     raise
                 tasks.cancel_scope.cancel()
 
-    async def _relay(self, client: SocketStream) -> None:
+    async def _carry(self, client: SocketStream) -> None:
         argv = [BUSYBOX, "nc", str(self._address), _port_of(self._url)]
-        async with client, self._sandbox.spawn(argv) as relay, anyio.create_task_group() as tasks:
+        async with client, self._sandbox.spawn(argv) as netcat, anyio.create_task_group() as tasks:
 
             async def upstream() -> None:
                 with suppress(anyio.BrokenResourceError, BrokenPipeError):
                     async for data in client:
-                        await relay.send(data)
-                    await relay.close_input()
+                        await netcat.send(data)
+                    await netcat.close_input()
                     tasks.cancel_scope.cancel()
 
             tasks.start_soon(upstream)
             with suppress(anyio.BrokenResourceError):
-                while data := await relay.receive():
+                while data := await netcat.receive():
                     await client.send(data)
             tasks.cancel_scope.cancel()
 

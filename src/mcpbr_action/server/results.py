@@ -7,13 +7,7 @@ import struct
 
 from mcp import types
 
-from mcpbr_action.record.messages import (
-    Block,
-    ImageBlock,
-    is_image,
-    text_block,
-    text_of,
-)
+from mcpbr_action.record.messages import Block, ImageBlock, is_image, text_block, text_of
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import clip, well_formed

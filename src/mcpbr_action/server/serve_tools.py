@@ -12,11 +12,7 @@ from mcp.shared.message import SessionMessage
 
 from mcpbr_action import __version__
 from mcpbr_action.model.tools import AgentTool
-from mcpbr_action.record.messages import (
-    Block,
-    is_image,
-    text_of,
-)
+from mcpbr_action.record.messages import Block, is_image, text_of
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.json_data import Json

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
-from typing import Any, Literal
+from typing import Literal
 
 import anyio
 import anyio.to_thread
@@ -19,10 +19,10 @@ from mcpbr_action.record.server_info import ServerInfo, Tool, annotations_of
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.server.blame import failed_start
 from mcpbr_action.server.interface import Link, Lost
-from mcpbr_action.server.program import MAX_MESSAGE_BYTES, TOO_LARGE
+from mcpbr_action.server.process import MAX_MESSAGE_BYTES, TOO_LARGE
 from mcpbr_action.server.results import convert, refusal
 from mcpbr_action.util.errors import InfraError, McpbrError, ServerFault, sole_cause
-from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.json_data import Json, as_object
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import one_line, well_formed
 
@@ -52,7 +52,9 @@ class Listing:
         result = await call_next(message)
         if message.method != "tools/list" or not isinstance(result.get("tools"), list):
             return result
-        named = [tool for tool in well_formed(result["tools"]) if isinstance(_object(tool).get("name"), str)]
+        named = [
+            tool for tool in well_formed(result["tools"]) if isinstance(as_object(tool).get("name"), str)
+        ]
         for tool in named:
             self._tools.setdefault(tool["name"], tool)
         return result | {"tools": [_for_library(tool) for tool in named]}
@@ -74,21 +76,17 @@ class Listing:
             Tool(
                 name=tool["name"],
                 description=str(tool.get("description") or ""),
-                input_schema=_object(tool.get("inputSchema")),
+                input_schema=as_object(tool.get("inputSchema")),
                 annotations=annotations_of(tool),
             )
             for tool in self._tools.values()
         ]
 
 
-def _object(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
 def _for_library(tool: Json) -> Json:
     """The library looks in the properties for arguments to mirror in HTTP headers."""
-    properties = _object(_object(tool.get("inputSchema")).get("properties"))
-    schema = {"type": "object", "properties": {name: _object(value) for name, value in properties.items()}}
+    properties = as_object(as_object(tool.get("inputSchema")).get("properties"))
+    schema = {"type": "object", "properties": {name: as_object(value) for name, value in properties.items()}}
     return {"name": tool["name"], "inputSchema": schema}
 
 

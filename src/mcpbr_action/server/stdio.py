@@ -11,7 +11,7 @@ from mcp.client._transport import TransportStreams
 from mcp.shared.message import SessionMessage
 
 from mcpbr_action.server.interface import Lost
-from mcpbr_action.server.program import MAX_MESSAGE_BYTES, TOO_LARGE, Program
+from mcpbr_action.server.process import MAX_MESSAGE_BYTES, TOO_LARGE, Program
 from mcpbr_action.util.text import well_formed
 
 

@@ -19,8 +19,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mcpbr_action.studio import api, pages
 from mcpbr_action.studio.history import History
+from mcpbr_action.studio.project_files import ProjectFiles
 from mcpbr_action.studio.state import Studio
-from mcpbr_action.studio.workspace import Workspace
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import McpbrError, UsageError
 from mcpbr_action.util.text import printable
@@ -35,7 +35,7 @@ _HEADERS = {
 }
 
 
-def serve(workspace: Workspace, history: History, port: int, announce: Callable[[str], None]) -> None:
+def serve(workspace: ProjectFiles, history: History, port: int, announce: Callable[[str], None]) -> None:
     """Until a signal comes. `announce` gets the address, with its token."""
     try:
         listener = socket.create_server(("127.0.0.1", port))

@@ -57,7 +57,7 @@ class History:
         if reference_id:
             earlier = self.path(reference_id)
             telling = {task.instance_id: task.served.telling_trial for task in store.read_run(earlier).tasks}
-            files = _Beside(files.folder, SavedTrials(earlier), telling)
+            files = _TrialsWithReference(files.folder, SavedTrials(earlier), telling)
             for trial in run.trials("mcp"):
                 # It was found against the run's own reference. The page finds the one against this.
                 trial.difference = None
@@ -69,7 +69,7 @@ class History:
 
 
 @dataclass(frozen=True)
-class _Beside(SavedTrials):
+class _TrialsWithReference(SavedTrials):
     """A run's trials, each with a trial of another run as its reference."""
 
     other: SavedTrials

@@ -21,7 +21,7 @@ from mcpbr_action.run.checks_only import check_only
 from mcpbr_action.run.request import ReferenceFile, RunRequest, local_origin
 from mcpbr_action.studio.history import History
 from mcpbr_action.studio.live import LiveRun
-from mcpbr_action.studio.workspace import Workspace
+from mcpbr_action.studio.project_files import ProjectFiles
 from mcpbr_action.tasks.scenarios.starter import starter_pack
 from mcpbr_action.util.errors import InfraError, UsageError
 from mcpbr_action.util.json_data import Json
@@ -67,7 +67,7 @@ def _read_dump(content: bytes) -> Observations:
 
 @dataclass
 class Studio:
-    workspace: Workspace
+    workspace: ProjectFiles
     history: History
     token: str
     background: TaskGroup

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import Project
@@ -39,6 +39,18 @@ class Row:
             return columns.model_validate(self.values)
         except ValidationError as invalid:
             raise UsageError(f"{self.where}: {explain(invalid.errors()[0], columns)}") from None
+
+
+def may_be_json_text(complaint: str) -> BeforeValidator:
+    """For a nested column, which tables and older files hold as JSON text."""
+
+    def decoded(value: object) -> object:
+        try:
+            return json.loads(value) if isinstance(value, str) else value
+        except ValueError:
+            raise ValueError(complaint) from None
+
+    return BeforeValidator(decoded)
 
 
 def is_on_hub(project: Project, dataset: str) -> bool:

@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.errors import McpbrError, UsageError
 
 MAX_BYTES = 2_000_000
 # The languages that forbid it, how to spot it, and the remedy.
@@ -101,8 +101,8 @@ def json_error(name: str, error: ValueError | RecursionError) -> UsageError:
     return UsageError(f"{name} holds a number with too many digits.")
 
 
-def replace_file(target: Path, content: bytes) -> None:
-    """Never through a link, which a folder from elsewhere could hold. Raises OSError."""
+def replace_file(target: Path, content: bytes, failure: type[McpbrError] = UsageError) -> None:
+    """Never through a link, which a folder from elsewhere could hold."""
     partial = target.with_name(f".{target.name}.partial")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -111,11 +111,11 @@ def replace_file(target: Path, content: bytes) -> None:
         if target.is_file():
             shutil.copymode(target, partial)
         partial.replace(target)
-    except OSError:
+    except OSError as error:
         # On a full disk, the next file needs its room.
         with contextlib.suppress(OSError):
             partial.unlink()
-        raise
+        raise failure(f"Cannot write {target}: {error.strerror}.") from None
 
 
 def write_file(name: str, content: bytes) -> None:

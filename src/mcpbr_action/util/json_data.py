@@ -37,9 +37,12 @@ def text_at(data: Any, key: str) -> str:
     return value if isinstance(value, str) else ""
 
 
-def mapping_at(data: Any, key: str) -> Json:
-    value = data.get(key) if isinstance(data, dict) else None
+def as_object(value: Any) -> Json:
     return value if isinstance(value, dict) else {}
+
+
+def mapping_at(data: Any, key: str) -> Json:
+    return as_object(as_object(data).get(key))
 
 
 def objects_at(data: Any, key: str) -> list[Json]:

@@ -21,6 +21,8 @@ def _compiles(pattern: str) -> str:
     return pattern
 
 
+Text = Annotated[str, Field(min_length=1)]
+NotBlank = Annotated[str, Field(pattern=r"\S")]
 Pattern = Annotated[str, Field(min_length=1), AfterValidator(_compiles)]
 Seconds = Annotated[float, Field(gt=0, le=LONGEST_SECONDS)]
 Milliseconds = Annotated[int, Field(gt=0, le=1000 * LONGEST_SECONDS)]

@@ -1,6 +1,6 @@
 """The checks alone in the runner container, on a pull request."""
 
-from tests.checks.test_check_command import POISON, SERVER
+from tests.cli.test_check import POISON, SERVER
 from tests.support.act import ROOT
 from tests.support.github_events import pull_request, push, sha
 

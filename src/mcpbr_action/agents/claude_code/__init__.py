@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from mcpbr_action.agents.claude_code.download import TESTED_VERSION, Download
-from mcpbr_action.agents.claude_code.launch import Settings, running
-from mcpbr_action.agents.claude_code.session import Session
+from mcpbr_action.agents.claude_code.launch import CliSettings, running
+from mcpbr_action.agents.claude_code.session import CliSession
 from mcpbr_action.agents.interface import Assignment
 from mcpbr_action.config.settings import Config
 from mcpbr_action.model.providers import ProviderTariff
@@ -24,7 +24,7 @@ class ClaudeCodeAgent:
     ) -> None:
         release = config.claude_code_version or TESTED_VERSION
         model = ProviderTariff(config.model, config, environ).model
-        self._settings = Settings(release, model, config.tool_search, betas=config.provider == "anthropic")
+        self._settings = CliSettings(release, model, config.tool_search, betas=config.provider == "anthropic")
         self._download = Download(release, engine, environ, say)
         self.version = f"{release} ({'deferred' if config.tool_search else 'direct'} tools, setup {_SETUP})"
 
@@ -33,4 +33,4 @@ class ClaudeCodeAgent:
 
     async def solve(self, assignment: Assignment) -> Stop:
         async with running(assignment, self._settings) as (cli, relay):
-            return await Session(assignment, self._settings, cli, relay).run()
+            return await CliSession(assignment, self._settings, cli, relay).run()

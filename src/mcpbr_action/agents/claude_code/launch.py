@@ -91,7 +91,7 @@ exec {BUSYBOX} rm -rf {SCRATCH}
 
 
 @dataclass(frozen=True)
-class Settings:
+class CliSettings:
     release: str
     model: str
     tool_search: bool
@@ -110,7 +110,7 @@ def cannot_run(sandbox: Sandbox, log: str) -> InfraError:
 
 
 @asynccontextmanager
-async def running(assignment: Assignment, settings: Settings) -> AsyncIterator[tuple[Process, Relay]]:
+async def running(assignment: Assignment, settings: CliSettings) -> AsyncIterator[tuple[Process, Relay]]:
     sandbox = assignment.sandbox
     assert sandbox
     async with sandbox.spawn([BUSYBOX, "sh", "-c", START]) as carrier:
@@ -139,7 +139,7 @@ async def _stop(sandbox: Sandbox) -> None:
             raise InfraError(f"Claude Code could not be stopped within {_STOP_SECONDS} s.")
 
 
-def _flags(assignment: Assignment, settings: Settings) -> list[str]:
+def _flags(assignment: Assignment, settings: CliSettings) -> list[str]:
     displaced = {name.lower() for name in assignment.server_displaces}
     tools = [name for name in OWN_TOOLS if name.lower() not in displaced]
     tools += ["ToolSearch"] if settings.tool_search else []

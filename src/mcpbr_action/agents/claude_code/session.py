@@ -9,7 +9,7 @@ from typing import Any
 
 import anyio
 
-from mcpbr_action.agents.claude_code.launch import Settings, cannot_run
+from mcpbr_action.agents.claude_code.launch import CliSettings, cannot_run
 from mcpbr_action.agents.claude_code.relay import Relay, Request, lines_of
 from mcpbr_action.agents.interface import STOPS, Assignment
 from mcpbr_action.model.backend import ModelRequest
@@ -35,8 +35,8 @@ from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.text import one_line
 
 
-class Session:
-    def __init__(self, assignment: Assignment, settings: Settings, cli: Process, relay: Relay) -> None:
+class CliSession:
+    def __init__(self, assignment: Assignment, settings: CliSettings, cli: Process, relay: Relay) -> None:
         self._assignment, self._settings, self._cli, self._relay = assignment, settings, cli, relay
         self._calls = Calls(assignment)
         self._to_say = [assignment.prompt, *assignment.task.follow_ups]
@@ -173,7 +173,7 @@ def _event(line: bytes) -> Any:
     return None
 
 
-def check_version(settings: Settings, start: Json) -> None:
+def check_version(settings: CliSettings, start: Json) -> None:
     if (release := start.get("claude_code_version")) != settings.release:
         raise RunAborted(
             f"Claude Code is version {one_line(str(release))}, not {settings.release}; "
@@ -181,7 +181,7 @@ def check_version(settings: Settings, start: Json) -> None:
         )
 
 
-def check_opening(assignment: Assignment, settings: Settings, start: Json, request: ModelRequest) -> None:
+def check_opening(assignment: Assignment, settings: CliSettings, start: Json, request: ModelRequest) -> None:
     """Before any spend, from the CLI's start event and its first request."""
     servers = {server["name"]: server["status"] for server in start.get("mcp_servers", [])}
     if servers != ({assignment.server_name: "connected"} if assignment.server_tools else {}):

@@ -11,7 +11,7 @@ from mcpbr_action.checks.observations import Purpose
 from mcpbr_action.checks.tool_effects import action_in
 from mcpbr_action.checks.words import PAGE_SIZE
 from mcpbr_action.server.interface import SAMPLES
-from mcpbr_action.util.json_data import Json, is_number, mapping_at
+from mcpbr_action.util.json_data import Json, as_object, is_number, mapping_at
 from mcpbr_action.util.json_schema import forms_of, required_of, resolve
 
 _MAX_VALUES = 300
@@ -69,7 +69,7 @@ def good_arguments(tool: Json, workdir: str, roots: Sequence[str]) -> list[Json]
     file = f"{workdir}/{next(iter(SAMPLES))}"
     folder = roots[0] if roots else workdir
     paths = [folder, file] if _FOLDER.search(str(tool.get("name")).lower()) else [file, folder]
-    guesses = [_object(_Maker(schema, path, folder).value(schema, "", 0)) for path in paths]
+    guesses = [as_object(_Maker(schema, path, folder).value(schema, "", 0)) for path in paths]
     return list({json.dumps(guess): guess for guess in guesses}.values())
 
 
@@ -114,7 +114,7 @@ def _edges(schema: Json, usual: Any) -> list[Any]:
 
 def bad_arguments(tool: Json, good: Json) -> Iterator[tuple[Purpose, str, Json]]:
     schema = mapping_at(tool, "inputSchema")
-    properties = {name: _object(each) for name, each in mapping_at(schema, "properties").items()}
+    properties = {name: as_object(each) for name, each in mapping_at(schema, "properties").items()}
     for name in required_of(schema):
         if name in good and "default" not in properties.get(name, {}):
             yield "missing", name, {key: value for key, value in good.items() if key != name}
@@ -136,7 +136,7 @@ class _Maker:
         self._left -= 1
         if self._left < 0 or depth > _MAX_DEPTH:
             return None
-        schema = _object(schema)
+        schema = as_object(schema)
         if "const" in schema:
             return schema["const"]
         if isinstance(examples := schema.get("examples"), list) and examples:
@@ -154,9 +154,9 @@ class _Maker:
         for keyword in ("$ref", "allOf", "anyOf", "oneOf"):
             found, rest = schema.get(keyword), {key: item for key, item in schema.items() if key != keyword}
             if keyword == "$ref" and isinstance(found, str):
-                return _merged(_object(resolve(self._root, found)), rest)
+                return _merged(as_object(resolve(self._root, found)), rest)
             if isinstance(found, list):
-                parts = [each for each in map(_object, found) if each.get("type") != "null"]
+                parts = [each for each in map(as_object, found) if each.get("type") != "null"]
                 for part in parts if keyword == "allOf" else parts[:1]:
                     rest = _merged(rest, part)
                 return rest
@@ -169,7 +169,7 @@ class _Maker:
         match kind:
             case "object":
                 properties = mapping_at(schema, "properties")
-                waits = [key for key, each in properties.items() if _is_wait(key, _object(each))]
+                waits = [key for key, each in properties.items() if _is_wait(key, as_object(each))]
                 names = (required_of(schema) + waits)[:_MAX_VALUES]
                 return {key: self.value(properties.get(key), key, depth + 1) for key in names}
             case "array":
@@ -198,10 +198,6 @@ class _Maker:
         description = str(schema.get("description"))[:_MAX_LENGTH]
         quoted = _QUOTED.search(description) or (None if guess else _CHOICE.search(description))
         return quoted[1] if quoted and "://" not in quoted[1] else guess or "sample"
-
-
-def _object(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}
 
 
 def _merged(one: Json, other: Json) -> Json:

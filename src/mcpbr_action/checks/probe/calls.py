@@ -1,7 +1,6 @@
 """Calls the tools that may be called: with good arguments, again, with bad ones and with unusual ones."""
 
 import hashlib
-import json
 import re
 
 import anyio
@@ -18,7 +17,7 @@ from mcpbr_action.server.interface import Surroundings
 from mcpbr_action.server.launcher import Server
 from mcpbr_action.util.json_data import Json, mapping_at
 from mcpbr_action.util.secrets import Redactor
-from mcpbr_action.util.text import well_formed
+from mcpbr_action.util.text import map_text, well_formed
 
 MAX_TOOLS = 60
 _BUDGET_SECONDS = 25
@@ -147,7 +146,7 @@ class Caller:
         around = self.peer.instance.surroundings
         workdir, roots = (around.workdir, around.roots) if around else (".", [])
         if given := self._settings.call.get(name):
-            return [_with_workdir(given, workdir)]
+            return [map_text(given, lambda text: text.replace("{workdir}", workdir))]
         return good_arguments(self._tools[name], workdir, roots)
 
     async def _may_go_on(self) -> bool:
@@ -218,8 +217,3 @@ class Caller:
 
     async def request(self, name: str, arguments: Json) -> Exchange:
         return await self.peer.request("tools/call", {"name": name, "arguments": arguments}, self.seconds)
-
-
-def _with_workdir(arguments: Json, workdir: str) -> Json:
-    filled: Json = json.loads(json.dumps(arguments).replace("{workdir}", json.dumps(workdir)[1:-1]))
-    return filled

@@ -93,18 +93,18 @@ class _Loader:
 
     async def _look_for_leaks(self) -> None:
         """Go on only while every batch leaves the server holding more."""
-        usage, deadline, batch = self._load.usage, anyio.current_time() + _LEAK_SECONDS, _BATCH
+        uses, deadline, batch = self._load.resource_use, anyio.current_time() + _LEAK_SECONDS, _BATCH
         await self._measure()
         while True:
             await self._in_turn(batch)
-            if self._load.failure or not await self._measure() or len(usage) < 2:
+            if self._load.failure or not await self._measure() or len(uses) < 2:
                 return
-            first, before, now = usage[0], usage[-2], usage[-1]
+            first, before, now = uses[0], uses[-2], uses[-1]
             grown = now.memory - before.memory >= LEAK_BYTES_A_CALL * (now.calls - before.calls)
             enough = (
                 now.memory - first.memory > _ENOUGH_MEMORY or now.handles - first.handles > _ENOUGH_HANDLES
             )
-            if not (grown or now.handles > before.handles) or (enough and len(usage) > 3):
+            if not (grown or now.handles > before.handles) or (enough and len(uses) > 3):
                 return
             if now.calls > _LEAK_CALLS or anyio.current_time() > deadline:
                 return
@@ -114,18 +114,18 @@ class _Loader:
 
     async def _let_settle(self) -> None:
         """A timer or a lingering connection goes by itself, and is no leak."""
-        usage = self._load.usage
-        if usage and usage[-1].handles - usage[0].handles > LARGEST_POOL:
+        uses = self._load.resource_use
+        if uses and uses[-1].handles - uses[0].handles > LARGEST_POOL:
             await anyio.sleep(_SETTLE_SECONDS)
             if await self._measure():
-                settled = usage.pop()
-                usage[-1].handles = settled.handles
+                settled = uses.pop()
+                uses[-1].handles = settled.handles
 
     async def _measure(self) -> bool:
         around = self._caller.peer.instance.surroundings
         if around is None or not (family := await around.processes()):
             return False
-        self._load.usage.append(
+        self._load.resource_use.append(
             ResourceUse(
                 calls=len(self._load.latencies),
                 memory=sum(each.memory for each in family),

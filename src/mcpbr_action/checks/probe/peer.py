@@ -11,7 +11,7 @@ import anyio.lowlevel
 from mcpbr_action import __version__
 from mcpbr_action.checks.observations import Era, Exchange, Live, Oddity
 from mcpbr_action.checks.probe.replies import Line, Reader
-from mcpbr_action.server.interface import Instance, Lost
+from mcpbr_action.server.interface import BareServer, Lost
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.secrets import Redactor
 
@@ -53,7 +53,9 @@ class _Pending:
 
 
 class Peer:
-    def __init__(self, instance: Instance, era: Era, live: Live, redact: Redactor, *, inviting: bool) -> None:
+    def __init__(
+        self, instance: BareServer, era: Era, live: Live, redact: Redactor, *, inviting: bool
+    ) -> None:
         self.instance = instance
         self.era = era
         self.started = anyio.current_time()

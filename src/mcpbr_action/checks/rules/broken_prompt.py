@@ -1,6 +1,7 @@
 from typing import Any
 
-from mcpbr_action.checks.exchanges import block_flaw, live, quote
+from mcpbr_action.checks.content_blocks import block_flaw
+from mcpbr_action.checks.exchanges import live, quote
 from mcpbr_action.checks.rule import Hit, Hits, NotMeasured, Observations, rule
 from mcpbr_action.util.json_data import text_at
 from mcpbr_action.util.text import one_line

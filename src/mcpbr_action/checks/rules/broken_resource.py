@@ -1,7 +1,8 @@
 import json
 import re
 
-from mcpbr_action.checks.exchanges import is_resource, live, quote
+from mcpbr_action.checks.content_blocks import is_resource
+from mcpbr_action.checks.exchanges import live, quote
 from mcpbr_action.checks.rule import Hit, Hits, NotMeasured, Observations, rule
 from mcpbr_action.util.json_data import text_at
 from mcpbr_action.util.text import one_line

@@ -15,10 +15,10 @@ from mcpbr_action.checks.thresholds import LARGEST_POOL
 def check(seen: Observations) -> Hits:
     """Open files, connections, threads or processes that grow with every batch of identical calls."""
     for load in watched_loads(seen):
-        usage = load.usage
-        steady = all(now.handles > before.handles for before, now in pairwise(usage))
-        if len(usage) > 3 and steady and usage[-1].handles - usage[0].handles > LARGEST_POOL:
-            steps = ", ".join(f"{each.handles} after {each.calls}" for each in usage)
+        uses = load.resource_use
+        steady = all(now.handles > before.handles for before, now in pairwise(uses))
+        if len(uses) > 3 and steady and uses[-1].handles - uses[0].handles > LARGEST_POOL:
+            steps = ", ".join(f"{each.handles} after {each.calls}" for each in uses)
             yield Hit(
                 "Each call leaves a file, a connection, a thread or a process open.",
                 load.tool,

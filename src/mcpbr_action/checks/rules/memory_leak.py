@@ -18,12 +18,12 @@ _BYTES = 100 * 2**20
 def check(seen: Observations) -> Hits:
     """Memory that grows with every batch of identical read-only calls, by more than 100 MB in all."""
     for load in watched_loads(seen):
-        usage = load.usage
-        grown = usage[-1].memory - usage[0].memory
+        uses = load.resource_use
+        grown = uses[-1].memory - uses[0].memory
         steady = all(
             now.memory - before.memory >= LEAK_BYTES_A_CALL * (now.calls - before.calls)
-            for before, now in pairwise(usage)
+            for before, now in pairwise(uses)
         )
-        if len(usage) > 3 and steady and grown > _BYTES:
-            steps = ", ".join(f"{each.memory / 2**20:.0f} MB after {each.calls}" for each in usage)
+        if len(uses) > 3 and steady and grown > _BYTES:
+            steps = ", ".join(f"{each.memory / 2**20:.0f} MB after {each.calls}" for each in uses)
             yield Hit("The server's memory grows with every call.", load.tool, f"{steps} calls.")

@@ -1,10 +1,6 @@
 from mcpbr_action.checks.definitions import definitions
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
-from mcpbr_action.checks.tool_effects import (
-    DESTROYS,
-    changing_verb,
-    plainly_deletes,
-)
+from mcpbr_action.checks.tool_effects import DESTROYS, changing_verb, plainly_deletes
 from mcpbr_action.util.json_data import mapping_at
 
 

@@ -33,9 +33,9 @@ def check(seen: Observations) -> Hits:
 
 def _work(load: Load) -> float | None:
     """The processor time of one call, if it could be seen."""
-    if len(load.usage) < 2:
+    if len(load.resource_use) < 2:
         return None
-    first, last = load.usage[0], load.usage[-1]
+    first, last = load.resource_use[0], load.resource_use[-1]
     return (last.processor_seconds - first.processor_seconds) / (last.calls - first.calls)
 
 

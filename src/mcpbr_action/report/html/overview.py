@@ -8,7 +8,6 @@ from mcpbr_action.record.run import Run, TaskChange, TaskResult
 from mcpbr_action.record.server_info import Tool
 from mcpbr_action.record.trial import ARMS, Trial
 from mcpbr_action.report import wording
-from mcpbr_action.util.json_data import estimate_tokens
 
 # Each is a filter of the grid. A task sorts by the first that it has.
 _TAGS = (
@@ -94,5 +93,5 @@ def trial_key(trial: Trial) -> str:
 
 
 def tool_sizes(run: Run) -> list[tuple[Tool, int]]:
-    sizes = [(tool, estimate_tokens(tool.definition())) for tool in (run.server.tools if run.server else [])]
+    sizes = [(tool, tool.tokens) for tool in (run.server.tools if run.server else [])]
     return sorted(sizes, key=lambda size: -size[1])

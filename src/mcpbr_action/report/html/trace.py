@@ -4,11 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 
-from mcpbr_action.record.messages import (
-    Block,
-    is_image,
-    text_of,
-)
+from mcpbr_action.record.messages import Block, is_image, text_of
 from mcpbr_action.record.transcript import ModelStep, ToolStep, Transcript
 from mcpbr_action.record.trial import Trial
 from mcpbr_action.report import wording

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, Field
 
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import Project
@@ -17,12 +17,13 @@ from mcpbr_action.sandbox.interface import RUNNER_IMAGE, Environment, Sandbox
 from mcpbr_action.tasks import hub, task_files
 from mcpbr_action.tasks.catalog import Benchmark, Catalog, Entry, dataset_error, locate
 from mcpbr_action.tasks.judge import ask_judge
-from mcpbr_action.tasks.rows import SUFFIXES, Row, is_on_hub, read_file
+from mcpbr_action.tasks.rows import SUFFIXES, Row, is_on_hub, may_be_json_text, read_file
 from mcpbr_action.tasks.task import Attempt, Grade, Judge, Task, Verifier
 from mcpbr_action.tasks.verifier_steps import step
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.json_data import Json, digest
 from mcpbr_action.util.text import one_line
+from mcpbr_action.util.validation import Text
 
 WORKDIR = "/workspace"
 FILE_SYSTEM = "filesystem"
@@ -49,20 +50,11 @@ _NOTE = (
 Tree = Callable[[Path], Mapping[str, bytes]]
 
 
-def _decoded(value: object) -> object:
-    """Tables hold the nested columns as JSON text."""
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except ValueError:
-        raise ValueError("this is text, and not valid JSON.") from None
-
-
-_MayBeText = BeforeValidator(_decoded)
-_Text = Annotated[str, Field(min_length=1)]
+_MayBeText = may_be_json_text("this is text, and not valid JSON.")
 
 
 class _Named(BaseModel):
-    name: _Text
+    name: Text
 
 
 class _Schema(BaseModel):
@@ -81,9 +73,9 @@ class Label(_Named):
 class Question(BaseModel):
     """One row of the data set."""
 
-    uuid: _Text
-    category: _Text
-    query: _Text
+    uuid: Text
+    category: Text
+    query: Text
     function_call_label: Annotated[list[Label], Field(min_length=1), _MayBeText]
     tools: Annotated[list[_ListedTool], _MayBeText] = []
 

@@ -8,10 +8,7 @@ import json
 import re
 from collections.abc import Sequence
 
-from mcpbr_action.checks.tool_effects import (
-    is_unsafe_for_an_agent,
-    name_words,
-)
+from mcpbr_action.checks.tool_effects import is_unsafe_for_an_agent, name_words
 from mcpbr_action.record.server_info import Tool
 
 _READS = "list search find get read show describe lookup status count view"

@@ -8,7 +8,7 @@ from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import Project
 from mcpbr_action.sandbox.interface import Build, Environment
 from mcpbr_action.tasks import task_files
-from mcpbr_action.tasks.benchmarks.harbor.task_toml import Settings, parse_settings
+from mcpbr_action.tasks.benchmarks.harbor.task_toml import TaskToml, parse_settings
 from mcpbr_action.tasks.benchmarks.harbor.verifier import HarborVerifier, Script
 from mcpbr_action.tasks.catalog import Benchmark, Catalog, Entry, dataset_error, locate
 from mcpbr_action.tasks.task import Task
@@ -104,7 +104,7 @@ def _load(project: Project, given: Path) -> Task:
     )
 
 
-def _environment(settings: Settings, context: Path) -> Environment:
+def _environment(settings: TaskToml, context: Path) -> Environment:
     wanted = settings.environment
     return Environment(
         image=wanted.docker_image or Build(context, timeout=wanted.build_timeout_sec),

@@ -90,7 +90,7 @@ class SolutionSettings(Strict):
     env: Variables = {}
 
 
-class Settings(Strict):
+class TaskToml(Strict):
     """Its dump goes into the task's fingerprint, so what cannot change a result is excluded."""
 
     schema_version: Ignored = None
@@ -107,9 +107,9 @@ class Settings(Strict):
     solution: Annotated[SolutionSettings, Field(exclude=True)] = SolutionSettings()
 
 
-def parse_settings(name: str, text: str) -> Settings:
+def parse_settings(name: str, text: str) -> TaskToml:
     try:
-        return Settings.model_validate(tomllib.loads(text))
+        return TaskToml.model_validate(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
         where = re.search(r"at line (\d+)", str(error))
         line = int(where[1]) if where else text.count("\n") + 1
@@ -118,7 +118,7 @@ def parse_settings(name: str, text: str) -> Settings:
         raise UsageError(f"{name} is nested too deeply.") from None
     except ValidationError as invalid:
         problem = invalid.errors()[0]
-        raise UsageError(f"{name}:{_line(text, problem['loc'])}: {explain(problem, Settings)}") from None
+        raise UsageError(f"{name}:{_line(text, problem['loc'])}: {explain(problem, TaskToml)}") from None
     except ValueError:
         raise UsageError(f"{name} holds a number with too many digits.") from None
 

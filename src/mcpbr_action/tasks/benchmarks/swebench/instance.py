@@ -1,27 +1,20 @@
 """One row of a SWE-bench data set, version 5."""
 
-import json
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from mcpbr_action.tasks.benchmarks.swebench.parsers import PARSERS
-from mcpbr_action.util.validation import suggest
+from mcpbr_action.tasks.rows import may_be_json_text
+from mcpbr_action.util.validation import Text, suggest
 
 START = ">>>>> Start Test Output"
 END = ">>>>> End Test Output"
 
 
-def _decoded(tests: object) -> object:
-    """Older files hold the lists as JSON text."""
-    try:
-        return json.loads(tests) if isinstance(tests, str) else tests
-    except ValueError:
-        raise ValueError("this must be a list of test ids, or such a list as JSON text.") from None
-
-
-Text = Annotated[str, Field(min_length=1)]
-TestIds = Annotated[list[str], BeforeValidator(_decoded)]
+TestIds = Annotated[
+    list[str], may_be_json_text("this must be a list of test ids, or such a list as JSON text.")
+]
 
 
 class Instance(BaseModel):

@@ -91,8 +91,9 @@ _UNCHANGED = Grade(False, "The agent changed no file.")
 # The scripts reinstall the project, and with no network pip would keep retrying first.
 _TEST_ENV = {"PIP_RETRIES": "0", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
 
+# Takes the future out of the repository, and keeps its past for `git log` and `git blame`.
 # Repacking takes a while, so only an image that holds a later commit pays for it.
-_SCRIPT = """
+_HIDE_LATER_COMMITS = """
 set -o pipefail
 export GIT_DIR=$PWD/.git
 base_time=$(git show -s --format=%ct "$base^{commit}")
@@ -176,7 +177,7 @@ class SweBenchVerifier:
     timeout: float
 
     async def prepare(self, sandbox: Sandbox) -> str:
-        script = hiding_later_commits(self.instance.base_commit) + TREE_STAMP
+        script = f"base={self.instance.base_commit}{_HIDE_LATER_COMMITS}{TREE_STAMP}"
         return last_line(await step(sandbox, "Removing later commits from the task's repository", script))
 
     async def solve(self, sandbox: Sandbox) -> bool:
@@ -251,8 +252,3 @@ async def _untouched(sandbox: Sandbox, start: str) -> bool:
     except InfraError:
         # The agent may have broken its container. Its files are on the volume all the same.
         return False
-
-
-def hiding_later_commits(base_commit: str) -> str:
-    """As a script, so that it can share one exec with other work."""
-    return f"base={base_commit}{_SCRIPT}"

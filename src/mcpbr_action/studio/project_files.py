@@ -46,7 +46,7 @@ class _Edited(Checkout):
 
 
 @dataclass(frozen=True)
-class Workspace:
+class ProjectFiles:
     checkout: Checkout
     environ: Mapping[str, str]
     named_configs: Sequence[str] = ()
@@ -75,7 +75,7 @@ class Workspace:
         server = server_section({"name": name, **typed_server(target)})
         content = f"{server}scenarios: [scenarios/{name}.yaml]\n".encode()
         load_project(self.checkout, parse_yaml(config, content), self.environ, {})
-        _write(self.checkout.path(config), content)
+        replace_file(self.checkout.path(config), content)
         return config
 
     def files(self, config: str) -> list[File]:
@@ -111,7 +111,7 @@ class Workspace:
             project = replace(self.project(config), checkout=_Edited(self.checkout.root, draft=draft))
             others = [file.path for file in files if file.scenarios and file is not current]
             _check_pack(project, others, path)
-        _write(path, content)
+        replace_file(path, content)
 
     def _packs(self, project: Project) -> list[str]:
         names: list[str | Path] = []
@@ -147,16 +147,9 @@ def _check_pack(project: Project, others: list[str], path: Path) -> None:
     """Load it as a run would, beside the packs whose ids it must not take."""
     new = not path.exists()
     if new:
-        _write(path, b"")
+        replace_file(path, b"")
     try:
         _scenario_ids(project, [*others, str(path)])
     finally:
         if new:
             path.unlink()
-
-
-def _write(path: Path, content: bytes) -> None:
-    try:
-        replace_file(path, content)
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None

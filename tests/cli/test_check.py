@@ -55,6 +55,14 @@ def check(folder, *argv, **variables):
     return done.returncode, json.loads(done.stdout)
 
 
+def test_a_server_that_is_set_to_run_in_a_container_is_checked_there(here):
+    (here / "mcpbr.yaml").write_text(
+        "mcp_server: {command: python3, args: [server.py], network: none, build: touch built}\n"
+    )
+    status, run = check(here)
+    assert (status, run["checks"]["metrics"]["tools_succeeded"], (here / "built").exists()) == (0, 1, False)
+
+
 def test_a_command_is_checked_and_every_output_points_at_the_source(here):
     outputs = ["-o", "r.json", "-r", "r.md", "--output-sarif", "r.sarif", "--output-junit", "r.xml"]
     done = command("check", START, "--env", f"SAYS={POISON}", *outputs, cwd=here)

@@ -1,0 +1,36 @@
+"""Gives the agent one name for a scratch folder."""
+
+import re
+
+from mcpbr_action.record.server_info import ServerInfo
+from mcpbr_action.record.transcript import ToolResult
+from mcpbr_action.server.interface import ServerSession
+from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.text import map_text
+
+
+class RenamingSession:
+    """A `ServerSession` in which the folder at `real` goes by `name`.
+
+    A scratch folder's real path differs in every trial, so with real paths nothing would ever replay.
+    """
+
+    def __init__(self, session: ServerSession, name: str, real: str) -> None:
+        self._session, self._name, self._real = session, name, real
+        # Only where a path begins with it: `docs/scenario` and `/scenarios` are other places.
+        self._named = re.compile(rf"(?:(?<=file://)|(?<![\w./~*-])){re.escape(name)}(?![\w-]|\.\w)")
+        self.info = ServerInfo.model_validate(map_text(session.info.model_dump(), self._as_named))
+
+    @property
+    def stderr(self) -> str:
+        return self._session.stderr
+
+    async def call(self, tool: str, arguments: Json) -> ToolResult:
+        result = await self._session.call(tool, map_text(arguments, self._as_real))
+        return result.model_copy(update={"content": map_text(result.content, self._as_named)})
+
+    def _as_named(self, text: str) -> str:
+        return text.replace(self._real, self._name)
+
+    def _as_real(self, text: str) -> str:
+        return self._named.sub(lambda _: self._real, text)
