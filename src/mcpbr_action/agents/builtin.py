@@ -1,4 +1,4 @@
-"""A plain tool loop with a shell and an editor. It runs outside the task's container and sends commands in."""
+"""A plain tool loop with a shell and an editor. It sends its commands into the task's container."""
 
 import shlex
 from collections.abc import Awaitable, Callable, Mapping

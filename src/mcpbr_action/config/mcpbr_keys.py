@@ -6,8 +6,6 @@ from typing import Any, NamedTuple
 from mcpbr_action.config.documents import Document
 from mcpbr_action.util.validation import KeyPath
 
-OTHER_PROVIDERS = ("openai", "gemini", "qwen")
-
 TWO_SERVERS = "run each server with its own config, then use `mcpbr-action compare`"
 REPLAY = "give an earlier run to --baseline-results, and whatever is unchanged is replayed"
 RESUME = "each trial is saved as it ends, and --resume continues a stopped run"

@@ -6,12 +6,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from mcpbr_action.config.mcpbr_keys import OTHER_PROVIDERS
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.record.check_report import Letter, Waiver
 from mcpbr_action.record.gate_settings import GateConfig
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.validation import LONGEST_SECONDS, NotBlank, Pattern, Seconds, Strict, Text
+
+# mcpbr has these, and this program does not.
+_OTHER_PROVIDERS = ("openai", "gemini", "qwen")
 
 
 class ResourcesConfig(Strict):
@@ -159,7 +161,7 @@ class Config(Strict):
     @field_validator("provider", mode="before")
     @classmethod
     def _speaks_the_messages_api(cls, provider: Any) -> Any:
-        if provider in OTHER_PROVIDERS:
+        if provider in _OTHER_PROVIDERS:
             raise ValueError(
                 f"mcpbr's `{provider}` is not supported: use `anthropic`, "
                 "with ANTHROPIC_BASE_URL set to an endpoint that speaks the Messages API."

@@ -14,7 +14,7 @@ from mcpbr_action.cli.saved_runs import MergeOptions, merge, merge_options
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.documents import Document
 from mcpbr_action.config.project import load_project
-from mcpbr_action.config.server import typed_server
+from mcpbr_action.config.server_line import typed_server
 from mcpbr_action.gate.experiment import is_same_experiment
 from mcpbr_action.record.store import MARKER
 from mcpbr_action.record.trial import ARMS

@@ -60,7 +60,7 @@ class Backend(Protocol):
     async def send(self, model: str, request: ModelRequest, used: Callable[[Usage], None]) -> Reply:
         """`used` hears what is billed, even if the call breaks or is cancelled.
 
-        The reply's `stop_reason` is in the Messages API's words, such as `end_turn`, `tool_use` or `max_tokens`.
+        `stop_reason` is in the Messages API's words, such as `end_turn`, `tool_use` or `max_tokens`.
         """
 
     async def close(self) -> None: ...

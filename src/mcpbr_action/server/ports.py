@@ -38,7 +38,8 @@ async def require_free_port(url: str, container: Sandbox | None, redact: Redacto
         )
     if not container and await _is_listening(url):
         raise InfraError(
-            f"Something already listens at {redact(url)}; stop it, or leave out `command` to test it as it is."
+            f"Something already listens at {redact(url)}; "
+            "stop it, or leave out `command` to test it as it is."
         )
 
 

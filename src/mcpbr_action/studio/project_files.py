@@ -9,7 +9,7 @@ from pathlib import Path
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.documents import Document, parse_yaml
 from mcpbr_action.config.project import Project, load_project
-from mcpbr_action.config.server import server_section, typed_server
+from mcpbr_action.config.server_line import server_section, typed_server
 from mcpbr_action.record.base import Record
 from mcpbr_action.tasks.scenarios import loader
 from mcpbr_action.util.errors import UsageError

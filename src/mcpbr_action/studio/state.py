@@ -13,7 +13,7 @@ from mcpbr_action.checks.entry import Dump
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import load_project
-from mcpbr_action.config.server import server_config
+from mcpbr_action.config.server_line import server_config
 from mcpbr_action.config.settings import new_run_name
 from mcpbr_action.record.base import Origin, Record
 from mcpbr_action.record.run import Run

@@ -1,4 +1,4 @@
-"""One trial's talk with a running CLI, and the evidence that it had the server: it reports success without."""
+"""One trial's talk with a running CLI, and proof that it had the server: it reports success without."""
 
 import json
 import math

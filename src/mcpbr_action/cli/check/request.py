@@ -16,7 +16,7 @@ from mcpbr_action.cli.flags import DEFAULT_CONFIG
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.mcp_json import WORKSPACE, ServerEntry, server_in, servers_in
 from mcpbr_action.config.project import Project, load_project
-from mcpbr_action.config.server import server_config, typed_server
+from mcpbr_action.config.server_line import server_config, typed_server
 from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.record.base import Origin
 from mcpbr_action.run.request import ReferenceFile, RunRequest, local_origin

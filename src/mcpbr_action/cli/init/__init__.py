@@ -72,7 +72,7 @@ def init(command: str | None, output: str, server: str | None, no_start: bool, f
 
 def _entry(command: str | None, wanted: str | None) -> "ServerEntry | None":
     from mcpbr_action.config.mcp_json import ServerEntry, server_in
-    from mcpbr_action.config.server import typed_server
+    from mcpbr_action.config.server_line import typed_server
     from mcpbr_action.util.files import read_json
 
     if command is not None:
@@ -104,7 +104,7 @@ def _files_for(checkout: "Checkout", output: str, entry: "ServerEntry", *, start
 def _pack(checkout: "Checkout", settings: dict[str, Any], environ: Mapping[str, str]) -> str | None:
     from mcpbr_action.cli.signals import run_until_signalled
     from mcpbr_action.config.project import load_project
-    from mcpbr_action.config.server import server_config
+    from mcpbr_action.config.server_line import server_config
     from mcpbr_action.server.launcher import local_server
     from mcpbr_action.tasks.scenarios.starter import starter_pack
 

@@ -8,7 +8,7 @@ from typing import Any
 from mcpbr_action.config.documents import yaml_value
 from mcpbr_action.config.mcp_json import WORKSPACE, ServerEntry
 from mcpbr_action.config.project import VARIABLE
-from mcpbr_action.config.server import server_section
+from mcpbr_action.config.server_line import server_section
 from mcpbr_action.util.secrets import has_secret_name, held_credentials, may_be_secret
 
 WORKFLOW = ".github/workflows/mcpbr.yml"
