@@ -29,6 +29,7 @@ TRIALS = "trials"
 TRIAL = "trial.json"
 TRANSCRIPT = "transcript.json"
 STARTED = "started.json"
+SPEND = "spend.jsonl"
 REFERENCE = "reference-results.json"
 """In a shard: the reference's results, for the merge."""
 RECORDING = "reference.json"
@@ -37,7 +38,7 @@ REPORT = "report.html"
 SARIF = "findings.sarif"
 PREVIOUS = "previous"
 PREDICTIONS = "predictions"
-_OURS = (RESULTS, STARTED, REFERENCE, JUNIT, SUMMARY, REPORT, SARIF, TRIALS, PREVIOUS, PREDICTIONS)
+_OURS = (RESULTS, STARTED, SPEND, REFERENCE, JUNIT, SUMMARY, REPORT, SARIF, TRIALS, PREVIOUS, PREDICTIONS)
 
 MAX_RESULTS_BYTES = 1_000_000_000
 _BLOCK_FIELDS: dict[str, dict[str, type]] = {

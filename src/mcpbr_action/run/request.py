@@ -3,7 +3,7 @@
 import contextlib
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -27,6 +27,17 @@ class ReferenceFile:
 
 
 @dataclass(frozen=True)
+class BaseRevision:
+    """The code that the change was made on."""
+
+    commit: str
+    name: str | None
+    """The branch or tag that people know it by."""
+    unpack: Callable[[Path], None]
+    """Writes its version of the checkout into an empty folder, or raises McpbrError. It may block."""
+
+
+@dataclass(frozen=True)
 class RunRequest:
     project: Project
     environ: Mapping[str, str]
@@ -36,6 +47,9 @@ class RunRequest:
     """Where the server starts, if not in the checkout."""
     arms: tuple[Arm, ...] = ARMS
     reference: ReferenceFile | None = None
+    base: BaseRevision | None = None
+    accept: bool = False
+    """This change's regressions and breaking changes are meant."""
     becomes_reference: bool = False
     scripted_model: bool = False
     notes: tuple[str, ...] = ()
