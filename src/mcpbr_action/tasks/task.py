@@ -97,6 +97,8 @@ class Task:
     """For the server's arguments, beside `workdir` and `instance_id`."""
     solution_calls: Sequence[tuple[str, Json]] = ()
     """Where the reference solution is calls to the server: each tool's name and arguments."""
+    expected: str = ""
+    """What grading looks for in the agent's answers and calls, a value a line. Empty where tests decide."""
 
     @property
     def has_workspace(self) -> bool:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 # The pieces that byte-pair tokenizers tend to make. docs/checks.md says how close the count comes.
@@ -48,6 +49,15 @@ def mapping_at(data: Any, key: str) -> Json:
 def objects_at(data: Any, key: str) -> list[Json]:
     items = data.get(key) if isinstance(data, dict) else None
     return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+
+
+def scalars(value: Any) -> Iterator[str]:
+    """Each value inside, as text. A string keeps its own characters, with no quotes or escapes."""
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from scalars(inner)
+    else:
+        yield value if isinstance(value, str) else compact_json(value)
 
 
 def is_number(value: Any) -> bool:

@@ -146,3 +146,21 @@ def test_with_no_tool_that_only_reads_the_calls_are_left_as_drafts(tmp_path, too
     assert list(tasks(tmp_path, text)) == ["refusal"]
     uncommented = text.replace("  # No tool", "# No tool").replace("\n  # ", "\n  ")
     assert list(tasks(tmp_path, uncommented)) == ["refusal", "happy-path", "canary"]
+
+
+def test_a_task_lists_what_its_rubric_looks_for(tmp_path):
+    pack = r"""
+        scenarios:
+          - id: price
+            prompt: What does it cost?
+            facts: It ships from Oslo.
+            rubric:
+              - output_regex: '\b3\.14\b'
+              - judge_criterion: It names the depot.
+              - must_call: quote
+                arguments: {items: [{sku: 'A"7'}], folder: "{workdir}/out"}
+                arguments_regex: {day: Fri(day)?}
+        """
+    lines = tasks(tmp_path, textwrap.dedent(pack))["price"].expected.splitlines()
+    wanted = {"It ships from Oslo.", " 3.14 ", "It names the depot.", 'A"7', "/scenario/out", "Fri(day)?"}
+    assert wanted <= set(lines) and "What does it cost?" not in lines

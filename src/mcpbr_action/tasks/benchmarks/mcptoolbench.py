@@ -21,7 +21,7 @@ from mcpbr_action.tasks.rows import SUFFIXES, Row, is_on_hub, may_be_json_text, 
 from mcpbr_action.tasks.task import Attempt, Grade, Judge, Task, Verifier
 from mcpbr_action.tasks.verifier_steps import step
 from mcpbr_action.util.errors import UsageError
-from mcpbr_action.util.json_data import Json, digest
+from mcpbr_action.util.json_data import Json, digest, scalars
 from mcpbr_action.util.text import one_line
 from mcpbr_action.util.validation import Text
 
@@ -243,4 +243,5 @@ def _load(project: Project, task_id: str, row: Row, question: Question, tree: Tr
         arms=("mcp",),
         max_turns=len(question.function_call_label),
         solution_calls=[(label.name, label.input) for label in question.function_call_label],
+        expected="\n".join(scalars([label.input for label in question.function_call_label])),
     )

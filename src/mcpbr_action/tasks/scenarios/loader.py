@@ -1,6 +1,7 @@
 """Scenario packs as tasks, and what a finished run says about them beyond pass and fail."""
 
 import glob
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -19,7 +20,7 @@ from mcpbr_action.tasks.scenarios.verifier import COMMAND_TIMEOUT, ScenarioVerif
 from mcpbr_action.tasks.task import Task
 from mcpbr_action.tasks.task_files import checksums, read_folder
 from mcpbr_action.util.errors import UsageError
-from mcpbr_action.util.json_data import digest
+from mcpbr_action.util.json_data import digest, scalars
 from mcpbr_action.util.text import fill, one_line, plural
 
 # Raise it when a transcript would be graded differently, so that older runs are no longer comparable.
@@ -119,7 +120,18 @@ def _task(project: Project, written: _PackedScenario) -> Task:
         must_pass=True,
         follow_ups=prompts[1:],
         injection=verifier.injection,
+        expected=_expected(scenario),
     )
+
+
+def _expected(scenario: Scenario) -> str:
+    parts: list[str | None] = [scenario.facts]
+    for check in scenario.rubric:
+        patterns = [check.output_regex or "", *check.arguments_regex.values()]
+        # `3\.14` looks for 3.14.
+        unescaped = [re.sub(r"\\(\W)|\\[A-Za-z]", lambda found: found[1] or " ", each) for each in patterns]
+        parts += [*patterns, *unescaped, check.judge_criterion, check.command, *scalars(check.arguments)]
+    return fill("\n".join(dict.fromkeys(filter(None, parts))), {"workdir": WORKDIR})
 
 
 def _environment(project: Project, has_files: bool, has_commands: bool) -> Environment | None:
