@@ -159,7 +159,7 @@ def test_a_task_lists_what_its_rubric_looks_for(tmp_path):
               - judge_criterion: It names the depot.
               - must_call: quote
                 arguments: {items: [{sku: 'A"7'}], folder: "{workdir}/out"}
-                arguments_regex: {day: Fri(day)?}
+                arguments_regex: {day: 'Fri(day)?'}
         """
     lines = tasks(tmp_path, textwrap.dedent(pack))["price"].expected.splitlines()
     wanted = {"It ships from Oslo.", " 3.14 ", "It names the depot.", 'A"7', "/scenario/out", "Fri(day)?"}
