@@ -86,5 +86,9 @@ class CheckReport(Record):
     """The read-only tools whose good call worked every time."""
     broken: dict[str, str] = {}
     """By read-only tool, a good call that failed every time through a fault of its own."""
+    unstable: dict[str, list[str]] = {}
+    """By tool, the parts of its definition that differ between two starts of this build, as JSON Pointers
+    such as `/description` and `/inputSchema/properties/fields/default`. The empty pointer is a tool that
+    comes and goes. The server's own entry is `{"": ["/instructions"]}`."""
     compared: bool = False
     """Findings were set against a reference's, so only the new ones fail."""

@@ -1,0 +1,78 @@
+"""Did a call fail? Only a result's flag and structure say so; `error_wording.py` has the guesses."""
+
+import ast
+import json
+from contextlib import suppress
+from typing import Any
+
+from mcpbr_action.checks.words import split, word_set
+from mcpbr_action.record.messages import is_text
+from mcpbr_action.record.transcript import ToolResult
+from mcpbr_action.util.json_data import Json
+
+_LONGEST = 100_000
+_ERROR_MEMBERS = ("error", "errormessage", "errormsg", "exception")
+_ENVELOPE = word_set(
+    "ok success status error errors iserror message msg reason code errorcode errormessage errormsg "
+    "errortype detail details statuscode httpstatus body hint suggestion suggestions retryable retryafter "
+    "requestid timestamp exception stack trace traceback path object documentationurl"
+)
+
+
+def call_failed(result: ToolResult, arguments: Json | None = None) -> bool:
+    """The result has `isError`, or is nothing but a report of failure, such as `{"success": false}`.
+
+    With the call's `arguments`, a report that repeats them is told from a record that holds data.
+    """
+    if result.is_error:
+        return True
+    parts = [data for block in result.content if is_text(block) and (data := _data(block["text"]))]
+    return bool(parts) and all(is_failure_report(data, arguments or {}) for data in parts)
+
+
+def is_failure_report(data: Any, arguments: Json) -> bool:
+    if isinstance(data, list):
+        # A tool that is typed to return rows has no other place for its error.
+        return len(data) == 1 and isinstance(data[0], dict) and _filled(data[0]).keys() == {"error"}
+    if not isinstance(data, dict):
+        return False
+    filled = _filled(data)
+    if filled.keys() == {"result"}:  # How FastMCP wraps what is not an object.
+        return is_failure_report(filled["result"], arguments)
+    flagged = filled.get("success", filled.get("ok")) is False or filled.get("iserror") is True
+    told = any(map(filled.get, _ERROR_MEMBERS))
+    if flagged and told and "id" not in filled:
+        return True
+    if filled.get("success", filled.get("ok")) is True:
+        return False
+    bad_status = _has_bad_status(filled)
+    only_errors = filled.keys() == {"errors"} and isinstance(filled["errors"], list)
+    # A record of something that failed has more to it: other fields, or its id beside a status.
+    echoed = [] if "status" in filled and not bad_status else list(arguments.values())
+    bare = all(
+        key in _ENVELOPE or value in echoed or repr(value) == "0" or (key == "data" and flagged)
+        for key, value in filled.items()
+    )
+    return bare and (flagged or bad_status or told or only_errors)
+
+
+def _data(text: str) -> Any:
+    """JSON, or the same as Python prints it."""
+    text = text.strip()
+    if text.startswith(("{", "[")) and len(text) <= _LONGEST:
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                return parse(text)
+    return None
+
+
+def _filled(data: dict[Any, Any]) -> Json:
+    return {"".join(split(str(key))): value for key, value in data.items() if value not in (None, "", [], {})}
+
+
+def _has_bad_status(filled: Json) -> bool:
+    code = filled.get("code") if "message" in filled else None
+    status = next(filter(None, map(filled.get, ("status", "statuscode", "httpstatus"))), code)
+    if isinstance(status, str) and status.isascii() and status.isdigit() and len(status) == 3:
+        status = int(status)
+    return str(status).lower() in ("error", "failure") or (isinstance(status, int) and 400 <= status < 600)
