@@ -11,6 +11,7 @@ from mcpbr_action.record.server_info import Tool
 from mcpbr_action.record.transcript import ServerView, ToolResult
 from mcpbr_action.record.trial import Difference
 from mcpbr_action.util.json_data import Json, digest
+from mcpbr_action.util.patterns import all_matches, replace_matches
 
 _CONTEXT, _SHOWN = 80, 400
 
@@ -91,15 +92,13 @@ def _between(before: str, now: str, ignore: Sequence[str]) -> dict[str, Any] | N
 
 def without(patterns: Sequence[str], text: str) -> str:
     for pattern in patterns:
-        text = re.sub(pattern, lambda found: "…" if found[0] else "", text)
+        text = replace_matches(pattern, text, lambda found: "…" if found else "")
     return text
 
 
 def passed_back(pattern: str, before: str, now: str, later: str) -> bool:
     """Whether something that `pattern` matched, and that has since changed, turns up in `later`."""
-    gone = {found[0] for found in re.finditer(pattern, before)} - {
-        found[0] for found in re.finditer(pattern, now)
-    }
+    gone = {*all_matches(pattern, before)} - {*all_matches(pattern, now)}
     # A pattern may take in a label, as `id: \w+` does, which the agent would leave out.
     values = {re.findall(r"[\w.:+-]+", f"none {text}")[-1] for text in gone}
     return any(re.search(rf"(?<!\w){re.escape(value)}(?!\w)", later) for value in values)

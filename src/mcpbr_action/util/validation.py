@@ -1,7 +1,6 @@
 """Models of what users write, and pydantic's complaints in the words of the user's file."""
 
 import difflib
-import re
 import types
 import typing
 from collections.abc import Sequence
@@ -10,20 +9,13 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from pydantic_core import ErrorDetails
 
+from mcpbr_action.util.patterns import checked
+
 LONGEST_SECONDS = 30 * 24 * 3600
-
-
-def _compiles(pattern: str) -> str:
-    try:
-        re.compile(pattern)
-    except (re.error, OverflowError) as error:
-        raise ValueError(f"this is not a regular expression: {error}.") from None
-    return pattern
-
 
 Text = Annotated[str, Field(min_length=1)]
 NotBlank = Annotated[str, Field(pattern=r"\S")]
-Pattern = Annotated[str, Field(min_length=1), AfterValidator(_compiles)]
+Pattern = Annotated[str, Field(min_length=1), AfterValidator(checked)]
 Seconds = Annotated[float, Field(gt=0, le=LONGEST_SECONDS)]
 Milliseconds = Annotated[int, Field(gt=0, le=1000 * LONGEST_SECONDS)]
 KeyPath = Sequence[str | int]

@@ -20,6 +20,7 @@ from mcpbr_action.tasks.scenarios.pack import WORKDIR, Expectation
 from mcpbr_action.tasks.task import Attempt, Grade, Verifier
 from mcpbr_action.tasks.verifier_steps import last_line, step
 from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.patterns import first_match
 from mcpbr_action.util.text import fill, one_line, plural
 from mcpbr_action.util.validation import suggest
 
@@ -90,8 +91,8 @@ class ScenarioVerifier(Verifier):
         if len(answers) < len(self.prompts):
             return False, "The agent was stopped by a limit before its last answer."
         if check.output_regex:
-            if found := re.search(fill(check.output_regex, {"workdir": WORKDIR}), answers[-1]):
-                return True, f"The answer has: {one_line(found[0])}"
+            if (found := _found(check.output_regex, answers[-1])) is not None:
+                return True, f"The answer has: {one_line(found)}"
             return False, f"The answer does not match `{check.output_regex}`: {one_line(answers[-1])}"
         assert attempt.judge and check.judge_criterion
         ruling = await ask_judge(
@@ -193,9 +194,13 @@ def _never_called(tool: str, transcript: Transcript) -> str:
 
 def _fits(check: Expectation, call: ToolStep) -> bool:
     return _holds(check.arguments, call.arguments) and all(
-        key in call.arguments and re.search(fill(pattern, {"workdir": WORKDIR}), _text(call.arguments[key]))
+        key in call.arguments and _found(pattern, _text(call.arguments[key])) is not None
         for key, pattern in check.arguments_regex.items()
     )
+
+
+def _found(pattern: str, text: str) -> str | None:
+    return first_match(fill(pattern, {"workdir": WORKDIR}), text)
 
 
 def _holds(expected: Any, actual: Any) -> bool:
