@@ -14,6 +14,7 @@ from github.Artifact import Artifact
 
 from mcpbr_action.github import workflow_commands
 from mcpbr_action.github.client import TIMEOUT, Api, GitHubError, persist, unread
+from mcpbr_action.record.folder_lock import locked
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.store import RESULTS, RunFolder, read_run
 from mcpbr_action.util.errors import InfraError, UsageError
@@ -125,8 +126,10 @@ def restore_attempt(api: Api, run_id: int, name: str, folder: Path) -> bool:
         except GitHubError as error:
             # Going ahead would pay for its trials again, and then replace them.
             raise unread("fetch the earlier attempt", error) from None
-        RunFolder(folder, Redactor()).claim(replace=True)
-        shutil.copytree(scratch, folder, dirs_exist_ok=True)
+        restored = RunFolder(folder, Redactor())
+        with locked(folder):
+            restored.claim(replace=True)
+            shutil.copytree(scratch, folder, dirs_exist_ok=True)
     return True
 
 

@@ -13,6 +13,7 @@ from mcpbr_action.checks.entry import run_checks
 from mcpbr_action.gate.verdict import conclude
 from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.model.tools import offered
+from mcpbr_action.record.folder_lock import locked
 from mcpbr_action.record.run import Problem, Run, TaskResult, problem_of
 from mcpbr_action.record.store import REFERENCE, STARTED, RunFolder, read_run
 from mcpbr_action.record.trial import ARMS, Slot, Trial
@@ -63,6 +64,7 @@ async def perform(request: RunRequest, progress: Progress, interruption: anyio.C
     folder = RunFolder(request.folder, project.redact)
     reference = await anyio.to_thread.run_sync(_read_reference, request)
     async with contextlib.AsyncExitStack() as until_saved:
+        until_saved.enter_context(locked(folder.path))
         gateway = Gateway(project.config, request.environ)
         until_saved.push_async_callback(gateway.aclose)
         run = new_run(request, gateway.tariff.model, reference)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mcpbr_action.gate.shards import merge_shards
+from mcpbr_action.record.folder_lock import locked
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.store import PREDICTIONS, REFERENCE, RunFolder, read_run, trial_folder
 from mcpbr_action.record.trial import ARMS
@@ -22,7 +23,14 @@ def merge_folders(folders: Sequence[Path], output: Path) -> Run:
     )
     run = merge_shards(parts, reference)
     merged = RunFolder(output, Redactor())
-    merged.claim(replace=True)
+    with locked(output):
+        merged.claim(replace=True)
+        _gather(folders, parts, merged)
+        write_outputs(merged, run, {})
+    return run
+
+
+def _gather(folders: Sequence[Path], parts: Sequence[Run], merged: RunFolder) -> None:
     predictions: dict[str, bytes] = defaultdict(bytes)
     for folder, part in zip(folders, parts, strict=True):
         for trial in part.trials(*ARMS):
@@ -32,8 +40,6 @@ def merge_folders(folders: Sequence[Path], output: Path) -> Run:
             predictions[f"{PREDICTIONS}/{file.name}"] += file.read_bytes()
     for name, lines in predictions.items():
         merged.save(name, lines)
-    write_outputs(merged, run, {})
-    return run
 
 
 def _read_shard(folder: Path) -> Run:
