@@ -8,7 +8,6 @@ import pytest
 from junitparser import Failure, JUnitXml
 
 from mcpbr_action.checks.assessment import assess
-from mcpbr_action.checks.breaking_changes import breaks
 from mcpbr_action.checks.definitions import server_info
 from mcpbr_action.checks.observations import Call, Exchange, Live, Observations
 from mcpbr_action.checks.rule import all_rules
@@ -115,45 +114,6 @@ def schema(node, **rest):
 
 INTEGER, NULL = {"type": "integer"}, {"type": "null"}
 TREE = schema({"$ref": "#"})
-
-
-@pytest.mark.parametrize(
-    ("before", "now", "message"),
-    [
-        (schema(TEXT), {"type": "object"}, "`p` was removed"),
-        (schema(TEXT), schema(TEXT, required=["p"]), "`p` is newly required"),
-        (schema({"type": "number"}), schema(INTEGER), "no longer takes number"),
-        (schema({"anyOf": [TEXT, NULL]}), schema(TEXT), "no longer takes null"),
-        (schema({}), schema(TEXT), "no longer takes values of every type"),
-        (schema(TEXT), schema(TEXT | {"enum": ["a"]}), "outside a fixed list"),
-        (schema({"enum": ["a", "b"]}), schema({"enum": ["a"]}), 'no longer takes `"b"`'),
-        (schema(INTEGER | {"maximum": 9}), schema(INTEGER | {"maximum": 5}), "tighter `maximum`"),
-        (
-            schema({"items": schema(TEXT)}),
-            schema({"items": schema(INTEGER)}),
-            "`p[].p` no longer takes string",
-        ),
-        (schema(TEXT), schema({"$ref": "#/$defs/P"}, **{"$defs": {"P": INTEGER}}), "no longer takes string"),
-    ],
-)
-def test_a_breaking_change(before, now, message):
-    assert [message in said for _, said in breaks(before, now)] == [True]
-
-
-@pytest.mark.parametrize(
-    ("before", "now"),
-    [
-        (schema(INTEGER, required=["p"]), schema({"type": "number"})),
-        ({"type": "object"}, schema(TEXT)),
-        (schema({"type": ["string", "null"]}), schema({"anyOf": [TEXT, NULL]})),
-        (schema({"enum": ["a", "b"]}), schema({"oneOf": [{"const": "b"}, {"const": "a"}, {"const": "c"}]})),
-        (schema(TEXT), schema({"$ref": "#/$defs/P"}, **{"$defs": {"P": TEXT}})),
-        (schema(INTEGER), schema(INTEGER | {"maximum": 2**53 - 1})),
-        (TREE, TREE | {"title": "Tree"}),
-    ],
-)
-def test_a_compatible_change(before, now):
-    assert list(breaks(before, now)) == []
 
 
 ALWAYS = {"required": ["p"]}

@@ -1,0 +1,1 @@
+"""The search for calls that one input schema accepts and another refuses."""
