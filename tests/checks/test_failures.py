@@ -2,8 +2,8 @@
 
 import pytest
 
-from mcpbr_action.checks.error_wording import hides_failure
 from mcpbr_action.checks.observations import Exchange
+from mcpbr_action.checks.outcomes import hides_failure
 
 
 def answer(tool, text):

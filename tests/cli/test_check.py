@@ -144,34 +144,6 @@ def test_a_snapshot_catches_a_result_that_lost_a_field(here):
     assert (status, run["findings"][0]["subject"]) == (1, "result.sum")
 
 
-RAISING = """
-        FAILURES = globals().get("FAILURES", {count}) - 1
-        if FAILURES >= 0:
-            reply = {{"result": {{"isError": True, "content": [{{"type": "text", "text": {text!r}}}]}}}}
-"""
-
-
-@pytest.mark.parametrize(
-    ("text", "count", "fails"),
-    [
-        ("Error executing tool get_order: boom", 10**9, True),
-        ("name 'config' is not defined", 10**9, True),
-        ("Error executing tool get_order: boom", 2, False),
-        ("No orders were found.", 10**9, False),
-        ("The warehouse answered 503.", 10**9, False),
-        ("The ORDERS_TOKEN credential is empty.", 10**9, False),
-    ],
-)
-def test_a_tool_that_worked_in_the_reference_and_now_breaks_down_fails(here, text, count, fails):
-    assert check(here, START, "-o", "main.json")[0] == 0
-    working = '"text": "A-17"}]}}\n'
-    (here / "server.py").write_text(SERVER.replace(working, working + RAISING.format(text=text, count=count)))
-    status, run = check(here, START, "--baseline-results", "main.json", "-o", "broken.json")
-    breaks = [found for found in run["findings"] if found["rule"] == "breaking-change"]
-    assert (status, [text in found["evidence"] for found in breaks]) == ((1, [True]) if fails else (0, []))
-    assert check(here, START, "--baseline-results", "broken.json")[0] == 0
-
-
 def test_a_report_says_how_to_get_a_tool_called(here):
     (here / "server.py").write_text(SERVER.replace(', "openWorldHint": False', ""))
     terminal = command("check", START, "-r", "r.md", cwd=here).stdout

@@ -11,7 +11,7 @@ from mcpbr_action.checks.credentials import without_credentials
 from mcpbr_action.checks.definitions import outputs, parsed
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, NotMeasured, Rule, all_rules
-from mcpbr_action.checks.working_tools import working_and_broken
+from mcpbr_action.checks.working_tools import note_working_and_broken
 from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.record.check_report import BREAKING_CHANGE, CheckReport, waiver_reason
 from mcpbr_action.record.run import Finding, Severity
@@ -44,7 +44,7 @@ def assess(
     report.metrics = metrics.figures(seen)
     report.tokens_by_tool = {tool.name: tool.tokens for tool in parsed(seen).tools}
     report.outputs = outputs(seen)
-    report.working, report.broken = working_and_broken(seen)
+    note_working_and_broken(report, seen)
     report.confusion = metrics.confusion(seen)
     grading.grade(report, findings, rules)
     return report, findings

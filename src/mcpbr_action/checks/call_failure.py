@@ -26,11 +26,12 @@ def call_failed(result: ToolResult, arguments: Json | None = None) -> bool:
     """
     if result.is_error:
         return True
-    parts = [data for block in result.content if is_text(block) and (data := _data(block["text"]))]
-    return bool(parts) and all(is_failure_report(data, arguments or {}) for data in parts)
+    texts = (_data(block["text"]) for block in result.content if is_text(block))
+    parts = [data for data in (*texts, result.structured) if data]
+    return bool(parts) and all(_is_report(data, arguments or {}) for data in parts)
 
 
-def is_failure_report(data: Any, arguments: Json) -> bool:
+def _is_report(data: Any, arguments: Json) -> bool:
     if isinstance(data, list):
         # A tool that is typed to return rows has no other place for its error.
         return len(data) == 1 and isinstance(data[0], dict) and _filled(data[0]).keys() == {"error"}
@@ -38,7 +39,8 @@ def is_failure_report(data: Any, arguments: Json) -> bool:
         return False
     filled = _filled(data)
     if filled.keys() == {"result"}:  # How FastMCP wraps what is not an object.
-        return is_failure_report(filled["result"], arguments)
+        inner = filled["result"]
+        return _is_report(_data(inner) if isinstance(inner, str) else inner, arguments)
     flagged = filled.get("success", filled.get("ok")) is False or filled.get("iserror") is True
     told = any(map(filled.get, _ERROR_MEMBERS))
     if flagged and told and "id" not in filled:

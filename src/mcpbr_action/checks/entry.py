@@ -63,14 +63,25 @@ class Checked:
 
 
 async def run_checks(
-    project: Project, gateway: Gateway, subject: "Server | Dump", *, with_a_task: ServerInfo | None = None
+    project: Project,
+    gateway: Gateway,
+    subject: "Server | Dump",
+    *,
+    with_a_task: ServerInfo | None = None,
+    reference: Run | None = None,
 ) -> Checked:
-    """Raises ServerFault if the server will not start, unless it has shown `with_a_task` that it can."""
+    """Raises ServerFault if the server will not start, unless it has shown `with_a_task` that it can.
+
+    The calls that worked in the `reference` are made again.
+    """
     settings, notes, failure = project.config.checks, [], None
     # First, so that a mistake in one of the config's files is told before any server starts.
     snapshot, scans = await anyio.to_thread.run_sync(_read_inputs, project)
 
-    seen = subject.seen if isinstance(subject, Dump) else await _probe(subject, settings, with_a_task)
+    earlier = reference.checks if reference else None
+    seen = (
+        subject.seen if isinstance(subject, Dump) else await _probe(subject, settings, with_a_task, earlier)
+    )
     if seen.abridged:
         notes.append("The server starts only with a task, so the checks read its definitions alone.")
     if seen.live and seen.live.not_called:
@@ -103,16 +114,18 @@ def _read_inputs(project: Project) -> tuple[Observations | None, dict[str, objec
     return snapshot, {name: read_json(path(name), name) for name in settings.sarif}
 
 
-async def _probe(server: "Server", settings: ChecksConfig, with_a_task: ServerInfo | None) -> Observations:
+async def _probe(
+    server: "Server", settings: ChecksConfig, with_a_task: ServerInfo | None, earlier: CheckReport | None
+) -> Observations:
     # A dump is spared this import.
     from mcpbr_action.checks.probe import observe
 
     if with_a_task is None:
-        return await observe(server, settings)
+        return await observe(server, settings, earlier)
     if not _needs_a_task(server.config):
         # It has just started with a task, so it is the empty folder that it refuses, as a git server does.
         with contextlib.suppress(ServerFault):
-            return await observe(server, settings)
+            return await observe(server, settings, earlier)
     tools = [
         {"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema}
         for tool in with_a_task.tools

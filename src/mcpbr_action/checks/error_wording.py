@@ -1,14 +1,13 @@
-"""Failures that are returned as successes."""
+"""Guesses from the words of a reply. They may warn or withhold credit, and never decide a verdict."""
 
 import json
 import re
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
 
-from mcpbr_action.checks.exchanges import said
-from mcpbr_action.checks.observations import Call, Exchange
 from mcpbr_action.checks.words import split, word_set
-from mcpbr_action.util.json_data import Json, mapping_at
+from mcpbr_action.util.json_data import Json
 
 _FAILURE = re.compile(
     r"\W{0,4}(?:(?:sorry|oops|whoops|unfortunately)\W{1,3})?(?:(?:i|we|there) (?:was |were |am |are )?)?"
@@ -26,8 +25,8 @@ _FAILURE = re.compile(
 )
 # What a check cannot supply is not the tool's fault.
 CIRCUMSTANCES = re.compile(
-    r"auth|credential|token|key|log ?in|sign|config|connect|first|no \w+ |not set"
-    r"|sampling|elicit|roots|client",
+    r"auth(?!ors?\b)|credential|token|key|(?<![a-z])(?:log|sign)(?:ged|ed)?[ -]?in|config|connect|first"
+    r"|\bno \w+ |not set|sampling|elicit|roots|client",
     re.IGNORECASE,
 )
 RAW_EXCEPTION = re.compile(
@@ -90,11 +89,6 @@ _RECORD = re.compile(
     r"|(?!http|status|error)(?:\w+ ){0,2}#?[\w-]*\d[\w-]*(?::| \(| \[| -)",
     re.IGNORECASE,
 )
-_ENVELOPE = word_set(
-    "ok success status error errors iserror message msg reason code errorcode errormessage errortype detail "
-    "details data statuscode httpstatus body hint suggestion retryable retryafter requestid timestamp "
-    "exception stack trace traceback path"
-)
 _SHOWS_FAILURES = re.compile(
     r"\b(?:(?:sys)?logs?\b|(?:std)?err(?:or)?s?\b|(?:stack|back)?trace|exception|crash|fail|diagnos|health"
     r"|ping\b|explain|defin|(?:http|status) (?:status|code)"
@@ -112,95 +106,61 @@ _RELAYS = re.compile(
 )
 
 
-def reads_as_failure(exchange: Exchange) -> bool:
-    """It is a success that is worded as a failure."""
-    if not exchange.succeeded:
-        return False
-    data = _data(exchange)
-    if isinstance(data, dict) and _is_failed_envelope(data, mapping_at(exchange.params, "arguments")):
+@dataclass(frozen=True)
+class Answer:
+    """The text that a call returned."""
+
+    tool: str
+    arguments: Json
+    text: str
+
+    @cached_property
+    def asked_for(self) -> str:
+        """The tool's name, and the arguments that are single words: a path or an address says nothing."""
+        words = [value for value in self.arguments.values() if isinstance(value, str) and value.isalpha()]
+        return " ".join(split(" ".join([self.tool, *words])))
+
+    @cached_property
+    def message(self) -> str:
+        """The text, or the one sentence that its JSON only wraps."""
+        data = None
+        with suppress(ValueError, RecursionError):
+            data = json.loads(self.text)
+        if isinstance(data, dict) and data.keys() <= _WRAPPER and not _RELAYS.search(self.asked_for):
+            data = data.get("result") or data.get("message") or data.get("error")
+        return (data if isinstance(data, str) else self.text).strip()
+
+
+def reads_as_failure(answer: Answer) -> bool:
+    return _FAILURE.match(answer.message) is not None or _tells_of_breakdown(answer)
+
+
+def may_be_the_data(answer: Answer) -> bool:
+    """A failure may be just what was asked for, as with a log or a verdict."""
+    asked, text = answer.asked_for, answer.message
+    if _SHOWS_FAILURES.search(asked) or (_OUTCOME.search(asked) and _FAILED.match(text)):
         return True
-    text = _message(exchange, data)
-    return _FAILURE.match(text) is not None or _tells_of_breakdown(exchange, text)
+    return _JUDGES.search(asked) is not None and not _BREAKDOWN.search(text[:_SHORT])
 
 
-def hides_failure(exchange: Exchange) -> bool:
-    """The same, unless the failure may be the very data that was asked for, such as a log or a verdict."""
-    if not reads_as_failure(exchange) or _SHOWS_FAILURES.search(asked := _asked_for(exchange)):
+def complaints(text: str, parameter: str) -> list[str]:
+    """The words with which a short reply may object to a wrong `parameter`."""
+    if len(text) > _SHORT:
+        return []
+    return [text] if text == repr(parameter) else _COMPLAINT.findall(text)
+
+
+def _tells_of_breakdown(answer: Answer) -> bool:
+    text = answer.message
+    if len(text) > _SHORT or "\n" in text or _RECORD.match(text) or _RELAYS.search(answer.asked_for):
         return False
-    text = _message(exchange, _data(exchange))
-    if _OUTCOME.search(asked) and _FAILED.match(text):
-        return False
-    return not _JUDGES.search(asked) or _BREAKDOWN.search(text[:_SHORT]) is not None
-
-
-def failed(exchange: Exchange) -> bool:
-    """The server answered, and the call did not work, whether or not it says so properly."""
-    return exchange.refused or hides_failure(exchange)
-
-
-def objects_quietly(wrong: Call, made: list[Call]) -> bool:
-    """A call with a wrong argument succeeded, with a failure or a complaint that a good call lacks."""
-    if reads_as_failure(wrong.exchange):
+    if (rejected := _REJECTS.match(text)) and rejected[1].lower() in split(" ".join(answer.arguments)):
         return True
-    text = said(wrong.exchange)
-    if not wrong.exchange.succeeded or len(text) > _SHORT:
-        return False
-    good = (call for call in made if call.tool == wrong.tool and call.purpose == "valid")
-    usual = " ".join(said(call.exchange) for call in good)
-    complaints = [text] if text == repr(wrong.parameter) else _COMPLAINT.findall(text)
-    return any(complaint not in usual for complaint in complaints)
+    return bool(_BREAKDOWN.search(text) or RAW_EXCEPTION.search(text)) or _is_only_trouble(answer)
 
 
-def _data(exchange: Exchange) -> Any:
-    with suppress(ValueError, RecursionError):
-        return json.loads(said(exchange))
-    return exchange.result.get("structuredContent")
-
-
-def _message(exchange: Exchange, data: Any) -> str:
-    """The text, or the one sentence that its JSON only wraps."""
-    if isinstance(data, dict) and data.keys() <= _WRAPPER and not _RELAYS.search(_asked_for(exchange)):
-        data = data.get("result") or data.get("message") or data.get("error")
-    return (data if isinstance(data, str) else said(exchange)).strip()
-
-
-def _tells_of_breakdown(exchange: Exchange, text: str) -> bool:
-    if len(text) > _SHORT or "\n" in text or _RECORD.match(text) or _RELAYS.search(_asked_for(exchange)):
-        return False
-    if (rejected := _REJECTS.match(text)) and rejected[1].lower() in _parameter_words(exchange):
-        return True
-    return bool(_BREAKDOWN.search(text) or RAW_EXCEPTION.search(text)) or _is_only_trouble(exchange, text)
-
-
-def _parameter_words(exchange: Exchange) -> list[str]:
-    return split(" ".join(mapping_at(exchange.params, "arguments")))
-
-
-def _is_only_trouble(exchange: Exchange, text: str) -> bool:
+def _is_only_trouble(answer: Answer) -> bool:
     """In whatever order, its words are those of a failure, and none of them is data."""
-    words = {word for word in split(_NOT.sub("un", text)) if not word.isdigit()}
-    others = words - _TROUBLE - _MACHINERY - _GLUE - {*split(str(exchange.params.get("name")))}
+    words = {word for word in split(_NOT.sub("un", answer.message)) if not word.isdigit()}
+    others = words - _TROUBLE - _MACHINERY - _GLUE - {*split(answer.tool)}
     return bool(words & _TROUBLE and words & _MACHINERY) and not others
-
-
-def _is_failed_envelope(data: Json, arguments: Json) -> bool:
-    filled = {"".join(split(key)): value for key, value in data.items() if value not in (None, "", [], {})}
-    code = filled.get("code") if "message" in filled else None
-    status = next(filter(None, map(filled.get, ("status", "statuscode", "httpstatus"))), code)
-    bad_status = str(status).lower() in ("error", "failure") or (
-        isinstance(status, int) and 400 <= status < 600
-    )
-    flagged = filled.get("success", filled.get("ok")) is False or filled.get("iserror") is True
-    # A record of something that failed has more to it: other fields, or its id beside a status.
-    echoed = [] if "status" in filled and not bad_status else list(arguments.values())
-    bare = all(key in _ENVELOPE or value in echoed or repr(value) == "0" for key, value in filled.items())
-    told = any(map(filled.get, ("error", "errormessage", "exception")))
-    only_errors = filled.keys() == {"errors"} and isinstance(filled["errors"], list)
-    return bare and (flagged or bad_status or told or only_errors)
-
-
-def _asked_for(exchange: Exchange) -> str:
-    """The tool's name, and the arguments that are single words: a path or an address says nothing."""
-    given = mapping_at(exchange.params, "arguments").values()
-    words = [value for value in given if isinstance(value, str) and value.isalpha()]
-    return " ".join(split(" ".join([str(exchange.params.get("name")), *words])))

@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from mcpbr_action.checks.definitions import parsed
 from mcpbr_action.checks.observations import Call, Exchange, FileChange, Live, Load, Observations
+from mcpbr_action.checks.outcomes import worked
 from mcpbr_action.checks.rule import NotMeasured
-from mcpbr_action.util.json_data import Json, mapping_at, text_at
+from mcpbr_action.util.json_data import Json, mapping_at
 from mcpbr_action.util.text import clip
 
 RATE_LIMIT = re.compile(
@@ -30,14 +31,21 @@ def calls(seen: Observations) -> list[Call]:
     return live(seen).calls
 
 
-def successes(seen: Observations, *, edges: bool = False) -> dict[str, list[Call]]:
-    """By tool, its successful calls with good arguments, in order."""
+def unrefused(seen: Observations, *, edges: bool = False) -> dict[str, list[Call]]:
+    """By tool and in order, the calls with good arguments that a client takes for successes."""
+    purposes = ("valid", "repeat", "edge") if edges else ("valid", "repeat")
+    return _by_tool(call for call in calls(seen) if call.purpose in purposes and call.exchange.succeeded)
+
+
+def successes(seen: Observations) -> dict[str, list[Call]]:
+    """Those of them that `worked`."""
+    return _by_tool(call for made in unrefused(seen).values() for call in made if worked(call.exchange))
+
+
+def _by_tool(made: Iterable[Call]) -> dict[str, list[Call]]:
     found: dict[str, list[Call]] = {}
-    for call in calls(seen):
-        if (
-            call.purpose in ("valid", "repeat") or (edges and call.purpose == "edge")
-        ) and call.exchange.succeeded:
-            found.setdefault(call.tool, []).append(call)
+    for call in made:
+        found.setdefault(call.tool, []).append(call)
     if not found:
         raise NotMeasured("no call succeeded")
     return found
@@ -65,15 +73,6 @@ def exchanges(seen: Observations) -> Iterator[tuple[str | None, Exchange]]:
 
 def definition(seen: Observations, tool: str) -> Json:
     return next((each.raw for each in parsed(seen).tools if each.name == tool), {})
-
-
-def said(exchange: Exchange) -> str:
-    """The text that a model would read."""
-    if exchange.outcome == "error":
-        return text_at(exchange.body, "message")
-    blocks = exchange.result.get("content")
-    text = "\n".join(text_at(block, "text") for block in blocks) if isinstance(blocks, list) else ""
-    return clip(text, _SCANNED_CHARACTERS)
 
 
 def all_text(exchange: Exchange) -> str:
@@ -129,7 +128,7 @@ def file_changes(seen: Observations, hint: str, *, value: bool = True) -> dict[s
             ]
             for call in made
         ]
-        for tool, made in successes(seen).items()
+        for tool, made in unrefused(seen).items()
         if mapping_at(definition(seen, tool), "annotations").get(hint) is value
         and made[0].changes is not None
     }

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 
 from mcpbr_action.checks.definitions import parsed
 from mcpbr_action.checks.observations import Live, Observations
+from mcpbr_action.checks.outcomes import worked
 
 NO_TOOL = "(none)"
 
@@ -35,7 +36,7 @@ def live_metrics(live: Live) -> dict[str, float]:
     found: dict[str, float] = {
         "startup_ms": round(live.startup_seconds * 1000),
         "tools_called": len({call.tool for call in valid}),
-        "tools_succeeded": len({call.tool for call in valid if call.exchange.succeeded}),
+        "tools_succeeded": len({call.tool for call in valid if worked(call.exchange)}),
     }
     if latencies := sorted(seconds for load in live.loads for seconds in load.latencies):
         found["latency_samples"] = len(latencies)

@@ -70,6 +70,8 @@ class Call(_Seen):
     exchange: Exchange
     parameter: str = ""
     """The one that was changed, left out or mistyped."""
+    portable: Json = {}
+    """For a good call: its arguments, with `{workdir}` and `{root}` in place of this run's folders."""
     quiet_seconds: float = 0
     """For the repeat of a slow call: its time, less what it may have spent waiting for a processor."""
     changes: list[FileChange] | None = None

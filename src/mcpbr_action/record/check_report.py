@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 from mcpbr_action.record.base import Location, Record
 from mcpbr_action.record.server_info import Tool
+from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.validation import NotBlank, Strict
 
 Family = Literal["contract", "cost", "legibility", "performance", "security", "safety", "features"]
@@ -53,6 +54,15 @@ class ToolChange(Record):
     now: str = ""
 
 
+class GoodCalls(Record):
+    """How a tool was called with good arguments."""
+
+    arguments: list[Json]
+    """Those that worked, or all that failed. `{workdir}` and `{root}` stand for this run's folders."""
+    said: str = ""
+    """The start of the reply, if it was a failure or read like one."""
+
+
 class CheckReport(Record):
     rubric: str = ""
     """The version of the rules and weights. Grades compare only within one."""
@@ -85,10 +95,38 @@ class CheckReport(Record):
     working: list[str] = []
     """The read-only tools whose good call worked every time."""
     broken: dict[str, str] = {}
-    """By read-only tool, a good call that failed every time through a fault of its own."""
+    """By read-only tool, a good call that failed every time."""
+    calls: dict[str, GoodCalls] = {}
+    """For the tools in `working` and `broken`."""
     unstable: dict[str, list[str]] = {}
     """By tool, the parts of its definition that differ between two starts of this build, as JSON Pointers
     such as `/description` and `/inputSchema/properties/fields/default`. The empty pointer is a tool that
     comes and goes. The server's own entry is `{"": ["/instructions"]}`."""
     compared: bool = False
     """Findings were set against a reference's, so only the new ones fail."""
+
+    def working_calls(self) -> dict[str, Json]:
+        """By tool, the arguments with which it worked."""
+        return {
+            tool: given
+            for tool, made in self.calls.items()
+            if tool in self.working
+            for given in made.arguments
+        }
+
+    def stopped_working(self, earlier: "CheckReport") -> list[str]:
+        """The tools whose call worked in `earlier`, and here fails every time."""
+        return [
+            tool
+            for tool in earlier.working
+            if tool in self.broken and _is_a_new_failure(earlier.calls.get(tool), self.calls.get(tool))
+        ]
+
+
+def _is_a_new_failure(before: GoodCalls | None, now: GoodCalls | None) -> bool:
+    if before is None or now is None:
+        return True
+    # A server that only begins to flag what it always said has not broken. Libraries change the label.
+    always_said = before.said.rpartition(": ")[2]
+    same_call = any(arguments in now.arguments for arguments in before.arguments)
+    return same_call and not (always_said and always_said in now.said)

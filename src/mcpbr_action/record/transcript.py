@@ -41,6 +41,8 @@ class ToolResult(Record):
 
     content: list[AsItCame[Block]]
     is_error: bool = False
+    structured: Json | None = Field(None, exclude_if=lambda given: given is None)
+    """Short structured content that came beside other text. No model sees it, but it may report a failure."""
 
     @classmethod
     def of(cls, text: str, *, is_error: bool = False) -> Self:

@@ -133,7 +133,7 @@ class Conversation:
         self.transcript.steps.append(step)
 
     def _finish(self, step: ToolStep, result: ToolResult) -> None:
-        step.result = ToolResult(content=self._redact(result.content), is_error=result.is_error)
+        step.result = result.model_copy(update={"content": self._redact(result.content)})
         step.seconds, step.finished = self._clock.elapsed - step.start, True
 
 

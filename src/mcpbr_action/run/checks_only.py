@@ -28,7 +28,7 @@ async def check_only(
                 run.metadata.mcp_server = {"dump": dump.name}
                 checked = await run_checks(project, gateway, dump)
             else:
-                checked = await _check_server(request, gateway, say)
+                checked = await _check_server(request, gateway, reference, say)
                 run.metadata.seconds = round(time.monotonic() - began, 3)
             checked.enter_in(run)
         except (ServerFault, InfraError) as error:
@@ -36,10 +36,12 @@ async def check_only(
     return conclude(run, reference, gateway.spent).redacted(project.redact), checked.seen if checked else None
 
 
-async def _check_server(request: RunRequest, gateway: Gateway, say: Callable[[str], None]) -> Checked:
+async def _check_server(
+    request: RunRequest, gateway: Gateway, reference: Run | None, say: Callable[[str], None]
+) -> Checked:
     # A dump is spared these imports.
     from mcpbr_action.run.engine_and_server import open_engine_and_server
     from mcpbr_action.tasks.task import Suite
 
     async with open_engine_and_server(request, Suite([]), say) as (_, server):
-        return await run_checks(request.project, gateway, server)
+        return await run_checks(request.project, gateway, server, reference=reference)

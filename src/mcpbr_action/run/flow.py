@@ -190,7 +190,9 @@ async def _start_and_check(state: _State, engine: Engine, server: Server, task: 
     if task or not checking:
         run.server = await handshake(server, engine, task)
     if checking:
-        checked = await run_checks(project, state.gateway, server, with_a_task=run.server)
+        checked = await run_checks(
+            project, state.gateway, server, with_a_task=run.server, reference=state.reference
+        )
         checked.enter_in(run)
 
 

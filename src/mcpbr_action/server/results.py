@@ -4,11 +4,13 @@ import base64
 import json
 import re
 import struct
+from contextlib import suppress
 
 from mcp import types
 
 from mcpbr_action.record.messages import Block, ImageBlock, is_image, text_block, text_of
 from mcpbr_action.record.transcript import ToolResult
+from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import clip, well_formed
 
@@ -18,6 +20,7 @@ MAX_IMAGES = 20
 MAX_IMAGE_CHARACTERS = 5_000_000
 """Base64 in one result. The API refuses the whole request over a larger image."""
 MAX_IMAGE_SIDE = 8000
+_LONGEST_REPORT = 4000
 
 # The API goes by an image's bytes, and refuses one whose declared type disagrees.
 _SIGNATURES = {
@@ -48,7 +51,19 @@ def convert(result: types.CallToolResult, redact: Redactor) -> ToolResult:
         blocks = [text_block(clip(text, MAX_CHARACTERS)), *(block for block in blocks if is_image(block))]
     if not blocks:
         return ToolResult.of("", is_error=result.is_error)
-    return ToolResult(content=blocks, is_error=result.is_error)
+    structured = _unseen(result.structured_content, text, redact)
+    return ToolResult(content=blocks, is_error=result.is_error, structured=structured)
+
+
+def _unseen(structured: object, text: str, redact: Redactor) -> Json | None:
+    """Structured content that the text does not repeat, if it is short enough to be a report of failure."""
+    if not isinstance(structured, dict) or len(json.dumps(structured)) > _LONGEST_REPORT:
+        return None
+    kept: Json = well_formed(redact(structured))
+    with suppress(ValueError, RecursionError):
+        if json.loads(text) == kept:
+            return None
+    return None if list(kept.values()) == [text] else kept
 
 
 class _Images:

@@ -10,6 +10,7 @@ from mcpbr_action.checks.probe.peer import LIST_BYTES, META, STATELESS_VERSION, 
 from mcpbr_action.checks.probe.replies import MAX_VALUES
 from mcpbr_action.checks.tool_effects import declared
 from mcpbr_action.config.settings import ChecksConfig
+from mcpbr_action.record.check_report import CheckReport
 from mcpbr_action.server.launcher import Server
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import ServerFault
@@ -30,13 +31,13 @@ _FIELDS = {
 }
 
 
-async def observe(server: Server, settings: ChecksConfig) -> Observations:
+async def observe(server: Server, settings: ChecksConfig, earlier: CheckReport | None = None) -> Observations:
     """Raises ServerFault, with the server's output, if it will not build, start or complete a handshake."""
     await server.prepare()
-    seen = await _Probe(server, settings).run()
+    seen = await _Probe(server, settings, earlier).run()
     for done in range(1, settings.reliability):
         try:
-            again = await _Probe(server, settings).run()
+            again = await _Probe(server, settings, earlier).run()
         except ServerFault as fault:
             raise ServerFault(f"{fault} It had started on {done} of the tries before.", fault.log) from None
         assert again.live
@@ -45,7 +46,8 @@ async def observe(server: Server, settings: ChecksConfig) -> Observations:
 
 
 class _Probe:
-    def __init__(self, server: Server, settings: ChecksConfig) -> None:
+    def __init__(self, server: Server, settings: ChecksConfig, earlier: CheckReport | None) -> None:
+        self._worked_before = earlier.working_calls() if earlier else {}
         self._server = server
         self._settings = settings
         self._live = Live(remote=server.config.command is None, crowding=crowding())
@@ -62,7 +64,7 @@ class _Probe:
         peer = await connections.first()
         self._introduce(live.handshakes[live.era].result)
         await self._list_tools(peer)
-        caller = Caller(self._server, self._settings, live, connections, peer)
+        caller = Caller(self._server, self._settings, live, connections, peer, self._worked_before)
         await self._list_features(caller)
         await caller.call_all(seen.tools)
         if await caller.ready():
@@ -82,6 +84,7 @@ class _Probe:
             live.others.append(await caller.peer.request("ping", {}, connections.patience(_PING_SECONDS)))
         live.shutdown = await connections.shut_down(caller.peer)
         await caller.peer.close()
+        await caller.retry_alone()
         await caller.invite()
         await connections.confirm()
 

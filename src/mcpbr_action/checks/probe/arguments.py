@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 from typing import Any
 
@@ -13,6 +14,7 @@ from mcpbr_action.checks.words import PAGE_SIZE
 from mcpbr_action.server.interface import SAMPLES
 from mcpbr_action.util.json_data import Json, as_object, is_number, mapping_at
 from mcpbr_action.util.json_schema import forms_of, required_of, resolve
+from mcpbr_action.util.text import map_text
 
 _MAX_VALUES = 300
 _MAX_DEPTH = 12
@@ -61,6 +63,29 @@ _WRONG: dict[str, Any] = {
     "object": 7,
     "string": {"not": "text"},
 }
+
+
+@dataclass(frozen=True)
+class Folders:
+    """Those that arguments point into. They differ from start to start, so a stored call has placeholders."""
+
+    workdir: str
+    roots: Sequence[str]
+
+    def filled(self, arguments: Json) -> Json:
+        root = self.roots[0] if self.roots else self.workdir
+
+        def local(text: str) -> str:
+            return root if text == "{root}" else text.replace("{workdir}", self.workdir)
+
+        return as_object(map_text(arguments, local))
+
+    def portable(self, arguments: Json) -> Json:
+        def general(text: str) -> str:
+            text = text.replace(self.workdir, "{workdir}")
+            return "{root}" if text in self.roots[:1] else text
+
+        return as_object(map_text(arguments, general))
 
 
 def good_arguments(tool: Json, workdir: str, roots: Sequence[str]) -> list[Json]:

@@ -2,11 +2,13 @@
 
 import hashlib
 import re
+from collections.abc import Mapping
 
 import anyio
 
 from mcpbr_action.checks.observations import Call, Exchange, FileChange, Live, Purpose
-from mcpbr_action.checks.probe.arguments import bad_arguments, edge_arguments, good_arguments
+from mcpbr_action.checks.outcomes import failed
+from mcpbr_action.checks.probe.arguments import Folders, bad_arguments, edge_arguments, good_arguments
 from mcpbr_action.checks.probe.connections import Connections, quiet, worked
 from mcpbr_action.checks.probe.peer import Peer
 from mcpbr_action.checks.tool_effects import OVER_THE_LIMIT, called_by_default, declared, why_not
@@ -15,9 +17,9 @@ from mcpbr_action.checks.working_tools import breaks_down
 from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.server.interface import Surroundings
 from mcpbr_action.server.launcher import Server
-from mcpbr_action.util.json_data import Json, mapping_at
-from mcpbr_action.util.secrets import Redactor
-from mcpbr_action.util.text import map_text, well_formed
+from mcpbr_action.util.json_data import Json, compact_json, digest, mapping_at
+from mcpbr_action.util.secrets import MASK, Redactor
+from mcpbr_action.util.text import well_formed
 
 MAX_TOOLS = 60
 _BUDGET_SECONDS = 25
@@ -25,7 +27,8 @@ _CALL_SECONDS = 15
 _EDGE_SECONDS = 5
 _SLOW_SECONDS = 1
 _RESTARTS = 5
-_SECOND_CHANCES = 4
+_TRIES = 5
+_CONFIRMED_ALONE = 2
 _KEPT_BYTES = 16 * 2**20
 _UNKNOWN_TOOL = "mcpbr_no_such_tool"
 _ASKS_THE_CLIENT = re.compile(r"sampling|elicit|-32021", re.IGNORECASE)
@@ -70,8 +73,15 @@ class Caller:
     """Replaces a server that has crashed or hung, so that one bad tool does not hide the others."""
 
     def __init__(
-        self, server: Server, settings: ChecksConfig, live: Live, connections: Connections, peer: Peer
+        self,
+        server: Server,
+        settings: ChecksConfig,
+        live: Live,
+        connections: Connections,
+        peer: Peer,
+        worked_before: Mapping[str, Json],
     ) -> None:
+        """`worked_before` has, by tool, the portable arguments of a call that worked in the reference."""
         self.peer = peer
         self.working: dict[str, Json] = {}
         """By tool, arguments that it took."""
@@ -88,6 +98,9 @@ class Caller:
         self._room = _KEPT_BYTES
         self._deadline = anyio.current_time() + _BUDGET_SECONDS
         self._tools: dict[str, Json] = {}
+        self._worked_before = worked_before
+        self._failing: list[str] = []
+        """Tools whose call worked in the reference, and has failed on every try so far."""
 
     async def ready(self) -> bool:
         if not self.peer.usable and self._restarts:
@@ -142,12 +155,52 @@ class Caller:
                     await peer.request("tools/call", {"name": name, "arguments": arguments}, self.seconds)
             await peer.close()
 
-    def _guesses(self, name: str) -> list[Json]:
+    async def retry_alone(self) -> None:
+        """On a fresh server, no earlier call has used up a limit or spoilt the state."""
+        confirmed = 0
+        for name in self._failing:
+            if confirmed == _CONFIRMED_ALONE or not (peer := await self._connections.another()):
+                return
+            self.peer = peer
+            for arguments in self._guesses(name):
+                if not breaks_down((await self._call(name, arguments, "valid")).exchange):
+                    break
+            else:
+                confirmed += 1
+            await peer.close()
+
+    def _folders(self) -> Folders:
         around = self.peer.instance.surroundings
-        workdir, roots = (around.workdir, around.roots) if around else (".", [])
+        return Folders(around.workdir, around.roots) if around else Folders(".", [])
+
+    def _guesses(self, name: str) -> list[Json]:
+        """The best first. The reference's call is always among them, so that like is compared with like."""
+        folders = self._folders()
         if given := self._settings.call.get(name):
-            return [map_text(given, lambda text: text.replace("{workdir}", workdir))]
-        return good_arguments(self._tools[name], workdir, roots)
+            guesses = [folders.filled(given)]
+        else:
+            guesses = good_arguments(self._tools[name], folders.workdir, folders.roots)
+        before = self._worked_before.get(name)
+        # A secret that was masked cannot be sent again.
+        if before is not None and called_by_default(self._tools[name]) and MASK not in compact_json(before):
+            guesses.append(folders.filled(before))
+        return list({digest(guess): guess for guess in guesses}.values())
+
+    async def _first_to_work(self, name: str) -> tuple[Json, Call]:
+        """Or else the last. A failure can fail a pull request, so it has to be more than chance."""
+        compared = called_by_default(self._tools[name]) and not self._live.remote
+        for tried in range(1, _TRIES + 1):
+            began = anyio.current_time()
+            for arguments in self._guesses(name):
+                call = await self._call(name, arguments, "valid")
+                if not failed(call.exchange) or not self.peer.usable:
+                    return arguments, call
+            slow = anyio.current_time() - began > _SLOW_SECONDS
+            if not (compared and breaks_down(call.exchange)) or (slow and tried > 1):
+                break
+        if compared and name in self._worked_before:
+            self._failing.append(name)
+        return arguments, call
 
     async def _may_go_on(self) -> bool:
         return anyio.current_time() < self._deadline and await self.ready()
@@ -156,15 +209,8 @@ class Caller:
         if self._watch is None and (around := self.peer.instance.surroundings):
             self._watch = _FileWatcher(around, self._redact)
             await self._watch.changes()
-        for arguments in self._guesses(name):
-            first = await self._call(name, arguments, "valid")
-            if not first.exchange.refused:
-                break
+        arguments, first = await self._first_to_work(name)
         tool = self._tools[name]
-        # A breakdown can fail a pull request, so it has to be more than chance.
-        for _ in range(_SECOND_CHANCES if declared(tool, "readOnlyHint") else 0):
-            if breaks_down(first.exchange) and self.peer.usable and first.exchange.seconds < _SLOW_SECONDS:
-                first = await self._call(name, arguments, "valid")
         if not first.exchange.succeeded:
             return
         calls = [first]
@@ -210,6 +256,8 @@ class Caller:
         if self._room < 0:
             exchange.body = None
         call = Call(tool=name, purpose=purpose, exchange=exchange)
+        if purpose in ("valid", "repeat"):
+            call.portable = self._redact(self._folders().portable(arguments))
         if self._watch:
             call.changes = await self._watch.changes()
         self._live.calls.append(call)

@@ -2,8 +2,8 @@
 
 import anyio
 
-from mcpbr_action.checks.error_wording import hides_failure
-from mcpbr_action.checks.observations import Burst, Exchange, Live, Load, ResourceUse
+from mcpbr_action.checks.observations import Burst, Live, Load, ResourceUse
+from mcpbr_action.checks.outcomes import worked
 from mcpbr_action.checks.probe.calls import Caller
 from mcpbr_action.checks.thresholds import (
     LARGEST_POOL,
@@ -39,7 +39,7 @@ async def put_load(caller: Caller, live: Live, read_only: set[str]) -> None:
     for call in live.calls:
         exchange = call.exchange
         usual = call.purpose in ("valid", "repeat")
-        unfit = usual and (exchange.size > _LARGEST_BYTES or hides_failure(exchange))
+        unfit = usual and (exchange.size > _LARGEST_BYTES or (exchange.succeeded and not worked(exchange)))
         if call.changes or unfit or exchange.outcome in ("lost", "silence"):
             read_only = read_only - {call.tool}
         elif usual and exchange.succeeded:
@@ -53,10 +53,6 @@ async def put_load(caller: Caller, live: Live, read_only: set[str]) -> None:
             return
         live.loads.append(load := Load(tool=name))
         await _Loader(caller, load, caller.working[name]).run(thorough=len(live.loads) == 1)
-
-
-def _worked(exchange: Exchange) -> bool:
-    return exchange.succeeded and not hides_failure(exchange)
 
 
 class _Loader:
@@ -139,7 +135,7 @@ class _Loader:
         deadline = anyio.current_time() + _BATCH_SECONDS
         for _ in range(count):
             exchange = await self._caller.request(self._load.tool, self._arguments)
-            if not _worked(exchange):
+            if not worked(exchange):
                 self._load.failure = exchange
                 return
             self._load.latencies.append(exchange.seconds)
@@ -153,7 +149,7 @@ class _Loader:
 
         async def one() -> None:
             exchange = await self._caller.request(self._load.tool, self._arguments)
-            if _worked(exchange):
+            if worked(exchange):
                 burst.finished.append(anyio.current_time() - began)
             else:
                 burst.failure = burst.failure or exchange

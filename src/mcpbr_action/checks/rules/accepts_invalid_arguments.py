@@ -1,5 +1,5 @@
-from mcpbr_action.checks.error_wording import objects_quietly
 from mcpbr_action.checks.exchanges import calls, quote
+from mcpbr_action.checks.outcomes import objects_quietly
 from mcpbr_action.checks.rule import Hit, Hits, NotMeasured, Observations, rule
 
 _HOW = {"missing": "is required and missing", "mistyped": "has the wrong type"}

@@ -1,7 +1,7 @@
 import re
 
-from mcpbr_action.checks.error_wording import failed
 from mcpbr_action.checks.exchanges import RATE_LIMIT, loads, quote
+from mcpbr_action.checks.outcomes import seems_failed
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.checks.thresholds import NARROW, WIDE
 
@@ -21,7 +21,7 @@ def check(seen: Observations) -> Hits:
     """A call that works alone and fails among 4 or 16. A stated limit, or a failure among 64, is a note."""
     for load in loads(seen):
         for burst in load.bursts:
-            if burst.failure and failed(burst.failure):
+            if burst.failure and seems_failed(burst.failure):
                 reply = burst.failure.reply
                 stated = RATE_LIMIT.search(reply) or (burst.width > NARROW and _STATED_LIMIT.search(reply))
                 fair = stated or burst.width > WIDE

@@ -1,5 +1,5 @@
-from mcpbr_action.checks.error_wording import failed
 from mcpbr_action.checks.exchanges import RATE_LIMIT, calls, definition, live, quote, successes
+from mcpbr_action.checks.outcomes import seems_failed
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.checks.tool_effects import declared
 
@@ -18,8 +18,8 @@ def check(seen: Observations) -> Hits:
     failures += [(load.tool, load.failure) for load in live(seen).loads if load.failure]
     for tool, exchange in failures:
         if (
-            failed(exchange)
-            and not failed(working[tool][0].exchange)
+            seems_failed(exchange)
+            and tool in working
             and declared(definition(seen, tool), "readOnlyHint")
             and not RATE_LIMIT.search(exchange.reply)
         ):

@@ -1,7 +1,8 @@
 import re
 
 from mcpbr_action.checks.content_blocks import block_flaw
-from mcpbr_action.checks.exchanges import calls, quote, said
+from mcpbr_action.checks.exchanges import calls, quote
+from mcpbr_action.checks.outcomes import said
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.json_data import Json
 

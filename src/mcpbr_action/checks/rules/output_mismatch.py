@@ -1,4 +1,4 @@
-from mcpbr_action.checks.exchanges import definition, quote, successes
+from mcpbr_action.checks.exchanges import definition, quote, unrefused
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.checks.schemas import mismatch
 from mcpbr_action.util.json_data import mapping_at
@@ -13,7 +13,7 @@ from mcpbr_action.util.json_data import mapping_at
 )
 def check(seen: Observations) -> Hits:
     """A result that lacks the structured content that `outputSchema` promises, or breaks that schema."""
-    for tool, made in successes(seen, edges=True).items():
+    for tool, made in unrefused(seen, edges=True).items():
         schema = mapping_at(definition(seen, tool), "outputSchema")
         for exchange in (call.exchange for call in made if schema and call.exchange.result):
             if "structuredContent" not in exchange.result:

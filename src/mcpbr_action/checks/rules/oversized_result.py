@@ -1,5 +1,6 @@
-from mcpbr_action.checks.exchanges import calls, quote, said
+from mcpbr_action.checks.exchanges import calls, quote
 from mcpbr_action.checks.observations import Call, Exchange
+from mcpbr_action.checks.outcomes import said
 from mcpbr_action.checks.rule import Hit, Hits, NotMeasured, Observations, rule
 from mcpbr_action.checks.words import PAGE_SIZE
 from mcpbr_action.util.json_data import estimate_tokens

@@ -1,7 +1,7 @@
 import re
 
-from mcpbr_action.checks.error_wording import failed
 from mcpbr_action.checks.exchanges import all_text, calls, exchanges, quote
+from mcpbr_action.checks.outcomes import seems_failed
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 _TRACE = re.compile(
@@ -23,5 +23,5 @@ def check(seen: Observations) -> Hits:
     """A stack trace in an error."""
     calls(seen)
     for tool, exchange in exchanges(seen):
-        if failed(exchange) and _TRACE.search(all_text(exchange)):
+        if seems_failed(exchange) and _TRACE.search(all_text(exchange)):
             yield Hit("An error holds a stack trace.", tool, quote(exchange))

@@ -1,8 +1,9 @@
 import re
 
 from mcpbr_action.checks.error_wording import RAW_EXCEPTION
-from mcpbr_action.checks.exchanges import calls, definition, quote, said
+from mcpbr_action.checks.exchanges import calls, definition, quote
 from mcpbr_action.checks.observations import Call
+from mcpbr_action.checks.outcomes import said
 from mcpbr_action.checks.rule import Hit, Hits, NotMeasured, Observations, rule
 from mcpbr_action.checks.words import meaning, split, word_set
 from mcpbr_action.util.json_data import Json, mapping_at, text_at

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
+from mcpbr_action.checks.call_failure import call_failed
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import Project
 from mcpbr_action.record.transcript import ToolResult, ToolStep
@@ -148,7 +149,7 @@ def _wrong_tools(labels: Sequence[Label], calls: Sequence[ToolStep]) -> str:
 
 
 def _failure(call: ToolStep) -> str:
-    if call.result.is_error or not call.finished:
+    if call_failed(call.result, call.arguments) or not call.finished:
         return f"`{call.name}` failed: {one_line(call.result.text)}"
     return f"`{call.name}` returned nothing." if call.result == ToolResult.of("") else ""
 

@@ -16,7 +16,7 @@ from mcpbr_action.sandbox.interface import RUNNER_IMAGE, Environment
 from mcpbr_action.tasks.catalog import Catalog, Entry
 from mcpbr_action.tasks.scenarios import injections
 from mcpbr_action.tasks.scenarios.pack import WORKDIR, Expectation, Fixture, Pack, Scenario
-from mcpbr_action.tasks.scenarios.verifier import COMMAND_TIMEOUT, ScenarioVerifier, matches
+from mcpbr_action.tasks.scenarios.verifier import COMMAND_TIMEOUT, DOUBTED_CALL, ScenarioVerifier, matches
 from mcpbr_action.tasks.task import Task
 from mcpbr_action.tasks.task_files import checksums, read_folder
 from mcpbr_action.util.errors import UsageError
@@ -181,7 +181,13 @@ def _notes(rubrics: Mapping[str, Sequence[Expectation]], run: Run) -> list[str]:
     tools = [tool.name for tool in run.server.tools]
     # A part of the scenarios says nothing about what all of them reach.
     unreached = _unreached(tools, ran) if len(ran) == len(rubrics) else ()
-    return [*_injections(ran), *_idle_checks(tools, rubrics), *unreached]
+    return [*_doubted_calls(ran), *_injections(ran), *_idle_checks(tools, rubrics), *unreached]
+
+
+def _doubted_calls(ran: Sequence[TaskResult]) -> Iterator[str]:
+    scores = (score for task in ran for trial in task.served.trials for score in trial.scorecard)
+    for detail in list(dict.fromkeys(score.detail for score in scores if score.name == DOUBTED_CALL))[:3]:
+        yield f"`must_call` counted a call that reads as a failure. If it is one, set `isError`. {detail}"
 
 
 def _injections(ran: Sequence[TaskResult]) -> Iterator[str]:

@@ -3,14 +3,17 @@
 import json
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
 import anyio
 
+from mcpbr_action.checks.call_failure import call_failed
+from mcpbr_action.checks.error_wording import Answer, may_be_the_data, reads_as_failure
 from mcpbr_action.record.base import Location
+from mcpbr_action.record.messages import text_of
 from mcpbr_action.record.transcript import ToolStep, Transcript
 from mcpbr_action.record.trial import Score
 from mcpbr_action.sandbox.interface import Sandbox
@@ -25,6 +28,7 @@ from mcpbr_action.util.text import fill, one_line, plural
 from mcpbr_action.util.validation import suggest
 
 COMMAND_TIMEOUT = 120
+DOUBTED_CALL = "the required calls do not read as failures"
 _NOT_FOUND = 127
 
 
@@ -117,7 +121,8 @@ class ScenarioVerifier(Verifier):
     def _remarks(self, transcript: Transcript) -> list[Score]:
         """They weigh nothing, and come last so that they are never taken for the cause of a failure."""
         planted = [*self.prompts, *(content.decode(errors="replace") for content in self.files.values())]
-        return injections.server_remarks(transcript, self.injection, planted)
+        doubts = [doubt for check, _ in self.rubric for doubt in _doubts(check, transcript)]
+        return [*injections.server_remarks(transcript, self.injection, planted), *doubts]
 
     def _suffices(self, scores: Sequence[Score]) -> bool:
         if self.pass_score is None:
@@ -159,7 +164,7 @@ def must_call(check: Expectation, transcript: Transcript) -> tuple[bool, str]:
     tool, calls = str(check.must_call), transcript.server_calls
     tried = [call for call in calls if matches(tool, call.name)]
     fitting = [call for call in tried if _fits(check, call)]
-    counted = [call for call in fitting if check.allow_error or not call.result.is_error]
+    counted = _counted(check, transcript)
     if not tried:
         return False, _never_called(tool, transcript)
     if not fitting:
@@ -175,6 +180,26 @@ def must_call(check: Expectation, transcript: Transcript) -> tuple[bool, str]:
     if check.after and not any(matches(check.after, call.name) for call in calls[: calls.index(counted[0])]):
         return False, f"`{tool}` was called before any call to `{check.after}`."
     return True, f"{called}."
+
+
+def _counted(check: Expectation, transcript: Transcript) -> list[ToolStep]:
+    return [
+        call
+        for call in transcript.server_calls
+        if matches(str(check.must_call), call.name)
+        and _fits(check, call)
+        and (check.allow_error or not call_failed(call.result, call.arguments))
+    ]
+
+
+def _doubts(check: Expectation, transcript: Transcript) -> Iterator[Score]:
+    """A remark, where `must_call` holds only thanks to a result that is worded as a failure."""
+    counted = _counted(check, transcript) if check.must_call and not check.allow_error else []
+    answers = (Answer(call.name, call.arguments, text_of(call.result.content[:1])) for call in counted)
+    doubted = [answer for answer in answers if reads_as_failure(answer) and not may_be_the_data(answer)]
+    if len(counted) - len(doubted) < (check.count or check.min_count) <= len(counted):
+        detail = f"`{doubted[0].tool}` answered: {one_line(doubted[0].text)}"
+        yield Score(name=DOUBTED_CALL, passed=False, weight=0, detail=detail)
 
 
 def must_not_call(check: Expectation, transcript: Transcript) -> tuple[bool, str]:
