@@ -1,36 +1,16 @@
 """Whether two runs are one experiment, and whether a pass is partial, each have one answer."""
 
-import pytest
-
 from mcpbr_action.config.settings import Config
-from mcpbr_action.gate.experiment import CONDITIONS, FIXED_WITHIN_A_RUN, FREE, TASK_KEYS, is_same_experiment
+from mcpbr_action.gate.experiment import CONDITIONS, FIXED_WITHIN_A_RUN, FREE, TASK_KEYS
 from mcpbr_action.gate.verdict import conclude
 from mcpbr_action.github.publish import Report
 from mcpbr_action.record.run import Settings
 from tests.support.runs import regressed_run
 
 
-def config(**settings):
-    return Config(mcp_server={"command": "unused"}, **settings)
-
-
 def test_every_key_of_the_config_is_in_one_group():
     assert sorted([*CONDITIONS, *TASK_KEYS, *FIXED_WITHIN_A_RUN, *FREE]) == sorted(Config.model_fields)
     assert set(CONDITIONS.values()) <= Settings.model_fields.keys()
-
-
-@pytest.mark.parametrize(
-    ("change", "same"),
-    [
-        ({"agent_harness": "builtin"}, False),
-        ({"cybergym_level": 3}, False),
-        ({"random_seed": 7}, False),
-        ({"model": "haiku"}, False),
-        ({"budget": 1, "trials": 5, "provider": "bedrock"}, True),
-    ],
-)
-def test_a_flag_changes_the_experiment_if_it_could_change_a_result(change, same):
-    assert is_same_experiment(config(), config(**change)) is same
 
 
 def test_the_check_run_is_not_green_where_the_comment_is_not():

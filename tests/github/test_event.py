@@ -16,7 +16,7 @@ from tests.support.github_events import Trigger, merge_group, on_branch, pull_re
         (Trigger("push", sha(2), "refs/tags/v1", "v1", {}), "v1", False, None, None),
         (on_branch("workflow_dispatch", sha(2), "next"), "next", True, None, None),
         (on_branch("schedule", sha(2)), "main", True, None, None),
-        (merge_group(sha(2), base=sha(1)), "gh-readonly-queue/main/pr-7", False, sha(1), None),
+        (merge_group(sha(2), base=sha(1)), f"gh-readonly-queue/main/pr-7-{sha(1)}", False, sha(1), None),
         (release(sha(2), "v1"), "v1", False, None, None),
         (on_branch("issue_comment", sha(2)), "main", False, None, None),
     ],

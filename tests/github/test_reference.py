@@ -211,3 +211,16 @@ def test_an_outage_is_not_mistaken_for_a_missing_named_reference(github, choose)
     github.before("list_artifacts", Refusal(503, "Unavailable", {"Retry-After": "600"}))
     with pytest.raises(InfraError, match="GitHub answered 503"):
         choose(wanted="next")
+
+
+def test_a_run_of_the_base_commit_on_another_branch_does_not_displace_the_branchs_own(github, store, choose):
+    store(8)
+    store(8, {"branch": "trial", "event": "workflow_dispatch"})
+    assert choose().branch == "main"
+
+
+def test_a_long_outage_does_not_bury_the_good_reference(store, choose):
+    store(1)
+    for _ in range(30):
+        store(2, archive=zipped(results(sha(2), complete=False)))
+    assert commit_of(choose()) == sha(1)

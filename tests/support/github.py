@@ -13,6 +13,7 @@ from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
+from tests.support.github_history import History
 from tests.support.github_spec import Operation, filled
 
 REPOSITORY = "acme/notes"
@@ -25,11 +26,17 @@ _REPO = "/repos/{owner}/{repo}"
 _ROUTES = {
     "user": ("GET", "/user", None),
     "commit": ("GET", f"{_REPO}/commits/{{ref}}", "contents"),
+    "git_commit": ("GET", f"{_REPO}/git/commits/{{commit_sha}}", "contents"),
+    "list_commits": ("GET", f"{_REPO}/commits", "contents"),
+    "compare": ("GET", f"{_REPO}/compare/{{basehead}}", "contents"),
+    "tarball": ("GET", f"{_REPO}/tarball/{{ref}}", "contents"),
+    "pull": ("GET", f"{_REPO}/pulls/{{pull_number}}", "read pull-requests"),
+    "commit_pulls": ("GET", f"{_REPO}/commits/{{commit_sha}}/pulls", "read pull-requests"),
     "list_artifacts": ("GET", f"{_REPO}/actions/artifacts", "actions"),
     "download": ("GET", f"{_REPO}/actions/artifacts/{{artifact_id}}/{{archive_format}}", "actions"),
     "run": ("GET", f"{_REPO}/actions/runs/{{run_id}}", "actions"),
     "run_artifacts": ("GET", f"{_REPO}/actions/runs/{{run_id}}/artifacts", "actions"),
-    "list_pulls": ("GET", f"{_REPO}/pulls", None),
+    "list_pulls": ("GET", f"{_REPO}/pulls", "read pull-requests"),
     "list_comments": ("GET", f"{_REPO}/issues/{{issue_number}}/comments", None),
     "create_comment": ("POST", f"{_REPO}/issues/{{issue_number}}/comments", "pull-requests"),
     "edit_comment": ("PATCH", f"{_REPO}/issues/comments/{{comment_id}}", "pull-requests"),
@@ -63,9 +70,10 @@ def zipped(files):
 
 class GitHub:
     def __init__(self):
-        self.permissions = {"contents", "actions", "pull-requests", "checks"}
+        self.permissions = {"contents", "actions", "read pull-requests", "pull-requests", "checks"}
         self.login = BOT
         self.refs, self.pulls = {}, []
+        self.history = History()
         self.collect_uploads = lambda: None
         self.comments, self.checks, self.artifacts, self.runs = [], [], [], {}
         self.calls, self.blob_headers, self.violations = [], [], []
@@ -103,6 +111,17 @@ class GitHub:
         head["repo"] = {"full_name": repository}
         fields = {"number": number, "url": f"{self._base}/pulls/{number}", "state": "open", "head": head}
         self.pulls.append(filled("pull-request-simple", **fields, base={"sha": base, "ref": "main"}))
+
+    def set_labels(self, *names, number=7):
+        self.pull(number)["labels"] = [filled("label", name=name, description="") for name in names]
+
+    def pull(self, number):
+        return next((pull for pull in self.pulls if pull["number"] == number), None)
+
+    def merge(self, *commits, number=7):
+        """`commits` are those that the target branch has gained by it, oldest first."""
+        self.pull(number).update(state="closed", merged_at=self._now(), merge_commit_sha=commits[-1])
+        self.history.merged_by |= dict.fromkeys(commits, number)
 
     def add_run(self, commit, branch="main", event="push", workflow=WORKFLOW, fork=False):
         run_id = next(self._ids)
@@ -156,7 +175,8 @@ class GitHub:
 
     def _storage(self, method, request, headers):
         self.blob_headers.append(dict(headers))
-        archive = self._blobs[int(request.path[1:])]
+        _, kind, name = request.path.split("/")
+        archive = self._blobs[int(name)] if kind == "artifact" else self.history.archives[name]
         if not self._before.get("storage"):
             return 200, archive, {}
         fault = self._before["storage"].pop(0)
@@ -208,6 +228,45 @@ class GitHub:
             raise Refusal(422, "No commit found for SHA")
         return 200, filled("commit", sha=sha, url=f"{self._base}/commits/{sha}"), {}
 
+    def _known(self, ref):
+        if (sha := self.refs.get(unquote(ref), ref)) not in self.history.parents:
+            raise Refusal(404, "Not Found")
+        return sha
+
+    def _git_commit(self, request):
+        sha = self._known(request.names["commit_sha"])
+        parents = [{"sha": parent, "url": "", "html_url": ""} for parent in self.history.parents[sha]]
+        return 200, filled("git-commit", sha=sha, parents=parents), {}
+
+    def _list_commits(self, request):
+        page, headers = self._page(request, self.history.ancestors(self._known(request.query["sha"])))
+        return 200, [filled("commit", sha=sha) for sha in page], headers
+
+    def _compare(self, request):
+        if not (sha := self.history.merge_base(*map(self._known, request.names["basehead"].split("...")))):
+            raise Refusal(404, "No common ancestor")
+        return 200, filled("commit-comparison", merge_base_commit={"sha": sha}), {}
+
+    def _tarball(self, request):
+        if (sha := request.names["ref"]) not in self.history.archives:
+            raise Refusal(404, "Not Found")
+        return 302, None, {"Location": f"{self._storage_url}/legacy.tar.gz/{sha}?token=abc"}
+
+    def _pull(self, request):
+        if not (pull := self.pull(int(request.names["pull_number"]))):
+            raise Refusal(404, "Not Found")
+        return 200, filled("pull-request", **{key: pull[key] for key in ("number", "url", "labels")}), {}
+
+    def _commit_pulls(self, request):
+        """The one that merged it, and for a commit that is not on the default branch, open ones too."""
+        if (sha := request.names["commit_sha"]) not in self.history.parents:
+            raise Refusal(422, "No commit found for SHA")
+        pulls = [pull for pull in self.pulls if pull["number"] == self.history.merged_by.get(sha)]
+        if sha not in self.history.ancestors(self.refs.get("main")):
+            still_open = (pull for pull in self.pulls if pull["state"] == "open")
+            pulls += [pull for pull in still_open if sha in self.history.ancestors(pull["head"]["sha"])]
+        return 200, *self._page(request, pulls)
+
     def _list_artifacts(self, request):
         named = [item for item in self.artifacts if request.query.get("name") in (None, item["name"])]
         # GitHub promises no order.
@@ -221,15 +280,16 @@ class GitHub:
         return 200, {"total_count": len(own), "artifacts": page}, headers
 
     def _list_pulls(self, request):
+        wanted = request.query["state"], request.query["head"]
         return 200, *self._page(
-            request, [p for p in self.pulls if p["head"]["label"] == request.query["head"]]
+            request, [p for p in self.pulls if (p["state"], p["head"]["label"]) == wanted]
         )
 
     def _download(self, request):
         artifact = _by_id(self.artifacts, request.names["artifact_id"])
         if artifact["expired"] or self._blobs[artifact["id"]] is None:
             raise Refusal(410, "Artifact has expired")
-        return 302, None, {"Location": f"{self._storage_url}/{artifact['id']}?signature=abc"}
+        return 302, None, {"Location": f"{self._storage_url}/artifact/{artifact['id']}?signature=abc"}
 
     def _run(self, request):
         return 200, filled("workflow-run", **_by_id(self.runs.values(), request.names["run_id"])), {}

@@ -1,7 +1,7 @@
 """The events that GitHub starts a workflow with."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tests.support.github import REPOSITORY, WORKFLOW
 
@@ -20,11 +20,30 @@ class Trigger:
     ref: str
     branch: str
     payload: dict
+    merged_into: str | None = None
+    """The first parent of a pull request's test merge."""
 
     @property
     def from_fork(self):
         pull = self.payload.get("pull_request")
         return bool(pull) and pull["head"]["repo"]["full_name"] != REPOSITORY
+
+    def happen_on(self, github):
+        """Give the stand-in the commits and the pull request that GitHub would have by now."""
+        parents, pull = github.history.parents, self.payload.get("pull_request")
+        before = pull["base"]["sha"] if pull else self.payload.get("merge_group", {}).get("base_sha")
+        before = before or self.payload.get("before", sha(0))
+        if before != sha(0):
+            parents.setdefault(before, [])
+        parents.setdefault(self.commit, [] if before == sha(0) else [before])
+        if self.name == "push":
+            github.refs[self.branch] = self.commit
+        if pull:
+            parents[MERGE_COMMIT] = [self.merged_into or before, self.commit]
+            github.refs["main"] = self.merged_into or before
+            if not github.pull(7):
+                github.add_pull(self.commit, before, 7, self.branch, pull["head"]["repo"]["full_name"])
+            github.pull(7)["head"]["sha"] = self.commit
 
     def variables(self, folder, run_id):
         """Writes the payload into `folder`, and returns what the runner would set."""
@@ -47,13 +66,12 @@ def on_branch(name, commit, branch="main", **payload):
     return Trigger(name, commit, f"refs/heads/{branch}", branch, payload)
 
 
-def push(commit, branch="main", before=None):
-    return on_branch(
-        "push", commit, branch, ref=f"refs/heads/{branch}", after=commit, before=before or sha(0)
-    )
+def push(commit, branch="main", before=None, sender="someone"):
+    payload = {"ref": f"refs/heads/{branch}", "after": commit, "before": before or sha(0)}
+    return on_branch("push", commit, branch, **payload, sender={"login": sender})
 
 
-def pull_request(commit, base, branch="change", fork=False, name="pull_request"):
+def pull_request(commit, base, branch="change", fork=False, name="pull_request", merged_into=None):
     head = {"sha": commit, "ref": branch, "repo": {"full_name": "someone/notes" if fork else REPOSITORY}}
     pull = {"number": 7, "head": head, "base": {"sha": base, "ref": "main"}}
     return Trigger(
@@ -62,12 +80,17 @@ def pull_request(commit, base, branch="change", fork=False, name="pull_request")
         "refs/pull/7/merge",
         branch,
         {"action": "synchronize", "number": 7, "pull_request": pull},
+        merged_into,
     )
+
+
+def relabelled(trigger, label, action="labeled"):
+    return replace(trigger, payload=trigger.payload | {"action": action, "label": {"name": label}})
 
 
 def merge_group(commit, base):
     group = {"head_sha": commit, "base_sha": base, "base_ref": "refs/heads/main"}
-    return on_branch("merge_group", commit, "gh-readonly-queue/main/pr-7", merge_group=group)
+    return on_branch("merge_group", commit, f"gh-readonly-queue/main/pr-7-{base}", merge_group=group)
 
 
 def release(commit, tag):

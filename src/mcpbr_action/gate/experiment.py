@@ -3,6 +3,9 @@
 The gate, `--resume` and the Action's choice of a reference all ask here whether two runs share one.
 """
 
+import hashlib
+import re
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from mcpbr_action.record.run import MCPBR, Metadata, Run, TaskResult
@@ -33,6 +36,15 @@ FIXED_WITHIN_A_RUN = ("mcp_server", "provider", "trials", "replay", "resources",
 FREE = ("budget", "max_concurrent", "deadline_minutes", "output_dir", "gate", "checks", "prices")
 """These say how much may be done and how it is judged, not what is measured."""
 
+_INCIDENTAL = re.compile(
+    "budget|prices|max_concurrent|deadline_minutes|shard|resume|fresh|docker|id|fail_on|verbose"
+    "|output(_dir|_junit|_html)?|report|log_(file|dir)|comment_template"
+    "|anthropic_api_key|github_token|(slack|discord)_webhook|email_(to|from)|smtp_(host|port|user|password)"
+)
+"""The keys, flags and inputs that leave a complete run as good a reference as it was."""
+_SURROUNDINGS = {"config", "variables", "anthropic_base_url", "image", "reference"}
+"""These override nothing in the config, so only another run can show that they are unusual."""
+
 _RECORDED_BY_MCPBR = ("model", "agent_harness")
 
 
@@ -47,9 +59,30 @@ def is_same_task(fingerprint: str, before: TaskResult) -> bool:
     return not (fingerprint and before.fingerprint) or fingerprint == before.fingerprint
 
 
-def is_same_experiment(one: "Config", other: "Config") -> bool:
-    """The same question for two runs that have not begun."""
-    return all(getattr(one, key) == getattr(other, key) for key in (*CONDITIONS, *TASK_KEYS))
+def departures(written: "Config", used: "Config", given: Mapping[str, object]) -> dict[str, object]:
+    """What a run was told beside its `written` config. `given` has its flags, inputs and variables by name.
+
+    Whatever is not known to be incidental counts, so a new key, flag or input needs no entry here.
+    """
+    before, now = written.model_dump(mode="json"), used.model_dump(mode="json")
+    found = {name: value for name, value in given.items() if value and name not in now}
+    found |= {key: value for key, value in now.items() if value != before[key]}
+    return {name: value for name, value in found.items() if not _INCIDENTAL.fullmatch(name)}
+
+
+def fingerprint_of(found: Mapping[str, object]) -> str:
+    """Slow to compute, because it is published and a variable may be a secret under a plain name."""
+    return hashlib.scrypt(digest(found).encode(), salt=b"mcpbr-action", n=2**14, r=8, p=1, dklen=8).hex()
+
+
+def is_narrowed(found: Mapping[str, object], usual: str | None) -> bool:
+    """Whether a manual run with these departures is another experiment than the branch's own.
+
+    `usual` is the fingerprint of the reference's departures, and None if there is no good reference.
+    """
+    if usual is None:
+        return not found.keys() <= _SURROUNDINGS
+    return fingerprint_of(found) != usual
 
 
 def fixed_parts(run: Run, config: "Config", redact: Redactor) -> dict[str, str]:

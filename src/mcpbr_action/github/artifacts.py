@@ -1,25 +1,30 @@
 """Artifacts: their names, and fetching a stored run folder, whose size, names and content are not trusted."""
 
+import itertools
 import re
 import shutil
 import tempfile
 import zipfile
 import zlib
+from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 import requests
-from github import GithubException
 from github.Artifact import Artifact
+from github.WorkflowRun import WorkflowRun
 
 from mcpbr_action.github import workflow_commands
-from mcpbr_action.github.client import TIMEOUT, Api, GitHubError, persist, unread
+from mcpbr_action.github.client import Api, GitHubError, TooLarge, check_size, persist, unread
+from mcpbr_action.github.event import Event, workflow_file
 from mcpbr_action.record.folder_lock import locked
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.store import RESULTS, RunFolder, read_run
 from mcpbr_action.util.errors import InfraError, UsageError
 from mcpbr_action.util.secrets import Redactor
 
+# The workflow's token has 1,000 requests an hour for the whole repository.
+MAX_ARTIFACTS = 5_000
 MAX_ARCHIVE_MB = 1_000
 MAX_UNPACKED_MB = 4_000
 MAX_FILES = 200_000
@@ -28,6 +33,22 @@ MAX_RESULTS_MB = 50
 
 class Unusable(Exception):
     """This artifact will not do, though an older one may. The message completes "it ..."."""
+
+
+def named(api: Api, name: str) -> list[Artifact]:
+    return persist(lambda: list(itertools.islice(api.repository.get_artifacts(name), MAX_ARTIFACTS)))
+
+
+def trusted_run(api: Api, event: Event, run_id: int, events: Collection[str]) -> WorkflowRun | None:
+    """The workflow run, if it is of this workflow and one of `events` set it off."""
+    try:
+        run = persist(lambda: api.repository.get_workflow_run(run_id).complete())
+    except GitHubError as error:
+        if error.status == 404:
+            return None
+        raise
+    workflow = workflow_file(run.path) if workflow_file(event.workflow) else run.name
+    return run if run.event in events and workflow == event.workflow else None
 
 
 def artifacts_of(api: Api, run_id: int) -> dict[str, Artifact]:
@@ -48,10 +69,11 @@ def download(api: Api, artifact: Artifact, folder: Path, *, results_only: bool =
 def unpack(api: Api, artifact: Artifact, folder: Path, *, results_only: bool = False) -> None:
     if artifact.expired:
         raise Unusable("has expired")
-    _check_archive_size(artifact.size_in_bytes)
     with tempfile.TemporaryFile() as archive:
         try:
             persist(lambda: _fetch(api, artifact, archive))
+        except TooLarge as reason:
+            raise Unusable(str(reason)) from None
         except GitHubError as error:
             if error.status in (404, 410):
                 raise Unusable("has expired") from None
@@ -63,24 +85,9 @@ def unpack(api: Api, artifact: Artifact, folder: Path, *, results_only: bool = F
             raise Unusable("is not a readable archive") from None
 
 
-def _check_archive_size(size: int) -> None:
-    if size > MAX_ARCHIVE_MB * 1_000_000:
-        raise Unusable(f"is larger than {MAX_ARCHIVE_MB:,} MB")
-
-
 def _fetch(api: Api, artifact: Artifact, archive: IO[bytes]) -> None:
-    status, headers, _ = api.github.requester.requestJson("GET", artifact.archive_download_url)
-    if status != 302:
-        raise GithubException(status, headers=headers)
-    archive.seek(0)
-    archive.truncate()
-    # The address is signed and belongs to another service, which must not see the token.
-    with requests.get(headers["location"], stream=True, timeout=TIMEOUT) as response:
-        if not response.ok:
-            raise GithubException(response.status_code)
-        for chunk in response.iter_content(1 << 20):
-            archive.write(chunk)
-            _check_archive_size(archive.tell())
+    check_size(artifact.size_in_bytes, MAX_ARCHIVE_MB)
+    api.download(artifact.archive_download_url, archive, MAX_ARCHIVE_MB)
     if archive.tell() < artifact.size_in_bytes and not zipfile.is_zipfile(archive):
         raise requests.ConnectionError("The download was cut short.")
 
@@ -110,12 +117,22 @@ def artifact_name(leg: str, shard: tuple[int, int] | None = None) -> str:
     return f"{kind}-{leg}" if leg else kind
 
 
-def restore_attempt(api: Api, run_id: int, name: str, folder: Path) -> bool:
-    """Put what an earlier attempt stored as `name` into `folder`, and say whether there was anything."""
+def attempt_name(leg: str, attempt: int) -> str:
+    """For a re-run that must not replace what an earlier attempt stored."""
+    return artifact_name(leg).replace("results", f"attempt-{attempt}", 1)
+
+
+def earlier_attempt(api: Api, run_id: int, name: str) -> Artifact | None:
+    try:
+        return artifacts_of(api, run_id).get(name)
+    except GitHubError as error:
+        raise unread("fetch the earlier attempt", error) from None
+
+
+def restore(api: Api, artifact: Artifact, folder: Path) -> bool:
+    """Make `folder` the run folder that an earlier job stored, and say whether that could be read."""
     with tempfile.TemporaryDirectory(prefix="mcpbr-attempt-") as scratch:
         try:
-            if not (artifact := artifacts_of(api, run_id).get(name)):
-                return False
             # A job that was killed has trials but no results.
             unpack(api, artifact, Path(scratch))
         except Unusable as reason:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import IO, TypeVar
 
 import requests
 from github import Auth, Github, GithubException, RateLimitExceededException
@@ -28,6 +28,10 @@ class Forbidden(GitHubError):
     """The token lacks a permission. On a fork's pull request that is normal."""
 
 
+class TooLarge(Exception):
+    """The message completes "it ..."."""
+
+
 class Api:
     def __init__(self, url: str, token: str, repository: str) -> None:
         self.github = Github(
@@ -45,6 +49,26 @@ class Api:
         )
         self.repository = self.github.get_repo(repository)
 
+    def download(self, address: str, archive: IO[bytes], most_mb: int) -> None:
+        """Replace what `archive` holds with the file that the API redirects to."""
+        status, headers, _ = self.github.requester.requestJson("GET", address)
+        if status != 302:
+            raise GithubException(status, headers=headers)
+        archive.seek(0)
+        archive.truncate()
+        # The address is signed and belongs to another service, which must not see the token.
+        with requests.get(headers["location"], stream=True, timeout=TIMEOUT) as response:
+            if not response.ok:
+                raise GithubException(response.status_code)
+            for chunk in response.iter_content(1 << 20):
+                archive.write(chunk)
+                check_size(archive.tell(), most_mb)
+
+
+def check_size(size: int, most_mb: int) -> None:
+    if size > most_mb * 1_000_000:
+        raise TooLarge(f"is larger than {most_mb:,} MB")
+
 
 def persist(operation: Callable[[], Result]) -> Result:
     """Carry `operation` through brief outages and rate limits. It must be safe to repeat."""
@@ -59,11 +83,11 @@ def persist(operation: Callable[[], Result]) -> Result:
             time.sleep(max(wait, pause))
 
 
-def unread(what: str, error: GitHubError) -> McpbrError:
-    """Why a job cannot go on without a stored run, and whose move it is. `what` completes "Could not ..."."""
+def unread(what: str, error: GitHubError, permission: str = "actions: read") -> McpbrError:
+    """Why a job could not read what it needs, and whose move it is. `what` completes "Could not ..."."""
     problem = f"Could not {what}: {error}"
     if isinstance(error, Forbidden):
-        return UsageError(f"{problem}; give the job the permission `actions: read`.")
+        return UsageError(f"{problem}; give the job the permission `{permission}`.")
     # To a token that cannot see a private repository, GitHub says that there is none.
     if error.status in (401, 404):
         return UsageError(f"{problem}; set the input `github-token` to a token for this repository.")

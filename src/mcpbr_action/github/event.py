@@ -1,6 +1,7 @@
 """What started the workflow, and what that calls for."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,9 @@ BRANCH_EVENTS = ("push", "schedule", "workflow_dispatch")
 """The events that run a branch's own code. A pull request can call its branch anything."""
 
 DEPENDABOT = "dependabot[bot]"
+MERGE_QUEUE = "github-merge-queue[bot]"
+
+_QUEUE_ENTRY = re.compile(r"refs/heads/gh-readonly-queue/.+/pr-(\d+)-\w+")
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,8 @@ class Event:
     run_url: str
     commit: str
     """The commit that people see: a pull request's head, not its test merge."""
+    sha: str
+    """The commit that a checkout gets by default: for a pull request, its test merge."""
     ref: str
     """The branch's or tag's short name."""
     on_branch: bool
@@ -47,7 +53,15 @@ class Event:
     default_branch: str
     base_commit: str | None
     """What the change was made on top of."""
+    base_branch: str | None
+    before: str | None
+    """Where a push found its branch. None for a new one."""
     pull_request: int | None
+    queued_pull_request: int | None
+    """The one that a merge queue's entry adds to its base."""
+    relabelled: bool
+    """Nothing happened but that a label was added to the pull request or removed."""
+    by_merge_queue: bool
     from_fork: bool
     by_dependabot: bool
     source: SourceRun | None
@@ -76,9 +90,13 @@ def read_event(environ: Mapping[str, str]) -> Event:
     ref = _at(pull, "head", "ref") or short_ref(full_ref)
     # A schedule's payload may have no repository, but it only ever runs on the default branch.
     default_branch = ref if name == "schedule" else _at(payload, "repository", "default_branch") or "main"
+    on_branch = name in BRANCH_EVENTS and full_ref.startswith("refs/heads/")
+    before = payload["before"] if on_branch and payload.get("before", "").strip("0") else None
     base = _at(pull, "base", "sha") or _at(payload, "merge_group", "base_sha")
-    if name == "push" and ref == default_branch:
-        base = payload.get("before")
+    base_ref = _at(pull, "base", "ref") or _at(payload, "merge_group", "base_ref")
+    if before and ref == default_branch:
+        base, base_ref = before, ref
+    entry = _QUEUE_ENTRY.fullmatch(full_ref) if name == "merge_group" else None
     runs = f"{environ.get('GITHUB_SERVER_URL', 'https://github.com')}/{repository}/actions/runs"
     return Event(
         name=name,
@@ -88,11 +106,17 @@ def read_event(environ: Mapping[str, str]) -> Event:
         attempt=int(environ.get("GITHUB_RUN_ATTEMPT") or 1),
         run_url=f"{runs}/{run_id}",
         commit=_at(pull, "head", "sha") or sha,
+        sha=sha,
         ref=ref,
-        on_branch=name in BRANCH_EVENTS and full_ref.startswith("refs/heads/"),
+        on_branch=on_branch,
         default_branch=default_branch,
         base_commit=base,
+        base_branch=base_ref and short_ref(base_ref),
+        before=before,
         pull_request=_at(pull, "number"),
+        queued_pull_request=int(entry[1]) if entry else None,
+        relabelled=name == "pull_request" and payload.get("action") in ("labeled", "unlabeled"),
+        by_merge_queue=_at(payload, "sender", "login") == MERGE_QUEUE,
         from_fork=pull is not None and _at(pull, "head", "repo", "full_name") != repository,
         by_dependabot=DEPENDABOT in (environ.get("GITHUB_ACTOR"), _at(pull, "user", "login")),
         source=_source(payload["workflow_run"], runs) if name == "workflow_run" else None,

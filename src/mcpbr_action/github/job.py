@@ -14,22 +14,27 @@ from mcpbr_action.cli import collect_garbage_rarely
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.gate.verdict import parse_fail_on
 from mcpbr_action.github import workflow_commands
-from mcpbr_action.github.artifacts import artifact_name, fetch_shards, restore_attempt
+from mcpbr_action.github.acceptance import read_acceptance
+from mcpbr_action.github.artifacts import artifact_name, attempt_name, fetch_shards
+from mcpbr_action.github.base import checked_out, revision, with_exact_base
 from mcpbr_action.github.client import Api
-from mcpbr_action.github.event import Event, read_event
+from mcpbr_action.github.earlier_run import restore_earlier_run, results_in
+from mcpbr_action.github.event import Event, read_event, short_ref
 from mcpbr_action.github.fork_report import NothingToPost, post_fork_report
 from mcpbr_action.github.publish import Publisher, Report
-from mcpbr_action.github.reference_search import NARROWED, ReferenceChoice, choose_reference
+from mcpbr_action.github.reference_search import ReferenceChoice, choose_reference
 from mcpbr_action.github.request import (
     Inputs,
-    is_narrowed,
+    departures_of,
     read_merge_options,
     read_request,
     run_folder,
     with_credentials,
 )
 from mcpbr_action.github.runner_container import enter_container
+from mcpbr_action.github.standing import standing_files_in, standing_of, write_standing
 from mcpbr_action.record.base import Origin
+from mcpbr_action.record.run import Run
 from mcpbr_action.record.store import SUMMARY
 from mcpbr_action.report.console import console_summary
 from mcpbr_action.report.markdown import check_template
@@ -117,50 +122,76 @@ class _Job:
             self.publisher = None
         artifact = artifact_name(self._inputs.leg(), request.shard)
         folder = run_folder(checkout, request.project.config.output_dir)
-        narrowed = event.name == "workflow_dispatch" and is_narrowed(request)
+        departures = departures_of(request, self._inputs)
         get_ready()
 
+        accepted, notes = read_acceptance(api, event)
+        request = replace(request, accept=bool(accepted), notes=(*request.notes, *notes))
+        restored = restore_earlier_run(api, event, artifact, folder)
+        earlier = results_in(folder) if restored else None
         with tempfile.TemporaryDirectory(prefix="mcpbr-reference-") as scratch:
-            choice = self._reference(api, event, request, Path(scratch, "run"))
-            restored = event.attempt > 1 and restore_attempt(api, event.run_id, artifact, folder)
+            request, choice = self._with_reference_and_base(api, event, request, Path(scratch, "run"))
+            standing = standing_of(event, departures, choice)
             request = replace(
                 request,
                 origin=_origin(event),
-                reference=choice.reference,
-                becomes_reference=choice.becomes_reference and not (narrowed and choice.reference),
-                notes=(*request.notes, *choice.notes),
+                becomes_reference=standing.becomes_reference,
                 resume="if unchanged" if restored else request.resume,
                 key_withheld=event.without_secrets and not self.environ.get("ANTHROPIC_API_KEY"),
             )
             # Set beforehand, so that the finished trials are uploaded even if this process is killed.
-            workflow_commands.set_outputs(self.environ, {"artifact": artifact, "results-path": str(folder)})
+            self._store(folder, self._unless_it_displaces(artifact, event, earlier))
             try:
                 run = run_in_terminal(request)
             except UsageError:
                 workflow_commands.set_outputs(self.environ, {"results-path": ""})
                 raise
         report = Report.of_run(run, template, request.fail_on)
-        _finish_folder(folder, report, request.copies.get(SUMMARY), narrowed=narrowed)
+        _finish_folder(folder, report, request.copies.get(SUMMARY), standing.files)
+        if run.complete:
+            self._store(folder, artifact)
         return report
+
+    def _with_reference_and_base(
+        self, api: Api, event: Event, request: RunRequest, folder: Path
+    ) -> tuple[RunRequest, ReferenceChoice]:
+        wanted = short_ref(self._inputs["reference"])
+        checkout = checked_out(request.project.checkout.root, event)
+        event, notes = with_exact_base(api, event, checkout, wanted or event.default_branch)
+        choice = self._reference(api, event, request, folder)
+        # Against a named release, the commit before would excuse all that has broken since.
+        if event.base_commit and wanted in ("", event.base_branch):
+            commit, name = event.base_commit, event.base_branch
+        else:
+            commit, name = choice.commit or "", wanted or choice.branch
+        return replace(
+            request,
+            reference=choice.reference,
+            base=revision(api, commit, name, checkout) if commit else None,
+            notes=(*request.notes, *notes, *choice.notes),
+        ), choice
 
     def _merge(
         self, api: Api, event: Event, checkout: Checkout, template: str | None, get_ready: Callable[[], None]
     ) -> Report:
         leg, options = self._inputs.leg(), read_merge_options(self._inputs)
         self.fail_on = options.fail_on
-        folder = run_folder(checkout, options.output_dir)
+        folder, artifact = run_folder(checkout, options.output_dir), artifact_name(leg)
         get_ready()
 
         with tempfile.TemporaryDirectory(prefix="mcpbr-shards-") as scratch:
             shards = fetch_shards(api, event.run_id, leg, Path(scratch))
-            narrowed = any((shard / NARROWED).exists() for shard in shards)
+            files = standing_files_in(shards)
             run = merge_folders(shards, folder)
+            earlier = Path(scratch, "earlier")
+            if event.on_branch and not run.complete and restore_earlier_run(api, event, artifact, earlier):
+                artifact = self._unless_it_displaces(artifact, event, results_in(earlier))
         print(console_summary(run), flush=True)
         report = Report.of_run(run, template, options.fail_on)
-        _finish_folder(folder, report, None, narrowed=narrowed)
-        workflow_commands.set_outputs(
-            self.environ, {"artifact": artifact_name(leg), "results-path": str(folder)}
-        )
+        _finish_folder(folder, report, None, files)
+        self._store(folder, artifact)
+        if run.metadata.url != event.run_url:  # The shards repeated an earlier result.
+            return report.at_no_cost()
         send_alerts(run, options.alerts, print)
         return report
 
@@ -169,11 +200,20 @@ class _Job:
         if request.reference is None:
             choice = choose_reference(api, event, artifact, wanted, folder, for_shard=bool(request.shard))
             if choice.lookup_failed:
-                workflow_commands.annotate("warning", "Nothing was compared", " ".join(choice.notes))
+                workflow_commands.annotate("warning", "There is no reference", " ".join(choice.notes))
             return choice
         if wanted:
             raise UsageError("Give the input `reference` or `--baseline-results` in `extra-args`, not both.")
         return ReferenceChoice(request.reference, event.on_branch and event.ref == event.default_branch)
+
+    def _unless_it_displaces(self, artifact: str, event: Event, earlier: Run | None) -> str:
+        """The name for a run that is not complete. An upload replaces the earlier attempt's of that name."""
+        good = event.on_branch and earlier and earlier.complete
+        return attempt_name(self._inputs.leg(), event.attempt) if good else artifact
+
+    def _store(self, folder: Path, artifact: str) -> None:
+        """A later step uploads it."""
+        workflow_commands.set_outputs(self.environ, {"artifact": artifact, "results-path": str(folder)})
 
 
 def _origin(event: Event) -> Origin:
@@ -186,15 +226,11 @@ def _origin(event: Event) -> Origin:
     )
 
 
-def _finish_folder(folder: Path, report: Report, copy: Path | None, *, narrowed: bool) -> None:
+def _finish_folder(folder: Path, report: Report, copy: Path | None, standing: Mapping[str, str]) -> None:
     try:
+        write_standing(folder, standing)
         for file in filter(None, [folder / SUMMARY, copy]):
             file.write_text(report.text, encoding="utf-8")
-        (folder / NARROWED).unlink(missing_ok=True)
-        if narrowed:
-            (folder / NARROWED).write_text(
-                "Flags narrowed this run, so any full run is a better reference.\n"
-            )
     except OSError as error:
         workflow_commands.annotate(
             "warning", "The run folder is not whole", f"{error.filename}: {error.strerror}."

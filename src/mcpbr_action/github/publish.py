@@ -1,7 +1,7 @@
 """Telling people: the comment, the check run and the annotations. No failure here changes the verdict."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 from mcpbr_action.gate.open_questions import is_partial
@@ -66,6 +66,10 @@ class Report:
         if isinstance(error, UsageError):
             return cls("error", 2, 2, sentence, text)
         return cls("error", 3, 3 if fail_on is None or "error" in fail_on else 0, sentence, text)
+
+    def at_no_cost(self) -> Self:
+        """For a job that only repeats another's result."""
+        return replace(self, figures={**self.figures, "cost": "0.0000"})
 
     @property
     def conclusion(self) -> Conclusion:

@@ -12,20 +12,18 @@ from pathlib import Path
 from github.Artifact import Artifact
 from github.WorkflowRun import WorkflowRun
 
-from mcpbr_action.github.artifacts import Unusable, download
+from mcpbr_action.github.artifacts import Unusable, download, named, trusted_run
 from mcpbr_action.github.client import Api, GitHubError, persist, unread
-from mcpbr_action.github.event import BRANCH_EVENTS, Event, short_ref, workflow_file
+from mcpbr_action.github.event import BRANCH_EVENTS, Event, short_ref
 from mcpbr_action.run.request import ReferenceFile
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.text import plural
 
 # The workflow's token has 1,000 requests an hour for the whole repository.
-MAX_ARTIFACTS = 5_000
 MAX_RUNS = 100
-MAX_DOWNLOADS = 20
 
 NARROWED = "narrowed.txt"
-"""In the folder of a manual run that measured something other than what the config says."""
+"""In the folder of a run that is the reference only for want of another. It says why."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,9 @@ class ReferenceChoice:
     notes: tuple[str, ...] = ()
     lookup_failed: bool = False
     """There may well be a reference, but GitHub would not say."""
+    commit: str | None = None
+    branch: str | None = None
+    """The reference's, as GitHub knows them."""
 
 
 def choose_reference(
@@ -66,7 +67,11 @@ def choose_reference(
         )
         return ReferenceChoice(None, becomes_reference, (f"{sentence}; {cure} the reference.",))
     return ReferenceChoice(
-        ReferenceFile(folder, named=bool(wanted)), becomes_reference, search.caveats(found)
+        ReferenceFile(folder, named=bool(wanted)),
+        becomes_reference,
+        search.caveats(found),
+        commit=found.workflow_run.head_sha,
+        branch=found.workflow_run.head_branch,
     )
 
 
@@ -79,19 +84,14 @@ class _Search:
         self._skipped: list[str] = []
 
     def fetch(self, artifact_name: str, folder: Path, *, as_run_began: bool) -> Artifact | None:
-        listing = self._api.repository.get_artifacts
-        stored = persist(lambda: list(itertools.islice(listing(artifact_name), MAX_ARTIFACTS)))
-        ours = [artifact for artifact in stored if self._is_from_here(artifact)]
+        ours = [artifact for artifact in named(self._api, artifact_name) if self._is_from_here(artifact)]
         if as_run_began and ours:
             # Unlike `run_started_at`, this is the same in every attempt.
             began = persist(lambda: self._api.repository.get_workflow_run(self._event.run_id).created_at)
             ours = [artifact for artifact in ours if artifact.created_at < began]
-        downloads = 0
         narrowed: list[Artifact] = []
-        for artifact in self._candidates(ours):
+        for artifact in itertools.islice(self._candidates(ours), MAX_RUNS):
             try:
-                if not artifact.expired and (downloads := downloads + 1) > MAX_DOWNLOADS:
-                    break
                 if not download(self._api, artifact, folder).complete:
                     raise Unusable("stopped early or had too many errors")
                 if not (folder / NARROWED).exists():
@@ -142,12 +142,12 @@ class _Search:
         def where(test: Callable[[WorkflowRun], bool]) -> list[Artifact]:
             return [artifact for artifact in artifacts if test(artifact.workflow_run)]
 
+        branch = self._target if self._named else self._event.base_branch
+        yield from self._newest_first(where(lambda run: (run.head_branch, run.head_sha) == (branch, base)))
         if not self._named:
-            # On whichever branch, as a pull request may be aimed at a release branch.
-            yield from self._newest_first(where(lambda run: run.head_sha == base))
-        else:
+            # A release branch may have no run of its own yet.
             yield from self._newest_first(
-                where(lambda run: (run.head_branch, run.head_sha) == (self._target, base))
+                where(lambda run: run.head_sha == base and run.head_branch != branch)
             )
         yield from self._newest_first(
             where(lambda run: run.head_branch == self._target and run.head_sha != base)
@@ -173,23 +173,12 @@ class _Search:
 
         An artifact is never older than its run, so few runs have to be fetched to know which is next.
         """
+        events = (*BRANCH_EVENTS, "release") if self._named else BRANCH_EVENTS
         fetched: list[tuple[datetime, datetime, Artifact]] = []
         for artifact in sorted(artifacts, key=lambda item: item.created_at, reverse=True)[:MAX_RUNS]:
             while fetched and fetched[-1][0] >= artifact.created_at:
                 yield fetched.pop()[2]
-            if run := self._trusted_run(artifact.workflow_run.id):
+            if run := trusted_run(self._api, self._event, artifact.workflow_run.id, events):
                 fetched.append((run.created_at, artifact.created_at, artifact))
                 fetched.sort(key=lambda entry: entry[:2])
         yield from (entry[2] for entry in reversed(fetched))
-
-    def _trusted_run(self, run_id: int) -> WorkflowRun | None:
-        try:
-            run = persist(lambda: self._api.repository.get_workflow_run(run_id).complete())
-        except GitHubError as error:
-            if error.status == 404:
-                return None
-            raise
-        events = (*BRANCH_EVENTS, "release") if self._named else BRANCH_EVENTS
-        in_files = bool(workflow_file(self._event.workflow))
-        workflow = workflow_file(run.path) if in_files else run.name
-        return run if run.event in events and workflow == self._event.workflow else None

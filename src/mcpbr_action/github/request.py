@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -13,14 +14,15 @@ from mcpbr_action.cli.run import request_from_flags, run
 from mcpbr_action.cli.saved_runs import MergeOptions, merge, merge_options
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.documents import Document
-from mcpbr_action.config.project import load_project
+from mcpbr_action.config.project import VARIABLE, load_project
 from mcpbr_action.config.server_line import typed_server
-from mcpbr_action.gate.experiment import is_same_experiment
+from mcpbr_action.gate.experiment import departures
 from mcpbr_action.record.store import MARKER
-from mcpbr_action.record.trial import ARMS
 from mcpbr_action.run.request import RunRequest
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.files import MAX_LARGE_FILE_BYTES, read_text
+from mcpbr_action.util.json_data import scalars
+from mcpbr_action.util.secrets import Redactor, credentials_in, has_secret_name
 
 MAX_TEMPLATE_BYTES = 200_000
 
@@ -58,6 +60,9 @@ class Inputs:
         names = ("config", "budget", "output-dir", "fail-on", "shard")
         return {name.replace("-", "_"): self[name] for name in names if self[name]}
 
+    def flags(self) -> dict[str, Any]:
+        return parse_flags(run, self.extra_args(), self.as_flags())
+
     def extra_args(self) -> list[str]:
         try:
             return shlex.split(self.line("extra-args"))
@@ -79,7 +84,7 @@ class Inputs:
 
 def read_request(inputs: Inputs, checkout: Checkout, workflow: str) -> RunRequest:
     """Where an input and a flag in `extra-args` say the same thing, the flag counts."""
-    flags, document = parse_flags(run, inputs.extra_args(), inputs.as_flags()), None
+    flags, document = inputs.flags(), None
     if inputs["server"] and flags["config"] is None:
         document = _server_alone(inputs.line("server"), checkout, workflow)
     elif inputs["server"]:
@@ -146,8 +151,19 @@ def run_folder(checkout: Checkout, given: str | Path) -> Path:
     return folder
 
 
-def is_narrowed(request: RunRequest) -> bool:
-    """Whether flags made this run measure something other than what the config says."""
-    project = request.project
+def departures_of(request: RunRequest, inputs: Inputs) -> dict[str, object]:
+    """All that the workflow adds to the committed config."""
+    project, flags = request.project, inputs.flags()
     written = load_project(project.checkout, project.document, request.environ, {}).config
-    return request.arms != ARMS or not is_same_experiment(written, project.config)
+    given = {name[6:].lower(): value for name, value in inputs.environ.items() if name.startswith("INPUT_")}
+    given.pop("extra_args", None)
+    read = {found[1] for text in scalars(project.document.data) for found in VARIABLE.finditer(text)}
+    values = {name: request.environ.get(name) for name in read if not has_secret_name(name)}
+    surroundings = {
+        # A password that was renewed is no other experiment.
+        "variables": {
+            name: Redactor(credentials_in(value))(value) for name, value in values.items() if value
+        },
+        "anthropic_base_url": request.environ.get("ANTHROPIC_BASE_URL"),
+    }
+    return departures(written, project.config, given | flags | surroundings)

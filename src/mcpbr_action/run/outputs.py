@@ -25,11 +25,11 @@ def write_outputs(folder: store.RunFolder, run: Run, copies: Mapping[str, Path])
         folder.save(name, content)
     if run.checks:
         folder.save(store.SARIF, sarif_json(run))
-    _copy(folder, {name: target for name, target in copies.items() if name != store.REPORT})
+    write_copies(folder.path, {name: target for name, target in copies.items() if name != store.REPORT})
     # Last, as it is the slowest and can be made again from the rest.
     interrupted = any(problem.kind == "interrupted" for problem in run.problems)
     folder.save(store.REPORT, report_page(run, folder.path, _HURRIED if interrupted else None))
-    _copy(folder, {name: target for name, target in copies.items() if name == store.REPORT})
+    write_copies(folder.path, {name: target for name, target in copies.items() if name == store.REPORT})
 
 
 def short_views(run: Run) -> dict[str, bytes]:
@@ -40,11 +40,11 @@ def report_page(run: Run, folder: Path, allowance: Allowance | None = None) -> b
     return render_report(run, SavedTrials(folder), allowance or Allowance())
 
 
-def _copy(folder: store.RunFolder, copies: Mapping[str, Path]) -> None:
+def write_copies(folder: Path, copies: Mapping[str, Path]) -> None:
     for name, target in copies.items():
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(folder.path / name, target)
+            shutil.copyfile(folder / name, target)
         except shutil.SameFileError:
             continue
         except OSError as error:

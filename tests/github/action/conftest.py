@@ -30,8 +30,11 @@ def small_project(root, image):
 
 
 @pytest.fixture
-def project(tmp_path, runner_image):
-    return small_project(tmp_path / "project", runner_image)
+def project(tmp_path, runner_image, github):
+    """As it is at commit 1."""
+    root = small_project(tmp_path / "project", runner_image)
+    github.history.commit(sha(1), files=root)
+    return root
 
 
 @pytest.fixture

@@ -66,6 +66,7 @@ class Act:
     def launch(self, trigger, options, environ):
         """Whatever the run uploads is listed by the GitHub stand-in, to its later jobs too."""
         run_id = self._github.add_run(trigger.commit, trigger.branch, trigger.name, fork=trigger.from_fork)
+        trigger.happen_on(self._github)
         folder = self._scratch / f"run-{run_id}"
         (uploads := folder / "uploads").mkdir(parents=True)
         listed = set()

@@ -54,6 +54,7 @@ class Job:
         self.run_id = run_id or self.github.add_run(
             trigger.commit, trigger.branch, trigger.name, fork=trigger.from_fork
         )
+        trigger.happen_on(self.github)
         self.label = uuid.uuid4().hex
         self.files = {
             name: self.scratch / f"{name}-{self.label}" for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")

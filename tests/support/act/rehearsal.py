@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 import zipfile
@@ -12,7 +13,9 @@ from mcpbr_action.util.text import loggable
 from tests.support.act import Act
 from tests.support.github import GitHub
 from tests.support.github_events import pull_request, push, sha
+from tests.support.github_history import archive_of
 
+BASE = "base.tar.gz"
 TRIGGERS = {"push": push(sha(1), before=sha(1)), "pull_request": pull_request(sha(2), base=sha(1))}
 
 
@@ -24,6 +27,11 @@ def rehearse(project, kept, event, *options):
         earlier = github.add_run(sha(1))
         for archive in kept.glob("push/*.zip"):
             github.add_artifact(earlier, archive.read_bytes(), archive.stem)
+        if base := base_of(project, kept):
+            github.history.archives[sha(1)] = base
+        if event == "push":
+            kept.mkdir(parents=True, exist_ok=True)
+            (kept / BASE).write_bytes(archive_of(project))
         outcome = Act(Path(scratch), project, github).launch(TRIGGERS[event], options, os.environ)
         for comment in github.comments:
             print("\nThe pull request gets this comment:\n\n" + loggable(comment["body"].partition("\n")[2]))
@@ -32,6 +40,17 @@ def rehearse(project, kept, event, *options):
         for archive in outcome.uploads.iterdir():
             keep(archive, kept / event)
     return 0 if outcome.succeeded else 1
+
+
+def base_of(project, kept):
+    """The files of the last push, or else those of the repository's own default branch."""
+    if (kept / BASE).exists():
+        return (kept / BASE).read_bytes()
+    for branch in ("main", "master"):
+        command = ["git", "archive", "--format=tar.gz", "--prefix=base/", branch]
+        if (done := subprocess.run(command, cwd=project, capture_output=True)).returncode == 0:
+            return done.stdout
+    return None
 
 
 def keep(archive, folder):
