@@ -25,6 +25,7 @@ from mcpbr_action.replay.conversation import Conversation
 from mcpbr_action.sandbox.interface import Environment
 from mcpbr_action.tasks.task import Task
 from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.masks import Masks
 from mcpbr_action.util.secrets import Redactor
 
 pytestmark = [pytest.mark.anyio, pytest.mark.timeout(900)]
@@ -50,7 +51,7 @@ async def equipped(engine, image, replies, provider="anthropic"):
     agent = HARNESSES["claude-code"].make(config.model_copy(update={"provider": provider}), engine, {}, print)
     with ScriptedModel(lambda request: next(script)) as model:
         gateway = Gateway(config, model.environ)
-        talk = Conversation(gateway, Meter(), Clock(600), Redactor(), None)
+        talk = Conversation(gateway, Meter(), Clock(600), Masks(Redactor()), None)
         async with engine.sandbox(await agent.equip(Environment(image, workdir="/work"))) as sandbox:
             yield agent, replace(ASSIGNMENT, sandbox=sandbox, model=talk, observed=talk.observed), model
         await gateway.aclose()

@@ -216,11 +216,11 @@ async def test_a_server_that_refuses_every_call_is_not_measured(probe):
                 list(rule.inspect(seen))
 
 
-async def test_the_server_gets_only_its_own_variables_and_they_are_not_kept(probe, monkeypatch):
+async def test_the_server_gets_only_its_own_variables(probe, monkeypatch):
     monkeypatch.setenv("UNRELATED", "ours-alone")
     seen = await probe("environment", secrets=["hunter-two-2"], env={"SERVICE": "hunter-two-2"})
     assert list(alarms(seen)) == ["secret-in-result"]
-    assert "hunter-two-2" not in seen.model_dump_json()
+    assert "hunter-two-2" in seen.model_dump_json()
     assert "ours-alone" not in seen.model_dump_json()
 
 

@@ -15,6 +15,7 @@ from mcpbr_action.record.server_info import Tool
 from mcpbr_action.replay.clock import Clock
 from mcpbr_action.replay.conversation import Conversation
 from mcpbr_action.util.errors import BudgetSpent, ContextFull, InfraError, RunAborted, ServerFault
+from mcpbr_action.util.masks import Masks
 from mcpbr_action.util.secrets import Redactor
 
 pytestmark = pytest.mark.anyio
@@ -148,7 +149,7 @@ async def test_time_lost_to_an_outage_is_not_the_agents():
         await gateway.connect()
         clock = Clock(3)
         with clock.scope:
-            await Conversation(gateway, Meter(), clock, Redactor(), None).reply(REQUEST)
+            await Conversation(gateway, Meter(), clock, Masks(Redactor()), None).reply(REQUEST)
             await anyio.sleep(0.01)
     assert not clock.scope.cancel_called
 
@@ -157,7 +158,7 @@ async def test_a_slow_reply_is_the_agents_time_and_is_still_counted():
     async with connected(lambda request: time.sleep(0.6) or say("Hi")) as (gateway, _):
         await gateway.connect()
         clock = Clock(0.5)
-        conversation = Conversation(gateway, Meter(), clock, Redactor(), None)
+        conversation = Conversation(gateway, Meter(), clock, Masks(Redactor()), None)
         with clock.scope:
             await conversation.reply(REQUEST)
             await anyio.sleep(60)

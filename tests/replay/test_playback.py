@@ -18,6 +18,7 @@ from mcpbr_action.replay.playback import Recording, Replay
 from mcpbr_action.run.evidence import Evidence
 from mcpbr_action.run.trial import TrialSetup, attempt
 from mcpbr_action.tasks.task import Grade, Task
+from mcpbr_action.util.masks import Masks
 from mcpbr_action.util.secrets import Redactor
 
 pytestmark = pytest.mark.anyio
@@ -27,6 +28,7 @@ class Oracle:
     """A server, its session and the task's verifier, small enough for hundreds of trials."""
 
     stderr = ""
+    masks = Masks(Redactor())
     info = ServerInfo(tools=[Tool(name=name, input_schema={"type": "object"}) for name in ("left", "right")])
 
     def __init__(self, delay=0, **answers):

@@ -101,7 +101,7 @@ async def test_a_crash_is_a_fault_and_nothing_said_keeps_a_secret(serve):
         assert session.info.tools[0].description == "[redacted]"
         assert (await session.call("shell", {"script": "echo $TOKEN"})).text == "[redacted]\n"
         assert (await session.call("refuse", {"message": secret})).text.endswith("[redacted]")
-        assert (await session.call("half_[redacted]", {})).text == "cut ?"
+        assert (await session.call("half_character", {})).text == "cut ?"
         for _ in range(2):
             with pytest.raises(ServerFault, match="exited with status 7") as fault:
                 await session.call("crash", {})

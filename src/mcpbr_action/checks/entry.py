@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import anyio
 
-from mcpbr_action.checks.assessment import assess, require_known_rules
-from mcpbr_action.checks.credentials import credentials
-from mcpbr_action.checks.definitions import outputs, passages, server_info
+from mcpbr_action.checks.assessment import require_known_rules
+from mcpbr_action.checks.definitions import outputs, server_info
 from mcpbr_action.checks.dumps import load_dump
+from mcpbr_action.checks.masking import as_observed, assess_masked, masked, masked_server
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.sarif_import import sarif_results
 from mcpbr_action.checks.source_lines import locate
@@ -82,6 +82,7 @@ async def run_checks(
     seen = (
         subject.seen if isinstance(subject, Dump) else await _probe(subject, settings, with_a_task, earlier)
     )
+    real, seen = seen, await anyio.to_thread.run_sync(masked, seen, project)
     if seen.abridged:
         notes.append("The server starts only with a task, so the checks read its definitions alone.")
     if seen.live and seen.live.not_called:
@@ -97,12 +98,11 @@ async def run_checks(
         failure = error
 
     where = subject.locate if isinstance(subject, Dump) else partial(_in_source, project)
-    report, findings = await anyio.to_thread.run_sync(_judge, project, gateway.tariff, seen, snapshot, where)
-    server = with_a_task or info
-    if any(found.rule == "secret-in-definition" and not found.waived for found in findings):
-        # From here on it is masked like a configured one, in the transcripts too.
-        project.redact.add(found.secret for each in passages(seen) for found in credentials(each.text))
-        server = server.redacted(project.redact)
+    real.outside, real.selection = seen.outside, seen.selection
+    report, findings = await anyio.to_thread.run_sync(
+        _judge, project, gateway.tariff, real, seen, snapshot, where
+    )
+    server = masked_server(with_a_task, project) if with_a_task else info
     return Checked(seen, server, report, findings, notes, failure)
 
 
@@ -111,6 +111,7 @@ def _read_inputs(project: Project) -> tuple[Observations | None, dict[str, objec
     settings, path = project.config.checks, project.checkout.path
     require_known_rules(settings)
     snapshot = load_dump(path(settings.snapshot), settings.snapshot) if settings.snapshot else None
+    project.redact.spare_names(snapshot.tools if snapshot else ())
     return snapshot, {name: read_json(path(name), name) for name in settings.sarif}
 
 
@@ -126,13 +127,7 @@ async def _probe(
         # It has just started with a task, so it is the empty folder that it refuses, as a git server does.
         with contextlib.suppress(ServerFault):
             return await observe(server, settings, earlier)
-    tools = [
-        {"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema}
-        for tool in with_a_task.tools
-    ]
-    return Observations(
-        tools=tools, instructions=with_a_task.instructions, server_name=server.config.name, abridged=True
-    )
+    return as_observed(with_a_task, server.config.name)
 
 
 def _needs_a_task(config: ServerConfig) -> bool:
@@ -158,9 +153,15 @@ def _in_source(project: Project, tools: set[str]) -> dict[str, Location]:
 
 
 def _judge(
-    project: Project, tariff: Tariff, seen: Observations, snapshot: Observations | None, where: Locate
+    project: Project,
+    tariff: Tariff,
+    real: Observations,
+    seen: Observations,
+    snapshot: Observations | None,
+    where: Locate,
 ) -> tuple[CheckReport, list[Finding]]:
-    report, findings = assess(seen, project.config.checks)
+    report, findings = assess_masked(real, seen, project)
+    snapshot = snapshot and masked(snapshot, project)
     report.locations = where(set(report.tokens_by_tool))
     report.snapshot = server_info(snapshot).tools if snapshot else None
     report.snapshot_outputs = outputs(snapshot) if snapshot else {}

@@ -1,4 +1,7 @@
-"""All that was seen of a server. Rules judge it; nothing here is a judgement, and nothing is secret."""
+"""All that was seen of a server. Rules judge it; nothing here is a judgement.
+
+Replies may hold secrets until `masking.masked` has taken them out.
+"""
 
 from typing import Any, Literal
 
@@ -39,7 +42,7 @@ class Exchange(_Seen):
     refused: bool = False
     """It is an error of either kind."""
     held_secret: bool = False
-    """A secret of the configuration was taken out of it."""
+    """The reply held a secret of the configuration, which the request did not."""
     seconds: float = 0
     progressed: bool = False
     """The server reported progress meanwhile."""

@@ -19,16 +19,19 @@ from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.transcript import Transcript
 from mcpbr_action.util.errors import UsageError
+from mcpbr_action.util.json_data import mapping_at, scalars
 from mcpbr_action.util.secrets import (
     Redactor,
     credentials_in,
     has_secret_name,
     held_credentials,
+    is_made_of_words,
     may_be_secret,
 )
 from mcpbr_action.util.validation import KeyPath, explain
 
 VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+_MEDIA_TYPES = re.compile(r"(application|text)/[\w.+-]+($|[,;])")
 
 _MESSAGES_API_WORDS = (
     "messages assistant content tool_use_id tool_result thinking signature source base64 media_type "
@@ -63,8 +66,11 @@ def load_project(
         config = Config.model_validate(data | dict(overrides)) if overrides else config
     except ValidationError as invalid:
         raise UsageError(f"On the command line, {explain(invalid.errors()[0], Config)}") from None
-    secrets = [*variables.secrets, *_written_secrets(config.mcp_server)]
-    redact = Redactor(secret for secret in secrets if not _is_format_word(secret))
+    redact = Redactor(held_credentials(environ).values())
+    redact.add_named(variables.secrets | _written_secrets(config.mcp_server))
+    _spare_what_is_written(document, redact)
+    if any(map(is_made_of_words, [*redact.named.values(), *held_credentials(environ).values()])):
+        redact.spare_words(_format_words())
     return Project(checkout, config, replace(document, overridden=tuple(overrides)), redact)
 
 
@@ -75,8 +81,8 @@ class _Variables:
         self._document = document
         self._environ = environ
         self._held = held_credentials(environ)
-        self.secrets = list(self._held.values())
-        self._without_held = Redactor(self.secrets)
+        self.secrets: dict[str, str] = {}
+        self._without_held = Redactor(self._held.values())
 
     def expand(self, value: Any, path: KeyPath) -> Any:
         if isinstance(value, dict):
@@ -108,36 +114,50 @@ class _Variables:
                 path, f"${{{name}}} is not set; set it, or write ${{{name}:-default}}."
             )
         if has_secret_name(name) or (path[0] == "mcp_server" and may_be_secret(name, value)):
-            self.secrets.append(value)
+            self.secrets[name] = value
         return value
 
 
-def _written_secrets(server: ServerConfig) -> list[str]:
-    """The credentials that stand in the config itself: in `env`, a header, a flag or an address."""
+def _written_secrets(server: ServerConfig) -> dict[str, str]:
+    """The credentials that stand in the config itself, by where: in `env`, a flag, an address or a header."""
     words = [part for word in server.args for part in (word.split("=", 1) if _is_flag(word) else [word])]
-    found = [value for name, value in (server.env | server.headers).items() if has_secret_name(name)]
-    found += [
-        value
-        for flag, value in pairwise(words)
+    found = {f"env {name}": value for name, value in server.env.items() if has_secret_name(name)}
+    found |= {
+        f"argument {index}": value
+        for index, (flag, value) in enumerate(pairwise(words))
         if _is_flag(flag) and not _is_flag(value) and has_secret_name(flag.rpartition("-")[2])
-    ]
+    }
     addresses = [text for text in (server.url or "", *words, *server.env.values()) if "://" in text]
-    found += [credential for address in addresses for credential in credentials_in(address)]
+    inside = (credential for address in addresses for credential in credentials_in(address))
+    found |= {f"address {index}": credential for index, credential in enumerate(inside)}
+    # Services name their credential's header as they like, so its name says nothing.
+    headers = {
+        f"header {name}": value for name, value in server.headers.items() if not _MEDIA_TYPES.match(value)
+    }
     # A server that echoes an `Authorization` header may leave out the scheme.
-    found += [value.partition(" ")[2] for value in server.headers.values() if value in found]
-    return [value for value in found if may_be_secret("", value)]
+    found |= {f"{name} without its scheme": value.partition(" ")[2] for name, value in headers.items()}
+    return headers | {name: value for name, value in found.items() if may_be_secret("", value)}
 
 
 def _is_flag(word: str) -> bool:
     return word.startswith("-")
 
 
-def _is_format_word(value: str) -> bool:
-    """As in `AUTH_SOURCE=config`. Masking it would break every record and request, and hide nothing."""
-    return re.fullmatch(r"[a-z_]+(64)?", value) is not None and value in _format_words()
+def _spare_what_is_written(document: Document, redact: Redactor) -> None:
+    """The config's own text is public, but for the keys through which a server is given credentials."""
+
+    def literal(*values: object) -> list[str]:
+        return [VARIABLE.sub(" ", text) for text in scalars([value for value in values if value])]
+
+    server = mapping_at(document.data, "mcp_server")
+    redact.spare(
+        literal(document.data.get("agent_prompt"), server.get("system_prompt_append"), server.get("name"))
+    )
+    redact.spare_words(literal(document.data | {"mcp_server": server.get("disallowed_native_tools")}))
 
 
 @cache
-def _format_words() -> str:
+def _format_words() -> list[str]:
+    """As in `AUTH_SOURCE=config`. Masking such a word would break every request and schema."""
     schemas = json.dumps([record.model_json_schema(mode="serialization") for record in (Run, Transcript)])
-    return " ".join([*re.findall(r'"([a-z_]+)"', schemas), _MESSAGES_API_WORDS])
+    return [*re.findall(r'"([a-z_]+)"', schemas), _MESSAGES_API_WORDS]

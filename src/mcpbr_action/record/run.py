@@ -12,6 +12,7 @@ from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.record.trial import Arm, ArmResult, Difference, Stop, Tally, Trial
 from mcpbr_action.util.errors import BudgetSpent, McpbrError, ServerFault, own_fault
 from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.secrets import Redactor
 
 SCHEMA_VERSION = 1
 MCPBR = "mcpbr"
@@ -315,6 +316,11 @@ class Run(Record):
             if fail_on is None or problem.kind == "interrupted" or {problem.kind, problem.verdict} & fail_on
         ]
         return self.model_copy(update={"problems": chosen}).exit_code
+
+    def spare_names(self, redact: Redactor) -> None:
+        """A reference has published these, and a task or tool that is now gone must still be named."""
+        redact.spare(task.instance_id for task in self.tasks)
+        redact.spare_names(tool.definition() for tool in (self.server.tools if self.server else ()))
 
     def trials(self, *arms: Arm) -> Iterator[Trial]:
         for task in self.tasks:

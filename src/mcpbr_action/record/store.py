@@ -113,7 +113,9 @@ class RunFolder:
     def save_record(self, name: str, record: Record) -> None:
         # Indenting takes Python's slow encoder, and transcripts are long and read through the report.
         indent = None if isinstance(record, Transcript) else 1
-        text = json.dumps(self._redact(record.model_dump(mode="json")), indent=indent, ensure_ascii=False)
+        text = json.dumps(
+            record.redacted(self._redact).model_dump(mode="json"), indent=indent, ensure_ascii=False
+        )
         self.save(name, text.encode(errors="replace"))
 
     def save(self, name: str, content: bytes) -> None:

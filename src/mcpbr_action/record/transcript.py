@@ -98,6 +98,8 @@ class Transcript(Record):
     steps: list[Annotated[ModelStep | ToolStep, Field(discriminator="kind")]] = []
     judged: dict[str, Reply] = {}
     """The judge's replies, by the fingerprint of what it was asked."""
+    masks: dict[str, str] = {}
+    """By mask, the name of the server's secret that it stands for, so that a replay can put it back."""
 
     @property
     def model_steps(self) -> list[ModelStep]:

@@ -11,29 +11,31 @@ import anyio.lowlevel
 from mcpbr_action.model.backend import ModelRequest, Rejected
 from mcpbr_action.model.gateway import Gateway, Meter
 from mcpbr_action.model.tools import AgentTool
-from mcpbr_action.record.messages import Message
+from mcpbr_action.record.messages import Block, Message, is_tool_use
 from mcpbr_action.record.transcript import ModelStep, Reply, ServerView, ToolResult, ToolStep, Transcript
 from mcpbr_action.replay import differences
 from mcpbr_action.replay.clock import Clock
 from mcpbr_action.replay.playback import Replay, StaleRecording
-from mcpbr_action.replay.server_writes import written
+from mcpbr_action.replay.server_writes import Sums, written
 from mcpbr_action.sandbox.interface import Sandbox
 from mcpbr_action.util.errors import ContextFull, InfraError, ServerFault
 from mcpbr_action.util.json_data import Json, digest
-from mcpbr_action.util.secrets import Redactor
+from mcpbr_action.util.masks import Masks
 
 
 class Conversation:
-    """A `Model`."""
+    """A `Model`. All that it sends and records is masked."""
 
     def __init__(
-        self, gateway: Gateway, meter: Meter, clock: Clock, redact: Redactor, replay: Replay | None
+        self, gateway: Gateway, meter: Meter, clock: Clock, masks: Masks, replay: Replay | None
     ) -> None:
         self.transcript = Transcript()
         self.meter = meter
         self._gateway = gateway
         self._clock = clock
-        self._redact = redact
+        self._masks = masks
+        masks.recall(replay.recording.transcript.masks if replay else {})
+        self.transcript.masks = masks.names
         self._replay = replay
         self._workspace: Sandbox | None = None
 
@@ -42,21 +44,34 @@ class Conversation:
         self._workspace = workspace
         if workspace and starting is not None:
             before = self._replay.recording.transcript.server if self._replay else None
-            server.wrote = await written(workspace, starting, before.wrote if before else None)
+            server.wrote = await self._written(workspace, starting, before.wrote if before else None)
         self.transcript.server = server
         if self._replay:
             self._replay.see_server(server)
+
+    async def _written(self, workspace: Sandbox, seconds: float, expected: Sums | None) -> Sums:
+        return self._masks.hide(await written(workspace, seconds, self._masks.restore(expected)))
 
     async def reply(self, request: ModelRequest) -> Reply:
         await anyio.lowlevel.checkpoint()
         step = await self._replayed(self._replay) if self._replay else None
         if not self.transcript.model_steps:
             source = self._replay.recording.transcript if step and self._replay else None
-            self.transcript.system = source.system if source else request.system
-            self.transcript.tools = source.tools if source else request.tools
+            self.transcript.system = source.system if source else self._masks.hide_in_prose(request.system)
+            self.transcript.tools = source.tools if source else self._masks.hide_in_prose(request.tools)
         step = step or await self._live(request)
-        self.transcript.steps.append(step)
-        return step.reply
+        # The model may write a secret that it was never shown, if that is a word.
+        self.transcript.steps.append(step.model_copy(update={"reply": step.reply.mapped(self._masks.hide)}))
+        return step.reply.model_copy(update={"content": list(map(self._for_the_agent, step.reply.content))})
+
+    def _for_the_agent(self, block: Block) -> Block:
+        """The session restores the arguments of the server's tools, and this those of the agent's own."""
+        server = self.transcript.server
+        if not is_tool_use(block) or (server and block["name"] in server.tools):
+            return block
+        use = block.copy()
+        use["input"] = self._masks.restore_for_workspace(use["input"])
+        return use
 
     async def _replayed(self, replay: Replay) -> ModelStep | None:
         if step := replay.next_step():
@@ -75,7 +90,7 @@ class Conversation:
         replay = self._replay
         with self._clock.held():
             try:
-                sent = (replay.as_recorded(request) if replay else request).mapped(self._redact)
+                sent = _masked(replay.as_recorded(request) if replay else request, self._masks)
                 reply = await self._gateway.send(sent, self.meter)
             except Rejected as refusal:
                 raise StaleRecording(str(refusal)) if replay and replay.served else refusal from None
@@ -97,7 +112,7 @@ class Conversation:
                 seconds=0,
                 name=server_name or tool.name,
                 on_server=server_name is not None,
-                arguments=arguments,
+                arguments=self._masks.hide(arguments),
                 result=ToolResult.of("(no result)", is_error=True),
                 finished=False,
             )
@@ -108,7 +123,7 @@ class Conversation:
                 if step.on_server and self._workspace:
                     before = self._replay.counterpart(step) if self._replay else None
                     with self._clock.held():
-                        step.wrote = await written(
+                        step.wrote = await self._written(
                             self._workspace, step.seconds, before.wrote if before else None
                         )
             except ServerFault as fault:
@@ -124,7 +139,7 @@ class Conversation:
 
     def observed(self, name: str, arguments: Json, result: ToolResult, seconds: float) -> None:
         start = max(self._clock.elapsed - seconds, 0)
-        result = ToolResult(content=self._redact(result.content), is_error=result.is_error)
+        arguments, result = self._masks.hide(arguments), result.mapped(self._masks.hide_from_workspace)
         step = ToolStep(
             start=start, seconds=seconds, name=name, on_server=False, arguments=arguments, result=result
         )
@@ -133,8 +148,21 @@ class Conversation:
         self.transcript.steps.append(step)
 
     def _finish(self, step: ToolStep, result: ToolResult) -> None:
-        step.result = result.model_copy(update={"content": self._redact(result.content)})
+        step.result = result.mapped(self._masks.hide if step.on_server else self._masks.hide_from_workspace)
         step.seconds, step.finished = self._clock.elapsed - step.start, True
+
+
+def _masked(request: ModelRequest, masks: Masks) -> ModelRequest:
+    def hide(message: Message) -> Message:
+        if isinstance(content := message["content"], str):
+            return masks.hide(message)
+        # The API refuses thinking that is not as the model wrote it.
+        return message | {
+            "content": [block if "signature" in block else masks.hide(block) for block in content]
+        }
+
+    rest = dataclasses.replace(request, messages=[]).mapped(masks.hide_in_prose)
+    return dataclasses.replace(rest, messages=list(map(hide, request.messages)))
 
 
 def _since_last_reply(messages: list[Message]) -> list[Message]:
@@ -161,10 +189,10 @@ class RecordedJudge:
     transcript: Transcript
     earlier: Mapping[str, Reply]
     ignore: Sequence[str]
-    redact: Redactor
+    masks: Masks
 
     async def ask(self, request: ModelRequest, model: str | None, *, again: bool = False) -> Reply:
-        request = request.mapped(self.redact)
+        request = _masked(request, self.masks)
         question = json.dumps(request.body(), sort_keys=True, ensure_ascii=False)
         key = digest(differences.without(self.ignore, question), model)
         reply = None if again else self.earlier.get(key)

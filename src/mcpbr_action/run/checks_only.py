@@ -21,6 +21,8 @@ async def check_only(
     """Of the `dump`, or else the server. Raises only UsageError. One that would not start is not observed."""
     began, project, checked = time.monotonic(), request.project, None
     reference = read_run(request.reference.path) if request.reference else None
+    if reference:
+        reference.spare_names(project.redact)
     run = Run(metadata=metadata_of(request))
     async with aclosing(Gateway(project.config, request.environ)) as gateway:
         try:

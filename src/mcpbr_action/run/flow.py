@@ -10,6 +10,7 @@ import anyio
 
 from mcpbr_action.agents.harnesses import Agents, choose_agents
 from mcpbr_action.checks.entry import run_checks
+from mcpbr_action.checks.masking import masked_server
 from mcpbr_action.gate.verdict import conclude
 from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.model.tools import offered
@@ -67,7 +68,8 @@ async def perform(request: RunRequest, progress: Progress, interruption: anyio.C
         until_saved.enter_context(locked(folder.path))
         gateway = Gateway(project.config, request.environ)
         until_saved.push_async_callback(gateway.aclose)
-        run = new_run(request, gateway.tariff.model, reference)
+        # Masked from the start, as the reference is that it will be compared with.
+        run = new_run(request, gateway.tariff.model, reference).redacted(project.redact)
         state = _State(request, progress, folder, reference, gateway, run)
 
         run.stopped_by = await _measure_until_stopped(state, interruption, until_saved)
@@ -86,7 +88,9 @@ def _read_reference(request: RunRequest) -> Run | None:
     path = request.reference.path.resolve()
     if request.folder in (path, path.parent if path.is_file() else None):
         raise UsageError("This run would overwrite its own reference; choose another --output-dir.")
-    return read_run(path)
+    reference = read_run(path)
+    reference.spare_names(request.project.redact)
+    return reference
 
 
 async def _measure_until_stopped(
@@ -194,11 +198,14 @@ async def _start_and_check(state: _State, engine: Engine, server: Server, task: 
             project, state.gateway, server, with_a_task=run.server, reference=state.reference
         )
         checked.enter_in(run)
+    elif run.server:
+        run.server = masked_server(run.server, project)
 
 
 def _fingerprints(state: _State) -> resume.Started:
     not_the_servers = [*state.suite.answers, state.folder.path]
-    return resume.fingerprints(state.run, state.reference, state.request.project, not_the_servers)
+    project = state.request.project
+    return resume.fingerprints(state.run, state.reference, project, not_the_servers).redacted(project.redact)
 
 
 def _can_resume(state: _State, started: resume.Started) -> bool:

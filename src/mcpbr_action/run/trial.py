@@ -33,6 +33,7 @@ from mcpbr_action.util.errors import (
     own_fault,
 )
 from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.masks import Masks
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import fill
 
@@ -126,8 +127,9 @@ async def _set_up_solve_and_grade(
         began = anyio.current_time()
         # The server is gone before grading, so it never sees a hidden test.
         async with server.start(task, sandbox) if server else contextlib.nullcontext() as session:
+            masks = session.masks if session else Masks(setup.redact)
             try:
-                await _solve(setup, task, sandbox, session, evidence, anyio.current_time() - began)
+                await _solve(setup, task, sandbox, session, masks, evidence, anyio.current_time() - began)
             finally:
                 if session:
                     evidence.logs["server-stderr.txt"] = session.stderr
@@ -138,10 +140,11 @@ async def _set_up_solve_and_grade(
             evidence.transcript,
             earlier,
             setup.config.replay.ignore,
-            setup.redact,
+            masks,
         )
+        unmasked = evidence.transcript.mapped(masks.restore) if masks.used else None
         evidence.grade = await _grade(
-            task, Attempt(arm, evidence.transcript, sandbox, start, setup.engine, judge)
+            task, Attempt(arm, evidence.transcript, sandbox, start, setup.engine, judge, unmasked)
         )
 
 
@@ -150,12 +153,13 @@ async def _solve(
     task: Task,
     sandbox: Sandbox | None,
     session: ServerSession | None,
+    masks: Masks,
     evidence: Evidence,
     starting: float,
 ) -> None:
     config, server = setup.config, setup.config.mcp_server
     clock = Clock(config.timeout_seconds or task.timeout or DEFAULT_AGENT_SECONDS)
-    conversation = Conversation(setup.gateway, evidence.meter, clock, setup.redact, evidence.replay)
+    conversation = Conversation(setup.gateway, evidence.meter, clock, masks, evidence.replay)
     evidence.transcript = conversation.transcript
     setup.began(task.id, "mcp" if session else "baseline", conversation.transcript)
     server_tools: list[AgentTool] = []
@@ -169,14 +173,14 @@ async def _solve(
     words = {"problem_statement": task.statement, "workdir": sandbox.workdir if sandbox else ""}
     assignment = Assignment(
         task=task,
-        prompt=fill(config.agent_prompt or task.prompt, words),
+        prompt=masks.hide(fill(config.agent_prompt or task.prompt, words)),
         sandbox=sandbox,
         model=conversation,
         max_turns=task.max_turns or config.max_iterations,
         server_tools=server_tools,
         server_instructions=session.info.instructions if session else "",
         server_name=server.name if session else "",
-        server_prompt=server.system_prompt_append if session else "",
+        server_prompt=masks.hide(server.system_prompt_append) if session else "",
         server_displaces=server.disallowed_native_tools if session else [],
         recorded=conversation.recorded,
         observed=conversation.observed,
@@ -194,7 +198,8 @@ async def _solve(
 
 def _view(server: ServerConfig, session: ServerSession) -> ServerView:
     # To the agent, the options for this arm alone are part of what the server brings.
-    said = [session.info.instructions, server.system_prompt_append, *server.disallowed_native_tools]
+    appended = session.masks.hide(server.system_prompt_append)
+    said = [session.info.instructions, appended, *server.disallowed_native_tools]
     return ServerView(
         instructions="\n".join(filter(None, said)), tools=offered(server.name, session.info.tools)
     )

@@ -9,6 +9,7 @@ from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.sandbox.interface import CommandResult, Environment, Process, Sandbox
 from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.masks import Masks
 from mcpbr_action.util.secrets import Redactor
 
 if TYPE_CHECKING:  # `mcp` is slow to import, and the checks of a stdio server do without it.
@@ -35,6 +36,10 @@ class ServerSession(Protocol):
 
     @property
     def info(self) -> ServerInfo: ...
+
+    @property
+    def masks(self) -> Masks:
+        """What stands for secrets in `info` and in results. A call's arguments may hold these."""
 
     @property
     def stderr(self) -> str: ...

@@ -4,14 +4,15 @@ import base64
 import json
 import re
 import struct
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from mcp import types
 
 from mcpbr_action.record.messages import Block, ImageBlock, is_image, text_block, text_of
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.util.json_data import Json
-from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import clip, well_formed
 
 MAX_CHARACTERS = 87_500
@@ -31,11 +32,11 @@ _SIGNATURES = {
 }
 
 
-def refusal(message: str, redact: Redactor) -> ToolResult:
+def refusal(message: str, redact: Callable[[str], str]) -> ToolResult:
     return ToolResult.of(clip(well_formed(redact(message)), MAX_CHARACTERS), is_error=True)
 
 
-def convert(result: types.CallToolResult, redact: Redactor) -> ToolResult:
+def convert(result: types.CallToolResult, redact: Callable[[Any], Any]) -> ToolResult:
     images = _Images()
     parts = [_part(item, images) for item in result.content]
     said = any(isinstance(item, types.TextContent) and item.text.strip() for item in result.content)
@@ -55,7 +56,7 @@ def convert(result: types.CallToolResult, redact: Redactor) -> ToolResult:
     return ToolResult(content=blocks, is_error=result.is_error, structured=structured)
 
 
-def _unseen(structured: object, text: str, redact: Redactor) -> Json | None:
+def _unseen(structured: object, text: str, redact: Callable[[Any], Any]) -> Json | None:
     """Structured content that the text does not repeat, if it is short enough to be a report of failure."""
     if not isinstance(structured, dict) or len(json.dumps(structured)) > _LONGEST_REPORT:
         return None

@@ -17,6 +17,7 @@ class RenamingSession:
 
     def __init__(self, session: ServerSession, name: str, real: str) -> None:
         self._session, self._name, self._real = session, name, real
+        self.masks = session.masks
         # Only where a path begins with it: `docs/scenario` and `/scenarios` are other places.
         self._named = re.compile(rf"(?:(?<=file://)|(?<![\w./~*-])){re.escape(name)}(?![\w-]|\.\w)")
         self.info = ServerInfo.model_validate(map_text(session.info.model_dump(), self._as_named))

@@ -23,6 +23,7 @@ from mcpbr_action.server.process import MAX_MESSAGE_BYTES, TOO_LARGE
 from mcpbr_action.server.results import convert, refusal
 from mcpbr_action.util.errors import InfraError, McpbrError, ServerFault, sole_cause
 from mcpbr_action.util.json_data import Json, as_object
+from mcpbr_action.util.masks import Masks
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import one_line, well_formed
 
@@ -99,8 +100,8 @@ class Session:
         self._link = link
         self._config = config
         self._redact = redact
+        self.masks = Masks(redact)
         self._client: Client | None = None
-        self._real_names: dict[str, str] = {}
         self._failure: BaseException | None = None
         self._settled = anyio.Event()
         self._ended = anyio.Event()
@@ -119,18 +120,18 @@ class Session:
         seconds = self._config.tool_timeout_ms / 1000
         try:
             with anyio.move_on_after(seconds) as deadline:
-                result = await self._client.call_tool(self._real_names.get(tool, tool), arguments)
+                result = await self._client.call_tool(self.masks.restore(tool), self.masks.restore(arguments))
         except (ConnectionClosedError, SessionNotFoundError) as error:
             raise self._fault(await self._cause(error), when) from None
         except MCPError as error:
-            return refusal(f"MCP error {error.code}: {error.message}", self._redact)
+            return refusal(f"MCP error {error.code}: {error.message}", self.masks.hide)
         except ValidationError as error:
-            return refusal(f"The server {describe(error)}.", self._redact)
+            return refusal(f"The server {describe(error)}.", self.masks.hide)
         except InputRequiredRoundsExceededError:
-            return refusal("The server kept asking for more input.", self._redact)
+            return refusal("The server kept asking for more input.", self.masks.hide)
         if deadline.cancelled_caught:
             raise self._fault(self._failure or _silence(seconds, "tool_timeout_ms"), when)
-        return await anyio.to_thread.run_sync(convert, result, self._redact)
+        return await anyio.to_thread.run_sync(convert, result, self.masks.hide)
 
     @asynccontextmanager
     async def opened(self, handshake: Handshake) -> AsyncIterator[None]:
@@ -186,9 +187,8 @@ class Session:
             instructions=well_formed(client.instructions or ""),
             tools=await listing.read(client),
         )
-        # A tool can still be called when a value from `env` is part of its name.
-        self._real_names = {self._redact(tool.name): tool.name for tool in info.tools}
-        return info.redacted(self._redact)
+        self._redact.spare_names(tool.definition() for tool in info.tools)
+        return info.mapped(self.masks.hide)
 
     async def _cause(self, symptom: Exception) -> BaseException:
         """A closed connection is often seen a moment before the exit or engine trouble behind it."""

@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from mcpbr_action.config.project import Project
 from mcpbr_action.tasks.benchmarks import NONE, all_benchmarks
 from mcpbr_action.tasks.catalog import Benchmark, Catalog, Entry, dataset_error
-from mcpbr_action.tasks.task import Suite
+from mcpbr_action.tasks.task import Suite, Task
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.json_data import digest
+from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.validation import suggest
 
 
@@ -20,6 +21,7 @@ def load_suite(project: Project) -> Suite:
     if not catalog.entries and benchmark is not NONE:
         raise dataset_error(project, f"{dataset} holds no task in JSONL, JSON or parquet.")
     tasks = [entry.load() for entry in select(project, dataset, catalog.entries, own.entries)]
+    _spare(project.redact, tasks)
     return Suite(
         tasks,
         dataset if catalog.entries else None,
@@ -27,6 +29,16 @@ def load_suite(project: Project) -> Suite:
         notes=lambda run: [*catalog.notes(run), *own.notes(run)],
         exports=catalog.exports,
     )
+
+
+def _spare(redact: Redactor, tasks: Sequence[Task]) -> None:
+    """What a task says is public, even where it happens to be someone's password too."""
+    redact.spare(
+        text
+        for task in tasks
+        for text in (task.id, task.statement, task.prompt, task.injection, *task.follow_ups)
+    )
+    redact.spare_words(task.expected for task in tasks)
 
 
 def _benchmark(project: Project) -> Benchmark:

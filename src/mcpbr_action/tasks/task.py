@@ -35,6 +35,8 @@ class Attempt:
     engine: Engine
     """For grading in a fresh container."""
     judge: Judge | None = None
+    unmasked: Transcript | None = None
+    """`transcript` with its secrets, if it had any. Compare against it, and never quote it."""
 
 
 @dataclass(frozen=True)

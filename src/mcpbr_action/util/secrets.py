@@ -1,20 +1,22 @@
-"""Which values are secret, and their removal from anything that is shown or stored."""
+"""Which values are secret, where in a text they are, and their removal from it.
 
-import base64
-import html
-import json
+A secret may also be an ordinary word of the project, as with `PGPASSWORD=postgres`. Masking that word
+would hide nothing, and would rename tasks and tools. So `Redactor` is told what is public, and there
+it masks the word only where it stands as a credential.
+"""
+
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import TypeVar, cast
-from urllib.parse import quote, quote_plus, unquote
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar, cast
+from urllib.parse import unquote
 
+from mcpbr_action.util.spellings import SHORTEST_PIECE, Escapable, spellings
 from mcpbr_action.util.text import map_text
 
 MASK = "[redacted]"
 # Masking anything shorter would shred ordinary text, and protect little.
 SHORTEST_SECRET = 6
-# A piece of a secret is more often ordinary text than a whole one is.
-_SHORTEST_PIECE = 12
+_LONGEST_WORDS = 32
 
 _OURS = re.compile(
     r"ANTHROPIC_(API_KEY|AUTH_TOKEN|CUSTOM_HEADERS)|CLAUDE_CODE_OAUTH_TOKEN"
@@ -30,6 +32,13 @@ _AFTER_SCHEME = re.compile(r"(?i)\b(?:bearer|basic|token) (\S+)")
 _ASSIGNMENT = re.compile(r"""\b(\w+)(?:=|": *")([^\s&;"]+)""")
 # What stands where `clip`, `one_line` or a sandbox has shortened something.
 _CUT = re.compile(r"(…|\n\[[\d,]+ (?:characters|bytes) cut\]\n)")
+_WORD = r"(?:(?:[A-Za-z][a-z]*|[A-Z]+)\d{0,4}|\d{1,6})"
+_WORDS = re.compile(rf"{_WORD}(?:[-_. ]{_WORD})*")
+_BEFORE_A_CREDENTIAL = re.compile(
+    r"""(?:(?:pass(?:w(?:or)?d)?|pwd|secret|token|(?:api|_|-)key)[\\"']* ?(?:[:=]|is ) ?[\\"']*"""
+    r"|://[^/\s:@]*:|\bbearer |--(?:password|token) )\Z",
+    re.IGNORECASE,
+)
 
 Value = TypeVar("Value")
 
@@ -55,21 +64,85 @@ def credentials_in(text: str) -> list[str]:
     return [form for each in found for form in (each, unquote(each)) if may_be_secret("", form)]
 
 
+def is_made_of_words(value: str) -> bool:
+    """Like `postgres`, `admin123` or `shop_db`, and unlike a key: a text may hold it by coincidence."""
+    return len(value) <= _LONGEST_WORDS and _WORDS.fullmatch(value) is not None
+
+
+class _Form(Escapable):
+    """One spelling of a secret, and how much of it is public."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self.words = is_made_of_words(text)
+        self.public = False
+        self.public_as_a_credential = False
+
+    def compare_with(self, public: str) -> None:
+        for span in self.spans(public):
+            self.public = True
+            self.public_as_a_credential |= _stands_as_a_credential(public, *span)
+
+    def secret_spans(self, text: str, in_prose: bool) -> list[tuple[int, int]]:
+        spans = [] if self.public_as_a_credential else self.spans(text)
+        if self.public or (in_prose and self.words and self.text.isalpha()):
+            return [span for span in spans if _stands_as_a_credential(text, *span)]
+        return spans
+
+
 class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._forms: list[str] = []
+        self._forms: dict[str, _Form] = {}
+        self._public: set[str] = set()
+        self._public_words: set[str] = set()
+        self.named: dict[str, str] = {}
+        """The server's own secrets, by names that a recording can store in their place."""
         self.add(secrets)
 
     def add(self, secrets: Iterable[str]) -> None:
-        forms = set(self._forms)
-        for secret in map(str.strip, secrets):
-            # A patch or a log puts something before each line of a key.
-            lines = [line for line in map(str.strip, secret.splitlines()) if len(line) >= 2 * _SHORTEST_PIECE]
-            for part in {secret, *lines, *credentials_in(secret)}:
-                if len(part) >= SHORTEST_SECRET:
-                    forms.update(_spellings(part))
-        # Longest first, so that a secret which contains another goes whole.
-        self._forms = sorted(forms, key=lambda form: (-len(form), form))
+        parts = {part for secret in secrets for part in _parts(secret)}
+        texts = {text for part in parts for text in spellings(part)}
+        # A tool that is given a key may repeat it in another case.
+        texts |= {
+            case(part) for part in parts if not is_made_of_words(part) for case in (str.lower, str.upper)
+        }
+        self._add_forms(texts)
+
+    def _add_forms(self, texts: set[str]) -> None:
+        added = {text: _Form(text) for text in texts - self._forms.keys()}
+        _compare(added.values(), self._public)
+        _compare((form for form in added.values() if form.words), self._public_words)
+        # A new dictionary, since other threads may be reading the old one.
+        self._forms = self._forms | added
+
+    def add_named(self, secrets: Mapping[str, str]) -> None:
+        self.add(secrets.values())
+        for name, secret in secrets.items():
+            for index, part in enumerate(_parts(secret)):
+                self.named.setdefault(f"{name}/{index}" if index else name, part)
+
+    def absorb(self, other: "Redactor") -> None:
+        """Take in the secrets of a second config, such as the base's."""
+        self.spare(other._public)
+        self.spare_words(other._public_words)
+        self._add_forms(set(other._forms))
+        self.named = other.named | self.named
+
+    def spare(self, texts: Iterable[str]) -> None:
+        """These are public and must never change, such as ids and prompts."""
+        added = set(texts) - self._public
+        self._public |= added
+        _compare(self._forms.values(), added)
+
+    def spare_words(self, texts: Iterable[str]) -> None:
+        """The words in these are public. A key in one of them is there by accident, and stays masked."""
+        added = set(texts) - self._public_words
+        self._public_words |= added
+        _compare((form for form in self._forms.values() if form.words), added)
+
+    def spare_names(self, tools: Iterable[Mapping[str, Any]]) -> None:
+        """What callers of these tools must write: their names, their parameters and their choices."""
+        self.spare_words(name for tool in tools for name in (str(tool.get("name")), *_names_in(tool)))
 
     @property
     def has_secrets(self) -> bool:
@@ -77,47 +150,89 @@ class Redactor:
 
     def __call__(self, value: Value) -> Value:
         """`value` without secrets: text, or JSON data with text inside."""
-        return cast(Value, map_text(value, self._scrub)) if self._forms else value
+        return self.replace(value, lambda secret: MASK)
 
-    def _scrub(self, text: str) -> str:
+    def finds(self, value: object) -> bool:
+        """Whether it holds a secret that cannot be a coincidence."""
+        return self.replace(value, lambda secret: MASK, in_prose=True) != value
+
+    def replace(self, value: Value, mask: Callable[[str], str], *, in_prose: bool = False) -> Value:
+        """`value` with a `mask` for each secret. `in_prose`, a plain word counts only as a credential."""
+
+        def scrub(text: str) -> str:
+            pieces, done = [], 0
+            for start, end in self._spans(text, in_prose):
+                pieces += [text[done:start], mask(text[start:end])]
+                done = end
+            return "".join([*pieces, text[done:]])
+
+        return cast(Value, map_text(value, scrub)) if self._forms else value
+
+    def _spans(self, text: str, in_prose: bool) -> list[tuple[int, int]]:
+        """In order. Secrets that overlap make one span, so that no part of either is left."""
         if len(text) < SHORTEST_SECRET:
-            return text
-        for form in self._forms:
-            text = text.replace(form, MASK)
-        if "…" not in text and " cut]" not in text:
-            return text
-        pieces = _CUT.split(text)
-        for mark in range(1, len(pieces), 2):
-            before, after = pieces[mark - 1], pieces[mark + 1]
-            for form in self._forms:
-                if kept := _overlap(before, form):
-                    before = before[:-kept] + MASK
-                if kept := _overlap(form, after):
-                    after = MASK + after[kept:]
-            pieces[mark - 1], pieces[mark + 1] = before, after
-        return "".join(pieces)
+            return []
+        forms = self._forms.values()
+        spans = [span for form in forms if form.plain in text for span in form.secret_spans(text, in_prose)]
+        if "…" in text or " cut]" in text:
+            spans += _ends_left_by_cuts(text, [form.text for form in forms if not form.public])
+        merged: list[tuple[int, int]] = []
+        for start, end in sorted(spans):
+            if merged and start < merged[-1][1]:
+                merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+            else:
+                merged.append((start, end))
+        return merged
+
+
+def _parts(secret: str) -> list[str]:
+    secret = secret.strip()
+    # A patch or a log puts something before each line of a key.
+    lines = [line for line in map(str.strip, secret.splitlines()) if len(line) >= 2 * SHORTEST_PIECE]
+    parts = dict.fromkeys([secret, *lines, *credentials_in(secret)])
+    return [part for part in parts if len(part) >= SHORTEST_SECRET]
+
+
+def _compare(forms: Iterable[_Form], public: Iterable[str]) -> None:
+    for form in forms:
+        for text in public:
+            form.compare_with(text)
+
+
+def _stands_as_a_credential(text: str, start: int, end: int) -> bool:
+    whole = not text[end : end + 1].isalnum()
+    return whole and _BEFORE_A_CREDENTIAL.search(text, max(start - 100, 0), start) is not None
+
+
+def _names_in(definition: object) -> Iterator[str]:
+    # With no recursion, as a server may nest a schema to any depth.
+    left = [definition]
+    while left:
+        if isinstance(node := left.pop(), dict):
+            choices = node["enum"] if isinstance(node.get("enum"), list) else [node.get("const")]
+            yield from (name for name in (*node, *choices) if isinstance(name, str))
+            left += node.values()
+        elif isinstance(node, list):
+            left += node
+
+
+def _ends_left_by_cuts(text: str, secrets: list[str]) -> Iterator[tuple[int, int]]:
+    for cut in _CUT.finditer(text):
+        start, end = cut.span()
+        for secret in secrets:
+            if kept := _overlap(text[max(start - len(secret), 0) : start], secret):
+                yield start - kept, start
+            if kept := _overlap(secret, text[end : end + len(secret)]):
+                yield end, end + kept
 
 
 def _overlap(first: str, second: str) -> int:
     """The length of the longest piece that ends `first` and begins `second`, or 0."""
-    if len(second) < _SHORTEST_PIECE:
+    if len(second) < SHORTEST_PIECE:
         return 0
     start = max(len(first) - len(second), 0)
-    while (start := first.find(second[:_SHORTEST_PIECE], start)) >= 0:
+    while (start := first.find(second[:SHORTEST_PIECE], start)) >= 0:
         if second.startswith(first[start:]):
             return len(first) - start
         start += 1
     return 0
-
-
-def _spellings(secret: str) -> Iterator[str]:
-    """As programs write a value by accident. One that means to hide it cannot be caught."""
-    data, in_json = secret.encode(errors="replace"), json.dumps(secret)[1:-1]
-    yield from (secret, in_json, json.dumps(in_json)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1])
-    yield from (repr(secret)[1:-1], html.escape(secret), quote(data), quote(data, safe=""), quote_plus(data))
-    yield base64.b64encode(data).decode().rstrip("=")
-    # Inside a longer text, as in Basic authentication, it starts at any of three places in a group.
-    for shift in range(3):
-        inner = base64.b64encode(data[shift : shift + (len(data) - shift) // 3 * 3]).decode()
-        if len(inner) >= _SHORTEST_PIECE:
-            yield from (inner, inner.replace("+", "-").replace("/", "_"))

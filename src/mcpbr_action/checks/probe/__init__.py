@@ -102,6 +102,7 @@ class _Probe:
     async def _list_tools(self, peer: Peer) -> None:
         seconds = self._server.config.startup_timeout_ms / 1000
         self._seen.tools, pages = await _read_list(peer, "tools/list", seconds)
+        self._server.redact.spare_names(self._seen.tools)
         self._live.pages.append(pages)
         if not pages.count and pages.last.outcome in ("lost", "silence"):
             raise ServerFault(f"The server {pages.last.reply} while listing its tools.", pages.last.stderr)

@@ -115,7 +115,8 @@ class Peer:
                 if pending.reply is None:
                     self._given_up.add(number)
         exchange = self._exchange(pending, seconds)
-        exchange.params = self._redact(params)
+        exchange.params = params
+        exchange.held_secret &= not self._redact.finds(params)
         exchange.seconds = (pending.arrived or anyio.current_time()) - began
         exchange.progressed = pending.progressed
         return exchange
@@ -237,8 +238,8 @@ class Peer:
         with suppress(RecursionError):
             exchange.text_size = _text_size(result)
             if exchange.size <= _KEPT_BYTES or exchange.method.endswith("/list"):
-                exchange.body = self._redact(body)
-                exchange.held_secret = exchange.body != body
+                exchange.held_secret = self._redact.finds(body)
+                exchange.body = body
 
 
 def _text_size(result: Json) -> int:

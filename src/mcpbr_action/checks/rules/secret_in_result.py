@@ -1,10 +1,7 @@
-import json
-
 from mcpbr_action.checks.credentials import UNTYPED, credentials
 from mcpbr_action.checks.exchanges import all_text, calls, exchanges, quote
 from mcpbr_action.checks.observations import Call
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
-from mcpbr_action.util.secrets import MASK
 
 
 @rule(
@@ -26,7 +23,7 @@ def check(seen: Observations) -> Hits:
             if found.kind != UNTYPED or tool not in generators:
                 message = f"A reply to `{exchange.method}` holds {found.kind}."
                 yield Hit(message, tool, found.masked, found.kind)
-        if exchange.held_secret and MASK not in json.dumps(exchange.params):
+        if exchange.held_secret:
             message = f"A reply to `{exchange.method}` holds a secret that the server was started with."
             yield Hit(message, tool, quote(exchange), "configured", "warning")
 

@@ -59,6 +59,9 @@ def catalog(project: Project) -> Catalog:
                     ["scenarios", index, "id"],
                     f"the id `{scenario.id}` is already used at {first.path}:{first.line}; choose another.",
                 )
+            # Whether or not it is selected, so that a run of some scenarios replays a run of all.
+            project.redact.spare([scenario.id, scenario.prompt, *scenario.follow_ups])
+            project.redact.spare_words([_expected(scenario)])
             found[scenario.id] = _PackedScenario(file, document, pack, index)
     entries = [
         Entry(name, partial(_task, project, each), group=each.pack.name or each.file.stem)

@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -59,7 +59,7 @@ class ScenarioVerifier(Verifier):
             passed: bool | None = None
             detail = "It does not apply without the server."
             if attempt.arm == "mcp" or check.about_the_answer:
-                passed, detail = await self._apply(check, attempt)
+                passed, detail = await self._apply_despite_masks(check, attempt)
             scores.append(
                 Score(name=check.name, passed=passed, weight=check.weight, detail=detail, location=location)
             )
@@ -71,6 +71,15 @@ class ScenarioVerifier(Verifier):
             scorecard=[*scores, *await anyio.to_thread.run_sync(self._remarks, attempt.transcript)],
             answer_passed=self._suffices(on_answer) if on_answer else None,
         )
+
+    async def _apply_despite_masks(self, check: Expectation, attempt: Attempt) -> tuple[bool | None, str]:
+        """What really happened decides, and only the masked transcript is quoted."""
+        passed, detail = await self._apply(check, attempt)
+        if attempt.unmasked and not (check.command or check.judge_criterion):
+            really, _ = await self._apply(check, replace(attempt, transcript=attempt.unmasked))
+            if really != passed:
+                return really, f"`{check.name}` {'holds' if really else 'fails'} because of a masked value."
+        return passed, detail
 
     async def _apply(self, check: Expectation, attempt: Attempt) -> tuple[bool | None, str]:
         transcript = attempt.transcript
