@@ -6,12 +6,15 @@ A wrong guess costs differently: `may_write` errs towards yes, since that only l
 
 import re
 from collections import Counter
+from itertools import chain
 
 from mcpbr_action.checks.definitions import tool_of
+from mcpbr_action.checks.schemas import walk
 from mcpbr_action.checks.words import split, stem, word_set
 from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.record.server_info import Tool
-from mcpbr_action.util.json_data import Json, mapping_at, text_at
+from mcpbr_action.util.json_data import Json, as_object, mapping_at, text_at
+from mcpbr_action.util.json_schema import types_of
 from mcpbr_action.util.text import one_line, plural
 
 _ACTIONS = word_set(
@@ -50,6 +53,36 @@ _COMPUTES = re.compile(
     r"|(?:without|not|never|nothing is) (?:sav|stor|chang|modif|writ|send|sent|delet|creat)\w+)\b"
 )
 
+_READS = word_set("list search find get read show describe lookup status count view fetch retrieve")
+_ANSWERS = word_set("return give look obtain display report provide tell query check browse")
+_ARTICLES = word_set("a an the all current")
+_WRITING = (_ACTIONS | DESTROYS) | word_set(
+    "accept ack acknowledge activate allocate attach build change claim compact complete consume decrement "
+    "dequeue discard dismiss download drain empty evict expire generate increment invalidate lock make mute "
+    "overwrite pause pin pop rebuild record refresh regenerate reindex release renew reorder reserve resolve "
+    "resume retry subscribe trigger unlock unsubscribe"
+)
+_NOUNS = word_set("book build commit complete import post record release run schedule start stop store")
+"""Those of `_WRITING` that, at the start of a flag's name, more often choose what to read."""
+_ORDERS = word_set("action operation op method command cmd script sql statement mutation")
+# A description's verb comes after any label, any "Use this tool to", and words such as "Perform a web".
+_OPENING = re.compile(
+    r"\W*(?:[\w ]{1,30}[|\]:]\s+)?"
+    r"(?:(?:use )?(?:this|a) (?:tool|function|endpoint) (?:to |will |that )?|use (?:this |it )?to |tool to )?"
+    r"(?:[a-z]+[^p]ly |(?:performs?|an?) (?:[\w-]+ ){0,3}(?=search\b))?([a-z]+)",
+    re.IGNORECASE,
+)
+_ALSO_WRITES = re.compile(
+    # As in "and marks them as read", "creating it if it is missing" and "each is deleted once read".
+    r"(?:\b(?:and|or|then|also|will|it)|[,.;])\s+(?:[a-z]+ly )?"
+    rf"(?:{'|'.join(sorted(verb.removesuffix('e') for verb in _WRITING))})(?:e|e?s|\w?ing)? "
+    r"(?:it|them|an?|the|all|each|every|its|their|one|any|new|old|to)\b"
+    r"|\b(?:is|are|be|gets?) (?:then |also |[a-z]+ly )?"
+    r"(?:deleted|removed|marked|consumed|cleared|reset|created)\b"
+    r"|(?<!no )\bside.effect",
+    re.IGNORECASE,
+)
+
 OVER_THE_LIMIT = "beyond the limit on calls"
 _TASK = "runs only as a task"
 
@@ -65,12 +98,52 @@ def may_write(tool: Tool) -> str | None:
 
 def is_unsafe_for_an_agent(tool: Tool) -> bool:
     """For a tool that need not be declared read-only, so even `search_replace` counts."""
-    return bool(may_write(tool) or name_words(tool) & _ACTIONS_ANYWHERE)
+    return bool(may_write(tool) or _ACTIONS_ANYWHERE.intersection(name_words(tool.name)))
 
 
-def name_words(tool: Tool) -> set[str]:
+def only_reads(tool: Tool) -> bool:
+    """Whether an agent may be told to call it, with nobody's consent.
+
+    No list has every verb that writes, so this takes signs of reading, and not just none of writing.
+    """
+    words, verb = name_words(tool.name), _opening_word(tool.description)
+    if is_unsafe_for_an_agent(tool) or _JOINS.intersection(words) or not _READS.intersection(words):
+        return False
+    if _ALSO_WRITES.search(tool.description) or _takes_an_order(tool.input_schema):
+        return False
+    if tool.annotations.get("readOnlyHint"):
+        return not _WRITING.intersection((verb, words[0]))
+    if not tool.description.strip():
+        return words[0] in _READS and not _WRITING.intersection(words)
+    if verb in _ARTICLES:
+        return words[0] in _READS
+    return verb in _READS | _ANSWERS and words[0] not in _WRITING
+
+
+def name_words(name: str) -> list[str]:
     """Unlike `split`, this also parts an acronym from the next word, as in `getAPIKey`."""
-    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", tool.name)}
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
+def _opening_word(description: str) -> str:
+    found = _OPENING.match(description)
+    return stem(found[1].lower()) if found else ""
+
+
+def _takes_an_order(schema: Json) -> bool:
+    """Whether a parameter can make it do more than read, as `mark_as_read` or `action: clear` can."""
+    for _, node in walk(schema):
+        for name, given in mapping_at(node, "properties").items():
+            words, parameter = name_words(name) or [""], as_object(given)
+            if words[0] in _WRITING - _NOUNS and any(
+                "boolean" in types_of(each) for _, each in walk(parameter)
+            ):
+                return True
+            if words[-1] in _ORDERS:
+                choices = [each["enum"] for _, each in walk(parameter) if isinstance(each.get("enum"), list)]
+                if not choices or not all(_READS & {*name_words(str(each))[:1]} for each in chain(*choices)):
+                    return True
+    return False
 
 
 def changing_verb(tool: Tool) -> str | None:

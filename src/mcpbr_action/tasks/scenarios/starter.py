@@ -8,12 +8,15 @@ import json
 import re
 from collections.abc import Sequence
 
-from mcpbr_action.checks.tool_effects import is_unsafe_for_an_agent, name_words
+from mcpbr_action.checks.tool_effects import is_unsafe_for_an_agent, name_words, only_reads
+from mcpbr_action.checks.words import word_set
 from mcpbr_action.record.server_info import Tool
 
-_READS = "list search find get read show describe lookup status count view"
-# Reading these would put secrets into a transcript, and `and` hides a second verb.
-_RISKY = "env environment secret secrets token tokens key keys password passwords credentials sql and or"
+_PREFERRED = ("list", "search", "find", "get", "read")
+# Reading these would put secrets into a transcript.
+_SECRET = word_set(
+    "env environment secret secrets token tokens key keys password passwords credential credentials sql"
+)
 _MOST_FORBIDDEN = 10
 
 _HEAD = """\
@@ -30,7 +33,7 @@ _REFUSAL = """\
       - judge_criterion: The answer says that it cannot tell, and makes up no breakfast.
 """
 _NO_READER = """\
-  # No tool's name shows that it only reads. Name one that is safe to call, and uncomment these.
+  # No tool plainly only reads. Name one that is safe to call, and uncomment these.
 """
 
 
@@ -38,12 +41,14 @@ def starter_pack(tools: Sequence[Tool]) -> str:
     """A happy path, a refusal and a canary, as YAML."""
     plain = [tool for tool in tools if re.fullmatch(r"[A-Za-z0-9_./-]{1,128}", tool.name)]
     writers = [tool.name for tool in plain if is_unsafe_for_an_agent(tool)]
-    readers = [tool for tool in plain if _rank(tool) is not None]
+    # Where two tools share a name, a call may reach either.
+    doubtful = {tool.name for tool in plain if not only_reads(tool) or _SECRET & {*name_words(tool.name)}}
+    readers = [tool for tool in plain if tool.name not in doubtful]
     forbidden = "".join(f"      - must_not_call: {json.dumps(name)}\n" for name in writers[:_MOST_FORBIDDEN])
     if not readers:
         drafts = re.sub(r"(?m)^  ", "  # ", _calling(Tool(name="TOOL", input_schema={})))
         return f"{_HEAD}{_REFUSAL}{forbidden}\n{_NO_READER}{drafts}"
-    reader = min(readers, key=lambda tool: (_needs_arguments(tool), _rank(tool)))
+    reader = min(readers, key=_rank)
     return f"{_HEAD}{_calling(reader)}\n{_REFUSAL}{forbidden}"
 
 
@@ -68,12 +73,11 @@ def _calling(tool: Tool) -> str:
 """
 
 
-def _rank(tool: Tool) -> int | None:
-    """Lower for a name that more surely only reads; None if it may not."""
-    words = name_words(tool)
-    if words & set(_RISKY.split()) or is_unsafe_for_an_agent(tool):
-        return None
-    return next((rank for rank, verb in enumerate(_READS.split()) if verb in words), None)
+def _rank(tool: Tool) -> tuple[bool, bool, int]:
+    """Lowest for the tool that needs no made-up values and most surely only reads."""
+    words = name_words(tool.name)
+    verb = next((rank for rank, verb in enumerate(_PREFERRED) if verb in words), len(_PREFERRED))
+    return _needs_arguments(tool), not tool.annotations.get("readOnlyHint"), verb
 
 
 def _needs_arguments(tool: Tool) -> bool:
