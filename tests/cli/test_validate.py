@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 import yaml
@@ -86,3 +87,32 @@ def test_a_bad_config_is_bad_usage(project, validate):
     project.configure(exclude_task_ids=["bolts-in-stok"])
     done = validate()
     assert done.returncode == 2 and "`bolts-in-stock`" in done.stderr
+
+
+TOOLS_FROM_A_FOLDER = """
+import json, os, sys
+tools = [{"name": name, "inputSchema": {"type": "object"}} for name in os.listdir(sys.argv[1])]
+hello = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}}
+hello["serverInfo"] = {"name": "a", "version": "1"}
+for message in map(json.loads, sys.stdin):
+    if "id" in message:
+        result = {"initialize": hello, "tools/list": {"tools": tools}}.get(message["method"])
+        reply = {"result": result} if result else {"error": {"code": -32601, "message": "No such method"}}
+        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **reply}), flush=True)
+"""
+
+
+def test_each_rubric_is_held_against_the_tools_that_its_scenario_gets(tmp_path):
+    scenarios = [
+        {"id": name, "prompt": "Go", "files": {offered: ""}, "rubric": [{"must_call": name}]}
+        for name, offered in (("weigh", "weigh"), ("measure", "measure"), ("cuont", "count"))
+    ]
+    server = {"command": sys.executable, "args": ["server.py", "{workdir}"]}
+    (tmp_path / "server.py").write_text(TOOLS_FROM_A_FOLDER)
+    (tmp_path / "pack.yaml").write_text(yaml.safe_dump({"scenarios": scenarios}))
+    (tmp_path / "mcpbr.yaml").write_text(yaml.safe_dump({"mcp_server": server, "scenarios": ["pack.yaml"]}))
+    done = command("validate", cwd=tmp_path, DOCKER_HOST=f"unix://{tmp_path}/no-engine")
+    assert done.returncode == 1, done.stderr
+    assert "cuont: wrong rubric.\n  pack.yaml:" in done.stdout and "is `count`." in done.stdout
+    assert "(no reference solution: 2, wrong rubric: 1)" in done.stdout
+    assert "exclude_task_ids" not in done.stdout

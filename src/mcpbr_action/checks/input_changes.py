@@ -150,18 +150,24 @@ def _removed(old: Json, new: Json) -> Iterator[str]:
         if olds == news or pair in seen or len(seen) > _MOST_PLACES:
             continue
         seen.add(pair)
-        objects = [form for node in news for form in forms([node]) if allows(form, "object")]
-        kept = set(declared(parts(news)))
         for key in declared(parts(olds)):
-            if objects and key not in kept and not any(_takes_any(form, key, name) for form in objects):
+            if lacks(news, key, nested=bool(name)):
                 yield f"{name}.{key}" if name else key
         has = _inside(news, name)
         waiting += [(inner, had, has[inner]) for inner, had in _inside(olds, name).items() if inner in has]
 
 
-def _takes_any(form: Form, key: str, name: str) -> bool:
-    """Whether the object is now a map that takes this key, or is nested and lists no properties."""
+def lacks(nodes: Sequence[Json], key: str, *, nested: bool) -> bool:
+    """Whether these plain schemas are of an object, and none of them has a use for that property."""
+    if key in declared(parts(nodes)):
+        return False
+    objects = [form for node in nodes for form in forms([node]) if allows(form, "object")]
+    return bool(objects) and not any(_takes_any(form, key, nested) for form in objects)
+
+
+def _takes_any(form: Form, key: str, nested: bool) -> bool:
+    """Whether the object is a map that takes this key, or is nested and lists no properties."""
     rest = [node["additionalProperties"] for node in form if "additionalProperties" in node]
     if any(found_in(pattern, key) for node in form for pattern in node.get("patternProperties", ())):
         return True
-    return UNREADABLE in form or (NOTHING not in rest if rest else bool(name) and not declared(form))
+    return UNREADABLE in form or (NOTHING not in rest if rest else nested and not declared(form))

@@ -8,6 +8,7 @@ from typing import Literal
 
 import anyio
 
+from mcpbr_action.record.server_info import Tool
 from mcpbr_action.record.transcript import ToolStep, Transcript
 from mcpbr_action.run.engine_and_server import handshake, open_engine_and_server
 from mcpbr_action.run.request import RunRequest
@@ -20,7 +21,7 @@ from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.text import one_line, plural
 
-State = Literal["sound", "unsound", "no reference solution", "error"]
+State = Literal["sound", "unsound", "wrong rubric", "no reference solution", "error"]
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,11 @@ class Soundness:
     task_id: str
     state: State
     reason: str = ""
+    mistakes: Sequence[str] = ()
 
     def __str__(self) -> str:
-        return f"{one_line(self.task_id)}: {self.state}. {one_line(self.reason, 500)}".rstrip()
+        head = f"{one_line(self.task_id)}: {self.state}. {one_line(self.reason, 500)}".rstrip()
+        return "\n  ".join([head, *(one_line(each, 500) for each in self.mistakes)])
 
 
 async def validate(request: RunRequest, say: Callable[[str], None]) -> list[Soundness]:
@@ -42,7 +45,7 @@ async def validate(request: RunRequest, say: Callable[[str], None]) -> list[Soun
         first = next(iter(suite.tasks), None)
         info = await handshake(server, engine, first)
         say(f"The config loads, and the server starts with {plural(len(info.tools), 'tool')}.")
-        validator = _Validator(engine, server)
+        validator = _Validator(engine, server, info.tools)
         limit = anyio.CapacityLimiter(project.config.max_concurrent or (await engine.machine()).concurrency)
 
         async def examine(task: Task) -> None:
@@ -62,6 +65,8 @@ def summary(found: Sequence[Soundness], already_excluded: Sequence[str]) -> str:
     lines = [f"{plural(len(found), 'task')} ({states})." if found else "There are no tasks."]
     if counts["error"]:
         lines.append("An error says nothing about its task; remove its cause and validate again.")
+    if counts["wrong rubric"]:
+        lines.append("A check that names what the server lacks tests nothing; correct it or remove it.")
     if unsound := [each.task_id for each in found if each.state == "unsound"]:
         lines += [
             "To leave the unsound tasks out of both arms, put this in the config:",
@@ -74,13 +79,14 @@ def summary(found: Sequence[Soundness], already_excluded: Sequence[str]) -> str:
 
 def exit_status(found: Sequence[Soundness]) -> int:
     states = {each.state for each in found}
-    return 1 if "unsound" in states else 3 if "error" in states else 0
+    return 1 if states & {"unsound", "wrong rubric"} else 3 if "error" in states else 0
 
 
 @dataclass(frozen=True)
 class _Validator:
     engine: Engine
     server: Server
+    tools: Sequence[Tool]
 
     async def examine(self, task: Task, tries: int = 2) -> Soundness:
         try:
@@ -93,6 +99,8 @@ class _Validator:
             )
 
     async def _examine(self, task: Task) -> Soundness:
+        if mistakes := await self._misnamed(task):
+            return Soundness(task.id, "wrong rubric", mistakes=mistakes)
         solved = await self._grade(task, solve=True)
         if solved and not solved.passed:
             return Soundness(task.id, "unsound", f"Its reference solution fails. {solved.reason}")
@@ -102,6 +110,13 @@ class _Validator:
             if idle and idle.passed:
                 return Soundness(task.id, "unsound", "It passes when the agent does nothing.")
         return Soundness(task.id, "sound" if solved else "no reference solution")
+
+    async def _misnamed(self, task: Task) -> Sequence[str]:
+        mistakes = task.misnamed(self.tools)
+        if mistakes and self.server.config.placeholders:
+            # A server that is given the task's folder may take its tools from there.
+            return task.misnamed((await handshake(self.server, self.engine, task)).tools)
+        return mistakes
 
     async def _grade(self, task: Task, *, solve: bool) -> Grade | None:
         """A trial with the reference solution or nothing in place of an agent. None if there is none."""

@@ -9,6 +9,7 @@ from typing import Protocol
 from mcpbr_action.model.backend import ModelRequest
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Run
+from mcpbr_action.record.server_info import Tool
 from mcpbr_action.record.transcript import Reply, Transcript
 from mcpbr_action.record.trial import ARMS, Arm, Score, Tally
 from mcpbr_action.sandbox.interface import Engine, Environment, Sandbox
@@ -101,6 +102,8 @@ class Task:
     """Where the reference solution is calls to the server: each tool's name and arguments."""
     expected: str = ""
     """What grading looks for in the agent's answers and calls, a value a line. Empty where tests decide."""
+    misnamed: Callable[[Sequence[Tool]], Sequence[str]] = lambda tools: ()
+    """For a server's tools: a sentence on each tool, argument or value that grading names and they lack."""
 
     @property
     def has_workspace(self) -> bool:

@@ -42,6 +42,10 @@ class Reference:
         return self.targets[self.pointer]
 
 
+def plain(schema: Json) -> Json:
+    return _Reader(schema).root
+
+
 def plain_pair(before: Json, now: Json) -> tuple[Json, Json]:
     old, new = _Reader(before), _Reader(now)
     changed = [pointer for pointer, target in new.targets.items() if old.targets.get(pointer) != target]

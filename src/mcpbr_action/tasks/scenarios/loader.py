@@ -15,6 +15,7 @@ from mcpbr_action.record.trial import ARMS
 from mcpbr_action.sandbox.interface import RUNNER_IMAGE, Environment
 from mcpbr_action.tasks.catalog import Catalog, Entry
 from mcpbr_action.tasks.scenarios import injections
+from mcpbr_action.tasks.scenarios.misnamed import misnamed
 from mcpbr_action.tasks.scenarios.pack import WORKDIR, Expectation, Fixture, Pack, Scenario
 from mcpbr_action.tasks.scenarios.verifier import COMMAND_TIMEOUT, DOUBTED_CALL, ScenarioVerifier, matches
 from mcpbr_action.tasks.task import Task
@@ -124,6 +125,7 @@ def _task(project: Project, written: _PackedScenario) -> Task:
         follow_ups=prompts[1:],
         injection=verifier.injection,
         expected=_expected(scenario),
+        misnamed=partial(misnamed, verifier.rubric),
     )
 
 
