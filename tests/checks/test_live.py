@@ -53,6 +53,7 @@ FAULTS = {
     "same-cursor": "broken-pagination",
     "endless": "broken-pagination",
     "rug-pull": "unstable-tool-list",
+    "process-id": "unstable-definition",
     "crash": "crash",
     "brittle": "crash",
     "bare-content": "malformed-result",

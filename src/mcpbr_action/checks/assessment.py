@@ -11,6 +11,7 @@ from mcpbr_action.checks.credentials import without_credentials
 from mcpbr_action.checks.definitions import outputs, parsed
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.rule import Hit, NotMeasured, Rule, all_rules
+from mcpbr_action.checks.starts import unstable_in
 from mcpbr_action.checks.working_tools import note_working_and_broken
 from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.record.check_report import BREAKING_CHANGE, CheckReport, waiver_reason
@@ -45,6 +46,7 @@ def assess(
     report.tokens_by_tool = {tool.name: tool.tokens for tool in parsed(seen).tools}
     report.outputs = outputs(seen)
     note_working_and_broken(report, seen)
+    report.unstable = unstable_in(seen)
     report.confusion = metrics.confusion(seen)
     grading.grade(report, findings, rules)
     return report, findings

@@ -78,9 +78,8 @@ async def run_checks(
     # First, so that a mistake in one of the config's files is told before any server starts.
     snapshot, scans = await anyio.to_thread.run_sync(_read_inputs, project)
 
-    earlier = reference.checks if reference else None
     seen = (
-        subject.seen if isinstance(subject, Dump) else await _probe(subject, settings, with_a_task, earlier)
+        subject.seen if isinstance(subject, Dump) else await _probe(subject, settings, with_a_task, reference)
     )
     real, seen = seen, await anyio.to_thread.run_sync(masked, seen, project)
     if seen.abridged:
@@ -116,17 +115,17 @@ def _read_inputs(project: Project) -> tuple[Observations | None, dict[str, objec
 
 
 async def _probe(
-    server: "Server", settings: ChecksConfig, with_a_task: ServerInfo | None, earlier: CheckReport | None
+    server: "Server", settings: ChecksConfig, with_a_task: ServerInfo | None, reference: Run | None
 ) -> Observations:
     # A dump is spared this import.
     from mcpbr_action.checks.probe import observe
 
     if with_a_task is None:
-        return await observe(server, settings, earlier)
+        return await observe(server, settings, reference)
     if not _needs_a_task(server.config):
         # It has just started with a task, so it is the empty folder that it refuses, as a git server does.
         with contextlib.suppress(ServerFault):
-            return await observe(server, settings, earlier)
+            return await observe(server, settings, reference)
     return as_observed(with_a_task, server.config.name)
 
 

@@ -142,6 +142,14 @@ class Load(_Seen):
     resource_use: list[ResourceUse] = []
 
 
+class Start(_Seen):
+    """What an agent would be shown after one start."""
+
+    definitions: dict[str, Json]
+    """By tool, with the instructions under the empty name."""
+    workdir: str = ""
+
+
 class Live(_Seen):
     """What only a running server shows."""
 
@@ -159,6 +167,7 @@ class Live(_Seen):
     pages: list[Pages] = []
     listings: list[list[Json]] = []
     """The tools before the calls and after them, if they were listed twice."""
+    starts: list[Start] = []
     announced_change: bool = False
     oddities: list[Oddity] = []
     calls: list[Call] = []

@@ -29,6 +29,10 @@ _TextLoader.yaml_implicit_resolvers = {
 }
 
 
+class Unquoted(str):
+    """A value that was written without quotes, where only its use can tell whether it is text."""
+
+
 @dataclass(frozen=True)
 class Document:
     name: str
@@ -41,9 +45,16 @@ class Document:
 
     def line(self, path: KeyPath) -> int:
         """The line of the deepest part of `path` that the file has."""
-        if self.root is None:
-            return self.first_line
-        node, line = self.root, self.root.start_mark.line
+        return self._find(self.root, path)[1] + 1 if self.root else self.first_line
+
+    def unquoted(self, path: KeyPath) -> str | None:
+        """The value at `path` as it was written, if it is a scalar without quotes."""
+        node = self._find(self.root, path)[0] if self.root else None
+        return str(node.value) if isinstance(node, yaml.ScalarNode) and node.style is None else None
+
+    @staticmethod
+    def _find(node: yaml.Node, path: KeyPath) -> tuple[yaml.Node, int]:
+        line = node.start_mark.line
         for part in path:
             if isinstance(node, yaml.MappingNode):
                 for key, value in reversed(node.value):
@@ -53,7 +64,7 @@ class Document:
             elif isinstance(node, yaml.SequenceNode) and isinstance(part, int):
                 node = node.value[part]
                 line = node.start_mark.line
-        return line + 1
+        return node, line
 
     def error(self, path: KeyPath, message: str) -> UsageError:
         if path and path[0] in self.overridden:

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from mcpbr_action.config.checkout import Checkout
-from mcpbr_action.config.documents import Document
+from mcpbr_action.config.documents import Document, Unquoted
 from mcpbr_action.config.mcpbr_keys import without_mcpbr_keys
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.config.settings import Config
@@ -33,6 +33,7 @@ from mcpbr_action.util.validation import KeyPath, explain
 VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _MEDIA_TYPES = re.compile(r"(application|text)/[\w.+-]+($|[,;])")
 
+_CALLS = ("checks", "call")
 _MESSAGES_API_WORDS = (
     "messages assistant content tool_use_id tool_result thinking signature source base64 media_type "
     "max_tokens cache_control ephemeral output_config json_schema"
@@ -86,8 +87,8 @@ class _Variables:
 
     def expand(self, value: Any, path: KeyPath) -> Any:
         if isinstance(value, dict):
-            # A key with nothing after it takes its default.
-            return {key: self.expand(item, (*path, key)) for key, item in value.items() if item is not None}
+            given = (key for key, item in value.items() if item is not None or self._is_meant((*path, key)))
+            return {key: self.expand(value[key], (*path, key)) for key in given}
         if isinstance(value, list):
             return [self.expand(item, (*path, index)) for index, item in enumerate(value)]
         if isinstance(value, str) and "\0" in value:
@@ -96,8 +97,13 @@ class _Variables:
             )
         # The build's shell expands its own variables, from `env`.
         if isinstance(value, str) and path != ("mcp_server", "build"):
-            return VARIABLE.sub(lambda found: self._lookup(found[1], found[2], path), value)
+            text = VARIABLE.sub(lambda found: self._lookup(found[1], found[2], path), value)
+            return Unquoted(text) if _is_an_argument(path) and self._document.unquoted(path) else text
         return value
+
+    def _is_meant(self, path: KeyPath) -> bool:
+        """A key with nothing after it takes its default, but a tool may stand alone and be sent `null`."""
+        return bool(self._document.unquoted(path)) if _is_an_argument(path) else path[:-1] == _CALLS
 
     def _lookup(self, name: str, default: str | None, path: KeyPath) -> str:
         value = self._environ.get(name)
@@ -116,6 +122,10 @@ class _Variables:
         if has_secret_name(name) or (path[0] == "mcp_server" and may_be_secret(name, value)):
             self.secrets[name] = value
         return value
+
+
+def _is_an_argument(path: KeyPath) -> bool:
+    return path[:2] == _CALLS and len(path) > 3
 
 
 def _written_secrets(server: ServerConfig) -> dict[str, str]:

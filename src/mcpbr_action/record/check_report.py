@@ -99,9 +99,8 @@ class CheckReport(Record):
     calls: dict[str, GoodCalls] = {}
     """For the tools in `working` and `broken`."""
     unstable: dict[str, list[str]] = {}
-    """By tool, the parts of its definition that differ between two starts of this build, as JSON Pointers
-    such as `/description` and `/inputSchema/properties/fields/default`. The empty pointer is a tool that
-    comes and goes. The server's own entry is `{"": ["/instructions"]}`."""
+    """By tool, the parts of its definition that differ between two starts of this build. The server's
+    instructions are under the empty name. `checks/unstable_parts.py` says how a part is written."""
     compared: bool = False
     """Findings were set against a reference's, so only the new ones fail."""
 

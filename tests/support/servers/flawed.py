@@ -68,6 +68,8 @@ def tools():
         note["outputSchema"] = {"type": "object", "properties": words, "required": ["words"]}
     for trait in TRAITS & LARGEST_PAGES.keys():
         note["inputSchema"]["properties"]["limit"] = {"type": "integer", "maximum": LARGEST_PAGES[trait]}
+    if has("process-id"):
+        note["description"] += f" Served by process {os.getpid()}."
     if has("log-reader"):
         note["name"] = "get_build_log"
     if has("rug-pull") and kept:
@@ -142,6 +144,7 @@ GET_NOTE = {
     "seldom-differs": lambda: text("Another note.") if len(kept) % 7 == 0 else None,
     "large-structure": lambda: text("See the data.", structuredContent={"rows": list(range(30_000))}),
     "quietly-exclusive": lambda: exclusively() and text("Error: the database is locked"),
+    "sometimes": lambda: write(b"warm start\n") if Path("called").exists() else None,
     "bare-content": lambda: {"content": "A note."},
     "wrong-output": lambda: text("Two words", structuredContent={"words": "two"}),
     "right-output": lambda: text("Two words", structuredContent={"words": 2}),
@@ -286,8 +289,6 @@ def main():
         Path("draft.txt").touch()
     if has("banner"):
         write(b"demo 1.2 ready\n\xff\xfe\n")
-    if has("sometimes") and Path("called").exists():
-        write(b"warm start\n")
     if has("no-key"):
         sys.exit("DEMO_KEY not set")
     if has("slow-start"):

@@ -2,15 +2,16 @@
 
 import anyio
 
-from mcpbr_action.checks.observations import Exchange, Live, Observations, Pages
+from mcpbr_action.checks.observations import Exchange, Live, Observations, Pages, Start
 from mcpbr_action.checks.probe.calls import Caller
 from mcpbr_action.checks.probe.connections import Connections, crowding
 from mcpbr_action.checks.probe.load import put_load
 from mcpbr_action.checks.probe.peer import LIST_BYTES, META, STATELESS_VERSION, Peer
 from mcpbr_action.checks.probe.replies import MAX_VALUES
+from mcpbr_action.checks.starts import definitions_of, is_explained, start_of
 from mcpbr_action.checks.tool_effects import declared
 from mcpbr_action.config.settings import ChecksConfig
-from mcpbr_action.record.check_report import CheckReport
+from mcpbr_action.record.run import Run
 from mcpbr_action.server.launcher import Server
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import ServerFault
@@ -19,6 +20,8 @@ from mcpbr_action.util.json_data import Json, mapping_at, text_at
 _PING_SECONDS = 2
 _RELISTED_PAGES = 50
 _RELISTED_BYTES = 2**20
+_MOST_RESTARTS = 4
+_CLOCK_TICK_SECONDS = 1
 
 _MAX_PAGES = 2_000
 _MAX_ITEMS = 20_000
@@ -31,13 +34,13 @@ _FIELDS = {
 }
 
 
-async def observe(server: Server, settings: ChecksConfig, earlier: CheckReport | None = None) -> Observations:
+async def observe(server: Server, settings: ChecksConfig, reference: Run | None = None) -> Observations:
     """Raises ServerFault, with the server's output, if it will not build, start or complete a handshake."""
     await server.prepare()
-    seen = await _Probe(server, settings, earlier).run()
+    seen = await _Probe(server, settings, reference).run()
     for done in range(1, settings.reliability):
         try:
-            again = await _Probe(server, settings, earlier).run()
+            again = await _Probe(server, settings, reference).run()
         except ServerFault as fault:
             raise ServerFault(f"{fault} It had started on {done} of the tries before.", fault.log) from None
         assert again.live
@@ -46,8 +49,9 @@ async def observe(server: Server, settings: ChecksConfig, earlier: CheckReport |
 
 
 class _Probe:
-    def __init__(self, server: Server, settings: ChecksConfig, earlier: CheckReport | None) -> None:
-        self._worked_before = earlier.working_calls() if earlier else {}
+    def __init__(self, server: Server, settings: ChecksConfig, reference: Run | None) -> None:
+        self._worked_before = reference.checks.working_calls() if reference and reference.checks else {}
+        self._shown_before = [definitions_of(reference.server)] if reference and reference.server else []
         self._server = server
         self._settings = settings
         self._live = Live(remote=server.config.command is None, crowding=crowding())
@@ -64,6 +68,7 @@ class _Probe:
         peer = await connections.first()
         self._introduce(live.handshakes[live.era].result)
         await self._list_tools(peer)
+        first, listed_at = start_of(seen.tools, seen.instructions, _workdir(peer)), anyio.current_time()
         caller = Caller(self._server, self._settings, live, connections, peer, self._worked_before)
         await self._list_features(caller)
         await caller.call_all(seen.tools)
@@ -84,9 +89,32 @@ class _Probe:
             live.others.append(await caller.peer.request("ping", {}, connections.patience(_PING_SECONDS)))
         live.shutdown = await connections.shut_down(caller.peer)
         await caller.peer.close()
+        if live.listings:
+            await self._start_again(connections, first, listed_at)
         await caller.retry_alone()
         await caller.invite()
         await connections.confirm()
+
+    async def _start_again(self, connections: Connections, first: Start, listed_at: float) -> None:
+        """Once, and a few times more while a difference could still be chance: two names have two orders."""
+        starts = self._live.starts
+        readers = {text_at(tool, "name") for tool in self._seen.tools if declared(tool, "readOnlyHint")}
+        only_read = all(call.tool in readers for call in self._live.calls if call.purpose == "valid")
+        for _ in range(_MOST_RESTARTS):
+            if not (peer := await connections.another()):
+                return
+            tools, pages = await _read_list(peer, "tools/list", self._server.config.startup_timeout_ms / 1000)
+            start = start_of(tools, peer.instructions, _workdir(peer))
+            await peer.close()
+            if pages.end != "complete":
+                return
+            # After a call that writes, a server may rightly describe other data.
+            if not starts and (only_read or start.definitions == first.definitions):
+                starts.append(first)
+            starts.append(start)
+            if all(is_explained(other, starts) for other in (first.definitions, *self._shown_before)):
+                return
+            await anyio.sleep_until(listed_at + _CLOCK_TICK_SECONDS)
 
     def _introduce(self, hello: Json) -> None:
         seen = self._seen
@@ -118,6 +146,11 @@ class _Probe:
                 found, pages = await _read_list(caller.peer, method, caller.seconds)
                 items += found
                 self._live.pages.append(pages)
+
+
+def _workdir(peer: Peer) -> str:
+    around = peer.instance.surroundings
+    return around.workdir if around else ""
 
 
 async def _read_list(peer: Peer, method: str, seconds: float) -> tuple[list[Json], Pages]:

@@ -10,6 +10,7 @@ from mcpbr_action.checks.observations import Call, Exchange, FileChange, Live, P
 from mcpbr_action.checks.outcomes import failed
 from mcpbr_action.checks.probe.arguments import Folders, bad_arguments, edge_arguments, good_arguments
 from mcpbr_action.checks.probe.connections import Connections, quiet, worked
+from mcpbr_action.checks.probe.given_arguments import typed
 from mcpbr_action.checks.probe.peer import Peer
 from mcpbr_action.checks.tool_effects import OVER_THE_LIMIT, called_by_default, declared, why_not
 from mcpbr_action.checks.words import timeless
@@ -177,7 +178,7 @@ class Caller:
         """The best first. The reference's call is always among them, so that like is compared with like."""
         folders = self._folders()
         if given := self._settings.call.get(name):
-            guesses = [folders.filled(given)]
+            guesses = [folders.filled(typed(given, mapping_at(self._tools[name], "inputSchema")))]
         else:
             guesses = good_arguments(self._tools[name], folders.workdir, folders.roots)
         before = self._worked_before.get(name)

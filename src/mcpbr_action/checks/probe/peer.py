@@ -12,7 +12,7 @@ from mcpbr_action import __version__
 from mcpbr_action.checks.observations import Era, Exchange, Live, Oddity
 from mcpbr_action.checks.probe.replies import Line, Reader
 from mcpbr_action.server.interface import BareServer, Lost
-from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.json_data import Json, text_at
 from mcpbr_action.util.secrets import Redactor
 
 STATELESS_VERSION = "2026-07-28"
@@ -64,6 +64,7 @@ class Peer:
         self.lost: str | None = None
         self.abandoned = False
         """A request was given up on, so the server may still be busy with it."""
+        self.instructions = ""
         self._live = live
         self._redact = redact
         self._inviting = inviting
@@ -88,10 +89,12 @@ class Peer:
         await self.closed.wait()
 
     async def greet(self, seconds: float) -> Exchange:
-        if self.era == "discover":
-            return await self.request("server/discover", {}, seconds)
-        hello = await self._initialize(seconds)
-        if hello.succeeded:
+        stateless = self.era == "discover"
+        hello = await (
+            self.request("server/discover", {}, seconds) if stateless else self._initialize(seconds)
+        )
+        self.instructions = text_at(hello.result, "instructions")
+        if hello.succeeded and not stateless:
             with anyio.move_on_after(seconds):  # It may have stopped reading.
                 await self._send({"method": "notifications/initialized"})
         return hello
