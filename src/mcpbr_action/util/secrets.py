@@ -194,8 +194,10 @@ def _parts(secret: str) -> list[str]:
 
 
 def _compare(forms: Iterable[_Form], public: Iterable[str]) -> None:
+    # A copy, since another thread may be adding to it.
+    texts = list(public)
     for form in forms:
-        for text in public:
+        for text in texts:
             form.compare_with(text)
 
 

@@ -53,10 +53,10 @@ class Escapable:
 def _run_of(character: str, count: int) -> str:
     if character.isascii() and character.isalnum():
         return character * count
-    units = character.encode("utf-16-be", errors="surrogatepass").hex(" ", 2).split()
-    numbered = "".join(f"{_BACKSLASHES}u(?i:{unit})" for unit in units)
     if character == "\\":
         # As one run, since backslashes in a row could be shared out among them in too many ways.
-        return rf"(?:(?:{numbered}){{{count}}}|\\{{{count},{8 * count}}})"
+        return rf"(?:\\(?:u005[cC])?){{{count},{8 * count}}}"
+    units = character.encode("utf-16-be", errors="surrogatepass").hex(" ", 2).split()
+    numbered = "".join(f"{_BACKSLASHES}u(?i:{unit})" for unit in units)
     short = _BACKSLASHES + re.escape(_SHORT_ESCAPES.get(character, character))
     return f"(?:{re.escape(character)}|{numbered}|{short}){{{count}}}"

@@ -13,6 +13,7 @@ import yaml
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import load_project
 from mcpbr_action.demo.scripted_model import ScriptedModel, call, say
+from mcpbr_action.run.merge import merge_folders
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import clip, one_line
@@ -21,6 +22,8 @@ from tests.support.act.job import Job
 from tests.support.github import TOKEN, GitHub
 from tests.support.github_events import pull_request, sha
 from tests.support.inboxes import http_inbox
+from tests.support.machine import docker_environ
+from tests.support.project import command
 from tests.support.swebench import toy_dataset
 
 ECHOING = Path(__file__).parents[2] / "support/servers/echoing.py"
@@ -120,7 +123,7 @@ def test_a_remote_server_that_repeats_its_headers_reaches_no_alert_or_log(desk, 
     with http_inbox(remote) as server, http_inbox() as hooks, ScriptedModel(ask_once, KEY) as model:
         address = {
             "url": f"{server.url}/mcp?api_key=CANARY-in-the-url",
-            "headers": {"Authorization": "${AUTH}"},
+            "headers": {"Authorization": "${AUTH}", "X-Tenant": "CANARY-7f3a", "X-Door": "CANARYword"},
         }
         desk.configure(mcp_server=address)
         environ = {"AUTH": "Bearer CANARY-in-a-header", "MCPBR_SLACK_WEBHOOK": f"{hooks.url}/CANARY-of-slack"}
@@ -132,6 +135,102 @@ def test_a_remote_server_that_repeats_its_headers_reaches_no_alert_or_log(desk, 
     assert run.regressions == ["one"]
     assert b"[redacted]" in alert.body
     assert leaks(alert.body, desk.everything_written(), capsys.readouterr(), model.requests) == []
+
+
+def test_a_credential_in_a_definition_is_masked_in_every_shard_and_in_the_merge(desk):
+    found = "ghp_" + "CANARY0123456789" * 2
+    desk.edit_server('"examples": CHOICES[parameter],', f'"default": "{found}",')
+    desk.edit_server("return STOCK[part]", f'return "1840 {found}"')
+    desk.configure(checks=True)
+    desk.ask("one", "two")
+    with ScriptedModel(ask_once) as model:
+        shards = [desk.run(model, "-M", f"--shard={index}/2", out=f"shard{index}") for index in (1, 2)]
+    merged = merge_folders([desk.root / "shard1", desk.root / "shard2"], desk.root / "out")
+    assert shards[0].server == shards[1].server
+    assert (merged.verdict, merged.summary.mcp.resolved) == ("fail", 2)
+    assert leaks(*map(desk.everything_written, ("shard1", "shard2", "out")), model.requests) == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "old", "new"),
+    [
+        ("secret-in-definition", '"examples": CHOICES[parameter],', '"default": sys.argv[1],'),
+        ("secret-in-result", "return STOCK[part]", "return sys.argv[1]"),
+    ],
+)
+def test_masking_a_key_does_not_hide_that_the_server_gives_it_away(desk, rule, old, new):
+    desk.edit_server(old, new)
+    desk.configure({"args": ["server.py", "${SHOP_TOKEN}"]}, checks=True)
+    done = command("check", "--json", cwd=desk.root, SHOP_TOKEN="ghp_" + "CANARY0123456789" * 2)
+    errors = {found["rule"] for found in json.loads(done.stdout)["findings"] if found["severity"] == "error"}
+    assert (done.returncode, rule in errors, leaks(done.stdout, done.stderr)) == (1, True, [])
+
+
+def test_a_rubric_sees_a_key_in_the_answer_and_quotes_no_part_of_it(desk):
+    desk.edit_server("return STOCK[part]", "return sys.argv[1]")
+    desk.configure({"args": ["server.py", "${SHOP_TOKEN}"]})
+    desk.ask("one", rubric=[{"output_regex": r"is Qz7x\w{6}"}])
+    with ScriptedModel(ask_once) as model:
+        assert desk.run(model, "-M", environ={"SHOP_TOKEN": "Qz7xCANARY/9kW"}).verdict == "pass"
+    assert leaks(desk.everything_written(), model.requests) == []
+
+
+def test_a_recording_replays_after_its_secrets_are_rotated(desk):
+    def pass_the_second_on(request):
+        if len(request.results) == 1:
+            return call(request.tool("find_supplier"), {"part": request.results[0].split(",")[1]})
+        return ask_once(request)
+
+    desk.edit_server("return STOCK[part]", 'return ",".join(sys.argv[1:])')
+    desk.edit_server("return SUPPLIERS[part]", "return 1840 if part == sys.argv[2] else 0")
+    desk.configure({"args": ["server.py", "${A_TOKEN}", "${B_TOKEN}"]})
+    with ScriptedModel(pass_the_second_on) as model:
+        first = desk.run(model, "-M", out="main", environ={"A_TOKEN": "CANARY+1a", "B_TOKEN": "CANARY+1b"})
+        assert leaks(model.requests) == []
+        model.requests.clear()
+        rotated = {"A_TOKEN": "CANARY+2a", "B_TOKEN": "CANARY+2b"}
+        again = desk.run(model, "-M", "--baseline-results=main", environ=rotated)
+    assert (first.verdict, again.verdict, model.requests) == ("pass", "pass", [])
+    assert leaks(desk.everything_written("main"), desk.everything_written()) == []
+
+
+def test_a_file_that_is_named_like_the_password_does_not_block_resuming(desk):
+    (desk.root / "swordfish.txt").write_text("A recipe.")
+    desk.configure({"env": {"DB_PASSWORD": "${DB_PASSWORD}"}})
+    with ScriptedModel(ask_once) as model:
+        desk.run(model, "-M", environ={"DB_PASSWORD": "swordfish"})
+        model.requests.clear()
+        assert desk.run(model, "-M", "--resume", environ={"DB_PASSWORD": "swordfish"}).verdict == "pass"
+    assert model.requests == []
+
+
+@pytest.mark.parametrize("agent", ["builtin", "claude-code"])
+def test_an_agent_can_work_with_a_word_of_its_workspace_that_is_masked(desk, agent):
+    def repair_if_it_finds_the_line_again(request):
+        if not request.results:
+            return call(request.tool("bash"), {"command": "cat README.md"})
+        if len(request.results) == 1:
+            script = f"grep -F '{request.results[0].strip()}' README.md && sed -i 's/a - b/a + b/' calc.py"
+            return call(request.tool("bash"), {"command": script})
+        return say("Done.")
+
+    toy_dataset(desk.root / "data")
+    desk.configure(
+        {"env": {"DB_PASSWORD": "${DB_PASSWORD}"}, "network": "none"},
+        benchmark="swe-bench",
+        dataset="data/toy.jsonl",
+        task_ids=["toy__calc-1"],
+        scenarios=[],
+        agent_harness=agent,
+    )
+    environ = docker_environ() | {"DB_PASSWORD": "calculator"}
+    with ScriptedModel(repair_if_it_finds_the_line_again) as model:
+        first = desk.run(model, "-M", out="main", environ=environ)
+        assert "A [redacted]." in str(model.requests)
+        assert "A calculator" not in str(model.requests) + desk.everything_written("main")
+        model.requests.clear()
+        again = desk.run(model, "-M", "--baseline-results=main", environ=environ)
+    assert (first.summary.mcp.resolved, again.summary.mcp.resolved, model.requests) == (1, 1, [])
 
 
 def test_a_secret_that_a_cut_has_split_is_still_masked():
