@@ -2,21 +2,16 @@
 
 import shlex
 from collections.abc import Mapping
-from typing import Protocol
 
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.sandbox.interface import CommandResult, Sandbox
+from mcpbr_action.sandbox.interface import Sandbox
 from mcpbr_action.server.blame import fault_or_outage
-from mcpbr_action.server.interface import ServedTask
+from mcpbr_action.server.interface import RunScript, ServedTask
 from mcpbr_action.util.errors import ServerFault
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import clip, fill
 
 _LOG_CHARACTERS = 20_000
-
-
-class RunScript(Protocol):
-    async def __call__(self, script: str, *, timeout: float, env: Mapping[str, str]) -> CommandResult: ...
 
 
 def _filled(env: Mapping[str, str], values: dict[str, str]) -> dict[str, str]:

@@ -113,6 +113,10 @@ class Link(Protocol):
         """What the server has printed, other than its messages."""
 
 
+class RunScript(Protocol):
+    async def __call__(self, script: str, *, timeout: float, env: Mapping[str, str]) -> CommandResult: ...
+
+
 class LaunchSite(Protocol):
     """A fresh container or scratch folder, for one start of the server."""
 
@@ -123,7 +127,8 @@ class LaunchSite(Protocol):
     @property
     def container(self) -> Sandbox | None: ...
 
-    async def run(self, script: str, *, timeout: float, env: Mapping[str, str]) -> CommandResult: ...
+    @property
+    def run(self) -> RunScript: ...
 
     def spawn(self, argv: Sequence[str], env: Mapping[str, str]) -> AbstractAsyncContextManager[Process]:
         """Start the server."""
