@@ -1,12 +1,15 @@
 """JSON Schema from a server, where any part may be missing or of the wrong type."""
 
+from functools import reduce
+from itertools import islice, product
 from typing import Any
 from urllib.parse import unquote
 
-from mcpbr_action.util.json_data import Json, text_at
+from mcpbr_action.util.json_data import Json, mapping_at, text_at
 
 ANYTHING: Json = {}
 _DEEPEST = 20
+_MOST_COMBINED = 50
 _TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
     "integer": (int,),
@@ -48,12 +51,25 @@ def forms_of(node: Any, root: Json, depth: int = 0) -> list[Json]:
     else:
         key = next((key for key in ("anyOf", "oneOf", "allOf") if isinstance(node.get(key), list)), "")
         inner = node.get(key) or []
-    if not inner or (key == "allOf" and len(inner) > 1):
+    if not inner:
         return [node | {"type": name} for name in types_of(node)] or [node]
     own = {name: value for name, value in node.items() if name != key}
     # Deeper unions count for more, so that one which refers to itself cannot multiply for long.
-    forms = (form for each in inner for form in forms_of(each, root, depth + min(len(inner), 7)))
-    return [own | form for form in forms]
+    branches = [forms_of(each, root, depth + min(len(inner), 7)) for each in inner]
+    if key == "allOf":
+        return [reduce(_both, each, own) for each in islice(product(*branches), _MOST_COMBINED)]
+    return [_both(own, form) for forms in branches for form in forms]
+
+
+def _both(one: Json, other: Json) -> Json:
+    form = one | other
+    if "properties" in one and "properties" in other:
+        ours, theirs = mapping_at(one, "properties"), mapping_at(other, "properties")
+        shared = {key: mapping_at(ours, key) | mapping_at(theirs, key) for key in ours if key in theirs}
+        form["properties"] = ours | theirs | shared
+    if "required" in one and "required" in other:
+        form["required"] = list(dict.fromkeys(required_of(one) + required_of(other)))
+    return form
 
 
 def has_type(value: Any, node: Json) -> bool:
