@@ -167,6 +167,8 @@ DOUBLING = {f"d{n}": fields("a b", **{key: {"$ref": f"#/$defs/d{n + 1}"} for key
         TEXT | {"pattern": r"^(.)\1\p{Lu}[$"},
         TEXT | {"pattern": r"^(?!\.)[a-z.]+@[a-z]+$"},
         TEXT | {"pattern": "((a{9999}){9999}){9999}"},
+        TEXT | {"pattern": "(?a)(?u)"},
+        {"enum": [float("nan")], "multipleOf": 2},
         {"$ref": "https://example.invalid/schema.json"},
         {
             "type": "text",

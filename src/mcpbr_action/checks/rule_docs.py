@@ -11,8 +11,8 @@ _BREAKING = Rule(
     id=BREAKING_CHANGE,
     family="contract",
     severity="error",
-    finds="Against the snapshot or the reference: a removed tool or parameter, a newly required parameter, "
-    "a narrower type, `enum` or bound, or a result that promises less. "
+    finds="Against the snapshot or the reference: a removed tool or parameter, a schema that refuses "
+    "a call which it accepted, or a result that promises less. "
     "Against the reference, also a read-only tool that worked and now breaks down on every call. "
     "It fails the run and does not change the grade.",
     why="Prompts, scripts and clients that were written for the old definition stop working.",

@@ -37,7 +37,7 @@ def samples(pattern: str, length: int = 1) -> list[str]:
         with warnings.catch_warnings(action="ignore"):
             parsed = _parser.parse(_LOOKAROUND.sub("", pattern).replace("(?<", "(?P<"))
         texts = ["".join(_Writer(choice, n).write(parsed)) for choice in (0, -1, 1, 2) for n in (length, 0)]
-    except (re.error, OverflowError, RecursionError):
+    except (re.error, ValueError, OverflowError, RecursionError):
         return []
     return list(dict.fromkeys(texts))
 

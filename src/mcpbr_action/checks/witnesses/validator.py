@@ -1,5 +1,6 @@
 """The jsonschema library for plain schemas, within a limit on its work."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any
@@ -98,6 +99,12 @@ def _unless(holds: Callable[[Any, Any], bool]) -> Callable[..., Errors]:
     return lambda _, rule, value, node: iter([] if holds(rule, value) else [ValidationError("")])
 
 
+def _is_multiple(step: float, value: Any) -> bool:
+    """In floating point, 0.3 would be no multiple of 0.1."""
+    finite = is_number(value) and abs(value) < math.inf
+    return not finite or not Fraction(str(value)) % Fraction(str(step))
+
+
 def _required(_: Any, keys: list[str], value: Any, node: Json) -> Errors:
     """An error's path ends with the property that is missing."""
     if isinstance(value, dict):
@@ -115,8 +122,7 @@ _OWN: dict[str, Callable[..., Any]] = {
     "$ref": lambda library, reference, value, _: library.descend(value, reference.target),
     "enum": _unless(lambda choices, value: value in choices),
     "pattern": _unless(lambda pattern, value: not isinstance(value, str) or _matches(pattern, value)),
-    # In floating point, 0.3 is no multiple of 0.1.
-    "multipleOf": _unless(lambda step, n: not is_number(n) or not Fraction(str(n)) % Fraction(str(step))),
+    "multipleOf": _unless(_is_multiple),
     "uniqueItems": _unless(lambda _, v: not isinstance(v, list) or len(set(map(identity, v))) == len(v)),
     "required": _required,
     "dependentSchemas": _dependent,
