@@ -93,6 +93,12 @@ def test_only_its_structure_makes_a_disguised_refusal_an_error(ledger, refusal, 
     assert alarms(ledger.check()[1]) == {"disguised-error": severity}
 
 
+def test_it_is_no_error_while_good_calls_fail_alike(ledger):
+    down = "text(json.dumps({'status': 503}))"
+    ledger.write(down, refusal=down)
+    assert alarms(ledger.check()[1]) == {"disguised-error": "warning"}
+
+
 def test_words_of_failure_do_not_excuse_a_result_from_its_schema(ledger):
     ledger.write("text('Error: no such table')", "tools[0]['outputSchema'] = {'type': 'object'}")
     assert alarms(ledger.check()[1])["output-mismatch"] == "error"
