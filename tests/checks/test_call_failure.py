@@ -47,6 +47,8 @@ def test_a_report_of_failure(text):
         '{"data": {"order": 4}, "errors": [{"message": "One field is missing"}]}',
         '{"valid": false, "error": "Too short"}',
         '{"code": 415}',
+        '{"id": "A-17", "status": "error"}',
+        '{"link": "A-17", "ok": false, "status": 404}',
         '[{"error": "Timed out", "timestamp": 4}]',
         "[]",
         "{1, 2}",

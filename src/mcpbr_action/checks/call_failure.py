@@ -11,6 +11,7 @@ from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.util.json_data import Json
 
 _LONGEST = 100_000
+_LONGEST_PRINTED = 4000
 _ERROR_MEMBERS = ("error", "errormessage", "errormsg", "exception")
 _ENVELOPE = word_set(
     "ok success status error errors iserror message msg reason code errorcode errormessage errormsg "
@@ -49,8 +50,9 @@ def _is_report(data: Any, arguments: Json) -> bool:
         return False
     bad_status = _has_bad_status(filled)
     only_errors = filled.keys() == {"errors"} and isinstance(filled["errors"], list)
-    # A record of something that failed has more to it: other fields, or its id beside a status.
-    echoed = [] if "status" in filled and not bad_status else list(arguments.values())
+    # A record of something that failed has more to it: other fields, or its id beside a mere status.
+    explained = told or filled.keys() & {"message", "reason"}
+    echoed = list(arguments.values()) if explained and (bad_status or "status" not in filled) else []
     bare = all(
         key in _ENVELOPE or value in echoed or repr(value) == "0" or (key == "data" and flagged)
         for key, value in filled.items()
@@ -61,10 +63,11 @@ def _is_report(data: Any, arguments: Json) -> bool:
 def _data(text: str) -> Any:
     """JSON, or the same as Python prints it."""
     text = text.strip()
-    if text.startswith(("{", "[")) and len(text) <= _LONGEST:
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                return parse(text)
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        if text.startswith(("{'", "[{'")) and len(text) <= _LONGEST_PRINTED:
+            return ast.literal_eval(text)
+        if text.startswith(("{", "[")) and len(text) <= _LONGEST:
+            return json.loads(text)
     return None
 
 
