@@ -6,7 +6,6 @@ import json
 import random
 import threading
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import anyio
 import pytest
@@ -34,8 +33,8 @@ EVENTS = list(events_of(as_message(REPLY, "m")))
 STREAM = as_stream(EVENTS).encode()
 
 
-def api_at(url, **options):
-    return MessagesApi("anthropic", {"ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": url}, **options)
+def api_at(url):
+    return MessagesApi("anthropic", {"ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": url})
 
 
 @contextlib.asynccontextmanager
@@ -56,28 +55,6 @@ async def test_a_stream_that_is_cut_or_garbled_anywhere_is_never_a_reply():
             with pytest.raises(Transient):
                 await api.send("m", REQUEST, lambda usage: None)
         await api.close()
-
-
-async def test_a_reply_that_stalls_behind_pings_is_given_up_and_what_it_sent_is_counted():
-    class Stalling(BaseHTTPRequestHandler):
-        def do_POST(self):
-            with contextlib.suppress(OSError):
-                self.wfile.write(b"HTTP/1.0 200 OK\r\ncontent-type: text/event-stream\r\n\r\n")
-                self.wfile.write(as_stream(EVENTS[:3]).encode())
-                while not over.wait(0.05):
-                    self.wfile.write(as_stream([{"type": "ping"}]).encode())
-
-    over, used = threading.Event(), []
-    with ThreadingHTTPServer(("127.0.0.1", 0), Stalling) as service:
-        threading.Thread(target=service.handle_request, daemon=True).start()
-        api = api_at(f"http://127.0.0.1:{service.server_port}", longest_stall=5)
-        try:
-            with pytest.raises(Transient, match="stalled"):
-                await api.send("m", REQUEST, used.append)
-        finally:
-            over.set()
-            await api.close()
-    assert used == [Usage(input=500, output=1001)]
 
 
 @pytest.mark.parametrize("status", [404, 405, 501])

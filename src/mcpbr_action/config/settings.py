@@ -12,6 +12,9 @@ from mcpbr_action.record.gate_settings import GateConfig
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.validation import LONGEST_SECONDS, NotBlank, Pattern, Seconds, Strict, Text
 
+DEFAULT_AGENT_SECONDS = 600
+"""Where neither `timeout_seconds` nor the task gives a limit."""
+
 # mcpbr has these, and this program does not.
 _OTHER_PROVIDERS = ("openai", "gemini", "qwen")
 

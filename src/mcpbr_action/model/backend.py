@@ -58,7 +58,7 @@ class Backend(Protocol):
         """Have the key and the tools checked, free of charge."""
 
     async def send(self, model: str, request: ModelRequest, used: Callable[[Usage], None]) -> Reply:
-        """`used` hears what is billed, even if the call breaks or is cancelled.
+        """`used` hears the usage so far with each piece of the reply, and so that it has not stalled.
 
         `stop_reason` is in the Messages API's words, such as `end_turn`, `tool_use` or `max_tokens`.
         """
@@ -69,10 +69,19 @@ class Backend(Protocol):
 class Transient(InfraError):
     """Worth another try."""
 
-    def __init__(self, message: str, *, retry_after: float | None = None, throttled: bool = False) -> None:
+    def __init__(
+        self,
+        message: str,
+        *,
+        retry_after: float | None = None,
+        throttled: bool = False,
+        cut_off: bool = False,
+    ) -> None:
         super().__init__(message)
         self.retry_after = retry_after
         self.throttled = throttled
+        self.cut_off = cut_off
+        """It was we who hung up, so the API may bill for more than it has reported."""
 
 
 class Rejected(InfraError):

@@ -4,20 +4,21 @@ import itertools
 import json
 import random
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
 
 import anyio
 
-from mcpbr_action.config.settings import Config
+from mcpbr_action.config.settings import DEFAULT_AGENT_SECONDS, Config
 from mcpbr_action.model.backend import Backend, ModelRequest, Rejected, Transient
+from mcpbr_action.model.budget import Budget
+from mcpbr_action.model.patience import Notices, Wait, patience_for
 from mcpbr_action.model.providers import PROVIDERS, ProviderTariff
 from mcpbr_action.record.messages import ToolDefinition, Usage
 from mcpbr_action.record.transcript import Reply
-from mcpbr_action.util.errors import BudgetSpent, ContextFull, InfraError, NeedsLiveRun, ServerFault
+from mcpbr_action.util.errors import ContextFull, InfraError, NeedsLiveRun, ServerFault
 from mcpbr_action.util.text import well_formed
 
 TRIES = 6
@@ -35,36 +36,6 @@ _CALLS_AT_ONCE = 16
 Result = TypeVar("Result")
 
 
-class Budget:
-    def __init__(self, limit: float) -> None:
-        self.limit = limit
-        self.spent = 0.0
-        self._holds: list[float] = []
-        self._released = anyio.Event()
-
-    @property
-    def left(self) -> float:
-        return self.limit - self.spent
-
-    @asynccontextmanager
-    async def hold(self, least: float, most: float) -> AsyncIterator[float]:
-        """Set aside `most` for one call. Near the limit, calls go one at a time with what is left."""
-        while self._holds and most > self.left - sum(self._holds):
-            await self._released.wait()
-        if least > self.left:
-            raise BudgetSpent(
-                f"The budget of ${round(self.limit, 4):g} is spent; raise `budget`, or run fewer tasks."
-            )
-        granted = min(most, self.left)
-        self._holds.append(granted)
-        try:
-            yield granted
-        finally:
-            self._holds.remove(granted)
-            self._released.set()
-            self._released = anyio.Event()
-
-
 @dataclass
 class Meter:
     """What one caller's model calls used, the failed ones included."""
@@ -74,6 +45,10 @@ class Meter:
     model_seconds: float = 0.0
     """Spent on the calls that succeeded."""
     guessed: bool = False
+    time_limit: float | None = None
+    """The trial's, which decides how long its calls are waited for. By default, the config's."""
+    lost_seconds: float = 0.0
+    """Spent waiting for replies that never came. A second try of the trial has that much less."""
 
     @property
     def cost(self) -> float | None:
@@ -81,22 +56,25 @@ class Meter:
 
 
 class Gateway:
-    def __init__(self, config: Config, environ: Mapping[str, str]) -> None:
+    def __init__(
+        self, config: Config, environ: Mapping[str, str], say: Callable[[str], None] = lambda line: None
+    ) -> None:
         self.tariff = ProviderTariff(config.model, config, environ)
         self.budget = Budget(config.budget)
         self._config = config
-        self._guessed = False
+        self._notices = Notices(say)
         self.provider = PROVIDERS[config.provider]
         self.has_key = self.provider.has_key(environ)
         self._environ = environ
         self._backend: Backend | None = None
         self._connecting = anyio.Lock()
         self._quiet_until = 0.0
+        self._quiet_because = ""
 
     @property
     def spent(self) -> float | None:
         """None if some of it went to a model with no known price."""
-        return None if self._guessed else self.budget.spent
+        return None if self.budget.ledger.guessed else self.budget.spent
 
     async def connect(self) -> Backend:
         if not self.has_key:
@@ -114,12 +92,12 @@ class Gateway:
 
     async def check(self, tools: Sequence[ToolDefinition]) -> None:
         """Before any spend: the key works, and the API takes the server's tools."""
-        backend = await self.connect()
+        backend, model, meter = await self.connect(), self.tariff.wire_id, Meter()
         try:
-            await self._with_retries(lambda: backend.accept(self.tariff.wire_id, tools))
+            await self._patiently(lambda wait: wait.for_one(backend.accept(model, tools)), meter)
         except (Rejected, ContextFull) as refusal:
             # Only if the same request passes without the tools are they to blame.
-            await self._with_retries(lambda: backend.accept(self.tariff.wire_id, []))
+            await self._patiently(lambda wait: wait.for_one(backend.accept(model, [])), meter)
             raise ServerFault("The model API refuses the server's tool definitions.", str(refusal)) from None
 
     async def send(self, request: ModelRequest, meter: Meter, model: str | None = None) -> Reply:
@@ -133,8 +111,8 @@ class Gateway:
 
         async def ask(max_tokens: int) -> Reply:
             limited = replace(request, max_tokens=max_tokens)
-            return await self._with_retries(
-                lambda: self._within_budget(backend, limited, prompt, tariff, meter)
+            return await self._patiently(
+                partial(self._within_budget, backend, limited, prompt, tariff, meter), meter
             )
 
         # Claude Code allows every reply 128,000 tokens. Holding that much would make trials take turns.
@@ -146,43 +124,70 @@ class Gateway:
         return await ask(wanted)
 
     async def _within_budget(
-        self, backend: Backend, request: ModelRequest, prompt: int, tariff: ProviderTariff, meter: Meter
+        self,
+        backend: Backend,
+        request: ModelRequest,
+        prompt: int,
+        tariff: ProviderTariff,
+        meter: Meter,
+        wait: Wait,
     ) -> Reply:
+        usage = Usage()
+
         def at_most(output: int) -> float:
             return tariff.charge(Usage(cache_write=prompt, output=output))
 
-        def used(usage: Usage) -> None:
-            charge = tariff.charge(usage)
-            self.budget.spent += charge
-            self._guessed |= not tariff.known
-            meter.guessed |= not tariff.known
-            meter.charge += charge
-            meter.usage += usage
+        def used(so_far: Usage) -> None:
+            nonlocal usage
+            usage = so_far
+            hold.has_cost(tariff.charge(usage))
+            wait.heard()
 
         wanted = allowed = request.max_tokens
         least = min(wanted, request.thinking_budget + _SHORTEST_USEFUL_REPLY)
-        async with self.budget.hold(at_most(least), at_most(wanted)) as granted:
-            if granted < at_most(wanted):
-                allowed = int(wanted * (granted - at_most(0)) / (at_most(wanted) - at_most(0)))
-            began = anyio.current_time()
-            reply = await backend.send(tariff.wire_id, replace(request, max_tokens=allowed), used)
+        with wait.paused():
+            await self.budget.wait_for_room(at_most(wanted))
+        with self.budget.hold(at_most(least), at_most(wanted), guessed=not tariff.known) as hold:
+            if hold.granted < at_most(wanted):
+                allowed = int(wanted * (hold.granted - at_most(0)) / (at_most(wanted) - at_most(0)))
+            began, limited = anyio.current_time(), replace(request, max_tokens=allowed)
+            try:
+                reply = await wait.for_one(backend.send(tariff.wire_id, limited, used))
+            finally:
+                meter.guessed |= bool(hold.usd) and not tariff.known
+                meter.charge += hold.usd
+                meter.usage += usage
             meter.model_seconds += anyio.current_time() - began
         if allowed < wanted and reply.stop_reason == "max_tokens":
-            raise BudgetSpent(f"The budget of ${self.budget.limit:g} ran out in the middle of a reply.")
+            raise self.budget.exhausted("ran out in the middle of a reply")
         return reply
 
-    async def _with_retries(self, call: Callable[[], Awaitable[Result]]) -> Result:
+    async def _patiently(self, call: Callable[[Wait], Awaitable[Result]], meter: Meter) -> Result:
+        """Raises ModelStalled when the caller has waited for as long as it may."""
+        patience = patience_for(meter.time_limit or self._config.timeout_seconds or DEFAULT_AGENT_SECONDS)
+        wait = Wait(patience, meter.lost_seconds, self._notices)
+        try:
+            return await wait.for_all(lambda: self._with_retries(call, wait))
+        except InfraError:
+            meter.lost_seconds = wait.seconds
+            raise
+
+    async def _with_retries(self, call: Callable[[Wait], Awaitable[Result]], wait: Wait) -> Result:
         for tries in itertools.count(1):
+            if self._quiet_until > anyio.current_time():
+                wait.cause = self._quiet_because
             await anyio.sleep_until(self._quiet_until)
             try:
-                return await call()
+                return await call(wait)
             except Transient as failure:
                 if tries >= (TRIES_WHEN_THROTTLED if failure.throttled else TRIES):
                     raise InfraError(f"{failure} (after {tries} tries)") from None
+                wait.cause = str(failure)
                 backoff = min(2.0 ** (tries - 2), 8) * random.uniform(0.75, 1.25)
-                wait = min(backoff if failure.retry_after is None else failure.retry_after, LONGEST_WAIT)
+                pause = min(backoff if failure.retry_after is None else failure.retry_after, LONGEST_WAIT)
                 if failure.throttled:
                     # The rate limit is shared, so every trial waits.
-                    self._quiet_until = max(self._quiet_until, anyio.current_time() + wait)
-                await anyio.sleep(wait)
+                    self._quiet_until = max(self._quiet_until, anyio.current_time() + pause)
+                    self._quiet_because = wait.cause
+                await anyio.sleep(pause)
         raise AssertionError

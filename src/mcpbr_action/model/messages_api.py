@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import anthropic
-import anyio
 import httpx2
 from google.auth.exceptions import GoogleAuthError
 
@@ -25,8 +24,6 @@ _OUT_OF_CREDIT = re.compile("enforced_spend_limit_reached|credit balance|API usa
 _NOT_IN_THE_BODY = ("betas", "stream", "model", "temperature", "top_p", "top_k")
 # How an endpoint says that it does not count tokens. An unknown model shows at the first real call.
 _CANNOT_COUNT = (404, 405, 501)
-# Pings keep a connection alive, so its own timeout never ends a reply that has stalled.
-LONGEST_STALL = 900
 _CHARACTERS_PER_TOKEN = 4
 # Bedrock offers the SDK's version of the API only for 4.7 and later.
 _OLDER_ON_BEDROCK = re.compile(r"anthropic\.claude-[a-z]+-4-[56]\b")
@@ -41,11 +38,8 @@ Client = anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrockMantle | anth
 class MessagesApi:
     """A `Backend`."""
 
-    def __init__(
-        self, provider: str, environ: Mapping[str, str], longest_stall: float = LONGEST_STALL
-    ) -> None:
+    def __init__(self, provider: str, environ: Mapping[str, str]) -> None:
         self._client = _open_client(provider, environ)
-        self._longest_stall = longest_stall
 
     async def close(self) -> None:
         await self._client.close()
@@ -72,25 +66,21 @@ class MessagesApi:
         )
         seen: set[str] = set()
         characters = 0
-        with _classified(), anyio.move_on_after(self._longest_stall) as stall:
+        with _classified():
             async with stream as events:
-                try:
-                    async for event in events:
-                        stall.deadline = anyio.current_time() + self._longest_stall
-                        seen.add(event.type)
-                        if event.type == "content_block_delta":
-                            characters += _length(event.delta)
-                finally:
-                    if "message_start" in seen:
-                        usage = _usage(events.current_message_snapshot.usage)
-                        # The count of output comes last, and what was sent before a break is billed too.
-                        if "message_delta" not in seen:
-                            usage.output += characters // _CHARACTERS_PER_TOKEN
-                        used(usage)
+                async for event in events:
+                    seen.add(event.type)
+                    if "message_start" not in seen:
+                        continue
+                    if event.type == "content_block_delta":
+                        characters += _length(event.delta)
+                    usage = _usage(events.current_message_snapshot.usage)
+                    # The count of output comes last, and what was sent before a break is billed too.
+                    if "message_delta" not in seen:
+                        usage.output += characters // _CHARACTERS_PER_TOKEN
+                    used(usage)
         if not {"message_start", "message_delta", "message_stop"} <= seen:
-            raise Transient(
-                f"The model's reply {'stalled' if stall.cancelled_caught else 'broke off'} midway."
-            )
+            raise Transient("The model's reply broke off midway.")
         message = events.current_message_snapshot
         content: list[Any] = well_formed([block.model_dump(exclude_none=True) for block in message.content])
         return Reply(content=content, stop_reason=message.stop_reason, usage=usage)
@@ -129,7 +119,8 @@ def _classified() -> Iterator[None]:
     except (anthropic.APIError, httpx2.HTTPError, ValueError, IndexError) as error:
         cause = error.__cause__ or error
         raise Transient(
-            f"The model API did not answer: {one_line(str(cause)) or type(cause).__name__}"
+            f"The model API did not answer: {one_line(str(cause)) or type(cause).__name__}",
+            cut_off=any(isinstance(each, httpx2.ReadTimeout) for each in (error, cause)),
         ) from None
 
 

@@ -11,6 +11,9 @@ _TURNS = 20
 _OPENING_TOKENS = 2_000
 _RESULT_TOKENS = 1_600
 _REPLY_TOKENS = 400
+# A scenario: a short question, a call and an answer.
+_SCENARIO_OPENING_TOKENS = 300
+_TURNS_PER_PROMPT = 2
 
 
 def _prices(input: float, cache_read: float, output: float) -> Prices:
@@ -64,8 +67,19 @@ class Tariff:
 
 
 def assumed_trial_cost(tariff: Tariff, tool_tokens: int, max_turns: int) -> float:
-    cost, cached, new = 0.0, 0, _OPENING_TOKENS + tool_tokens
-    for _ in range(min(max_turns, _TURNS)):
+    """Of a task in which the agent works on files."""
+    return _conversation(tariff, 0, _OPENING_TOKENS + tool_tokens, min(max_turns, _TURNS))
+
+
+def assumed_scenario_cost(tariff: Tariff, tool_tokens: int, prompts: int, max_turns: int) -> float:
+    """The tools are in the cache from the trials before. With no tools, each prompt is simply answered."""
+    turns = min(max_turns, _TURNS_PER_PROMPT) if tool_tokens else 1
+    return _conversation(tariff, tool_tokens, _SCENARIO_OPENING_TOKENS, prompts * turns)
+
+
+def _conversation(tariff: Tariff, cached: int, new: int, turns: int) -> float:
+    cost = 0.0
+    for _ in range(turns):
         cost += tariff.charge(Usage(cache_read=cached, cache_write=new, output=_REPLY_TOKENS))
         cached, new = cached + new, _RESULT_TOKENS + _REPLY_TOKENS
     return cost

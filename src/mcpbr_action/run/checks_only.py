@@ -24,7 +24,7 @@ async def check_only(
     if reference:
         reference.spare_names(project.redact)
     run = Run(metadata=metadata_of(request))
-    async with aclosing(Gateway(project.config, request.environ)) as gateway:
+    async with aclosing(Gateway(project.config, request.environ, say)) as gateway:
         try:
             if dump:
                 run.metadata.mcp_server = {"dump": dump.name}

@@ -16,15 +16,16 @@ from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.model.tools import offered
 from mcpbr_action.record.folder_lock import locked
 from mcpbr_action.record.run import Problem, Run, TaskResult, problem_of
-from mcpbr_action.record.store import REFERENCE, STARTED, RunFolder, read_run
+from mcpbr_action.record.store import REFERENCE, SPEND, STARTED, RunFolder, read_run
 from mcpbr_action.record.trial import ARMS, Slot, Trial
 from mcpbr_action.run import resume
+from mcpbr_action.run.earlier_spend import count_earlier_spend
 from mcpbr_action.run.engine_and_server import handshake, open_engine_and_server
+from mcpbr_action.run.estimate import affordable_plan
 from mcpbr_action.run.metadata import new_run
 from mcpbr_action.run.outputs import write_outputs
 from mcpbr_action.run.plan import (
     Plan,
-    affordable_plan,
     make_plan,
     require_a_key,
     shows_the_same,
@@ -66,7 +67,7 @@ async def perform(request: RunRequest, progress: Progress, interruption: anyio.C
     reference = await anyio.to_thread.run_sync(_read_reference, request)
     async with contextlib.AsyncExitStack() as until_saved:
         until_saved.enter_context(locked(folder.path))
-        gateway = Gateway(project.config, request.environ)
+        gateway = Gateway(project.config, request.environ, progress.say)
         until_saved.push_async_callback(gateway.aclose)
         # Masked from the start, as the reference is that it will be compared with.
         run = new_run(request, gateway.tariff.model, reference).redacted(project.redact)
@@ -77,7 +78,7 @@ async def perform(request: RunRequest, progress: Progress, interruption: anyio.C
         run.metadata.config.budget_exceeded = bool(run.stopped_by and run.stopped_by.kind == "budget")
 
         run = conclude(run, reference, gateway.spent)
-        run.notes += state.suite.notes(run)
+        run.notes += [*state.suite.notes(run), *gateway.budget.notes()]
         # Before the last clean-up, because a cancelled job has only seconds left.
         return _save(state, run.redacted(project.redact))
 
@@ -116,6 +117,8 @@ async def _measure_until_stopped(
 
 async def _measure(state: _State, until_saved: contextlib.AsyncExitStack) -> None:
     request, project, say = state.request, state.request.project, state.progress.say
+    if request.resume != "no":
+        count_earlier_spend(state.folder.path, state.gateway)
     state.suite = suite = await anyio.to_thread.run_sync(load_suite, project, abandon_on_cancel=True)
     engine, server = await until_saved.enter_async_context(open_engine_and_server(request, suite, say))
     agents = choose_agents(suite.tasks, project.config, engine, request.environ, say)
@@ -216,13 +219,13 @@ def _can_resume(state: _State, started: resume.Started) -> bool:
         raise UsageError(f"Cannot resume, because {why_not}; leave out --resume to start again.")
     if why_not:
         state.progress.say(f"Starting again, because {why_not}.")
+        state.gateway.budget.ledger.forget_earlier()
     return not why_not
 
 
 def _take_in_saved_trials(state: _State) -> list[Trial]:
-    """All of them were paid for, and those with a score are kept."""
+    """Those with a score are kept."""
     saved, results = resume.saved_trials(state.folder.path), {t.instance_id: t for t in state.run.tasks}
-    state.gateway.budget.spent += sum(trial.cost or 0 for trial in saved)
     kept = [trial for trial in saved if trial.scored and trial.task_id in results]
     for trial in kept:
         results[trial.task_id].add(trial)
@@ -236,7 +239,7 @@ async def _check_before_spending(state: _State, plan: Plan) -> None:
     tools = offered(config.mcp_server.name, run.server.tools) if run.server else {}
     live = plan.unrecorded if shows_the_same(config, run, reference) else plan.slots
     live = live if gateway.has_key else []
-    state.progress.say(affordable_plan(plan.slots, live, config, gateway, run, reference))
+    state.progress.say(affordable_plan(plan, live, config, gateway, run, reference))
     if live:
         await gateway.check([tool.definition(name) for name, tool in tools.items()])
 
@@ -253,6 +256,7 @@ def _claim_folder(state: _State, plan: Plan, started: resume.Started, resumed: b
     if resumed:
         folder.adopt()
     folder.claim(replace=True)
+    state.gateway.budget.ledger.keep_in(folder.path / SPEND)
     folder.save_record(STARTED, started)
     for task in state.run.tasks:
         kept = {trial.number for trial in task.baseline.trials} if task.baseline else set()

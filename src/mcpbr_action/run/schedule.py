@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 
 from mcpbr_action.gate.follow_up import FollowUp
-from mcpbr_action.model.gateway import Budget
+from mcpbr_action.model.budget import Budget
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.trial import Slot, Trial
 from mcpbr_action.util.concurrency import plain_task_group

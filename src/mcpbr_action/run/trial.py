@@ -8,7 +8,7 @@ import anyio
 
 from mcpbr_action.agents.interface import Agent, Assignment
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.config.settings import Config
+from mcpbr_action.config.settings import DEFAULT_AGENT_SECONDS, Config
 from mcpbr_action.model.gateway import Gateway, Meter
 from mcpbr_action.model.tools import AgentTool, offered
 from mcpbr_action.record.server_info import Tool
@@ -26,6 +26,7 @@ from mcpbr_action.tasks.task import Attempt, Grade, Task
 from mcpbr_action.util.errors import (
     EngineLost,
     InfraError,
+    ModelStalled,
     NeedsLiveRun,
     RunAborted,
     ServerFault,
@@ -36,8 +37,6 @@ from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.masks import Masks
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import fill
-
-DEFAULT_AGENT_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,8 @@ async def run_trial(
     """Play it, from its recording if there is one, and save it. The second value says why no other should."""
     began = anyio.current_time()
     recording = await anyio.to_thread.run_sync(recordings.load, slot)
-    evidence = await _attempt_with_one_retry(setup, task, slot.arm, Meter(), recording, None)
+    meter = Meter(time_limit=_time_limit(setup.config, task))
+    evidence = await _attempt_with_one_retry(setup, task, slot.arm, meter, recording, None)
     if isinstance(evidence.error, StaleRecording):
         evidence = await _attempt_with_one_retry(
             setup, task, slot.arm, evidence.meter, None, evidence.difference
@@ -79,6 +79,10 @@ async def run_trial(
     return trial, evidence.error if isinstance(evidence.error, RunAborted) else None
 
 
+def _time_limit(config: Config, task: Task) -> float:
+    return config.timeout_seconds or task.timeout or DEFAULT_AGENT_SECONDS
+
+
 async def _attempt_with_one_retry(
     setup: TrialSetup,
     task: Task,
@@ -96,7 +100,11 @@ async def _attempt_with_one_retry(
         await attempt(setup, task, arm, evidence)
         # Once the agent has finished, another try would pay for it again and meet the same verifier.
         settled = evidence.grade or (evidence.stop and not isinstance(evidence.error, EngineLost))
-        if not evidence.error or settled or isinstance(evidence.error, RunAborted | StaleRecording):
+        if (
+            not evidence.error
+            or settled
+            or isinstance(evidence.error, RunAborted | StaleRecording | ModelStalled)
+        ):
             break
     return evidence
 
@@ -158,7 +166,7 @@ async def _solve(
     starting: float,
 ) -> None:
     config, server = setup.config, setup.config.mcp_server
-    clock = Clock(config.timeout_seconds or task.timeout or DEFAULT_AGENT_SECONDS)
+    clock = Clock(_time_limit(config, task))
     conversation = Conversation(setup.gateway, evidence.meter, clock, masks, evidence.replay)
     evidence.transcript = conversation.transcript
     setup.began(task.id, "mcp" if session else "baseline", conversation.transcript)
@@ -227,7 +235,7 @@ async def _grade(task: Task, attempt: Attempt) -> Grade:
     """Grading gets its own second try, which needs no second agent."""
     try:
         return await task.verifier.grade(attempt)
-    except RunAborted:
+    except (RunAborted, ModelStalled):
         raise
     except InfraError:
         return await task.verifier.grade(attempt)

@@ -27,6 +27,10 @@ class EngineLost(InfraError):
     """A container went with its engine or the connection to it. That says nothing of the next try."""
 
 
+class ModelStalled(InfraError):
+    """The model has been waited for as long as the trial allows, so there is no time for another try."""
+
+
 class RunAborted(InfraError):
     """No later trial could do better, so the run stops with what it has."""
 
