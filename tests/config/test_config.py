@@ -89,6 +89,14 @@ def test_a_secret_written_after_its_flag_is_masked(load):
     assert project.redact("k-123456 t-123456 --root data-dir") == "[redacted] [redacted] --root data-dir"
 
 
+def test_a_header_is_masked_under_any_name_and_through_an_anchor(load):
+    headers = "{X-Door: swordfish, X-Id: Tenant t-123456, Accept: application/json}"
+    project = load(
+        f"x-shared: &shared {headers}\nmcp_server: {{url: 'http://localhost/mcp', headers: *shared}}"
+    )
+    assert project.redact("swordfish t-123456 application/json") == "[redacted] [redacted] application/json"
+
+
 def test_flags_override_and_are_checked_too(load):
     assert load(SERVER + "budget: 5", budget=2).config.budget == 2
     with pytest.raises(UsageError, match="On the command line, `budget`"):

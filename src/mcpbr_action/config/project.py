@@ -163,7 +163,9 @@ def _spare_what_is_written(document: Document, redact: Redactor) -> None:
     redact.spare(
         literal(document.data.get("agent_prompt"), server.get("system_prompt_append"), server.get("name"))
     )
-    redact.spare_words(literal(document.data | {"mcp_server": server.get("disallowed_native_tools")}))
+    # An anchor under `x-` may hold a part of `mcp_server`.
+    rest = [value for key, value in document.data.items() if not str(key).startswith(("mcp_server", "x-"))]
+    redact.spare_words(literal(*rest, server.get("disallowed_native_tools")))
 
 
 @cache

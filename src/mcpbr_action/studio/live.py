@@ -100,6 +100,6 @@ class LiveRun(Progress):
     def _in_full(self, watched: _Watched) -> Json:
         # Secrets go before text is cut, as half of one would not be found.
         redact, trial = self._project.redact, watched.trial
-        transcript = Transcript.model_validate(redact(watched.transcript.model_dump()))
-        result = trial and outline(Trial.model_validate(redact(trial.model_dump())))
+        transcript = watched.transcript.redacted(redact)
+        result = trial and outline(trial.redacted(redact))
         return {"id": watched.id, "rows": trace(transcript), "result": result}

@@ -141,7 +141,7 @@ class Redactor:
         _compare((form for form in self._forms.values() if form.words), added)
 
     def spare_names(self, tools: Iterable[Mapping[str, Any]]) -> None:
-        """What callers of these tools must write: their names, their parameters and their choices."""
+        """What callers of these tools must write: their names, their parameters and their allowed values."""
         self.spare_words(name for tool in tools for name in (str(tool.get("name")), *_names_in(tool)))
 
     @property
@@ -212,7 +212,7 @@ def _names_in(definition: object) -> Iterator[str]:
     while left:
         if isinstance(node := left.pop(), dict):
             choices = node["enum"] if isinstance(node.get("enum"), list) else [node.get("const")]
-            yield from (name for name in (*node, *choices) if isinstance(name, str))
+            yield from (name for name in (*node, *choices, node.get("pattern")) if isinstance(name, str))
             left += node.values()
         elif isinstance(node, list):
             left += node
