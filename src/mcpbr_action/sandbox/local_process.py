@@ -32,6 +32,7 @@ class LocalProcess:
         self.ends_its_family = True
         """Otherwise only its process group ends with it."""
         self._process = process
+        self._leader = process.pid
         self._known: set[psutil.Process] = set()
         self._stderr_ended = anyio.Event()
         self._sending = anyio.Lock()
@@ -60,27 +61,32 @@ class LocalProcess:
 
     async def wait(self) -> int:
         # asyncio's own wait also waits for the pipes, which an orphan may hold open.
-        while self._process.returncode is None:  # noqa: ASYNC110
+        while (status := self._returncode()) is None:  # noqa: ASYNC110
             await anyio.sleep(_POLL_SECONDS)
         with anyio.move_on_after(0.2):
             await self._stderr_ended.wait()
-        status = self._process.returncode
         return status if status >= 0 else 128 - status
+
+    def _returncode(self) -> int | None:
+        return self._process.returncode
 
     def family(self) -> list[psutil.Process]:
         """The program and all that it started. A member is still known after its parent has gone."""
-        elders = {each for each in self._known if each.is_running()}
-        for pid in psutil.pids():
-            with suppress(psutil.Error, OSError):
-                if os.getsid(pid) == self._process.pid:
-                    elders.add(psutil.Process(pid))
         members: set[psutil.Process] = set()
-        for elder in sorted(elders, key=lambda each: each.pid):
+        for elder in sorted(self._elders(), key=lambda each: each.pid):
             with suppress(psutil.Error):
                 if elder not in members:
                     members |= {elder, *elder.children(recursive=True)}
         self._known = members
         return sorted(filter(_is_alive, members), key=lambda each: each.pid)
+
+    def _elders(self) -> set[psutil.Process]:
+        elders = {each for each in self._known if each.is_running()}
+        for pid in psutil.pids():
+            with suppress(psutil.Error, OSError):
+                if os.getsid(pid) == self._leader:
+                    elders.add(psutil.Process(pid))
+        return elders
 
     async def keep_stderr(self) -> None:
         assert self._process.stderr
@@ -92,35 +98,47 @@ class LocalProcess:
 
     async def end(self) -> None:
         family = await anyio.to_thread.run_sync(self.family) if self.ends_its_family else []
-        # A moment to clean up, which a server that is `docker run` needs to stop its container.
         with anyio.move_on_after(0.1):
             await self.close_input()
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGTERM)
-        with anyio.move_on_after(1):
-            await self.wait()
-        for target in (-self._process.pid, *(member.pid for member in family)):
-            with suppress(ProcessLookupError, PermissionError):
-                os.kill(target, signal.SIGKILL)
+        await self._stop()
+        for member in family:
+            # psutil makes sure that the id has not passed to another process.
+            with suppress(psutil.Error):
+                member.kill()
         with anyio.move_on_after(2):
             await self._process.aclose()
 
+    async def _stop(self) -> None:
+        """End its process group, after a moment to clean up."""
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._leader, signal.SIGTERM)
+        with anyio.move_on_after(1):
+            await self.wait()
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._leader, signal.SIGKILL)
 
-@asynccontextmanager
-async def spawn(
-    argv: Sequence[str], folder: Path, env: Mapping[str, str], stderr_limit: int = STDERR_LIMIT
-) -> AsyncIterator[LocalProcess]:
-    """Start a program with its streams attached. `env` is all of its environment."""
+
+async def open_process(
+    argv: Sequence[str], folder: Path, env: Mapping[str, str], pass_fds: Sequence[int] = ()
+) -> anyio.abc.Process:
+    """In a session of its own, with its streams attached. `env` is all of its environment."""
     try:
         with anyio.CancelScope(shield=True):
-            opened = await anyio.open_process(argv, cwd=folder, env=env, start_new_session=True)
+            opened = await anyio.open_process(
+                argv, cwd=folder, env=env, start_new_session=True, pass_fds=pass_fds
+            )
     except OSError as error:
         raise NotStarted(error.strerror) from None
-    process = LocalProcess(opened, stderr_limit)
+    return opened
+
+
+@asynccontextmanager
+async def attended(process: LocalProcess) -> AsyncIterator[None]:
+    """Keep its standard error, and end it afterwards."""
     async with plain_task_group() as tasks:
         tasks.start_soon(process.keep_stderr)
         try:
-            yield process
+            yield
         finally:
             with anyio.CancelScope(shield=True):
                 await process.end()
@@ -139,7 +157,8 @@ async def run(
 ) -> CommandResult:
     """Run a script to its end."""
     status = KILLED
-    async with spawn([shell, "-c", f"exec >&2; {script}"], folder, env, max_output) as process:
+    process = LocalProcess(await open_process([shell, "-c", f"exec >&2; {script}"], folder, env), max_output)
+    async with attended(process):
         with anyio.move_on_after(timeout) as limit:
             with suppress(BrokenPipeError):
                 await process.send(stdin)

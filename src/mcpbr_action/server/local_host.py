@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import anyio
 
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.sandbox import local_process
+from mcpbr_action.sandbox import kept_process, local_process
 from mcpbr_action.sandbox.interface import CommandResult, Process, Sandbox
 from mcpbr_action.server.commands import build, placeholders
 from mcpbr_action.server.interface import SAMPLES, ServedTask, Surroundings
@@ -81,7 +81,7 @@ class _LocalSite:
     async def spawn(self, argv: Sequence[str], env: Mapping[str, str]) -> AsyncIterator[Process]:
         async with AsyncExitStack() as stack:
             try:
-                spawning = local_process.spawn(argv, self._root, _inherited() | self._own_env | dict(env))
+                spawning = kept_process.spawn(argv, self._root, _inherited() | self._own_env | dict(env))
                 self._process = await stack.enter_async_context(spawning)
             except local_process.NotStarted as cause:
                 raise _not_run(argv[0], cause) from None
