@@ -16,11 +16,11 @@ from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.model.tools import offered
 from mcpbr_action.record.folder_lock import locked
 from mcpbr_action.record.run import Problem, Run, TaskResult, problem_of
-from mcpbr_action.record.store import REFERENCE, SPEND, STARTED, RunFolder, read_run
+from mcpbr_action.record.store import REFERENCE, SPEND, RunFolder, read_run
 from mcpbr_action.record.trial import ARMS, Slot, Trial
 from mcpbr_action.run import resume
 from mcpbr_action.run.earlier_spend import count_earlier_spend
-from mcpbr_action.run.engine_and_server import handshake, open_engine_and_server
+from mcpbr_action.run.engine_and_server import handshake, needs_containers, open_engine_and_server
 from mcpbr_action.run.estimate import affordable_plan
 from mcpbr_action.run.metadata import new_run
 from mcpbr_action.run.outputs import write_outputs
@@ -34,6 +34,7 @@ from mcpbr_action.run.plan import (
 from mcpbr_action.run.progress import Progress
 from mcpbr_action.run.request import RunRequest
 from mcpbr_action.run.schedule import Schedule
+from mcpbr_action.run.server_files import ServerFiles
 from mcpbr_action.run.trial import TrialSetup, run_trial
 from mcpbr_action.sandbox.interface import Engine
 from mcpbr_action.server.launcher import Server
@@ -127,6 +128,7 @@ async def _measure(state: _State, until_saved: contextlib.AsyncExitStack) -> Non
         state.gateway.budget.limit *= len(tasks) / len(suite.tasks)
     plan = make_plan(request, state.run, state.reference, tasks)
     require_a_key(request, plan, state.gateway)
+    files = await anyio.to_thread.run_sync(_server_files, state, abandon_on_cancel=True)
 
     async with _warming_up(state.gateway, plan, agents):
         if "mcp" in request.arms:
@@ -134,7 +136,9 @@ async def _measure(state: _State, until_saved: contextlib.AsyncExitStack) -> Non
             await _start_and_check(state, engine, server, next(iter([*tasks, *suite.tasks]), None))
         if not suite.tasks:
             return
-        started = await anyio.to_thread.run_sync(_fingerprints, state, abandon_on_cancel=True)
+        started = await anyio.to_thread.run_sync(
+            resume.fingerprints, state.run, state.reference, project, files, abandon_on_cancel=True
+        )
         if resumed := _can_resume(state, started):
             plan = plan.without(_take_in_saved_trials(state))
         await _check_before_spending(state, plan)
@@ -149,7 +153,8 @@ async def _measure(state: _State, until_saved: contextlib.AsyncExitStack) -> Non
             project.redact,
             state.progress.began,
         )
-        await _run_trials(state, plan, setup)
+        async with resume.noting_state(started, files, state.folder):
+            await _run_trials(state, plan, setup)
 
 
 def _enter_tasks(state: _State, agents: Agents) -> list[Task]:
@@ -205,10 +210,12 @@ async def _start_and_check(state: _State, engine: Engine, server: Server, task: 
         run.server = masked_server(run.server, project)
 
 
-def _fingerprints(state: _State) -> resume.Started:
-    not_the_servers = [*state.suite.answers, state.folder.path]
-    project = state.request.project
-    return resume.fingerprints(state.run, state.reference, project, not_the_servers).redacted(project.redact)
+def _server_files(state: _State) -> ServerFiles:
+    project, suite = state.request.project, state.suite
+    in_place = bool(suite.tasks) and not needs_containers(project, suite)
+    files = ServerFiles(project, [*suite.answers, state.folder.path], in_place=in_place)
+    files.before_the_first_start()
+    return files
 
 
 def _can_resume(state: _State, started: resume.Started) -> bool:
@@ -257,7 +264,7 @@ def _claim_folder(state: _State, plan: Plan, started: resume.Started, resumed: b
         folder.adopt()
     folder.claim(replace=True)
     state.gateway.budget.ledger.keep_in(folder.path / SPEND)
-    folder.save_record(STARTED, started)
+    resume.save(started, folder)
     for task in state.run.tasks:
         kept = {trial.number for trial in task.baseline.trials} if task.baseline else set()
         for number, trial in enumerate(plan.reused.get(task.instance_id, []), 1):
