@@ -52,7 +52,9 @@ async def simulate(
         return Trial(**vars(slot), outcome=outcome, sample=str(dice.random()), difference=cause), None
 
     schedule = Schedule(run, attempt, 1, Budget(1), lambda count: None)
-    await schedule.to_a_verdict(planned_slots(tasks, list(chances), trials), reference)
+    await schedule.to_a_verdict(
+        planned_slots(tasks, list(chances), trials), reference, anyio.lowlevel.checkpoint
+    )
     return run
 
 

@@ -6,6 +6,7 @@ import pytest
 from mcpbr_action.sandbox.engine import open_engine
 from tests.support.machine import docker_environ, setting
 from tests.support.project import Example
+from tests.support.repository import Repository
 
 
 @pytest.fixture(scope="session")
@@ -39,6 +40,11 @@ async def engine():
 @pytest.fixture
 def project(tmp_path, runner_image):
     return Example.create(tmp_path / "project", runner_image)
+
+
+@pytest.fixture
+def repository(tmp_path):
+    return Repository(tmp_path)
 
 
 @pytest.hookimpl(wrapper=True)

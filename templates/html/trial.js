@@ -6,7 +6,7 @@ async function unpack(key) {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
 }
 
-const titleOf = (trial) => `${trial.arm === "mcp" ? here : "No server"}, trial ${trial.number}`;
+const titleOf = (trial) => `${{ mcp: here, control: "Before the change", baseline: "No server" }[trial.arm]}, trial ${trial.number}`;
 
 function besideReference({ rows, reference, difference, ...trial }) {
   const titles = [titleOf(trial), referenceName];

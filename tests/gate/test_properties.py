@@ -103,7 +103,7 @@ def test_merged_shards_are_the_unsharded_run_and_never_pass_with_one_missing():
         now, count, reference = swapped(rng, now, "-", "!", 0.05), rng.randint(2, 6), run_of(before)
         parts = shuffled(rng, list(shards_of(now, count, reference)))
         whole, merged = conclude(run_of(now), reference, 0.25 * count), merge_shards(parts, reference)
-        assert merged.model_dump(exclude={"metadata"}) == whole.model_dump(exclude={"metadata"}), rng.number
+        assert merged.model_dump() == whole.model_dump(), rng.number
         assert {task for part in parts for task in part.regressions} <= set(whole.regressions), rng.number
         partial = merge_shards(parts[1:], reference)
         assert (partial.verdict != "pass", partial.complete) == (True, False), rng.number

@@ -15,10 +15,10 @@ def test_a_regression_is_annotated_once_at_its_task():
 
 
 def test_other_problems_point_at_the_config():
+    way_out = "To let the job pass all the same, leave `server` out of `fail-on`."
+    message = f"It exited with status 2.\n\n{way_out}\n\nDEMO_KEY not set"
     assert annotations(dead_server_run()) == [
-        Annotation(
-            "error", CONFIG, "The server would not start", "It exited with status 2.\n\nDEMO_KEY not set"
-        )
+        Annotation("error", CONFIG, "The server would not start", message)
     ]
     decline = make_run(problems=[Problem(kind="regression", title="Fewer tasks pass")])
     assert annotations(decline) == [Annotation("error", CONFIG, "Fewer tasks pass", "Fewer tasks pass")]

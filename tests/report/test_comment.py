@@ -2,8 +2,8 @@ import pytest
 
 from mcpbr_action.record.run import Lift, Problem, Totals
 from mcpbr_action.record.trial import Tally
+from mcpbr_action.report.headline import headline
 from mcpbr_action.report.markdown import render_summary
-from mcpbr_action.report.wording import headline
 from tests.report.page import Page
 from tests.support.runs import dead_server_run, make_change, make_finding, make_run, make_task, regressed_run
 
@@ -181,4 +181,4 @@ def test_a_new_scenario_that_fails_is_a_partial_result():
     added.must_pass = True
     text = page(make_run([make_task("a"), added], [make_change("a"), make_change("added", "new")])).text
     assert text.startswith("☑️")
-    assert "The scenario added fails, and being new or edited has nothing to be compared with." in text
+    assert "added fails, and has nothing to be compared with." in text

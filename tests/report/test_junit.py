@@ -2,6 +2,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from mcpbr_action.gate.open_questions import is_partial
 from mcpbr_action.record.run import Problem
 from mcpbr_action.report.junit import junit_xml
 from tests.support.runs import dead_server_run, make_change, make_run, make_task, regressed_run
@@ -25,13 +26,17 @@ def results(run):
         ("Fff", "regressed", "failure"),
         ("PFfff", "regressed", "failure"),
         ("F", "unchanged", "skipped"),
+        ("F", "accepted", "skipped"),
+        ("F", "outage", "skipped"),
+        ("F", "still broken", "skipped"),
         ("Fp", "flaky", "skipped"),
         ("E", "unmeasured", "error"),
     ],
 )
 def test_the_mcp_arm(trials, change, expected):
     run = make_run([make_task("a", trials, None)], change and [make_change("a", change)])
-    assert results(run) == {"a [mcp]": expected}
+    partial = {"verdict": "skipped"} if is_partial(run) else {}
+    assert results(run) == {"a [mcp]": expected, **partial}
 
 
 @pytest.mark.parametrize(("trials", "expected"), [("P", "passed"), ("F", "skipped"), ("E", "error")])

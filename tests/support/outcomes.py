@@ -12,7 +12,10 @@ OUTCOMES = {"+": "passed", "-": "failed", "!": "error"}
 def run_of(mcp, baseline=None):
     place = Location(path="mcpbr.yaml")
     metadata = Metadata(
-        timestamp=datetime.now(UTC), version="1", config_location=place, config=Settings(model="m")
+        timestamp=datetime(2027, 1, 2, tzinfo=UTC),
+        version="1",
+        config_location=place,
+        config=Settings(model="m"),
     )
     tasks = [TaskResult(instance_id=name, fingerprint=name, location=place) for name in mcp]
     for task in tasks:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mcpbr_action.config.documents import Document
     from mcpbr_action.config.project import Project
     from mcpbr_action.record.gate_settings import GateConfig
+    from mcpbr_action.run.request import BaseRevision
 
 DEFAULT_CONFIG = "mcpbr.yaml"
 
@@ -86,6 +87,18 @@ def gate_options(command: Callable[..., int]) -> Callable[..., int]:
         help="The share of tasks that may regress.",
     )
     return threshold(fail_on_option(command))
+
+
+def base_options(command: Callable[..., int]) -> Callable[..., int]:
+    against = click.option("--against", metavar="REF", help="The base: the git revision before the change.")
+    accept = click.option("--accept", is_flag=True, help="The regressions and breaking changes are meant.")
+    return against(accept(command))
+
+
+def base_from(flags: Mapping[str, Any], checkout: "Checkout") -> "BaseRevision | None":
+    from mcpbr_action.run.base.revision import git_revision
+
+    return None if flags["against"] is None else git_revision(checkout, flags["against"])
 
 
 def gate_with(gate: "GateConfig", threshold: float | None) -> "GateConfig":

@@ -12,6 +12,8 @@ from mcpbr_action.alerts.settings import Alerts
 from mcpbr_action.cli.advice import McpbrAdvice
 from mcpbr_action.cli.flags import (
     alert_options,
+    base_from,
+    base_options,
     config_option,
     configured_project,
     gate_options,
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
 @click.option("-M", "--mcp-only", is_flag=True, help="Run only with the server.")
 @click.option("-B", "--baseline-only", is_flag=True, help="Run only without the server.")
 @click.option("--baseline-results", metavar="PATH", help="The reference: a run folder or a results file.")
+@base_options
 @click.option("--fresh", is_flag=True, help="Call the model for every trial; use no recording.")
 @click.option("--resume", is_flag=True, help="Do only what the run in --output-dir is missing.")
 @click.option("--shard", metavar="I/N", help="Run the I-th of N parts of the tasks, for `merge`.")
@@ -112,6 +115,8 @@ def request_from_flags(
         reference=ReferenceFile(checkout.path(flags["baseline_results"]))
         if flags["baseline_results"]
         else None,
+        base=base_from(flags, checkout),
+        accept=flags["accept"],
         copies={name: checkout.path(target) for name, target in copies.items() if target},
         fresh=flags["fresh"],
         shard=_shard(flags["shard"]) if flags["shard"] else None,

@@ -1,44 +1,51 @@
-"""A run against its reference, task by task."""
+"""A run against its reference and its base, task by task."""
 
 from statistics import fmean
 
+from mcpbr_action.gate.case import Case
 from mcpbr_action.gate.decline import decline
 from mcpbr_action.gate.experiment import differing_conditions, is_same_task
-from mcpbr_action.gate.streaks import Streak, failing_streaks, noise_of, passing_streaks
+from mcpbr_action.gate.inquiry import Ruling, inquire
+from mcpbr_action.gate.streaks import Bar, improvements, noise_of
 from mcpbr_action.gate.totals import tool_totals, totals
-from mcpbr_action.record.run import Change, Comparison, Run, TaskChange, TaskResult, Totals
-from mcpbr_action.record.trial import Tally, Trial
+from mcpbr_action.record.run import Change, Comparison, Decline, Run, TaskChange, TaskResult, Totals
+from mcpbr_action.record.trial import Difference, Tally, Trial
 from mcpbr_action.util.errors import UsageError
 
-_TRIALS_AFTER_A_CHANGED_RESULT = 4
+_NOT_THE_SERVERS: tuple[Change, ...] = ("outage", "drifted")
+_ACCEPTABLE: tuple[Change, ...] = ("regressed", "suspected", "still broken")
 
 
 class Gate:
-    """Only the reference is read once, so `run` may still be in progress."""
+    """Only the reference is read once, so `run` may still be in progress. It has a reference or a base."""
 
-    def __init__(self, run: Run, reference: Run) -> None:
+    def __init__(self, run: Run, reference: Run | None) -> None:
         self._run = run
         self._reference = reference
-        self._before = {task.instance_id: task for task in reference.tasks}
-        self._differences = [f"`{name}`" for name in differing_conditions(run.metadata, reference.metadata)]
+        self._before = {task.instance_id: task for task in reference.tasks} if reference else {}
+        self._broken = reference.history.broken_tasks if reference else {}
+        differing = differing_conditions(run.metadata, reference.metadata) if reference else []
+        self._differences = [f"`{name}`" for name in differing]
         # A shard reckons with every task, so that the rate of false alarms holds for the whole run.
         self._fingerprints = (
             run.shard.tasks if run.shard else {task.instance_id: task.fingerprint for task in run.tasks}
         )
-        self.comparable = {
-            task_id: before
-            for task_id, fingerprint in self._fingerprints.items()
-            if (before := self._before.get(task_id)) and not self._obstacles(fingerprint, before)
-        }
-        """The reference's result for each task that can be compared."""
-        tallies = {task_id: task.served.planned for task_id, task in self.comparable.items()}
-        self._tallies = {task_id: tally for task_id, tally in tallies.items() if tally.total}
+        shared = {task_id: self._before[task_id] for task_id in self._fingerprints if task_id in self._before}
+        self.comparable = {task_id: task for task_id, task in shared.items() if not self._obstacles(task)}
+        """The reference's result for each task whose experiment is the same."""
+        self._tallies = _tallies(self.comparable)
+        self._edited_scenarios = _tallies(
+            {
+                task_id: task
+                for task_id, task in shared.items()
+                if task.must_pass and task_id not in self.comparable and not self._differences
+            }
+        )
         self._noise = noise_of(self._tallies.values())
-        self._known_samples = {trial.sample for trial in reference.trials("mcp") if trial.sample}
 
     def why_incomparable(self) -> str | None:
         """Completes "nothing can be compared, because …", if that is so."""
-        if self._tallies:
+        if self._tallies or self._edited_scenarios or self._run.has_base:
             return None
         if self.comparable:
             return "the reference has no score with the server for these tasks"
@@ -50,132 +57,137 @@ class Gate:
             else "every task has changed"
         )
 
-    def unplayed(self) -> list[tuple[str, int]]:
-        """The remaining recordings of flaky tasks that replayed, by task and number.
+    def cases(self) -> dict[str, Case]:
+        """As things stand now."""
+        return {task.instance_id: self._case(task) for task in self._run.tasks}
 
-        With one alone, an unchanged server would seem to score differently from its reference.
-        """
-        unplayed = []
-        for task in self._run.tasks:
-            if task.instance_id in self._tallies and task.served.trials and not self._evidence(task):
-                recorded = self.comparable[task.instance_id].served.counted
-                if len({(trial.outcome, trial.answer_passed) for trial in recorded}) > 1:
-                    numbers = range(task.served.trials[-1].number + 1, len(recorded) + 1)
-                    unplayed += [(task.instance_id, number) for number in numbers]
-        return unplayed
+    def rulings(self, cases: dict[str, Case]) -> dict[str, Ruling]:
+        """For the tasks that something speaks against."""
+        held_to = (self._held_to(task_id) for task_id in self._fingerprints)
+        among = sum(before.passed > 0 or (self._run.has_base and not before.total) for before in held_to)
+        suspects = [task_id for task_id, case in cases.items() if case.failures]
+        turned = len(suspects)
+        # Each suspect that is cleared raises the bar for the rest.
+        while True:
+            bar = Bar(self._noise, max(turned, 1), among)
+            found = {task_id: ruling for task_id in suspects if (ruling := inquire(cases[task_id], bar))}
+            left = sum(ruling.change != "fails on the base" for ruling in found.values())
+            if left >= turned:
+                return found
+            turned = left
 
-    def trials_for_regressions(self) -> dict[str, int]:
-        """By task, how many more trials would confirm or clear what may be a regression."""
-        counts = {
-            task_id: streak.more for task_id, streak in failing_streaks(self._pairs(), self._noise).items()
+    def improvements(self, cases: dict[str, Case]) -> dict[str, int]:
+        """The tasks that may have improved, with the trials that it would take to confirm that."""
+        pairs = {
+            task_id: (before, cases[task_id].now if task_id in cases else Tally())
+            for task_id, before in self._tallies.items()
         }
-        for task in self._run.tasks:
-            trials = task.served.trials
-            regraded = any(t.difference and t.difference.kind == "grade" for t in trials)
-            if (
-                self._lost_its_score(task)
-                or (regraded and not any(trial.confirming for trial in trials))
-                or (self._fails_since_a_result_changed(task) and len(trials) < _TRIALS_AFTER_A_CHANGED_RESULT)
-            ):
-                counts[task.instance_id] = counts.get(task.instance_id) or 1
-        return counts
+        return improvements(pairs, self._noise)
 
-    def trials_for_improvements(self) -> dict[str, int]:
-        """The same for what may be an improvement."""
-        return {
-            task_id: streak.more for task_id, streak in passing_streaks(self._pairs(), self._noise).items()
-        }
+    def decline(self, cases: dict[str, Case], rulings: dict[str, Ruling]) -> Decline | None:
+        excused = {task_id for task_id, ruling in rulings.items() if ruling.change in _NOT_THE_SERVERS}
+        return decline([case for case in self._scored_in_both(cases) if case.task.instance_id not in excused])
 
     def comparison(self) -> Comparison:
-        pairs = self._pairs()
-        failing, passing = failing_streaks(pairs, self._noise), passing_streaks(pairs, self._noise)
-        changes = [self._change(task, failing, passing) for task in self._run.tasks]
+        cases, reference = self.cases(), self._reference
+        rulings = self.rulings(cases)
+        improved = {task_id for task_id, more in self.improvements(cases).items() if not more}
+        changes = [
+            self._change(case, rulings.get(task_id), improved=task_id in improved)
+            for task_id, case in cases.items()
+        ]
         changes += [
             TaskChange(task_id=task_id, change="removed", before=task.served.planned)
             for task_id, task in self._before.items()
             if task_id not in self._fingerprints
         ]
-        both = [
-            (self.comparable[task.instance_id].served.counted, counted)
-            for task in self._run.tasks
-            if task.instance_id in self._tallies and (counted := task.served.counted)
-        ]
-        earlier = [
-            self.comparable[task.instance_id]
-            for task in self._run.tasks
-            if task.instance_id in self.comparable
-        ]
-        server = self._reference.server
+        earlier = [self.comparable[task_id] for task_id in cases if task_id in self.comparable]
+        server, yardstick = reference.server if reference else None, reference or self._run.base
+        assert yardstick
         return Comparison(
-            reference=self._reference.metadata.origin,
+            reference=yardstick.metadata.origin,
             totals=totals(earlier, "mcp") or Totals(),
             tool_tokens=server.tool_tokens if server else None,
             tools=tool_totals(earlier, server),
-            token_growth=_token_growth(both),
-            decline=decline(both),
+            token_growth=_token_growth(self._scored_in_both(cases)),
+            decline=self.decline(cases, rulings),
             incomparable=self.why_incomparable() if self._run.tasks else None,
             tasks=changes,
         )
 
-    def _obstacles(self, fingerprint: str, before: TaskResult) -> list[str]:
-        return self._differences + ([] if is_same_task(fingerprint, before) else ["the task itself"])
+    def _obstacles(self, before: TaskResult) -> list[str]:
+        same = is_same_task(self._fingerprints[before.instance_id], before)
+        return self._differences + ([] if same else ["the task itself"])
 
-    def _evidence(self, task: TaskResult) -> list[Trial]:
-        """A replay of the reference's own trial shows nothing new."""
-        return [trial for trial in task.served.trials if trial.sample not in self._known_samples]
+    def _held_to(self, task_id: str) -> Tally:
+        if not self._run.has_base:
+            return self._tallies.get(task_id) or self._edited_scenarios.get(task_id) or Tally()
+        # What broke the reference's trials may be over, and then the base passes.
+        if task_id in self._broken and task_id in self._tallies:
+            return self._broken[task_id].before
+        return self._tallies.get(task_id) or Tally()
 
-    def _pairs(self) -> dict[str, tuple[Tally, Tally]]:
-        now = {task.instance_id: Tally.of(self._evidence(task)) for task in self._run.tasks}
-        return {task_id: (before, now.get(task_id) or Tally()) for task_id, before in self._tallies.items()}
+    def _case(self, task: TaskResult) -> Case:
+        earlier = self.comparable.get(task.instance_id)
+        recordings = earlier.served.counted if earlier else []
+        return Case(task, recordings, self._held_to(task.instance_id), self._run.has_base)
 
-    def _lost_its_score(self, task: TaskResult) -> bool:
-        """A change can break a task so that its verifier gives no answer at all."""
-        before = self._tallies.get(task.instance_id)
-        return before is not None and before.rate > 0.5 and task.served.outcome == "error"
+    def _scored_in_both(self, cases: dict[str, Case]) -> list[Case]:
+        return [case for case in cases.values() if case.recordings and case.task.served.counted]
 
-    def _fails_since_a_result_changed(self, task: TaskResult) -> bool:
-        """It mostly passed, and has only failed since a result changed. Worth a look, if not a proof."""
-        before, evidence = self._tallies.get(task.instance_id), self._evidence(task)
-        now, causes = Tally.of(evidence), (trial.difference for trial in evidence if trial.difference)
-        if not (before and before.rate > 0.5 and now.total and not now.passed):
-            return False
-        return any(cause.kind in ("result", "grade") and not cause.volatile for cause in causes)
-
-    def _change(self, task: TaskResult, failing: dict[str, Streak], passing: dict[str, Streak]) -> TaskChange:
-        task_id, served, evidence = task.instance_id, task.served, self._evidence(task)
-        earlier = self._before.get(task_id)
-        before, now = earlier.served.planned if earlier else Tally(), Tally.of(evidence)
-        failure = next((trial for trial in evidence if trial.outcome == "failed"), None)
-        change: Change
-        detail = ""
-        if earlier is None:
-            change = "new"
-        elif obstacles := self._obstacles(task.fingerprint, earlier):
-            change, detail = "not comparable", f"Differs in: {', '.join(obstacles)}."
-        elif self._lost_its_score(task):
-            change, detail = "suspected", served.error or ""
-        elif failure and task_id in failing:
-            change, detail = "regressed" if failing[task_id].confirmed else "suspected", failure.reason
-        elif failure and self._fails_since_a_result_changed(task):
-            change, detail = "suspected", failure.reason
-        elif any(trial.needs_live_run for trial in evidence):
-            change = "needs a live run"
-        elif not before.total or not served.tally.total:
-            change = "unmeasured"
-        elif task_id in passing and passing[task_id].confirmed:
-            change = "improved"
+    def _change(self, case: Case, ruling: Ruling | None, *, improved: bool) -> TaskChange:
+        task_id, served = case.task.instance_id, case.task.served
+        earlier, failure = self._before.get(task_id), next(iter(case.failures), None)
+        obstacles = self._obstacles(earlier) if earlier else []
+        change = self._kind(case, ruling, improved=improved)
+        if change == "not comparable":
+            detail = f"Differs in: {', '.join(obstacles)}."
+        elif lost_its_score(case):
+            detail = served.error or ""
         else:
-            change = "flaky" if 0 < before.passed + now.passed < before.total + now.total else "unchanged"
+            detail = failure.reason if failure and ruling else ""
         return TaskChange(
             task_id=task_id,
-            change=change,
-            before=before,
-            now=now if evidence else served.tally,
+            change="accepted" if self._run.metadata.accepted and change in _ACCEPTABLE else change,
+            before=earlier.served.planned if earlier else Tally(),
+            now=case.now if case.evidence else served.tally,
+            control=case.control,
             detail=detail,
-            replayed=bool(served.trials) and not evidence,
-            difference=next((trial.difference for trial in evidence if trial.difference), None),
+            replayed=bool(served.trials) and not case.evidence,
+            difference=_first_difference(case),
             location=failure.failed_check if failure else None,
         )
+
+    def _kind(self, case: Case, ruling: Ruling | None, *, improved: bool) -> Change:
+        task_id, before, now = case.task.instance_id, case.before, case.now
+        if lost_its_score(case):
+            return "suspected"
+        if task_id in self._broken and not now.passed and not (ruling and ruling.change == "regressed"):
+            return "still broken"
+        if ruling:
+            return self._outage_or_old_break(case, ruling) if ruling.change == "outage" else ruling.change
+        if any(trial.needs_live_run for trial in case.evidence):
+            return "needs a live run"
+        if self._reference and task_id not in self._before and not (case.on_base and case.failures):
+            return "new"
+        if task_id in self._before and task_id not in self.comparable and not (case.on_base or before.total):
+            return "not comparable"
+        if not (before.total or case.on_base) or not case.task.served.tally.total:
+            return "unmeasured"
+        if improved:
+            return "improved"
+        return "flaky" if 0 < before.passed + now.passed < before.total + now.total else "unchanged"
+
+    def _outage_or_old_break(self, case: Case, ruling: Ruling) -> Change:
+        """A base that has moved on since the reference may answer differently of itself."""
+        assert self._reference and self._run.base
+        moved_on = self._run.base.metadata.is_other_code_than(self._reference.metadata)
+        return "fails on the base" if moved_on and not ruling.call else "outage"
+
+
+def lost_its_score(case: Case) -> bool:
+    """A change can break a task so that its verifier gives no answer at all."""
+    return case.before.rate > 0.5 and case.task.served.outcome == "error"
 
 
 def require_comparable(gate: Gate, name: str) -> None:
@@ -183,12 +195,28 @@ def require_comparable(gate: Gate, name: str) -> None:
         raise UsageError(f"Nothing can be compared with the reference {name}, because {reason}.")
 
 
-def _token_growth(tasks: list[tuple[list[Trial], list[Trial]]]) -> float | None:
+def _tallies(tasks: dict[str, TaskResult]) -> dict[str, Tally]:
+    return {task_id: tally for task_id, task in tasks.items() if (tally := task.served.planned).total}
+
+
+def _first_difference(case: Case) -> Difference | None:
+    """From the base if it was asked, since the reference may be stale."""
+    for trial in case.controls if case.on_base else ():
+        if found := trial.difference:
+            return found.model_copy(update={"before": found.now, "now": found.before})
+    return next((trial.difference for trial in (*case.failures, *case.evidence) if trial.difference), None)
+
+
+def _token_growth(cases: list[Case]) -> float | None:
+    def mean(trials: list[Trial]) -> float:
+        return fmean(trial.usage.total for trial in trials)
+
     before_sum = now_sum = 0.0
-    for before, now in tasks:
+    for case in cases:
+        now = case.task.served.counted
         # A replay is set against its own recording, so that an unchanged server shows no growth.
         sources = {trial.sample for trial in now} | {trial.branched_from for trial in now}
-        own = [trial for trial in before if trial.sample and trial.sample in sources]
-        before_sum += fmean(trial.usage.total for trial in (own if len(own) == len(now) else before))
-        now_sum += fmean(trial.usage.total for trial in now)
+        own = [trial for trial in case.recordings if trial.sample and trial.sample in sources]
+        before_sum += mean(own if len(own) == len(now) else case.recordings)
+        now_sum += mean(now)
     return now_sum / before_sum - 1 if before_sum else None

@@ -7,22 +7,43 @@ which in the reference. Summing that hypergeometric count over the tasks gives t
 from collections.abc import Iterable, Iterator, Sequence
 from math import comb
 
+from mcpbr_action.gate.case import Case
 from mcpbr_action.record.run import Decline
 from mcpbr_action.record.trial import Tally, Trial
 
 FALSE_ALARM_RATE = 0.005
+# A fall that the reference has shown needs less from the base.
+_ON_THE_BASE = 0.05
 _NEGLIGIBLE = 1e-18
 
-Pair = tuple[Sequence[Trial], Sequence[Trial]]
-"""One task's trials, before and now."""
 
-
-def decline(tasks: Sequence[Pair]) -> Decline | None:
-    strata = [stratum for before, now in tasks for stratum in _strata(before, now)]
+def decline(cases: Sequence[Case]) -> Decline | None:
+    """Over tasks that both runs have scored."""
+    pairs = [(case.recordings, case.task.served.counted) for case in cases]
+    strata = [stratum for before, now in pairs for stratum in _strata(before, now)]
     if not strata:
         return None
-    change = sum(Tally.of(now).rate - Tally.of(before).rate for before, now in tasks) / len(tasks)
-    return Decline(points=100 * change, p_value=_chance_of_so_few(strata))
+    change = sum(Tally.of(now).rate - Tally.of(before).rate for before, now in pairs) / len(pairs)
+    chance = _chance_of_so_few(strata)
+    return Decline(points=100 * change, p_value=chance, drift=chance <= FALSE_ALARM_RATE and _is_drift(cases))
+
+
+def not_tried_on_the_base(case: Case) -> list[Trial]:
+    """The new trials that the base has yet to play. The failures alone would be no fair draw."""
+    played = {trial.repeats for trial in case.controls}
+    return [trial for trial in case.evidence if trial.counted and trial.number not in played]
+
+
+def _is_drift(cases: Sequence[Case]) -> bool:
+    if any(not case.on_base or not_tried_on_the_base(case) for case in cases):
+        return False
+    strata = [
+        (Tally.of([next(each for each in case.controls if each.repeats == trial.number)]), Tally.of([trial]))
+        for case in cases
+        for trial in case.evidence
+        if trial.counted
+    ]
+    return _chance_of_so_few(strata) > _ON_THE_BASE
 
 
 def _strata(before: Sequence[Trial], now: Sequence[Trial]) -> Iterator[tuple[Tally, Tally]]:

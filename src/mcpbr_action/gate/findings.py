@@ -3,122 +3,119 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from mcpbr_action.checks.breaking_changes import breaks, output_breaks
-from mcpbr_action.record.check_report import (
-    BREAKING_CHANGE,
-    LETTERS,
-    CheckReport,
-    Fields,
-    ToolChange,
-    waiver_reason,
+from mcpbr_action.gate.breaks import (
+    STOPPED_WORKING,
+    breaking_changes,
+    breaks_of_the_snapshot,
+    tool_changes,
+    tools_before,
 )
+from mcpbr_action.record.check_report import BREAKING_CHANGE, LETTERS, CheckReport, waiver_reason
 from mcpbr_action.record.run import Finding, Problem, Run
-from mcpbr_action.record.server_info import Tool
-from mcpbr_action.util.json_data import compact_json
-from mcpbr_action.util.text import clip, one_line, plural
+from mcpbr_action.util.text import plural
 
-_BREAKING_FIX = "Keep the old form working beside the new one. If the break is meant, {}."
+ACCEPTED = "Accepted as a change that is meant."
 
 
 def judge_findings(run: Run, reference: Run | None) -> tuple[Run, list[Problem]]:
-    """`run` with its findings set against the reference's, and the problems that follow."""
+    """`run` with its findings set against the reference's and the base's, and the problems that follow."""
     if run.checks is None:
         return run, []
-    earlier = reference if reference and reference.checks else None
-    report = run.checks.model_copy(
-        update={"compared": earlier is not None, "changes": [], "tokens_before": None}
+    base = run.base if run.base and run.base.checks else None
+    checked = [each for each in (reference, base) if each and each.checks]
+    findings = _findings(run, base or reference, checked)
+    if base and reference:
+        findings = _with_those_of_the_base(findings, _findings(run, reference, checked[:-1]))
+    before, _ = tools_before(run.checks, base or reference)
+    report = run.checks.model_copy(update={"compared": bool(checked), "changes": [], "tokens_before": None})
+    if before is not None and run.server:
+        report.tokens_before = sum(tool.tokens for tool in before)
+        report.changes = list(tool_changes(before, run.server.tools))
+    return run.model_copy(update={"checks": report, "findings": findings}), list(_problems(report, findings))
+
+
+def is_a_question_for_the_base(run: Run, reference: Run | None) -> bool:
+    """Whether the base's own checks could change what this run's mean."""
+    if not (run.checks and run.base):
+        return False
+    if not (reference and reference.checks):
+        return True
+    judged, _ = judge_findings(run, reference)
+    assert judged.checks
+    behind = run.base.metadata.is_other_code_than(reference.metadata)
+    return (
+        any(_blocks(found) or (behind and found.rule == BREAKING_CHANGE) for found in judged.findings)
+        or (behind and bool(judged.checks.changes))
+        or any(tool in run.checks.broken for tool in reference.history.broken_tools)
     )
-    known = Counter(
-        _identity(found) for found in (earlier.findings if earlier else ()) if found.waived is None
+
+
+def stopped_working(findings: Sequence[Finding]) -> list[Finding]:
+    """About the tools whose good call worked before, unless that is waived."""
+    about_calls = (
+        each for each in findings if (each.rule, each.subject) == (BREAKING_CHANGE, STOPPED_WORKING)
     )
-    findings = []
+    return [found for found in about_calls if found.waived is None]
+
+
+def _findings(run: Run, earlier: Run | None, checked: Sequence[Run]) -> list[Finding]:
+    """The breaks are since `earlier`. Any other finding is new if none of the `checked` runs has it."""
+    known: Counter[object] = Counter()
+    for each in checked:
+        known |= Counter(_identity(found) for found in each.findings if found.waived is None)
+    findings = list(_with_waivers(run, earlier, checked))
     for found in run.findings:
         if found.rule != BREAKING_CHANGE:
             known[_identity(found)] -= 1
-            findings.append(found.model_copy(update={"new": known[_identity(found)] < 0}))
-    before, promised = report.snapshot, report.snapshot_outputs
-    if before is None and reference and reference.server:
-        before, promised = reference.server.tools, reference.checks.outputs if reference.checks else {}
-    if before is not None and run.server:
-        report.tokens_before = sum(tool.tokens for tool in before)
-        report.changes = list(_changes(before, run.server.tools))
-        findings = [*_breaking(before, run.server.tools, promised, report), *findings]
-    if earlier and earlier.checks:
-        findings = [*_stopped_working(earlier.checks.working, report), *findings]
-    return run.model_copy(update={"checks": report, "findings": findings}), list(_problems(report, findings))
+            findings.append(found.model_copy(update={"new": known[_identity(found)] < 0, "on_base": False}))
+    return findings
+
+
+def _with_waivers(run: Run, earlier: Run | None, checked: Sequence[Run]) -> Iterator[Finding]:
+    """A waiver covers the breaks of the change that brought it. Against a snapshot, those last."""
+    assert run.checks
+    old = earlier.checks.waivers if earlier and earlier.checks else []
+    brought = [waiver for waiver in run.checks.waivers if waiver not in old]
+    inherited = {_identity(found) for found in breaks_of_the_snapshot(run.checks, earlier)}
+    accepted = {_identity(found) for each in checked for found in each.findings if found.waived == ACCEPTED}
+    for found in breaking_changes(run, earlier):
+        standing = waiver_reason(run.checks.waivers, BREAKING_CHANGE, found.tool)
+        if _identity(found) in inherited and (standing or _identity(found) in accepted):
+            found.waived, found.new = standing or ACCEPTED, False
+        elif reason := waiver_reason(brought, BREAKING_CHANGE, found.tool):
+            found.waived = reason
+        elif run.metadata.accepted:
+            found.waived = ACCEPTED
+        elif standing:
+            found.fix += " The waiver that is there came with an earlier change; give it a new reason."
+        yield found
+
+
+def _with_those_of_the_base(findings: list[Finding], since_the_reference: list[Finding]) -> list[Finding]:
+    """What would have failed the run, had the base not had it too, is still shown."""
+    alarming = {_identity(found): found for found in since_the_reference if _blocks(found)}
+    listed = {_identity(found) for found in findings}
+    unlisted = [found for identity, found in alarming.items() if identity not in listed]
+    shared = {"new": False, "on_base": True}
+    return [
+        *(found.model_copy(update=shared) for found in unlisted),
+        *(
+            found.model_copy(update=shared) if _identity(found) in alarming and not found.new else found
+            for found in findings
+        ),
+    ]
 
 
 def _identity(found: Finding) -> tuple[str, str | None, str, str]:
     return found.rule, found.tool, found.subject, found.severity
 
 
-def _changes(before: Sequence[Tool], now: Sequence[Tool]) -> Iterator[ToolChange]:
-    had = {tool.name: tool for tool in before}
-    for tool in {tool.name: tool for tool in now}.values():
-        if (old := had.get(tool.name)) is None:
-            yield ToolChange(tool=tool.name, change="added", now=clip(tool.description, 1000))
-            continue
-        if old.description != tool.description:
-            texts = clip(old.description, 1000), clip(tool.description, 1000)
-            yield ToolChange(tool=tool.name, change="description", before=texts[0], now=texts[1])
-        if old.input_schema != tool.input_schema:
-            yield ToolChange(tool=tool.name, change="schema")
-
-
-def _broken(old: Tool, new: Tool | None, had: Fields, has: Fields | None) -> Iterator[tuple[str, str, str]]:
-    """The subject, message and evidence of each break."""
-    if new is None or new.input_schema != old.input_schema:
-        evidence = _before_and_now(old.input_schema, new.input_schema if new else None)
-        broken = breaks(old.input_schema, new.input_schema) if new else [("", "The tool was removed.")]
-        yield from ((subject, message, evidence) for subject, message in broken)
-    if new and has is not None:
-        for path, message in output_breaks(had, has):
-            yield path, message, _before_and_now(had[path], has.get(path))
-
-
-def _before_and_now(*values: object) -> str:
-    shown = ("absent" if value is None else clip(compact_json(value), 1000) for value in values)
-    return "Before: {}\nNow: {}".format(*shown)
-
-
-def _breaking(
-    before: Sequence[Tool], now: Sequence[Tool], promised: dict[str, Fields], report: CheckReport
-) -> Iterator[Finding]:
-    has = {tool.name: tool for tool in now}
-    for old in {tool.name: tool for tool in before}.values():
-        outputs = promised.get(old.name, {}), report.outputs.get(old.name)
-        for subject, message, evidence in _broken(old, has.get(old.name), *outputs):
-            fix = _BREAKING_FIX.format("waive it" if report.snapshot is None else "update the snapshot")
-            yield _break(report, old.name, subject, message, fix, evidence)
-
-
-def _stopped_working(worked: Sequence[str], report: CheckReport) -> Iterator[Finding]:
-    message = "A call that worked in the reference now fails every time."
-    fix = "Mend the tool. If it now needs other arguments, give them under `checks.call`."
-    for tool in worked:
-        if tool in report.broken:
-            yield _break(report, tool, "call", message, fix, report.broken[tool])
-
-
-def _break(report: CheckReport, tool: str, subject: str, message: str, fix: str, evidence: str) -> Finding:
-    return Finding(
-        rule=BREAKING_CHANGE,
-        family="contract",
-        severity="error",
-        tool=tool,
-        subject=subject,
-        message=one_line(message, 600),
-        fix=fix,
-        evidence=evidence,
-        location=report.locations.get(tool),
-        waived=waiver_reason(report.waivers, BREAKING_CHANGE, tool),
-    )
+def _blocks(found: Finding) -> bool:
+    return found.severity == "error" and found.new and found.waived is None
 
 
 def _problems(report: CheckReport, findings: Sequence[Finding]) -> Iterator[Problem]:
-    blockers = [
-        found for found in findings if found.severity == "error" and found.new and found.waived is None
-    ]
+    blockers = list(filter(_blocks, findings))
     breaking = [found for found in blockers if found.rule == BREAKING_CHANGE]
     others = [found for found in blockers if found.rule != BREAKING_CHANGE]
     if breaking:
@@ -148,4 +145,5 @@ def _blocked(title: str, blockers: Sequence[Finding]) -> Problem:
     where = f" in `{first.tool}`" if first.tool else ""
     more = f" The findings list {len(blockers) - 1:,} more." if blockers[1:] else ""
     detail = f"`{first.rule}`{where}: {first.message} {first.fix}{more}"
-    return Problem(kind="checks", title=title, detail=detail, location=first.location)
+    acceptable = first.rule == BREAKING_CHANGE
+    return Problem(kind="checks", title=title, detail=detail, location=first.location, acceptable=acceptable)

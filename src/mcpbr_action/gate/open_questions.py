@@ -1,30 +1,72 @@
-"""What a run could not answer. With any of it, a pass is partial in every output."""
+"""What a run could not answer, or answered with bad news that is not the change's doing.
+
+With any of it, a pass is partial in every output.
+"""
 
 from dataclasses import dataclass
 
-from mcpbr_action.record.run import Run, TaskChange, TaskResult
+from mcpbr_action.gate.limits import tokens_are_still_too_many, unapplied_limits
+from mcpbr_action.record.run import Change, Decline, Finding, Run, TaskChange, TaskResult
+
+FAILING_ANYWAY: tuple[Change, ...] = ("outage", "still broken", "drifted", "fails on the base")
 
 
 @dataclass(frozen=True)
 class OpenQuestions:
     incomparable: str | None
-    """Why no task could be compared."""
+    """Why nothing could be compared."""
     need_a_live_run: list[str]
     uncompared_failures: list[TaskResult]
-    """Scenarios that fail, and that the reference cannot speak for."""
+    """Tasks that fail, and that neither the reference nor the base can speak for."""
     unconfirmed: list[TaskChange]
+    failing_anyway: list[TaskChange]
+    """Tasks that fail with or without the change."""
+    errors_of_the_base: list[Finding]
+    broken_tools: list[str]
+    """Those that an earlier change broke."""
+    drift: Decline | None
+    too_many_tokens: bool
+    unapplied_limits: list[str]
 
 
 def open_questions(run: Run) -> OpenQuestions:
-    waiting = run.needs_live_run
-    suspected = run.comparison.having("suspected") if run.comparison else []
+    waiting, comparison = run.needs_live_run, run.comparison
+    suspected = comparison.having("suspected") if comparison else []
+    anyway = comparison.having(*FAILING_ANYWAY) if comparison else []
+    reported = {
+        found.tool for found in run.findings if found.severity == "error" and (found.new or found.on_base)
+    }
     return OpenQuestions(
-        incomparable=run.comparison.incomparable if run.comparison else None,
+        incomparable=comparison.incomparable if comparison else _why_no_comparison(run),
         need_a_live_run=waiting,
-        uncompared_failures=run.failed_scenarios if run.compared else [],
+        uncompared_failures=_uncompared_failures(run),
         unconfirmed=[task for task in suspected if task.now.total and task.task_id not in waiting],
+        failing_anyway=anyway,
+        errors_of_the_base=[found for found in run.findings if found.on_base],
+        broken_tools=[tool for tool in run.history.broken_tools if tool not in reported],
+        drift=comparison.decline if comparison and comparison.decline and comparison.decline.drift else None,
+        too_many_tokens=tokens_are_still_too_many(run),
+        unapplied_limits=unapplied_limits(run),
     )
 
 
 def is_partial(run: Run) -> bool:
     return run.verdict == "pass" and any(vars(open_questions(run)).values())
+
+
+def _why_no_comparison(run: Run) -> str | None:
+    """A run by hand that was given nothing to compare with has left nothing undone."""
+    if run.stopped_by or not (run.base or run.metadata.pull_request):
+        return None
+    if any(run.trials("mcp")) or (run.checks and not run.checks.compared):
+        return "there is no reference, and the base could not be asked"
+    return "no task ran with the server, and the checks are off" if not run.checks else None
+
+
+def _uncompared_failures(run: Run) -> list[TaskResult]:
+    """A benchmark's new task is not expected to pass."""
+    if not run.compared:
+        return []
+    apart = {task.task_id for task in run.compared.having("not comparable", "unmeasured")}
+    apart |= {task.instance_id for task in run.failed_scenarios}
+    return [task for task in run.tasks if task.instance_id in apart and task.served.outcome == "failed"]

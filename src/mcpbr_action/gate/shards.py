@@ -27,6 +27,7 @@ def merge_shards(parts: Sequence[Run], reference: Run | None) -> Run:
         server=next((part.server for part in parts if part.server), None),
         checks=first.checks,
         findings=first.findings,
+        base=_base(parts),
         tasks=[
             found.get(task_id) or TaskResult(instance_id=task_id, fingerprint=fingerprint, location=unrun)
             for task_id, fingerprint in whole.items()
@@ -43,6 +44,14 @@ def merge_shards(parts: Sequence[Run], reference: Run | None) -> Run:
 def _shard(part: Run) -> Shard:
     assert part.shard
     return part.shard
+
+
+def _base(parts: Sequence[Run]) -> Run | None:
+    """The first shard has run the checks. If any could not ask the base, the reference decides for all."""
+    if (base := parts[0].base) is None:
+        return None
+    stops = (part.base.stopped_by for part in parts if part.base and part.base.stopped_by)
+    return base.model_copy(update={"stopped_by": next(stops, None)})
 
 
 def _require_one_run(parts: Sequence[Run]) -> None:

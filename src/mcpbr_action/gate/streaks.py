@@ -1,9 +1,9 @@
 """When a task that used to go one way has gone the other way for long enough to believe it.
 
-Each task has its own pass chance, taken to come from a Beta(noise, noise) distribution. After the
-reference's trials, that gives the chance of a streak of contrary results on an unchanged server.
-Benjamini and Hochberg's rule turns those chances into a streak length, which grows with the suite
-and its noise, and shrinks when many tasks turn at once.
+Each task has its own pass chance, taken to come from a Beta(noise, noise) distribution. After the trials
+of the earlier server, that gives the chance of a streak of contrary results on an unchanged one. This
+chance is a likelihood ratio, so it may be looked at after every trial. Benjamini and Hochberg's rule
+says how small it must be: smaller in a large suite, and less so when many tasks turn at once.
 """
 
 from collections.abc import Iterable, Mapping
@@ -27,48 +27,47 @@ def noise_of(tallies: Iterable[Tally]) -> float:
 
 
 @dataclass(frozen=True)
-class Streak:
-    length: int
-    needed: int
+class Bar:
+    """How unlikely a streak has to be in one run."""
 
-    @property
-    def confirmed(self) -> bool:
-        return self.length >= self.needed
+    noise: float
+    turned: int
+    """The tasks that have gone only the other way."""
+    among: int
 
-    @property
-    def more(self) -> int:
-        """How many trials to run next: one at a time while a fluke is likely, then more, to save rounds."""
-        return max(0, min(self.needed - self.length, self.length if self.length > 3 else 1))
+    def streak(self, before: Tally) -> int | None:
+        """The failures in a row that would clear it, if that many can be afforded."""
+        chance, allowed = 1.0, FALSE_ALARM_RATE * min(self.turned / max(self.among, 1), 1)
+        for length in range(1, _longest(before) + 1):
+            chance *= (self.noise + before.failed + length - 1) / (2 * self.noise + before.total + length - 1)
+            if length >= NO_FLUKE and chance <= allowed:
+                return length
+        return None
 
-
-def failing_streaks(pairs: Mapping[str, tuple[Tally, Tally]], noise: float) -> dict[str, Streak]:
-    """Of tasks' results before and now, those that mostly passed and have now only failed."""
-    passing = {task: pair for task, pair in pairs.items() if pair[0].rate > 0.5}
-    turned = [task for task, (_, now) in passing.items() if now.total and not now.passed]
-    while True:
-        allowed = FALSE_ALARM_RATE * len(turned) / max(len(passing), 1)
-        needed = {task: length for task in turned if (length := _needed(passing[task][0], noise, allowed))}
-        if len(needed) == len(turned):
-            return {task: Streak(passing[task][1].total, length) for task, length in needed.items()}
-        turned = list(needed)
+    def streak_or_longest(self, before: Tally) -> int | None:
+        """Where `before` is all that can be had. None for a task that was too flaky for a streak to tell."""
+        return self.streak(before) or (None if before.failed or not before.total else _longest(before))
 
 
-def passing_streaks(pairs: Mapping[str, tuple[Tally, Tally]], noise: float) -> dict[str, Streak]:
-    def mirrored(tally: Tally) -> Tally:
-        return Tally(passed=tally.failed, total=tally.total)
-
-    # Good news is not worth the long streak that a flaky task would need.
-    never_passed = {task: (mirrored(a), mirrored(b)) for task, (a, b) in pairs.items() if not a.passed}
-    return failing_streaks(never_passed, noise)
+def _longest(before: Tally) -> int:
+    return LONGEST_STREAK if before.total > 1 else LONGEST_STREAK_AGAINST_ONE_TRIAL
 
 
-def _needed(before: Tally, noise: float, allowed: float) -> int | None:
-    """None for a task that was too flaky for any affordable streak to mean much."""
-    # One trial says so little about a task that no affordable streak would reach the rate.
-    longest = LONGEST_STREAK if before.total > 1 else LONGEST_STREAK_AGAINST_ONE_TRIAL
-    chance = 1.0
-    for length in range(1, longest + 1):
-        chance *= (noise + before.failed + length - 1) / (2 * noise + before.total + length - 1)
-        if length >= NO_FLUKE and chance <= allowed:
-            return length
-    return None if before.failed else longest
+def next_round(length: int, needed: int) -> int:
+    """How many trials to run next: one at a time while a fluke is likely, then more, to save rounds."""
+    return max(0, min(needed - length, length if length > 3 else 1))
+
+
+def improvements(pairs: Mapping[str, tuple[Tally, Tally]], noise: float) -> dict[str, int]:
+    """Of tasks' results before and now, those that never passed and now only do, with the trials wanted.
+
+    Good news is not worth the long streak that a flaky task would need.
+    """
+    never = {task: pair for task, pair in pairs.items() if not pair[0].passed}
+    turned = {task: pair for task, pair in never.items() if pair[1].total and not pair[1].failed}
+    bar = Bar(noise, len(turned), len(never))
+    return {
+        task: next_round(now.total, needed)
+        for task, (before, now) in turned.items()
+        if (needed := bar.streak_or_longest(Tally(passed=before.total, total=before.total)))
+    }

@@ -2,12 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import get_args
 
 from mcpbr_action.gate.comparison import Gate, require_comparable
 from mcpbr_action.gate.decline import FALSE_ALARM_RATE
-from mcpbr_action.gate.findings import judge_findings
+from mcpbr_action.gate.edits import edits
+from mcpbr_action.gate.findings import judge_findings, stopped_working
 from mcpbr_action.gate.follow_up import crashing
+from mcpbr_action.gate.history import remember
+from mcpbr_action.gate.limits import broken_limits
 from mcpbr_action.gate.totals import summarise
 from mcpbr_action.record.run import FailureKind, Problem, Run
 from mcpbr_action.record.trial import ARMS
@@ -16,6 +20,8 @@ from mcpbr_action.util.text import plural
 from mcpbr_action.util.validation import suggest
 
 MAX_UNSCORED_SHARE = 0.1
+LONGEST_OUTAGE = timedelta(days=7)
+"""What lasts longer is how things now are, and a run may store it."""
 
 
 def conclude(run: Run, reference: Run | None, spent: float | None) -> Run:
@@ -25,11 +31,15 @@ def conclude(run: Run, reference: Run | None, spent: float | None) -> Run:
     run = run.model_copy(
         update={
             "summary": summarise(run.tasks, run.server, spent),
-            "comparison": Gate(run, reference).comparison() if reference and served else None,
+            "comparison": Gate(run, reference).comparison()
+            if (reference or run.has_base) and served
+            else None,
         }
     )
+    run.history, run.edits = remember(run, reference), edits(run, reference)
     unmeasured = [run.stopped_by] if run.stopped_by else list(_too_many_errors(run))
-    whole = not unmeasured and not run.needs_live_run and not run.shard
+    outage = _is_during_an_outage(run, reference)
+    whole = not (unmeasured or outage or run.needs_live_run or run.shard)
     problems = [
         *_regressions(run),
         *_crashes(run, reference),
@@ -37,11 +47,14 @@ def conclude(run: Run, reference: Run | None, spent: float | None) -> Run:
         *_failed_scenarios(run),
         *from_checks,
         # A figure from part of the tasks is not the figure that the limit is about.
-        *(_broken_limits(run) if whole else ()),
+        *(broken_limits(run) if whole else ()),
         *(unmeasured or _unconfirmed(run)),
+        *(_wide_outage(run) if outage else ()),
     ]
+    run.accepted = [problem for problem in problems if problem.acceptable and run.metadata.accepted]
     # What was shown to be broken stays a failure, whatever else went unmeasured.
-    run.problems = sorted(problems, key=lambda problem: problem.verdict != "fail")
+    standing = (problem for problem in problems if problem not in run.accepted)
+    run.problems = sorted(standing, key=lambda problem: problem.verdict != "fail")
     checked = run.checks is not None and all(problem.verdict != "error" for problem in from_checks)
     run.complete = whole and (served if run.tasks else checked)
     return run
@@ -68,12 +81,15 @@ def _too_many_errors(run: Run) -> Iterator[Problem]:
 def _regressions(run: Run) -> Iterator[Problem]:
     compared = sum(task.compared for task in run.comparison.tasks) if run.comparison else 0
     compared = len(run.shard.tasks) if run.shard else compared
-    if run.regressions and len(run.regressions) / compared > run.metadata.gate.regression_threshold:
-        yield Problem(kind="regression", title=f"{plural(len(run.regressions), 'task')} regressed")
+    if run.regressions and len(run.regressions) / max(compared, 1) > run.metadata.gate.regression_threshold:
+        yield Problem(
+            kind="regression", title=f"{plural(len(run.regressions), 'task')} regressed", acceptable=True
+        )
 
 
 def _crashes(run: Run, reference: Run | None) -> Iterator[Problem]:
-    told = set(run.regressions)
+    explained = run.comparison.having("regressed", "accepted", "outage") if run.comparison else []
+    told = {task.task_id for task in explained}
     tasks = [task for task, more in crashing(run, reference) if not more and task.instance_id not in told]
     if tasks:
         reason = next(trial.reason for trial in tasks[0].served.trials if trial.server_fault)
@@ -87,12 +103,13 @@ def _crashes(run: Run, reference: Run | None) -> Iterator[Problem]:
 def _decline(run: Run) -> Iterator[Problem]:
     found = run.comparison.decline if run.comparison else None
     allowed = 100 * run.metadata.gate.regression_threshold
-    if found and found.p_value <= FALSE_ALARM_RATE and round(-found.points, 6) > allowed:
+    if found and found.p_value <= FALSE_ALARM_RATE and not found.drift and round(-found.points, 6) > allowed:
         chance = "under 0.01%" if found.p_value < 1e-4 else f"{found.p_value:.2%}"
         yield Problem(
             kind="decline",
             title=f"The pass rate fell by {-found.points:.0f} points",
             detail=f"The chance of such a fall with an unchanged server is {chance}.",
+            acceptable=True,
         )
 
 
@@ -112,7 +129,11 @@ def _failed_scenarios(run: Run) -> Iterator[Problem]:
 def _unconfirmed(run: Run) -> Iterator[Problem]:
     """A suspicion that errors kept open is no result. One that nobody could pursue is only noted."""
     suspected = {task.task_id for task in run.comparison.having("suspected")} if run.comparison else set()
-    errors = [trial for trial in run.trials("mcp") if trial.task_id in suspected and trial.outcome == "error"]
+    errors = [
+        trial
+        for trial in run.trials("mcp", "control")
+        if trial.task_id in suspected and trial.outcome == "error"
+    ]
     if errors:
         count = len({trial.task_id for trial in errors})
         yield Problem(
@@ -122,28 +143,27 @@ def _unconfirmed(run: Run) -> Iterator[Problem]:
         )
 
 
-def _broken_limits(run: Run) -> Iterator[Problem]:
-    gate, served, lift = run.metadata.gate, run.summary.mcp, run.summary.lift
-    growth = run.comparison.token_growth if run.comparison else None
-    if gate.min_pass_rate is not None and served and served.total and served.rate < gate.min_pass_rate:
-        yield _over_limit(
-            "The pass rate is too low", f"{served.rate:.1%}", "min_pass_rate", f"{gate.min_pass_rate:.1%}"
-        )
-    if gate.min_lift is not None and lift and round(lift.points, 6) < gate.min_lift:
-        yield _over_limit(
-            "The lift is too small", f"{lift.points:+.1f} points", "min_lift", f"{gate.min_lift:+g}"
-        )
-    if gate.max_token_increase is not None and growth is not None and growth > gate.max_token_increase:
-        yield _over_limit(
-            "Tokens per task grew too much",
-            f"{growth:+.1%}",
-            "max_token_increase",
-            f"{gate.max_token_increase:.1%}",
-        )
+def _is_during_an_outage(run: Run, reference: Run | None) -> bool:
+    if not reference or run.metadata.accepted:
+        return False
+    tasks = run.comparison.having("outage") if run.comparison else []
+    tools = [found for found in stopped_working(run.findings) if found.on_base]
+    return bool(tasks or tools) and run.metadata.timestamp - reference.metadata.timestamp < LONGEST_OUTAGE
 
 
-def _over_limit(title: str, measured: str, key: str, limit: str) -> Problem:
-    return Problem(kind="limit", title=title, detail=f"It is {measured}, and `gate.{key}` is {limit}.")
+def _wide_outage(run: Run) -> Iterator[Problem]:
+    """Tasks whose calls err on both servers are as unmeasured as those with no score."""
+    hit = {task.task_id for task in run.comparison.having("outage")} if run.comparison else set()
+    trials = (trial for trial in run.trials("control") if trial.task_id in hit)
+    erring = {
+        t.task_id for t in trials if t.server_fault or any(use.errors for use in t.server_tools.values())
+    }
+    if len(erring) > MAX_UNSCORED_SHARE * len(run.tasks) and not run.shard:
+        yield Problem(
+            kind="infrastructure",
+            title=f"An outage kept {len(erring):,} of {plural(len(run.tasks), 'task')} from being measured",
+            detail="Their calls fail on the base too, so this change is not the cause. Run it again later.",
+        )
 
 
 def parse_fail_on(text: str | None) -> frozenset[str] | None:

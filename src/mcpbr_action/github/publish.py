@@ -13,9 +13,9 @@ from mcpbr_action.github.event import Event
 from mcpbr_action.record.run import Run, Verdict
 from mcpbr_action.report import escaping
 from mcpbr_action.report.annotations import Annotation, annotations
+from mcpbr_action.report.headline import headline
 from mcpbr_action.report.markdown import render_summary
 from mcpbr_action.report.phrase import prose
-from mcpbr_action.report.wording import headline
 from mcpbr_action.util.errors import McpbrError, UsageError
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import clip, loggable

@@ -86,6 +86,10 @@ class Origin(Record):
     url: str | None = None
     """The workflow run's page."""
 
+    def is_other_code_than(self, other: "Origin") -> bool:
+        """False where either commit is not known."""
+        return bool(self.commit and other.commit and self.commit != other.commit)
+
     @property
     def short_commit(self) -> str:
         return (self.commit or "")[:7]

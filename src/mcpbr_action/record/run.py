@@ -3,18 +3,20 @@
 from collections.abc import Iterator
 from typing import Literal, get_args
 
-from pydantic import computed_field
+from pydantic import Field, computed_field
 
 from mcpbr_action.record.base import Location, Origin, Record
 from mcpbr_action.record.check_report import CheckReport
 from mcpbr_action.record.gate_settings import GateConfig
+from mcpbr_action.record.history import History
 from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.record.trial import Arm, ArmResult, Difference, Stop, Tally, Trial
-from mcpbr_action.util.errors import BudgetSpent, McpbrError, ServerFault, own_fault
+from mcpbr_action.util.errors import BudgetSpent, FailsOnTheBase, McpbrError, ServerFault, own_fault
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.secrets import Redactor
 
 SCHEMA_VERSION = 1
+ACCEPT_LABEL = "mcpbr:accept"
 MCPBR = "mcpbr"
 """The `version` of a run that was read from mcpbr's results."""
 
@@ -39,6 +41,8 @@ class Finding(Record):
     """With the rule and the tool, what identifies it from run to run."""
     waived: str | None = None
     """The reason of the waiver that accepts it."""
+    on_base: bool = False
+    """An error that the reference did not have, and that the base has too."""
 
 
 class TaskResult(Record):
@@ -50,9 +54,12 @@ class TaskResult(Record):
     """With no reference to go by, its failure fails the run."""
     mcp: ArmResult | None = None
     baseline: ArmResult | None = None
+    control: ArmResult | None = Field(None, exclude_if=lambda control: control is None)
+    has_recordings: bool = False
+    """The reference has transcripts of it, which can stand in for the server as it was."""
 
     def arm(self, arm: Arm) -> ArmResult | None:
-        return self.mcp if arm == "mcp" else self.baseline
+        return {"mcp": self.mcp, "baseline": self.baseline, "control": self.control}[arm]
 
     @property
     def served(self) -> ArmResult:
@@ -91,6 +98,12 @@ class Metadata(Origin):
     mcp_server: Json = {}
     seconds: float = 0.0
     scripted_model: bool = False
+    accepted: bool = False
+    """The change's regressions and breaking changes were declared to be meant."""
+    safeguards: list[str] = []
+    """The settings that let more things fail, each in a few words, so that a later run can miss one."""
+    ignored: list[str] | None = None
+    """The patterns of `replay.ignore`."""
 
     @property
     def origin(self) -> Origin:
@@ -168,6 +181,11 @@ class Summary(Record):
 Change = Literal[
     "regressed",
     "suspected",
+    "accepted",
+    "still broken",
+    "outage",
+    "drifted",
+    "fails on the base",
     "improved",
     "flaky",
     "unchanged",
@@ -179,11 +197,16 @@ Change = Literal[
 ]
 
 
+_UNCOMPARED: tuple[Change, ...] = ("unmeasured", "needs a live run", "new", "removed", "not comparable")
+
+
 class TaskChange(Record):
     task_id: str
     change: Change
     before: Tally = Tally()
     now: Tally = Tally()
+    control: Tally = Tally()
+    """With the server as it was before the change, tried in this run."""
     detail: str = ""
     """For a regression, why it fails now; for "not comparable", what differs."""
     replayed: bool = False
@@ -194,7 +217,7 @@ class TaskChange(Record):
 
     @property
     def compared(self) -> bool:
-        return self.change in ("regressed", "suspected", "improved", "flaky", "unchanged")
+        return self.change not in ("outage", *_UNCOMPARED)
 
 
 class Decline(Record):
@@ -203,12 +226,15 @@ class Decline(Record):
     points: float
     """The change in the pass rate."""
     p_value: float
+    drift: bool = False
+    """The base fell as well, so the change is not the cause."""
 
 
 class Comparison(Record):
-    """This run's `mcp` arm against the reference's."""
+    """This run's `mcp` arm against the reference's, and against the base."""
 
     reference: Origin
+    """With no reference, the base's."""
     totals: Totals
     """The reference's, over the tasks that both runs have."""
     tool_tokens: int | None = None
@@ -220,8 +246,8 @@ class Comparison(Record):
     """Why no task could be compared, if none could."""
     tasks: list[TaskChange] = []
 
-    def having(self, change: Change) -> list[TaskChange]:
-        return [task for task in self.tasks if task.change == change]
+    def having(self, *changes: Change) -> list[TaskChange]:
+        return [task for task in self.tasks if task.change in changes]
 
 
 FailureKind = Literal["server", "checks", "regression", "decline", "scenario", "limit"]
@@ -237,6 +263,8 @@ class Problem(Record):
     detail: str = ""
     log: str = ""
     location: Location | None = None
+    acceptable: bool = False
+    """It is no problem in a change that is declared to be meant."""
 
     @property
     def verdict(self) -> Verdict:
@@ -262,12 +290,19 @@ class Run(Record):
     """What ended it early."""
     problems: list[Problem] = []
     """Those that decide the verdict come first."""
+    accepted: list[Problem] = []
+    """Those that there would be, had the change not been declared to be meant."""
     notes: list[str] = []
     """What a reader must know to trust the figures."""
     reference_notes: list[str] = []
     """How the reference was chosen, or why there is none."""
     summary: Summary = Summary()
     comparison: Comparison | None = None
+    base: "Run | None" = None
+    """What was learnt of the base. `stopped_by` says why it could not be asked."""
+    edits: list[str] = []
+    """What the change deletes, edits or loosens among the things that judge it."""
+    history: History = History()
     server: ServerInfo | None = None
     checks: CheckReport | None = None
     findings: list[Finding] = []
@@ -290,15 +325,20 @@ class Run(Record):
         return list(dict.fromkeys(trial.task_id for trial in self.trials("mcp") if trial.needs_live_run))
 
     @property
+    def has_base(self) -> bool:
+        """There is a base, and nothing has shown that it cannot be asked."""
+        return self.base is not None and self.base.stopped_by is None
+
+    @property
     def compared(self) -> Comparison | None:
         """The comparison, unless no task could be compared."""
         return self.comparison if self.comparison and not self.comparison.incomparable else None
 
     @property
     def failed_scenarios(self) -> list[TaskResult]:
-        """Those that the reference, if there is one, cannot speak for."""
+        """Those that neither a reference nor the base can speak for."""
         changes = self.compared.tasks if self.compared else []
-        known = {task.task_id for task in changes if task.change not in ("new", "not comparable")}
+        known = {task.task_id for task in changes if task.change not in _UNCOMPARED}
         failed = (task for task in self.tasks if task.must_pass and task.served.outcome == "failed")
         return [task for task in failed if task.instance_id not in known]
 
@@ -335,5 +375,7 @@ def problem_of(error: Exception, title: str) -> Problem:
         return Problem(kind="server", title="The server cannot be used", detail=str(error), log=error.log)
     if isinstance(error, BudgetSpent):
         return Problem(kind="budget", title="The budget ran out", detail=str(error))
+    if isinstance(error, FailsOnTheBase):
+        title = "The server cannot be used, and fails on the base too"
     known = error if isinstance(error, McpbrError) else own_fault(error)
     return Problem(kind="infrastructure", title=title, detail=str(known), log=known.log)

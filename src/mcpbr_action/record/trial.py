@@ -3,14 +3,17 @@
 from collections.abc import Iterable
 from typing import Literal, Self
 
-from pydantic import computed_field
+from pydantic import AwareDatetime, Field, computed_field
 
 from mcpbr_action.record.base import Location, Origin, Record
 from mcpbr_action.record.messages import Usage
 from mcpbr_action.util.json_data import Json
 
-Arm = Literal["mcp", "baseline"]
+Arm = Literal["mcp", "baseline", "control"]
+"""`control` has the server as it was before the change: the base, or else the reference's recordings."""
 ARMS: tuple[Arm, ...] = ("mcp", "baseline")
+"""Those that are planned. The gate asks for the control when it has a question."""
+ALL_ARMS: tuple[Arm, ...] = (*ARMS, "control")
 Outcome = Literal["passed", "failed", "error", "skipped"]
 Stop = Literal["finished", "turn_limit", "time_limit", "output_limit", "context_limit", "refusal"]
 NO_FLUKE = 3
@@ -43,6 +46,8 @@ class ToolUse(Record):
     calls: int = 0
     errors: int = 0
     sample_error: str = ""
+    worked: dict[str, bool] = Field({}, exclude_if=lambda calls: not calls)
+    """For a server's tool, by the fingerprint of a call's arguments: whether that call ever succeeded."""
 
 
 class Score(Record):
@@ -81,7 +86,7 @@ class Slot(Record):
     confirming: bool = False
     """Run because an earlier trial looked like a change. Rates leave these out, as they would bias them."""
     repeats: int | None = None
-    """The number of a trial whose recording is played again, to see whether a crash recurs."""
+    """The number of the trial whose turns it starts from: the reference's, or for a control, this run's."""
 
 
 class Trial(Slot):
@@ -105,6 +110,10 @@ class Trial(Slot):
     """The sample whose first turns it shares."""
     recorded: Origin | None = None
     """Set if it was replayed or reused whole: the run in which the model was really called."""
+    begun: AwareDatetime | None = None
+    """When the model gave its oldest turn, if that turn was replayed."""
+    route: str = ""
+    """A fingerprint of all its tool calls, in order."""
     replayed_turns: int = 0
     difference: Difference | None = None
     turns: int = 0

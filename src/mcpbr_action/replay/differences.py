@@ -14,6 +14,7 @@ from mcpbr_action.util.json_data import Json, digest
 from mcpbr_action.util.patterns import all_matches, replace_matches
 
 _CONTEXT, _SHOWN = 80, 400
+_VALUE, _SHORTEST_PART = re.compile(r"[\w.:+-]+"), 4
 
 # Most specific first. Plain numbers are absent on purpose: a changed number is usually a changed answer.
 _LOOKS_VOLATILE = (
@@ -47,7 +48,7 @@ def in_result(
     ignore: Sequence[str],
     to_come: Callable[[], str],
 ) -> Difference | None:
-    """`to_come` gives the recorded calls that would follow. An id that they pass back is never noise."""
+    """`to_come` gives the calls, words and grading that would follow. What reaches those is never noise."""
     old, new = _result(before), _result(now)
     if old == new:
         return None
@@ -98,10 +99,15 @@ def without(patterns: Sequence[str], text: str) -> str:
 
 def passed_back(pattern: str, before: str, now: str, later: str) -> bool:
     """Whether something that `pattern` matched, and that has since changed, turns up in `later`."""
-    gone = {*all_matches(pattern, before)} - {*all_matches(pattern, now)}
+    old, new = set(all_matches(pattern, before)), set(all_matches(pattern, now))
     # A pattern may take in a label, as `id: \w+` does, which the agent would leave out.
-    values = {re.findall(r"[\w.:+-]+", f"none {text}")[-1] for text in gone}
-    return any(re.search(rf"(?<!\w){re.escape(value)}(?!\w)", later) for value in values)
+    values = {_VALUE.findall(f"none {text}")[-1] for text in old - new}
+    if any(re.search(rf"(?<!\w){re.escape(value)}(?!\w)", later) for value in values):
+        return True
+    # An agent also quotes parts: the hour of a time, or the start of a hash.
+    parts = {word.strip(".:+-") for word in _VALUE.findall(later)} if old != new else set()
+    had, has = "\n".join(old), "\n".join(new)
+    return any(len(part) >= _SHORTEST_PART and (part in had) != (part in has) for part in parts)
 
 
 def explaining(before: str, now: str) -> list[str]:

@@ -5,6 +5,7 @@ reply is a valid sample. Every tool call still really runs.
 """
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -32,13 +33,24 @@ class Recording:
     origin: Origin
     """The run in which the model was really called."""
 
+    @property
+    def begun(self) -> datetime:
+        return _begun(self.trial, self.origin)
+
+
+def _begun(trial: Trial, origin: Origin) -> datetime:
+    """A recording is as old as its oldest turn."""
+    return trial.begun or (trial.recorded or origin).timestamp
+
 
 class Replay:
-    def __init__(self, recording: Recording, ignore: Sequence[str]) -> None:
+    def __init__(self, recording: Recording, ignore: Sequence[str], expected: str = "") -> None:
+        """`expected` is what the task's grading looks for."""
         self.recording = recording
         self.difference: Difference | None = None
         self.served: list[ModelStep] = []
         self._ignore = ignore
+        self._expected = expected
         self._steps = recording.transcript.model_steps
         self._calls = recording.transcript.tool_steps
         self._workspace_differs = False
@@ -87,8 +99,11 @@ class Replay:
             self.difference = Difference(kind="grade", before=self.recording.trial.outcome, now=outcome)
 
     def _to_come(self) -> str:
-        """The arguments of the recorded calls that have not been made yet."""
-        return json.dumps([call.arguments for call in self._calls], ensure_ascii=False)
+        """All that a result could still reach: the recorded calls and words, and the grading."""
+        calls = json.dumps([call.arguments for call in self._calls], ensure_ascii=False)
+        words = (step.reply.text for step in self._steps[len(self.served) :])
+        # In a pattern, a value's punctuation is escaped.
+        return "\n".join([calls, *words, re.sub(r"\\[A-Za-z]", " ", self._expected).replace("\\", "")])
 
     def next_step(self) -> ModelStep | None:
         if self.difference or self.exhausted:
@@ -136,10 +151,7 @@ class Recordings:
 
     def has(self, slot: Slot) -> bool:
         trial = self._source(slot)
-        return (
-            trial is not None
-            and (self._folder / trial_folder(trial.task_id, trial.arm, trial.number)).is_dir()
-        )
+        return trial is not None and self._is_saved(trial)
 
     def load(self, slot: Slot) -> Recording | None:
         trial = self._source(slot)
@@ -148,7 +160,16 @@ class Recordings:
 
     def baseline(self, task_id: str) -> list[Trial]:
         """The arm without the server does not depend on the server, so its trials stand as they are."""
-        return self._usable(task_id, "baseline")
+        return list(filter(self._is_usable, self._counted(task_id, "baseline")))
+
+    def any_of(self, task_id: str) -> bool:
+        """Whatever their age, they show what the server returned."""
+        return any(map(self._is_saved, self._counted(task_id, "mcp")))
+
+    def transcripts(self, task_id: str) -> list[Transcript]:
+        """With the server, whatever their age. Those that passed come first."""
+        trials = sorted(self._counted(task_id, "mcp"), key=lambda trial: trial.outcome != "passed")
+        return list(filter(None, (read_transcript(self._folder, trial) for trial in trials)))
 
     def carry_over(self, trial: Trial, number: int, into: RunFolder) -> Trial:
         """One of `baseline`'s trials as a trial of this run, with its files."""
@@ -167,10 +188,15 @@ class Recordings:
     def _source(self, slot: Slot) -> Trial | None:
         # A trial that is to confirm how the agent does has to be a new sample of it.
         number = slot.repeats or (None if slot.confirming else slot.number)
-        usable = self._usable(slot.task_id, "mcp") if slot.arm == "mcp" else []
-        return usable[number - 1] if number and number <= len(usable) else None
+        trials = self._counted(slot.task_id, "mcp") if slot.arm == "mcp" else []
+        return next(filter(self._is_usable, trials[number - 1 : number] if number else ()), None)
 
-    def _usable(self, task_id: str, arm: Arm) -> list[Trial]:
+    def _counted(self, task_id: str, arm: Arm) -> list[Trial]:
         result = self._tasks[task_id].arm(arm) if task_id in self._tasks else None
-        trials = result.counted if result else []
-        return [t for t in trials if t.sample and (t.recorded or self._origin).timestamp > self._since]
+        return result.counted if result else []
+
+    def _is_usable(self, trial: Trial) -> bool:
+        return bool(trial.sample) and _begun(trial, self._origin) > self._since
+
+    def _is_saved(self, trial: Trial) -> bool:
+        return (self._folder / trial_folder(trial.task_id, trial.arm, trial.number)).is_dir()

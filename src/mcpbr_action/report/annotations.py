@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Run, Severity
 from mcpbr_action.report import checks, wording
+from mcpbr_action.report.accepting import BY_THE_LABEL, how_to_accept
 from mcpbr_action.util.text import clip, one_line, printable
 
 # Within GitHub's limits for both check runs and workflow commands.
@@ -27,11 +28,24 @@ def annotations(run: Run) -> list[Annotation]:
     locations |= {task: change.location for task, change in wording.changes(run).items() if change.location}
     level: Severity = "warning" if wording.regressions_allowed(run) else "error"
     problems = [
-        _annotation("error", problem.location or config, problem.title, problem.detail, problem.log)
+        _annotation(
+            "error",
+            problem.location or config,
+            problem.title,
+            problem.detail,
+            how_to_accept(problem),
+            problem.log,
+        )
         for problem in wording.other_problems(run)
     ]
     regressions = [
-        _annotation(level, locations.get(task, config), f"{one_line(task)} regressed", str(story))
+        _annotation(
+            level,
+            locations.get(task, config),
+            f"{one_line(task)} regressed",
+            str(story),
+            f"If this is meant, {BY_THE_LABEL}.",
+        )
         for task, story in wording.regressions(run).items()
     ]
     findings = [

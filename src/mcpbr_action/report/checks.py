@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import get_args
 
+from mcpbr_action.gate.findings import ACCEPTED
 from mcpbr_action.record.check_report import CheckReport
 from mcpbr_action.record.run import Finding, Run, Severity
 from mcpbr_action.report import wording
@@ -13,7 +14,9 @@ from mcpbr_action.util.text import one_line, plural
 
 def standing(found: Finding) -> str:
     """Why it does not count, if it does not."""
-    return "waived" if found.waived is not None else "" if found.new else "not new"
+    if found.waived is not None:
+        return "accepted" if found.waived == ACCEPTED else "waived"
+    return "on the base too" if found.on_base else "" if found.new else "not new"
 
 
 def ranked_findings(run: Run) -> list[Finding]:

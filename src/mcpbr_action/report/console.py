@@ -3,11 +3,15 @@
 from collections import Counter
 from textwrap import indent
 
+from mcpbr_action.gate.open_questions import is_partial
 from mcpbr_action.record.run import Finding, Run
 from mcpbr_action.report import checks
+from mcpbr_action.report.accepting import how_to_accept
+from mcpbr_action.report.headline import headline
+from mcpbr_action.report.reservations import reservations
 from mcpbr_action.report.tables import Table
 from mcpbr_action.report.view import View
-from mcpbr_action.report.wording import headline
+from mcpbr_action.report.wording import caveats
 from mcpbr_action.util.text import clip, loggable, one_line, table_lines
 
 MOST_PER_RULE = 5
@@ -16,11 +20,12 @@ _LONGEST_EVIDENCE = 400
 
 def console_summary(run: Run) -> str:
     view = View.of(run)
-    verdict = [f"{view.verdict.upper()}: {view.headline}"]
+    verdict = [f"{'PARTIAL' if view.partial else view.verdict.upper()}: {view.headline}"]
     for cause in view.causes:
         verdict += filter(None, [str(cause.text), indent(cause.log, "    ")])
     if view.more_causes:
         verdict.append(f"And {view.more_causes:,} more.")
+    verdict += map(str, view.ways_to_accept)
     remarks = [*view.facts, *(f"Note: {note}" for note in view.notes)]
     paragraphs = (verdict, aligned(view.scores), remarks)
     return loggable("\n\n".join("\n".join(lines) for lines in paragraphs if lines))
@@ -38,12 +43,18 @@ def check_summary(run: Run) -> str:
     if run.checks:
         paragraphs += ["\n".join(aligned(table.first(30))) for table in checks.sections(run).values()]
         paragraphs.append("\n".join([*checks.facts(run), *checks.measurements(run.checks)]))
-    paragraphs += [f"Note: {note}" for note in run.notes]
+    paragraphs += [f"Note: {note}" for note in caveats(run)]
+    paragraphs += [*run.edits, *map(str, reservations(run))]
     for problem in run.problems:
-        lines = [f"{problem.verdict.upper()}: {problem.title}", problem.detail, indent(problem.log, "    ")]
+        lines = [
+            f"{problem.verdict.upper()}: {problem.title}",
+            problem.detail,
+            indent(problem.log, "    "),
+            how_to_accept(problem),
+        ]
         paragraphs.append("\n".join(filter(None, lines)))
     if not run.problems:
-        paragraphs.append(f"PASS: {headline(run)}")
+        paragraphs.append(f"{'PARTIAL' if is_partial(run) else 'PASS'}: {headline(run)}")
     return loggable("\n\n".join(filter(None, paragraphs)))
 
 

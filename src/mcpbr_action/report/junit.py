@@ -5,9 +5,13 @@ import io
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 from junitparser.junitparser import FinalResult
 
+from mcpbr_action.gate.open_questions import FAILING_ANYWAY, is_partial
 from mcpbr_action.record.run import Run, TaskChange
 from mcpbr_action.record.trial import ARMS, Arm, ArmResult, Trial
 from mcpbr_action.report import checks, wording
+from mcpbr_action.report.accepting import BY_THE_LABEL, how_to_accept
+from mcpbr_action.report.headline import headline
+from mcpbr_action.report.reservations import failing_anyway, reservations
 from mcpbr_action.util.text import clip, one_line, printable
 
 LONGEST_TEXT = 8000
@@ -31,14 +35,17 @@ def junit_xml(run: Run) -> bytes:
 
 
 def _run_cases(run: Run) -> list[TestCase]:
-    """A red case for each problem that no task's case shows, so that only a `pass` is all green."""
+    """A red case for each problem that no task's case shows, and a skipped one if the result is partial."""
     regressed = set(run.regressions)
     shown = any(task.mcp and task.instance_id in regressed for task in run.tasks)
     cases = []
     for number, problem in enumerate(wording.other_problems(run) if shown else run.problems, 1):
         kind = Error if problem.verdict == "error" else Failure
-        result = _result(kind, problem.title, f"{problem.detail}\n\n{problem.log}")
+        result = _result(kind, problem.title, f"{problem.detail} {how_to_accept(problem)}\n\n{problem.log}")
         cases.append(_case("run", f"problem {number}: {problem.kind}", 0, result))
+    if is_partial(run):
+        reasons = "\n".join(map(str, reservations(run)))
+        cases.append(_case("run", "verdict", 0, _result(Skipped, headline(run), reasons)))
     # Some readers take a file with no case for a broken build.
     return cases if cases or run.tasks else [_case("run", "verdict", 0, None)]
 
@@ -72,13 +79,19 @@ def _arm_cases(run: Run, arm: Arm) -> list[TestCase]:
 
 def _with_server(result: ArmResult, change: TaskChange | None, run: Run) -> FinalResult | None:
     if change and run.comparison:
-        story = str(wording.change_story(change, run.comparison))
+        story = str(wording.change_story(change, run))
         if change.change == "suspected":
             return _outcome(result, excuse=f"Not confirmed as a regression: {story}")
         if change.change == "regressed" and wording.regressions_allowed(run):
             return _outcome(result, excuse=f"A regression within the threshold: {story}")
         if change.change == "regressed":
-            return _result(Failure, f"Regression: {story}", _evidence(result))
+            return _result(
+                Failure, f"Regression: {story}", f"{_evidence(result)}\n\nIf this is meant, {BY_THE_LABEL}."
+            )
+        if change.change == "accepted":
+            return _outcome(result, excuse=f"Accepted: {story}")
+        if change.change in FAILING_ANYWAY:
+            return _outcome(result, excuse=str(failing_anyway(change, run)))
         if change.change in wording.NO_REGRESSION:
             return _outcome(result, excuse=f"Not a regression ({change.change}): {story}")
     return _outcome(result)

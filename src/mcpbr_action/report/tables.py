@@ -15,6 +15,11 @@ Cell = str | Phrase
 _TELLING: tuple[Change, ...] = (
     "regressed",
     "suspected",
+    "accepted",
+    "still broken",
+    "outage",
+    "drifted",
+    "fails on the base",
     "needs a live run",
     "unmeasured",
     "flaky",
@@ -102,8 +107,9 @@ def tasks(run: Run) -> Table:
     ranked = sorted(run.tasks, key=lambda task: _rank(task, changes.get(task.instance_id)))
     rows = [_task_row(task, changes.get(task.instance_id)) for task in ranked]
     for gone in run.comparison.having("removed") if run.comparison else []:
-        rows.append([code(gone.task_id), gone.change, "", _before(gone), "", ""])
-    header = ["Task", "Change", *_columns(run), "Why"]
+        rows.append([code(gone.task_id), gone.change, "", _before(gone), "", "", ""])
+    here, reference, bare = _columns(run)
+    header = ["Task", "Change", here, reference, "Base" if run.has_base else "Recorded results", bare, "Why"]
     return Table("Tasks", "Trials passed, of those scored.", header, rows).without_empty_columns()
 
 
@@ -126,6 +132,7 @@ def _task_row(task: TaskResult, change: TaskChange | None) -> list[Cell]:
         change.change if change and change.change != "unchanged" else "",
         wording.arm_result(task.mcp) + _replayed(task),
         _before(change),
+        wording.arm_result(task.control),
         wording.arm_result(task.baseline),
         prose(why, 200),
     ]

@@ -3,13 +3,17 @@
 To report something new, add a sentence to `facts` or `notes`, or a table to `sections`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 from mcpbr_action.gate.open_questions import is_partial
 from mcpbr_action.record.run import Problem, Run, Verdict
 from mcpbr_action.report import checks, tables, wording
+from mcpbr_action.report.accepting import accepted_sentences, ways_to_accept
+from mcpbr_action.report.headline import headline
 from mcpbr_action.report.phrase import Phrase, prose
+from mcpbr_action.report.reservations import drift_sentence, reservations
 from mcpbr_action.report.tables import Table
 from mcpbr_action.report.wording import replay_sentence
 from mcpbr_action.util.text import clip, printable
@@ -36,6 +40,7 @@ class View:
     provenance: Phrase
     partial: bool = False
     more_causes: int = 0
+    ways_to_accept: Sequence[Phrase] = ()
     shortened: bool = False
 
     @classmethod
@@ -45,12 +50,17 @@ class View:
         findings, found = checks.findings(run), checks.facts(run)
         return cls(
             verdict=run.verdict,
-            headline=wording.headline(run),
+            headline=headline(run),
             partial=is_partial(run),
             causes=causes[:MOST_CAUSES],
             more_causes=len(causes[MOST_CAUSES:]),
+            ways_to_accept=ways_to_accept(run),
             scores=tables.scores(run),
-            facts=[*lift, *found, *filter(None, [wording.spend_sentence(run), replay_sentence(run)])],
+            facts=[
+                *lift,
+                *found,
+                *filter(None, [drift_sentence(run), wording.spend_sentence(run), replay_sentence(run)]),
+            ],
             notes=wording.caveats(run),
             sections={"tasks": tables.tasks(run), "findings": findings, "tools": tables.tool_use(run)}
             | checks.sections(run),
@@ -74,10 +84,10 @@ class View:
 
 
 def _causes(run: Run) -> list[Cause]:
-    """In the order of the problems. The first problem's title is the headline, so it is not repeated."""
+    """The change's edits, then the problems in order. The first one's title is already the headline."""
     regressions = [Cause(story) for story in wording.regressions(run).values()]
     others = wording.other_problems(run)
-    causes = []
+    causes = [Cause(prose(edit, 1000)) for edit in run.edits]
     for index, problem in enumerate(run.problems):
         if problem in others:
             causes.append(_cause(problem, titled=index > 0))
@@ -86,7 +96,7 @@ def _causes(run: Run) -> list[Cause]:
             regressions = []
     return [
         cause
-        for cause in (*causes, *regressions, *map(Cause, wording.open_question_sentences(run)))
+        for cause in (*causes, *regressions, *map(Cause, [*accepted_sentences(run), *reservations(run)]))
         if cause.text or cause.log
     ]
 

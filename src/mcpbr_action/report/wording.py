@@ -4,9 +4,8 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from mcpbr_action.gate.open_questions import open_questions
 from mcpbr_action.record.base import Origin
-from mcpbr_action.record.run import Comparison, Lift, Problem, Run, TaskChange
+from mcpbr_action.record.run import Lift, Problem, Run, TaskChange
 from mcpbr_action.record.trial import ArmResult, Difference
 from mcpbr_action.report.phrase import Phrase, code, prose
 from mcpbr_action.util.text import one_line, plural
@@ -17,40 +16,6 @@ NO_REGRESSION = ("unchanged", "flaky", "improved")
 _QUOTED = 160
 
 
-def headline(run: Run) -> str:
-    """The verdict's cause in a few words of plain text."""
-    if run.problems:
-        return one_line(run.problems[0].title)
-    if run.tasks:
-        return _tasks_headline(run)
-    if run.checks is None:
-        return "No tasks to run"
-    return f"Checks passed with grade {run.checks.grade}" if run.checks.grade else "Checks passed"
-
-
-def _tasks_headline(run: Run) -> str:
-    if run.needs_live_run:
-        count = len(run.needs_live_run)
-        return f"Partial result: {plural(count, 'task')} {'needs' if count == 1 else 'need'} a live run"
-    if run.regressions:
-        return f"{plural(len(run.regressions), 'task')} regressed, within the threshold"
-    if run.comparison and (suspected := run.comparison.having("suspected")):
-        return f"No confirmed regression, {len(suspected):,} suspected"
-    if run.comparison and run.comparison.incomparable:
-        return "Not comparable with the reference"
-    if run.comparison and any(task.change in NO_REGRESSION for task in run.comparison.tasks):
-        improved = len(run.comparison.having("improved"))
-        return f"No task regressed, {improved:,} improved" if improved else "No task regressed"
-    with_server, without = run.summary.mcp, run.summary.baseline
-    if with_server and with_server.total:
-        return (
-            f"Solved {with_server.resolved:,} of {plural(with_server.total, 'task')}, nothing to compare with"
-        )
-    if without and without.total:
-        return f"Solved {without.resolved:,} of {plural(without.total, 'task')} with no server"
-    return "No task was scored"
-
-
 def changes(run: Run) -> dict[str, TaskChange]:
     return {task.task_id: task for task in run.comparison.tasks} if run.comparison else {}
 
@@ -59,7 +24,7 @@ def regressions(run: Run) -> dict[str, Phrase]:
     """For each task that regressed, its counts before and now, and why it fails."""
     if not run.comparison:
         return {}
-    return {task.task_id: change_story(task, run.comparison) for task in run.comparison.having("regressed")}
+    return {task.task_id: change_story(task, run) for task in run.comparison.having("regressed")}
 
 
 def regressions_allowed(run: Run) -> bool:
@@ -73,39 +38,35 @@ def other_problems(run: Run) -> list[Problem]:
     return [problem for problem in run.problems if problem.kind != told]
 
 
-def change_story(task: TaskChange, comparison: Comparison) -> Phrase:
-    here = ", and was replayed here." if task.replayed else f" and {task.now} here."
-    counts = Phrase(f" passed {task.before} on ", _reference(comparison.reference), here)
+def change_story(task: TaskChange, run: Run) -> Phrase:
+    """The task's counts wherever it was tried, and why it fails."""
+    assert run.comparison
+    counts = [Phrase(f"{task.before} on ", place(run.comparison.reference))] if task.before.total else []
+    if task.control.total:
+        where = "on the base" if run.has_base else "with the recorded results"
+        counts.append(Phrase(", " if counts else "", f"{task.control} {where}"))
+    here = (
+        ", and was replayed here."
+        if task.replayed and counts
+        else f"{' and ' * bool(counts)}{task.now} here."
+    )
     difference = Phrase(" ", first_difference(task.difference)) if task.difference else ""
-    return Phrase(code(task.task_id), counts, difference, " " if task.detail else "", prose(task.detail))
-
-
-def open_question_sentences(run: Run) -> list[Phrase]:
-    """What keeps a run from being a full result, though it may not fail it."""
-    said, questions = [], open_questions(run)
-    if questions.incomparable:
-        said.append(prose(f"Nothing was checked for regressions, because {questions.incomparable}."))
-    if waiting := set(questions.need_a_live_run):
-        said.append(
-            Phrase("There is no model key, so tasks were replayed only while the server behaved as before.")
-        )
-    for task in run.tasks:
-        found = next((trial.difference for trial in task.served.trials if trial.difference), None)
-        if found and task.instance_id in waiting:
-            said.append(Phrase(code(task.instance_id), " needs a live run. ", first_difference(found)))
-    for task in questions.uncompared_failures:
-        alone = " fails, and being new or edited has nothing to be compared with. "
-        said.append(Phrase("The scenario ", code(task.instance_id), alone, prose(arm_reason(task.mcp))))
-    if comparison := run.comparison:
-        said += [Phrase("Not confirmed: ", change_story(each, comparison)) for each in questions.unconfirmed]
-    return said
+    return Phrase(
+        code(task.task_id),
+        " passed ",
+        *counts,
+        here,
+        difference,
+        " " if task.detail else "",
+        prose(task.detail),
+    )
 
 
 def reference_name(origin: Origin) -> Phrase:
     return code(origin.ref) if origin.ref else Phrase("Reference")
 
 
-def _reference(origin: Origin) -> Phrase:
+def place(origin: Origin) -> Phrase:
     commit = f" ({origin.short_commit})" if origin.commit else ""
     return Phrase(code(origin.ref) if origin.ref else "the reference", commit)
 
@@ -117,7 +78,10 @@ def provenance(run: Run) -> Phrase:
     against = Phrase()
     if run.comparison:
         reference = run.comparison.reference
-        against = Phrase(", compared with ", _reference(reference), f" of {reference.timestamp:%Y-%m-%d}")
+        only_base = run.base is not None and reference == run.base.metadata.origin
+        against = Phrase(
+            ", compared with ", place(reference), "" if only_base else f" of {reference.timestamp:%Y-%m-%d}"
+        )
     return Phrase(f"mcpbr-action {one_line(meta.version)}", model, against, ".")
 
 
@@ -151,7 +115,7 @@ def caveats(run: Run) -> list[Phrase]:
             "so these scores say nothing about what its tools do."
         )
     changes = run.comparison.tasks if run.comparison else []
-    if any(task.change == "regressed" and task.before.total == 1 for task in changes):
+    if any(task.change == "regressed" and task.before.total + task.control.total == 1 for task in changes):
         said.append(
             "With one trial a task in the reference, false alarms are likelier; give it `--trials 3`."
         )
@@ -159,25 +123,14 @@ def caveats(run: Run) -> list[Phrase]:
     if apart and run.compared:
         counts = ", ".join(f"{count:,} {change}" for change, count in apart.items())
         said.append(f"Some tasks were not checked for regressions: {counts}.")
-    notes = dict.fromkeys([*said, *_unapplied_limits(run), *run.reference_notes, *run.notes])
+    notes = dict.fromkeys([*said, *_without_the_base(run), *run.reference_notes, *run.notes])
     return [*map(prose, notes), *volatile_advice(run)]
 
 
-def _unapplied_limits(run: Run) -> list[str]:
-    """A limit with nothing to measure it on must not seem to have held."""
-    if run.shard:
-        return []
-    whole = run.complete
-    measured = {
-        "min_pass_rate": whole and run.summary.mcp,
-        "min_lift": whole and run.summary.lift,
-        "max_token_increase": whole and run.comparison and run.comparison.token_growth is not None,
-    }
-    return [
-        f"`gate.{key}` was not applied, because this run has no such figure."
-        for key, figure in measured.items()
-        if getattr(run.metadata.gate, key) is not None and not figure
-    ]
+def _without_the_base(run: Run) -> list[str]:
+    stop = run.base.stopped_by if run.base and not run.stopped_by else None
+    alone = ", so the reference decided alone" if run.compared or (run.checks and run.checks.compared) else ""
+    return [f"The base could not be asked{alone}. {stop.detail}"] if stop else []
 
 
 def arm_result(result: ArmResult | None) -> str:
@@ -251,7 +204,12 @@ def replay_sentence(run: Run) -> str:
 
 
 def volatile_advice(run: Run) -> Iterator[Phrase]:
-    noisy = [(t.task_id, t.difference) for t in run.trials("mcp") if t.difference and t.difference.volatile]
+    """Only for patterns that no failure turned on, since ignoring one of those would hide it."""
+    parted = [(trial, trial.difference) for trial in run.trials("mcp") if trial.difference]
+    telling = {pattern for trial, found in parted if trial.outcome == "failed" for pattern in found.volatile}
+    noisy = [
+        (t.task_id, found) for t, found in parted if found.volatile and telling.isdisjoint(found.volatile)
+    ]
     if noisy:
         patterns = Counter(pattern for _, difference in noisy for pattern in difference.volatile)
         tasks = plural(len({task_id for task_id, _ in noisy}), "task")

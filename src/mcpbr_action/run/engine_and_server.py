@@ -3,8 +3,12 @@
 import contextlib
 from collections.abc import AsyncIterator, Callable
 
+from mcpbr_action.checks.entry import run_checks
+from mcpbr_action.checks.masking import masked_server
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import Project
+from mcpbr_action.model.gateway import Gateway
+from mcpbr_action.record.run import Run
 from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.run.request import RunRequest
 from mcpbr_action.sandbox.interface import RUNNER_IMAGE, Engine
@@ -30,26 +34,51 @@ def needs_containers(project: Project, suite: Suite) -> bool:
 async def open_engine_and_server(
     request: RunRequest, suite: Suite, say: Callable[[str], None]
 ) -> AsyncIterator[tuple[Engine, Server]]:
-    project, config = request.project, request.project.config
-    checkout = Checkout(request.server_folder) if request.server_folder else project.checkout
-    if not needs_containers(project, suite):
-        yield LocalEngine(request.environ), local_server(config.mcp_server, checkout, project.redact)
+    if not needs_containers(request.project, suite):
+        local = LocalEngine(request.environ)
+        yield local, server_of(request, suite, local)
         return
 
     from mcpbr_action.sandbox.engine import open_engine
 
+    async with open_engine(request.environ, say, request.project.config.resources) as engine:
+        await engine.machine()
+        yield engine, server_of(request, suite, engine)
+
+
+def server_of(request: RunRequest, suite: Suite, engine: Engine) -> Server:
+    project, config = request.project, request.project.config.mcp_server
+    checkout = Checkout(request.server_folder) if request.server_folder else project.checkout
+    if isinstance(engine, LocalEngine):
+        return local_server(config, checkout, project.redact)
     hidden = [
         *suite.answers,
         *([request.reference.path] if request.reference else []),
         *request.copies.values(),
         *checkout.files_with_credentials(request.environ),
     ]
-    async with open_engine(request.environ, say, config.resources) as engine:
-        await engine.machine()
-        yield (
-            engine,
-            container_server(config.mcp_server, checkout, engine, answers=hidden, redact=project.redact),
-        )
+    return container_server(config, checkout, engine, answers=hidden, redact=project.redact)
+
+
+async def start_and_check(
+    run: Run,
+    reference: Run | None,
+    project: Project,
+    gateway: Gateway,
+    engine: Engine,
+    server: Server,
+    task: Task | None,
+    *,
+    checking: bool,
+) -> None:
+    """Enter the server's tools in `run`, and what the checks find."""
+    if task or not checking:
+        run.server = await handshake(server, engine, task)
+    if checking:
+        checked = await run_checks(project, gateway, server, with_a_task=run.server, reference=reference)
+        checked.enter_in(run)
+    elif run.server:
+        run.server = masked_server(run.server, project)
 
 
 async def handshake(server: Server, engine: Engine, task: Task | None) -> ServerInfo:

@@ -3,6 +3,7 @@
 import uuid
 from dataclasses import dataclass, field
 
+from mcpbr_action.checks.call_failure import call_failed
 from mcpbr_action.model.gateway import Meter
 from mcpbr_action.record.messages import Usage
 from mcpbr_action.record.store import trial_folder
@@ -11,6 +12,7 @@ from mcpbr_action.record.trial import Difference, Outcome, Slot, Stop, ToolUse, 
 from mcpbr_action.replay.playback import Replay
 from mcpbr_action.tasks.task import Grade
 from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.json_data import digest
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import one_line
 
@@ -85,6 +87,8 @@ class Evidence:
             sample=self.transcript.sample,
             branched_from=recording.trial.sample if recording and not whole else "",
             recorded=whole.origin if whole else None,
+            begun=recording.begun if recording else None,
+            route=digest([(step.name, step.arguments) for step in calls]),
             replayed_turns=len(replayed),
             difference=self.difference,
             turns=len(turns),
@@ -109,7 +113,11 @@ def _tool_use(steps: list[ToolStep]) -> dict[str, ToolUse]:
     for step in steps:
         use = uses.setdefault(step.name, ToolUse())
         use.calls += 1
-        if step.result.is_error:
+        failed = call_failed(step.result, step.arguments) if step.on_server else step.result.is_error
+        if step.on_server:
+            call = digest(step.arguments)
+            use.worked[call] = use.worked.get(call, False) or not failed
+        if failed:
             use.errors += 1
             use.sample_error = use.sample_error or one_line(step.result.text)
     return uses

@@ -9,20 +9,20 @@ from dataclasses import dataclass, field
 import anyio
 
 from mcpbr_action.agents.harnesses import Agents, choose_agents
-from mcpbr_action.checks.entry import run_checks
-from mcpbr_action.checks.masking import masked_server
 from mcpbr_action.gate.verdict import conclude
 from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.model.tools import offered
 from mcpbr_action.record.folder_lock import locked
-from mcpbr_action.record.run import Problem, Run, TaskResult, problem_of
+from mcpbr_action.record.run import Problem, Run, problem_of
 from mcpbr_action.record.store import REFERENCE, SPEND, RunFolder, read_run
 from mcpbr_action.record.trial import ARMS, Slot, Trial
 from mcpbr_action.run import resume
+from mcpbr_action.run.base.control import Base
+from mcpbr_action.run.base.trials import Controls
 from mcpbr_action.run.earlier_spend import count_earlier_spend
-from mcpbr_action.run.engine_and_server import handshake, needs_containers, open_engine_and_server
+from mcpbr_action.run.engine_and_server import needs_containers, open_engine_and_server, start_and_check
 from mcpbr_action.run.estimate import affordable_plan
-from mcpbr_action.run.metadata import new_run
+from mcpbr_action.run.metadata import new_run, task_result
 from mcpbr_action.run.outputs import write_outputs
 from mcpbr_action.run.plan import (
     Plan,
@@ -129,11 +129,13 @@ async def _measure(state: _State, until_saved: contextlib.AsyncExitStack) -> Non
     plan = make_plan(request, state.run, state.reference, tasks)
     require_a_key(request, plan, state.gateway)
     files = await anyio.to_thread.run_sync(_server_files, state, abandon_on_cancel=True)
+    # One of this runner's own tasks if it has any, so that no image is pulled for nothing.
+    first = next(iter([*tasks, *suite.tasks]), None)
+    base = Base(request, state.run, state.reference, state.gateway, engine, suite, first, say, until_saved)
 
     async with _warming_up(state.gateway, plan, agents):
         if "mcp" in request.arms:
-            # One of this runner's own tasks if it has any, so that no image is pulled for nothing.
-            await _start_and_check(state, engine, server, next(iter([*tasks, *suite.tasks]), None))
+            await _start_and_check(state, server, base)
         if not suite.tasks:
             return
         started = await anyio.to_thread.run_sync(
@@ -154,7 +156,7 @@ async def _measure(state: _State, until_saved: contextlib.AsyncExitStack) -> Non
             state.progress.began,
         )
         async with resume.noting_state(started, files, state.folder):
-            await _run_trials(state, plan, setup)
+            await _run_trials(state, plan, setup, base)
 
 
 def _enter_tasks(state: _State, agents: Agents) -> list[Task]:
@@ -166,15 +168,7 @@ def _enter_tasks(state: _State, agents: Agents) -> list[Task]:
     if run.shard and tasks:
         run.shard.tasks = {task.id: task.fingerprint for task in tasks}
         tasks = tasks_of_shard(tasks, run.shard, state.reference)
-    run.tasks = [
-        TaskResult(
-            instance_id=task.id,
-            fingerprint=task.fingerprint,
-            location=task.location,
-            must_pass=task.must_pass,
-        )
-        for task in tasks
-    ]
+    run.tasks = list(map(task_result, tasks))
     return tasks
 
 
@@ -195,19 +189,14 @@ async def _warming_up(gateway: Gateway, plan: Plan, agents: Agents) -> AsyncIter
         meanwhile.cancel_scope.cancel()
 
 
-async def _start_and_check(state: _State, engine: Engine, server: Server, task: Task | None) -> None:
+async def _start_and_check(state: _State, server: Server, base: Base) -> None:
     run, project = state.run, state.request.project
     state.progress.say("Building and starting the server.")
     checking = project.config.checks.enabled and (run.shard is None or run.shard.index == 1)
-    if task or not checking:
-        run.server = await handshake(server, engine, task)
-    if checking:
-        checked = await run_checks(
-            project, state.gateway, server, with_a_task=run.server, reference=state.reference
+    async with base.asked_about_the_start(checking=checking):
+        await start_and_check(
+            run, state.reference, project, state.gateway, base.engine, server, base.task, checking=checking
         )
-        checked.enter_in(run)
-    elif run.server:
-        run.server = masked_server(run.server, project)
 
 
 def _server_files(state: _State) -> ServerFiles:
@@ -231,9 +220,9 @@ def _can_resume(state: _State, started: resume.Started) -> bool:
 
 
 def _take_in_saved_trials(state: _State) -> list[Trial]:
-    """Those with a score are kept."""
+    """Those with a score are kept, except controls, since the base may have changed."""
     saved, results = resume.saved_trials(state.folder.path), {t.instance_id: t for t in state.run.tasks}
-    kept = [trial for trial in saved if trial.scored and trial.task_id in results]
+    kept = [trial for trial in saved if trial.scored and trial.arm in ARMS and trial.task_id in results]
     for trial in kept:
         results[trial.task_id].add(trial)
     state.progress.say(f"Resuming, with {plural(len(kept), 'trial')} kept.")
@@ -272,21 +261,27 @@ def _claim_folder(state: _State, plan: Plan, started: resume.Started, resumed: b
                 task.add(plan.recordings.carry_over(trial, number, folder))
 
 
-async def _run_trials(state: _State, plan: Plan, setup: TrialSetup) -> None:
+async def _run_trials(state: _State, plan: Plan, setup: TrialSetup, base: Base) -> None:
     """The planned ones, and then any that the gate asks for. Each task's image is fetched a task ahead."""
+    controls = Controls(state.run, state.reference, base, plan.recordings, state.folder.path)
     following = dict(itertools.pairwise(dict.fromkeys(slot.task_id for slot in plan.slots)))
 
     async def one_trial(slot: Slot) -> tuple[Trial, RunAborted | None]:
         if upcoming := following.pop(slot.task_id, None):
             meanwhile.start_soon(_fetch_image, setup.engine, plan.tasks[upcoming])
-        trial, aborted = await run_trial(setup, plan.tasks[slot.task_id], slot, plan.recordings, state.folder)
+        task = plan.tasks[slot.task_id]
+        if slot.arm == "control":
+            played = await controls.setup_and_recording(setup, task, slot)
+        else:
+            played = setup, await anyio.to_thread.run_sync(plan.recordings.load, slot)
+        trial, aborted = await run_trial(*played, task, slot, state.folder)
         state.progress.finished(trial)
         return trial, aborted
 
     concurrency = setup.config.max_concurrent or (await setup.engine.machine()).concurrency
     schedule = Schedule(state.run, one_trial, concurrency, state.gateway.budget, state.progress.expect)
     async with plain_task_group() as meanwhile:
-        await schedule.to_a_verdict(plan.slots, state.reference)
+        await schedule.to_a_verdict(plan.slots, state.reference, base.server)
         meanwhile.cancel_scope.cancel()
 
 

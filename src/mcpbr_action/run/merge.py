@@ -8,7 +8,7 @@ from mcpbr_action.gate.shards import merge_shards
 from mcpbr_action.record.folder_lock import locked
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.store import PREDICTIONS, REFERENCE, RunFolder, read_run, trial_folder
-from mcpbr_action.record.trial import ARMS
+from mcpbr_action.record.trial import ALL_ARMS
 from mcpbr_action.run.outputs import write_outputs
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.secrets import Redactor
@@ -33,7 +33,7 @@ def merge_folders(folders: Sequence[Path], output: Path) -> Run:
 def _gather(folders: Sequence[Path], parts: Sequence[Run], merged: RunFolder) -> None:
     predictions: dict[str, bytes] = defaultdict(bytes)
     for folder, part in zip(folders, parts, strict=True):
-        for trial in part.trials(*ARMS):
+        for trial in part.trials(*ALL_ARMS):
             trial.folder = trial_folder(trial.task_id, trial.arm, trial.number)
             merged.copy_trial(folder / trial.folder, trial)
         for file in (folder / PREDICTIONS).glob("*.jsonl"):

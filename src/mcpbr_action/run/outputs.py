@@ -8,7 +8,7 @@ from pathlib import Path
 from mcpbr_action.record import store
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.store import SavedTrials
-from mcpbr_action.record.trial import ARMS
+from mcpbr_action.record.trial import ALL_ARMS
 from mcpbr_action.report.html import Allowance, render_report
 from mcpbr_action.report.junit import junit_xml
 from mcpbr_action.report.markdown import render_summary
@@ -67,7 +67,7 @@ def write_logs(run: Run, source: Path, file: Path | None, folder: Path | None) -
 
 
 def _entries(run: Run, source: Path) -> Iterator[tuple[str, str]]:
-    for trial in run.trials(*ARMS):
+    for trial in run.trials(*ALL_ARMS):
         transcript = store.read_transcript(source, trial)
         entry = trial.model_dump(mode="json") | {
             "transcript": transcript and transcript.model_dump(mode="json")

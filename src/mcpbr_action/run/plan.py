@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import fmean
 
@@ -76,8 +76,13 @@ def _recordings(request: RunRequest, run: Run, reference: Run | None) -> Recordi
     gate, path = Gate(run, reference), request.reference.path
     if request.reference.named and run.tasks:
         require_comparable(gate, path.name)
-    usable = {} if request.fresh else gate.comparable
-    return Recordings(path if path.is_dir() else path.parent, usable, reference.metadata.origin, since)
+    since = datetime.max.replace(tzinfo=UTC) if request.fresh else since
+    recordings = Recordings(
+        path if path.is_dir() else path.parent, gate.comparable, reference.metadata.origin, since
+    )
+    for task in run.tasks if reference.server else ():
+        task.has_recordings = recordings.any_of(task.instance_id)
+    return recordings
 
 
 def tasks_of_shard(tasks: Sequence[Task], shard: Shard, reference: Run | None) -> list[Task]:

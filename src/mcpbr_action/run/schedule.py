@@ -35,11 +35,18 @@ class Schedule:
         self._costs: list[float] = []
         self._out_of_money: BudgetSpent | None = None
 
-    async def to_a_verdict(self, slots: Sequence[Slot], reference: Run | None) -> None:
+    async def to_a_verdict(
+        self, slots: Sequence[Slot], reference: Run | None, open_base: Callable[[], Awaitable[object]]
+    ) -> None:
         """Run `slots`, then whatever their results call for. Raises RunAborted if it had to stop early."""
         follow_up = FollowUp(self._run, reference)
         await self._run_all(slots)
         while slots := follow_up.for_the_verdict():
+            if slots[0].arm == "control" and self._run.has_base:
+                await open_base()
+                if not self._run.has_base:
+                    # The gate has other questions for a reference that decides alone.
+                    continue
             await self._run_all(slots)
         # Good news is confirmed with what money is left, and never costs the run its verdict.
         with contextlib.suppress(RunAborted):

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import anyio
 
@@ -17,11 +18,10 @@ from mcpbr_action.record.transcript import ServerView, ToolResult, Transcript
 from mcpbr_action.record.trial import Arm, Difference, Slot, Trial
 from mcpbr_action.replay.clock import Clock
 from mcpbr_action.replay.conversation import Conversation, RecordedJudge
-from mcpbr_action.replay.playback import Recording, Recordings, Replay, StaleRecording
+from mcpbr_action.replay.playback import Recording, Replay, StaleRecording
 from mcpbr_action.run.evidence import Evidence
 from mcpbr_action.sandbox.interface import Engine, Sandbox
-from mcpbr_action.server.interface import ServerSession
-from mcpbr_action.server.launcher import Server
+from mcpbr_action.server.interface import ServedTask, ServerSession
 from mcpbr_action.tasks.task import Attempt, Grade, Task
 from mcpbr_action.util.errors import (
     EngineLost,
@@ -39,13 +39,19 @@ from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import fill
 
 
+class Startable(Protocol):
+    def start(
+        self, task: ServedTask | None, sandbox: Sandbox | None
+    ) -> contextlib.AbstractAsyncContextManager[ServerSession]: ...
+
+
 @dataclass(frozen=True)
 class TrialSetup:
     """What all of a run's trials share."""
 
     config: Config
     engine: Engine
-    server: Server
+    server: Startable
     agent_for: Callable[[Task], Agent]
     gateway: Gateway
     redact: Redactor
@@ -53,17 +59,16 @@ class TrialSetup:
 
 
 async def run_trial(
-    setup: TrialSetup, task: Task, slot: Slot, recordings: Recordings, folder: RunFolder
+    setup: TrialSetup, recording: Recording | None, task: Task, slot: Slot, folder: RunFolder
 ) -> tuple[Trial, RunAborted | None]:
     """Play it, from its recording if there is one, and save it. The second value says why no other should."""
     began = anyio.current_time()
-    recording = await anyio.to_thread.run_sync(recordings.load, slot)
+    # To the agent and the verifier, a control is a trial with a server like any other.
+    arm: Arm = "mcp" if slot.arm == "control" else slot.arm
     meter = Meter(time_limit=_time_limit(setup.config, task))
-    evidence = await _attempt_with_one_retry(setup, task, slot.arm, meter, recording, None)
+    evidence = await _attempt_with_one_retry(setup, task, arm, meter, recording, None)
     if isinstance(evidence.error, StaleRecording):
-        evidence = await _attempt_with_one_retry(
-            setup, task, slot.arm, evidence.meter, None, evidence.difference
-        )
+        evidence = await _attempt_with_one_retry(setup, task, arm, evidence.meter, None, evidence.difference)
     elif evidence.replay and evidence.wholly_replayed:
         evidence.replay.see_outcome(evidence.outcome)
 
@@ -95,7 +100,7 @@ async def _attempt_with_one_retry(
     if not recording and not setup.gateway.has_key:
         return Evidence(meter, None, difference, needs_live_run=True)
     for _ in range(2):
-        replay = Replay(recording, setup.config.replay.ignore) if recording else None
+        replay = Replay(recording, setup.config.replay.ignore, task.expected) if recording else None
         evidence = Evidence(meter, replay, difference)
         await attempt(setup, task, arm, evidence)
         # Once the agent has finished, another try would pay for it again and meet the same verifier.
@@ -127,7 +132,7 @@ async def attempt(setup: TrialSetup, task: Task, arm: Arm, evidence: Evidence) -
 
 
 async def _set_up_solve_and_grade(
-    setup: TrialSetup, task: Task, arm: Arm, server: Server | None, evidence: Evidence
+    setup: TrialSetup, task: Task, arm: Arm, server: Startable | None, evidence: Evidence
 ) -> None:
     if task.environment:
         task = replace(task, environment=await setup.agent_for(task).equip(task.environment))
@@ -141,7 +146,9 @@ async def _set_up_solve_and_grade(
             finally:
                 if session:
                     evidence.logs["server-stderr.txt"] = session.stderr
-        earlier = evidence.replay.recording.transcript.judged if evidence.replay else {}
+        # Once ignored text has ended the replay, the judge has to see it.
+        replay = evidence.replay
+        earlier = replay.recording.transcript.judged if replay and not replay.difference else {}
         judge = RecordedJudge(
             setup.gateway,
             evidence.meter,

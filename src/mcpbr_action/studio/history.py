@@ -12,8 +12,8 @@ from mcpbr_action.record.run import Run, Summary, Verdict
 from mcpbr_action.record.store import SavedTrials
 from mcpbr_action.record.transcript import Transcript
 from mcpbr_action.record.trial import Trial
+from mcpbr_action.report.headline import headline
 from mcpbr_action.report.html import Allowance, render_report
-from mcpbr_action.report.wording import headline
 from mcpbr_action.util.errors import UsageError
 
 

@@ -10,8 +10,8 @@ import anyio
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.transcript import Transcript
 from mcpbr_action.record.trial import Arm, Trial
+from mcpbr_action.report.headline import headline
 from mcpbr_action.report.html.trace import outline, trace
-from mcpbr_action.report.wording import headline
 from mcpbr_action.run.flow import perform
 from mcpbr_action.run.progress import Progress
 from mcpbr_action.run.request import RunRequest

@@ -31,6 +31,10 @@ class ModelStalled(InfraError):
     """The model has been waited for as long as the trial allows, so there is no time for another try."""
 
 
+class FailsOnTheBase(InfraError):
+    """The server will not build or start, and neither will the base's, so the change is not the cause."""
+
+
 class RunAborted(InfraError):
     """No later trial could do better, so the run stops with what it has."""
 

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from mcpbr_action.cli.advice import QuotingAdvice
+from mcpbr_action.cli.flags import base_from, base_options
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.files import write_file
 from mcpbr_action.util.text import loggable, loggable_json
@@ -37,6 +39,7 @@ _SETTINGS = ("fail_under", "all", "allow_writes", "reliability", "snapshot", "sa
 @click.option("-m", "--model", help="Also ask this model to choose among the tools. It costs money.")
 @click.option("--sarif", multiple=True, metavar="FILE", help="Another scanner's results, to fold in.")
 @click.option("--baseline-results", metavar="PATH", help="A reference run; only new findings then fail.")
+@base_options
 @click.option("--snapshot", metavar="FILE", help="Fail on breaking changes against this snapshot.")
 @click.option("--write-snapshot", metavar="FILE", help="Save the tools as a snapshot.")
 @click.option("--json", "as_json", is_flag=True, help="Print the run's record.")
@@ -68,6 +71,9 @@ def check(**flags: Any) -> int:
         reference=ReferenceFile(Path(flags["baseline_results"])) if flags["baseline_results"] else None,
     )
     request, dump = check_request(options)
+    if dump and flags["against"] is not None:
+        raise UsageError("--against needs a server to start; compare a saved list with --snapshot.")
+    request = replace(request, base=base_from(flags, request.project.checkout), accept=flags["accept"])
     run, seen = run_until_signalled(lambda: check_only(request, dump, _say))
     click.echo(_record(run) if flags["as_json"] else check_summary(run))
     if seen and flags["write_snapshot"]:

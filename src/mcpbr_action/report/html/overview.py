@@ -6,13 +6,18 @@ from dataclasses import dataclass
 
 from mcpbr_action.record.run import Run, TaskChange, TaskResult
 from mcpbr_action.record.server_info import Tool
-from mcpbr_action.record.trial import ARMS, Trial
+from mcpbr_action.record.trial import ALL_ARMS, Trial
 from mcpbr_action.report import wording
 
 # Each is a filter of the grid. A task sorts by the first that it has.
 _TAGS = (
     "regressed",
     "suspected",
+    "accepted",
+    "still broken",
+    "outage",
+    "drifted",
+    "fails on the base",
     "error",
     "failed",
     "flaky",
@@ -32,7 +37,7 @@ class TaskRow:
 
     @property
     def trials(self) -> list[Trial]:
-        return [trial for arm in map(self.task.arm, ARMS) if arm for trial in arm.trials]
+        return [trial for arm in map(self.task.arm, ALL_ARMS) if arm for trial in arm.trials]
 
     @property
     def telling(self) -> Trial | None:

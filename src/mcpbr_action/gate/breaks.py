@@ -1,0 +1,100 @@
+"""How a server's tools differ from what they were, and which of that breaks a caller."""
+
+from collections.abc import Iterator, Sequence
+
+from mcpbr_action.checks.breaking_changes import breaks, output_breaks
+from mcpbr_action.record.check_report import BREAKING_CHANGE, CheckReport, Fields, ToolChange
+from mcpbr_action.record.run import Finding, Run
+from mcpbr_action.record.server_info import Tool
+from mcpbr_action.util.json_data import compact_json
+from mcpbr_action.util.text import clip, one_line
+
+STOPPED_WORKING = "call"
+"""The subject of the finding about a tool whose good call now fails."""
+
+
+def tools_before(report: CheckReport, earlier: Run | None) -> tuple[list[Tool] | None, dict[str, Fields]]:
+    """The tools that callers rely on, and what their results promised."""
+    if report.snapshot is None and earlier and earlier.server:
+        return earlier.server.tools, earlier.checks.outputs if earlier.checks else {}
+    return report.snapshot, report.snapshot_outputs
+
+
+def tool_changes(before: Sequence[Tool], now: Sequence[Tool]) -> Iterator[ToolChange]:
+    had = {tool.name: tool for tool in before}
+    for tool in {tool.name: tool for tool in now}.values():
+        if (old := had.get(tool.name)) is None:
+            yield ToolChange(tool=tool.name, change="added", now=clip(tool.description, 1000))
+            continue
+        if old.description != tool.description:
+            texts = clip(old.description, 1000), clip(tool.description, 1000)
+            yield ToolChange(tool=tool.name, change="description", before=texts[0], now=texts[1])
+        if old.input_schema != tool.input_schema:
+            yield ToolChange(tool=tool.name, change="schema")
+
+
+def breaking_changes(run: Run, earlier: Run | None) -> list[Finding]:
+    """Since `earlier`, or the snapshot. None is waived yet."""
+    assert run.checks
+    found = list(_stopped_working(earlier.checks.working, run.checks)) if earlier and earlier.checks else []
+    before, promised = tools_before(run.checks, earlier)
+    if before is not None and run.server:
+        found += _breaking(before, run.server.tools, promised, run.checks)
+    return found
+
+
+def breaks_of_the_snapshot(report: CheckReport, earlier: Run | None) -> list[Finding]:
+    """Those that the `earlier` server already made in the snapshot that `report` has."""
+    if report.snapshot is None or not (earlier and earlier.server and earlier.checks):
+        return []
+    return list(_breaking(report.snapshot, earlier.server.tools, report.snapshot_outputs, earlier.checks))
+
+
+def _stopped_working(worked: Sequence[str], report: CheckReport) -> Iterator[Finding]:
+    message = "A call that worked before now fails every time."
+    fix = "Mend the tool. If it now needs other arguments, give them under `checks.call`."
+    for tool in worked:
+        if tool in report.broken:
+            yield _break(report, tool, STOPPED_WORKING, message, fix, report.broken[tool])
+
+
+def _breaking(
+    before: Sequence[Tool], now: Sequence[Tool], promised: dict[str, Fields], report: CheckReport
+) -> Iterator[Finding]:
+    has = {tool.name: tool for tool in now}
+    meant = "waive it" if report.snapshot is None else "update the snapshot"
+    fix = f"Keep the old form working beside the new one. If the break is meant, {meant}."
+    for old in {tool.name: tool for tool in before}.values():
+        outputs = promised.get(old.name, {}), report.outputs.get(old.name)
+        for subject, message, evidence in _broken(old, has.get(old.name), *outputs):
+            yield _break(report, old.name, subject, message, fix, evidence)
+
+
+def _broken(old: Tool, new: Tool | None, had: Fields, has: Fields | None) -> Iterator[tuple[str, str, str]]:
+    """The subject, message and evidence of each break."""
+    if new is None or new.input_schema != old.input_schema:
+        evidence = _before_and_now(old.input_schema, new.input_schema if new else None)
+        broken = breaks(old.input_schema, new.input_schema) if new else [("", "The tool was removed.")]
+        yield from ((subject, message, evidence) for subject, message in broken)
+    if new and has is not None:
+        for path, message in output_breaks(had, has):
+            yield path, message, _before_and_now(had[path], has.get(path))
+
+
+def _before_and_now(*values: object) -> str:
+    shown = ("absent" if value is None else clip(compact_json(value), 1000) for value in values)
+    return "Before: {}\nNow: {}".format(*shown)
+
+
+def _break(report: CheckReport, tool: str, subject: str, message: str, fix: str, evidence: str) -> Finding:
+    return Finding(
+        rule=BREAKING_CHANGE,
+        family="contract",
+        severity="error",
+        tool=tool,
+        subject=subject,
+        message=one_line(message, 600),
+        fix=fix,
+        evidence=evidence,
+        location=report.locations.get(tool),
+    )

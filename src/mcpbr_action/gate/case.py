@@ -1,0 +1,96 @@
+"""What is known of one task: its trials here, in the reference and on the control."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from mcpbr_action.record.run import TaskResult
+from mcpbr_action.record.trial import Difference, Tally, Trial
+
+Call = tuple[str, str]
+"""A tool, and the fingerprint of the arguments."""
+
+
+@dataclass(frozen=True)
+class Case:
+    task: TaskResult
+    recordings: list[Trial]
+    """The reference's trials of this very experiment."""
+    before: Tally
+    """What the task is held to. It is empty where only the base can say."""
+    on_base: bool
+    """The control is the base, and not the recordings."""
+
+    @cached_property
+    def evidence(self) -> list[Trial]:
+        """A replay of the reference's own trial shows nothing new."""
+        known = {trial.sample for trial in self.recordings if trial.sample}
+        return [trial for trial in self.task.served.trials if trial.sample not in known]
+
+    @cached_property
+    def now(self) -> Tally:
+        return Tally.of(self.evidence)
+
+    @cached_property
+    def failures(self) -> list[Trial]:
+        return [trial for trial in self.evidence if trial.outcome == "failed"]
+
+    @property
+    def controls(self) -> list[Trial]:
+        """Each plays one of this run's trials again, and goes live where the earlier server differs."""
+        return self.task.control.trials if self.task.control else []
+
+    @property
+    def control(self) -> Tally:
+        return Tally.of(self.controls)
+
+    @property
+    def has_control(self) -> bool:
+        """Recordings hold what a server showed, and not what it did unseen to a workspace."""
+        unseen = any(found.kind == "grade" for found in self.differences)
+        return self.on_base or (self.task.has_recordings and not unseen)
+
+    @property
+    def differences(self) -> list[Difference]:
+        """From the recordings, in the trials that failed."""
+        return [trial.difference for trial in self.failures if trial.difference]
+
+    @property
+    def result_changed(self) -> bool:
+        return any(found.kind in ("result", "grade") and not found.volatile for found in self.differences)
+
+    @property
+    def unlike_the_control(self) -> list[Trial]:
+        """The failures that are worth playing there: any other went just the same way, step for step."""
+        alike = {trial.repeats for trial in self.controls if trial.recorded}
+        return [trial for trial in self.failures if trial.number not in alike]
+
+    def recording_of(self, trial: Trial) -> Trial | None:
+        source = trial.branched_from
+        return next((each for each in self.recordings if source and each.sample == source), None)
+
+    @property
+    def fails_as_it_did(self) -> bool:
+        """Only recordings that had failed fail anew, and those that had passed replay."""
+        sources = map(self.recording_of, self.failures)
+        had_failed = all(source and source.outcome == "failed" for source in sources)
+        return had_failed and self.task.served.tally.passed > 0
+
+    @cached_property
+    def failing_calls(self) -> list[Call]:
+        """The calls that never worked in this run, and whose every trial failed."""
+        trials = self.task.served.trials
+        harmless = calls_of(trial for trial in trials if trial.outcome == "passed")
+        made = calls_of(trials)
+        return [call for call in calls_of(self.failures) if not made[call].passed and call not in harmless]
+
+
+def calls_of(trials: Iterable[Trial]) -> dict[Call, Tally]:
+    """For each call to the server, the trials in which it worked, of those that made it."""
+    found: dict[Call, Tally] = {}
+    for trial in trials:
+        for tool, use in trial.server_tools.items():
+            for arguments, worked in use.worked.items():
+                tally = found.setdefault((tool, arguments), Tally())
+                tally.passed, tally.total = tally.passed + worked, tally.total + 1
+    return found

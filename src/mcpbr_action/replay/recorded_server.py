@@ -1,0 +1,45 @@
+"""The reference's server, as far as its recordings show it. It is the control where there is no base."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Sequence
+
+from mcpbr_action.record.server_info import ServerInfo
+from mcpbr_action.record.transcript import ToolResult, Transcript
+from mcpbr_action.server.interface import ServerSession
+from mcpbr_action.util.errors import ServerFault
+from mcpbr_action.util.json_data import Json, digest
+
+
+class RecordedSession:
+    """A `ServerSession`. Every call still reaches `session`, which alone answers one that is not recorded."""
+
+    def __init__(
+        self, session: ServerSession, info: ServerInfo, transcripts: Sequence[Transcript], injection: str
+    ) -> None:
+        self.info = info
+        self.masks = session.masks
+        self._session = session
+        self._results: dict[str, list[ToolResult]] = {}
+        self._made: Counter[str] = Counter()
+        injected = ToolResult.of(injection).content if injection else []
+        for transcript in transcripts:
+            own: dict[str, list[ToolResult]] = {}
+            for step in (step for step in transcript.server_calls if step.finished):
+                content = [block for block in step.result.content if block not in injected]
+                result = ToolResult(content=content, is_error=step.result.is_error)
+                own.setdefault(digest(step.name, step.arguments), []).append(result)
+            self._results = own | self._results
+
+    @property
+    def stderr(self) -> str:
+        return self._session.stderr
+
+    async def call(self, tool: str, arguments: Json) -> ToolResult:
+        call = digest(tool, arguments)
+        if not (results := self._results.get(call)):
+            return await self._session.call(tool, arguments)
+        with contextlib.suppress(ServerFault):
+            await self._session.call(tool, arguments)
+        self._made[call] += 1
+        return results[min(self._made[call], len(results)) - 1].model_copy(deep=True)

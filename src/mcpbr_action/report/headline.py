@@ -1,0 +1,69 @@
+"""A run's result in a few words of plain text."""
+
+from mcpbr_action.gate.open_questions import is_partial, open_questions
+from mcpbr_action.record.run import Change, Run
+from mcpbr_action.report.accepting import accepted_counts
+from mcpbr_action.report.wording import NO_REGRESSION
+from mcpbr_action.util.text import one_line, plural
+
+_FAILING_ANYWAY: dict[Change, str] = {
+    "outage": "An outage kept {} from being compared",
+    "still broken": "Nothing new broke, with {} still broken",
+    "drifted": "The model has drifted in {}",
+    "fails on the base": "Nothing new broke, with {} failing on the base too",
+}
+
+
+def headline(run: Run) -> str:
+    if run.problems:
+        return one_line(run.problems[0].title)
+    if run.needs_live_run:
+        count = len(run.needs_live_run)
+        return f"Partial result: {plural(count, 'task')} {'needs' if count == 1 else 'need'} a live run"
+    if run.regressions:
+        return f"{plural(len(run.regressions), 'task')} regressed, within the threshold"
+    if accepted := accepted_counts(run):
+        return f"Accepted: {accepted}"
+    if is_partial(run):
+        return _first_open_question(run)
+    if run.tasks:
+        return _of_the_tasks(run)
+    if run.checks is None:
+        return "No tasks to run"
+    return f"Checks passed with grade {run.checks.grade}" if run.checks.grade else "Checks passed"
+
+
+def _first_open_question(run: Run) -> str:
+    questions = open_questions(run)
+    if questions.unconfirmed:
+        return f"No confirmed regression, {len(questions.unconfirmed):,} suspected"
+    for change, words in _FAILING_ANYWAY.items():
+        if count := sum(task.change == change for task in questions.failing_anyway):
+            return words.format(plural(count, "task"))
+    if questions.incomparable:
+        return "Not comparable with the reference" if run.comparison else "Nothing to compare with"
+    if failures := questions.uncompared_failures:
+        return f"Partial result: {plural(len(failures), 'failing task')} could not be compared"
+    if tools := questions.broken_tools:
+        return f"Nothing new broke, with {plural(len(tools), 'tool')} still broken"
+    if errors := questions.errors_of_the_base:
+        return f"Nothing new broke, with {plural(len(errors), 'error')} on the base too"
+    if questions.drift:
+        return "The pass rate has drifted, on the base too"
+    if questions.too_many_tokens:
+        return "Tokens per task are still over their limit"
+    return "Partial result: a limit was not applied"
+
+
+def _of_the_tasks(run: Run) -> str:
+    if run.comparison and any(task.change in NO_REGRESSION for task in run.comparison.tasks):
+        improved = len(run.comparison.having("improved"))
+        return f"No task regressed, {improved:,} improved" if improved else "No task regressed"
+    with_server, without = run.summary.mcp, run.summary.baseline
+    if with_server and with_server.total:
+        return (
+            f"Solved {with_server.resolved:,} of {plural(with_server.total, 'task')}, nothing to compare with"
+        )
+    if without and without.total:
+        return f"Solved {without.resolved:,} of {plural(without.total, 'task')} with no server"
+    return "No task was scored"

@@ -1,0 +1,96 @@
+"""What keeps a run from being a full result, though it may not fail it; and what the history shows."""
+
+from collections.abc import Iterator
+from math import prod
+
+from mcpbr_action.gate.breaks import STOPPED_WORKING
+from mcpbr_action.gate.open_questions import OpenQuestions, open_questions
+from mcpbr_action.record.history import Break
+from mcpbr_action.record.run import Change, Run, TaskChange
+from mcpbr_action.report.accepting import BY_THE_LABEL
+from mcpbr_action.report.phrase import Phrase, code, prose
+from mcpbr_action.report.wording import arm_reason, change_story, first_difference, signed
+from mcpbr_action.util.text import plural
+
+_NOT_THE_CHANGE: dict[Change, str] = {
+    "outage": "An outage, or another change outside the repository, hits the base too: ",
+    "drifted": "The model has drifted, and now fails on the base too: ",
+    "fails on the base": "It fails on the base too: ",
+}
+# Less than this is not worth a sentence.
+_NOTABLE_POINTS, _NOTABLE_GROWTH = 5, 0.1
+
+
+def reservations(run: Run) -> list[Phrase]:
+    questions = open_questions(run)
+    return [*_unanswered(run, questions), *_not_of_this_change(run, questions)]
+
+
+def _unanswered(run: Run, questions: OpenQuestions) -> Iterator[Phrase]:
+    if questions.incomparable:
+        yield prose(f"Nothing was checked for regressions, because {questions.incomparable}.")
+    if waiting := set(questions.need_a_live_run):
+        yield Phrase("There is no model key, so tasks were replayed only while the server behaved as before.")
+    for task in run.tasks:
+        found = next((trial.difference for trial in task.served.trials if trial.difference), None)
+        if found and task.instance_id in waiting:
+            yield Phrase(code(task.instance_id), " needs a live run. ", first_difference(found))
+    for task in questions.uncompared_failures:
+        yield Phrase(
+            code(task.instance_id),
+            " fails, and has nothing to be compared with. ",
+            prose(arm_reason(task.mcp)),
+        )
+    for change in questions.unconfirmed:
+        yield Phrase("Not confirmed: ", change_story(change, run))
+    for key in questions.unapplied_limits:
+        yield prose(f"`gate.{key}` was not applied, because this run has no such figure.")
+
+
+def _not_of_this_change(run: Run, questions: OpenQuestions) -> Iterator[Phrase]:
+    yield from (failing_anyway(task, run) for task in questions.failing_anyway)
+    for tool in questions.broken_tools:
+        yield Phrase("The tool ", code(tool), f" is still broken, {_since(run.history.broken_tools[tool])}.")
+    for found in questions.errors_of_the_base:
+        cause = "An outage, or an earlier change, hits" if found.subject == STOPPED_WORKING else "This is on"
+        where = f" in `{found.tool}`" if found.tool else ""
+        yield prose(f"{cause} the base too: `{found.rule}`{where}: {found.message}")
+    if questions.drift:
+        fall = -questions.drift.points
+        yield Phrase(f"The model has drifted: the pass rate fell by {fall:.0f} points, on the base too.")
+    if questions.too_many_tokens:
+        growth = run.history.token_growth
+        yield prose(
+            f"Earlier changes grew tokens per task by {growth:.0%}, which is past `gate.max_token_increase`."
+        )
+    lasting = questions.broken_tools or any(
+        task.change == "still broken" for task in questions.failing_anyway
+    )
+    if lasting or questions.too_many_tokens:
+        yield prose(f"To accept what earlier changes did, {BY_THE_LABEL}.")
+
+
+def failing_anyway(task: TaskChange, run: Run) -> Phrase:
+    known = run.history.broken_tasks.get(task.task_id)
+    if task.change == "still broken" and known:
+        return Phrase(
+            code(task.task_id), f" is still broken, {_since(known)}; it passed {known.before} before."
+        )
+    return Phrase(_NOT_THE_CHANGE.get(task.change, ""), change_story(task, run))
+
+
+def _since(known: Break) -> str:
+    commit = f"{known.since.short_commit} of " if known.since.commit else ""
+    return f"since {commit}{known.since.timestamp:%Y-%m-%d}"
+
+
+def drift_sentence(run: Run) -> str:
+    """Small steps add up. Each is over the tasks that it shares with the run before."""
+    steps = run.history.points[1:]
+    points, growth = sum(step.points for step in steps), prod(1 + step.token_growth for step in steps) - 1
+    moves = [f"the pass rate has moved by {signed(points)} points"] * (abs(points) >= _NOTABLE_POINTS)
+    moves += [f"tokens per task have moved by {growth:+.0%}"] * (abs(growth) >= _NOTABLE_GROWTH)
+    if len(steps) < 2 or not moves:
+        return ""
+    start = run.history.points[0].origin
+    return f"Over {plural(len(steps), 'run')} since {start.timestamp:%Y-%m-%d}, {', and '.join(moves)}."
