@@ -150,11 +150,11 @@ class Recordings:
         self._since = since
 
     def has(self, slot: Slot) -> bool:
-        trial = self._source(slot)
+        trial = self.source(slot)
         return trial is not None and self._is_saved(trial)
 
     def load(self, slot: Slot) -> Recording | None:
-        trial = self._source(slot)
+        trial = self.source(slot)
         transcript = read_transcript(self._folder, trial) if trial else None
         return Recording(trial, transcript, trial.recorded or self._origin) if trial and transcript else None
 
@@ -185,7 +185,7 @@ class Recordings:
         into.copy_trial(self._folder / trial_folder(trial.task_id, trial.arm, trial.number), carried)
         return carried
 
-    def _source(self, slot: Slot) -> Trial | None:
+    def source(self, slot: Slot) -> Trial | None:
         # A trial that is to confirm how the agent does has to be a new sample of it.
         number = slot.repeats or (None if slot.confirming else slot.number)
         trials = self._counted(slot.task_id, "mcp") if slot.arm == "mcp" else []
