@@ -142,6 +142,22 @@ def test_a_result_may_not_promise_less(before, now, messages):
     assert [found.message for found in run.findings if found.rule == "breaking-change"] == messages
 
 
+def test_a_break_shows_its_call_and_no_two_share_a_subject():
+    before = tool() | {"inputSchema": schema(INTEGER), "outputSchema": schema(TEXT, **ALWAYS)}
+    changes = [
+        {"inputSchema": schema(INTEGER | {"maximum": 50})},
+        {"inputSchema": schema(INTEGER | {"maximum": 20})},
+        {"inputSchema": {"type": "object"}},
+        {"outputSchema": schema(TEXT)},
+        {"outputSchema": schema(INTEGER, **ALWAYS)},
+        {"outputSchema": {"type": "object"}},
+    ]
+    runs = [checked([before | change], checked([before])) for change in changes]
+    breaks = [found for run in runs for found in run.findings if found.rule == "breaking-change"]
+    assert len(breaks) == len({found.subject for found in breaks}) == len(changes)
+    assert breaks[0].evidence.startswith('No longer valid: {"p":51}\nBefore: ')
+
+
 def test_the_rules_page_is_current():
     page = Path(__file__).parents[2] / "docs/rules.md"
     assert page.read_text() == rules_page() + "\n", "python -m mcpbr_action.checks.rule_docs > docs/rules.md"

@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from mcpbr_action.checks import schemas, words
-from mcpbr_action.checks.breaking_changes import output_fields
 from mcpbr_action.checks.observations import Observations
+from mcpbr_action.checks.output_changes import output_fields
 from mcpbr_action.checks.rule import NotMeasured
 from mcpbr_action.record.check_report import Fields
 from mcpbr_action.record.server_info import ServerInfo, Tool, annotations_of

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from mcpbr_action.checks.breaking_changes import breaks, output_breaks
+from mcpbr_action.checks.input_changes import Break, input_breaks
+from mcpbr_action.checks.output_changes import output_breaks
 from mcpbr_action.record.check_report import BREAKING_CHANGE, CheckReport, Fields, ToolChange
 from mcpbr_action.record.run import Finding, Run
 from mcpbr_action.record.server_info import Tool
@@ -74,11 +75,13 @@ def _broken(old: Tool, new: Tool | None, had: Fields, has: Fields | None) -> Ite
     """The subject, message and evidence of each break."""
     if new is None or new.input_schema != old.input_schema:
         evidence = _before_and_now(old.input_schema, new.input_schema if new else None)
-        broken = breaks(old.input_schema, new.input_schema) if new else [("", "The tool was removed.")]
-        yield from ((subject, message, evidence) for subject, message in broken)
+        broken = (
+            input_breaks(old.input_schema, new.input_schema) if new else [Break("", "The tool was removed.")]
+        )
+        yield from ((each.subject, each.message, each.example + evidence) for each in broken)
     if new and has is not None:
-        for path, message in output_breaks(had, has):
-            yield path, message, _before_and_now(had[path], has.get(path))
+        for path, subject, message in output_breaks(had, has):
+            yield subject, message, _before_and_now(had[path], has.get(path))
 
 
 def _before_and_now(*values: object) -> str:

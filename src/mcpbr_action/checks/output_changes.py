@@ -1,8 +1,7 @@
-"""Changes to a tool's parameters or its result that break a caller which used to work."""
+"""What an output schema promises, and the changes to it that break a caller."""
 
 from collections.abc import Iterator
 
-from mcpbr_action.checks.input_changes import input_breaks
 from mcpbr_action.record.check_report import Fields
 from mcpbr_action.util.json_data import Json, mapping_at
 from mcpbr_action.util.json_schema import forms_of, required_of, types_of
@@ -38,15 +37,10 @@ def output_fields(schema: Json) -> Fields | None:
     return fields
 
 
-def breaks(before: Json, now: Json) -> Iterator[tuple[str, str]]:
-    """For two input schemas: the subject of each break, and a sentence that says how."""
-    return ((each.subject, each.message) for each in input_breaks(before, now))
-
-
-def output_breaks(before: Fields, now: Fields) -> Iterator[tuple[str, str]]:
-    """The reverse of an input: a result may promise more than it did, but not less."""
+def output_breaks(before: Fields, now: Fields) -> Iterator[tuple[str, str, str]]:
+    """The field, subject and message of each. A result may promise more than it did, but not less."""
     if before and not now:
-        yield RESULT, "The output schema was removed."
+        yield RESULT, RESULT, "The output schema was removed."
         return
     broken: tuple[str, ...] = ()
     for path, had in before.items():
@@ -54,10 +48,11 @@ def output_breaks(before: Fields, now: Fields) -> Iterator[tuple[str, str]]:
             continue
         if path not in now:
             broken += (f"{path}.", f"{path}[]")
-            yield path, f"`{path}` was removed from the output schema."
+            yield path, path, f"`{path}` was removed from the output schema."
             continue
         added = set(now[path]) - {*had, "integer" if "number" in had else ""}
         # Where a type is not stated, as with a bare `enum`, it is not known to have changed.
         added &= {ABSENT} if ANY in had else added - {ANY}
         if added:
-            yield path, f"`{path}` may now be {' or '.join(sorted(added))}."
+            kinds = " or ".join(sorted(added))
+            yield path, f"{path} {kinds}", f"`{path}` may now be {kinds}."
