@@ -1,5 +1,7 @@
 """Evidence decides what a failed call means for the verdict. The words of an error only ever warn."""
 
+import subprocess
+
 import pytest
 
 from tests.support.ledger import Ledger, alarms
@@ -55,6 +57,22 @@ def test_a_limit_that_the_checks_used_up_is_no_break(ledger):
 def test_the_references_call_is_made_again_when_the_example_changes(ledger, answer, status):
     now = {"start": "properties['account']['examples'] = ['B-2']", "answer": f"text('Hm', {answer})"}
     assert after_change(ledger, {}, now)[0] == status
+
+
+@pytest.mark.parametrize(("answer", "status"), [("given['account'] != 'A-17'", 0), ("True", 1)])
+def test_so_is_the_bases_call_where_there_is_no_reference(ledger, answer, status):
+    ledger.write("text('Hm', given['account'] != 'A-17')")
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for step in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "Begin"]):
+        subprocess.run(["git", *step], cwd=ledger.root, check=True)
+    ledger.write(f"text('Hm', {answer})", "properties['account']['examples'] = ['B-2']")
+    assert ledger.check("--against", "HEAD")[0] == status
+
+
+def test_beginning_to_flag_what_a_tool_always_said_is_no_break(ledger):
+    before = {"answer": "text('Error: LEDGER_URL is not set')"}
+    now = {"answer": "text('Error executing tool get_balance: LEDGER_URL is not set', True)"}
+    assert after_change(ledger, before, now)[0] == 0
 
 
 def test_a_call_into_a_scratch_folder_is_the_same_call_in_each_run(ledger):

@@ -4,7 +4,7 @@ import pytest
 
 from mcpbr_action.checks.unstable_parts import differing, steadied, steadied_tools
 from mcpbr_action.record.server_info import Tool
-from tests.support.ledger import SERVER, Ledger, alarms
+from tests.support.ledger import SERVER, Ledger, alarms, run_scenario
 
 SHUFFLED = """\
 fields = [f"field_{letter}" for letter in "abcdefghijkl"]
@@ -32,6 +32,35 @@ def test_each_is_a_warning_and_is_recorded(ledger, start, unstable):
     status, run = ledger.check()
     assert (status, run["checks"]["unstable"]) == (0, unstable)
     assert alarms(run) == ({"unstable-definition": "warning"} if unstable else {})
+
+
+def test_none_is_a_change_or_a_break_but_what_comes_with_it_is(ledger):
+    start = (
+        SHUFFLED + "properties['session'] = {'enum': [os.urandom(8).hex()], 'description': 'The session.'}\n"
+    )
+    ledger.write(start=start)
+    ledger.check("-o", "main.json")
+    status, run = ledger.check("--baseline-results", "main.json")
+    assert (status, run["checks"]["changes"]) == (0, [])
+    ledger.write(start=start + "fields.remove('field_a')")
+    status, run = ledger.check("--baseline-results", "main.json")
+    breaks = [found["subject"] for found in run["findings"] if found["rule"] == "breaking-change"]
+    assert (status, breaks) == (1, ['field enum "field_a"'])
+
+
+def test_a_replay_goes_past_them_and_a_regression_is_put_down_to_its_real_cause(ledger):
+    def differences(*flags, out):
+        run = run_scenario(ledger.root, {"output_regex": "40"}, *flags, out=out, checks=True)
+        first = next(run.trials("mcp"))
+        return run.verdict, first.replayed_turns, first.difference and first.difference.kind
+
+    ledger.write(start=SHUFFLED)
+    differences("--trials=3", out="main")
+    assert differences("--baseline-results=main", out="same") == ("pass", 2, None)
+    ledger.write("text('No euros')", SHUFFLED)
+    assert differences("--baseline-results=main", out="broken") == ("fail", 1, "result")
+    ledger.write(start=SHUFFLED + "tools[0]['description'] = ''.join(random.choices('klmnopq', k=20))")
+    assert differences("--baseline-results=main", out="garbled") == ("pass", 0, "definition")
 
 
 def test_the_scratch_folder_is_not_the_servers_doing(ledger):

@@ -1,13 +1,18 @@
 """A small stdio server whose definitions and answers a test writes as Python, and the command run on it."""
 
 import json
+import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
+from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.demo.scripted_model import ScriptedModel, call, say
+from mcpbr_action.run.terminal import run_in_terminal
 from tests.support.project import command
+from tests.support.run_request import request_for
 
 _SOURCE = """\
 import json, os, random, sys, time
@@ -60,6 +65,24 @@ class Ledger:
         done = command("check", "--json", *flags, cwd=self.root)
         assert done.stdout, done.stderr
         return done.returncode, json.loads(done.stdout)
+
+
+def run_scenario(root, check, *flags, out="out", account="A-17", **settings):
+    """A run whose agent asks for one balance and repeats the result."""
+
+    def policy(request):
+        if request.results:
+            return say(request.results[-1])
+        return call(request.tool("get_balance"), {"account": account})
+
+    config = {"mcp_server": SERVER, "scenarios": ["pack.yaml"], "checks": False, "trials": 1} | settings
+    (root / "mcpbr.yaml").write_text(yaml.safe_dump(config))
+    (root / "pack.yaml").write_text(
+        yaml.safe_dump({"scenarios": [{"id": "a", "prompt": "?", "rubric": [check]}]})
+    )
+    with ScriptedModel(policy) as model:
+        environ = {"PATH": os.environ["PATH"]} | model.environ
+        return run_in_terminal(request_for(["-M", f"--output-dir={out}", *flags], environ, Checkout(root)))
 
 
 def alarms(run):

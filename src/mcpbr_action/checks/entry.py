@@ -17,13 +17,14 @@ from mcpbr_action.checks.sarif_import import sarif_results
 from mcpbr_action.checks.source_lines import locate
 from mcpbr_action.checks.tool_effects import uncalled_note
 from mcpbr_action.checks.tool_selection import observe_selection
+from mcpbr_action.checks.working_tools import note_working_and_broken
 from mcpbr_action.config.project import Project
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.model.gateway import Gateway, Meter
 from mcpbr_action.model.prices import Tariff, assumed_trial_cost
 from mcpbr_action.record.base import Location
-from mcpbr_action.record.check_report import CheckReport
+from mcpbr_action.record.check_report import CheckReport, GoodCalls
 from mcpbr_action.record.run import Finding, Run
 from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.util.errors import ContextFull, ServerFault
@@ -103,6 +104,27 @@ async def run_checks(
     )
     server = masked_server(with_a_task, project) if with_a_task else info
     return Checked(seen, server, report, findings, notes, failure)
+
+
+async def repeat_calls_of_the_base(
+    run: Run, reference: Run | None, project: Project, server: "Server"
+) -> None:
+    """The base is probed last. Where a tool works there and failed here, make the same call here too."""
+    if not (run.checks and run.base and run.base.checks):
+        return
+    tried = reference.checks.working_calls() if reference and reference.checks else {}
+    worked = run.base.checks.working_calls()
+    if open_tools := [
+        tool for tool in run.checks.broken if tool in worked and tried.get(tool) != worked[tool]
+    ]:
+        real, again = await _probe(server, project.config.checks, None, run.base), CheckReport()
+        note_working_and_broken(again, await anyio.to_thread.run_sync(masked, real, project))
+        for tool in open_tools:
+            if tool not in again.broken:
+                del run.checks.broken[tool]
+            if tool in again.working:
+                run.checks.working.append(tool)
+            run.checks.calls[tool] = again.calls.get(tool, GoodCalls(arguments=[]))
 
 
 def _read_inputs(project: Project) -> tuple[Observations | None, dict[str, object]]:

@@ -9,17 +9,21 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from mcpbr_action.record.run import Run
 from mcpbr_action.record.server_info import Tool
+from mcpbr_action.record.transcript import ServerView
 from mcpbr_action.util.json_data import Json
 
 Unstable = Mapping[str, Sequence[str]]
 """By tool, its parts. The server's instructions are under the empty name."""
 
 WHOLE_TOOL = ""
+_MANNERS = ("#order", "#numbers")
 _DEEPEST = 40
 _ABSENT = object()
 _TOKEN = re.compile(r"\w+|[^\w\s]")
-_WITH_A_DIGIT = re.compile(r"(?<!\w)(?=\w*\d)\w+")
+# A word with a digit, or a part of an id that happens to have none.
+_NUMBER = re.compile(r"\b(?=\w*\d)\w+|(?<=-)[a-f]{4}(?=-)|\b[a-f]{8,}\b")
 
 
 def differing(one: Mapping[str, Json], other: Mapping[str, Json]) -> dict[str, list[str]]:
@@ -35,37 +39,58 @@ def joined(*each: Unstable) -> dict[str, list[str]]:
     return {name: sorted({part for unstable in each for part in unstable.get(name, ())}) for name in names}
 
 
+def unstable_in_any(*runs: Run | None) -> dict[str, list[str]]:
+    """Chance can hide a part from one run's few starts, so both sides of a comparison count."""
+    return joined(*(run.checks.unstable for run in runs if run and run.checks))
+
+
+def unstable_for_replay(run: Run, reference: Run | None) -> dict[str, list[str]]:
+    """Going past a part that varies freely in only one build could hide what the change did to the agent."""
+    now, before = unstable_in_any(run), unstable_in_any(reference)
+    return {
+        name: [
+            part
+            for part in parts
+            if part.endswith(_MANNERS) or (part in now.get(name, ()) and part in before.get(name, ()))
+        ]
+        for name, parts in joined(now, before).items()
+    }
+
+
 def steadied(before: Json, now: Json, parts: Sequence[str]) -> Json:
     """`now`, with what `before` has wherever the two differ only as two starts do."""
     for part in parts:
-        pointer, _, manner = part.rpartition("#") if part.endswith(("#order", "#numbers")) else (part, "", "")
+        pointer, _, manner = part.rpartition("#") if part.endswith(_MANNERS) else (part, "", "")
         keys = [key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:]]
         now = _restored(before, now, keys, manner)
     return now
 
 
 def steadied_tools(before: Sequence[Tool], now: Sequence[Tool], unstable: Unstable) -> list[Tool]:
-    """The same for a server's tools. One that comes and goes is there if it was before."""
+    """The same for a server's tools."""
     had, has = ({tool.name: tool for tool in tools} for tools in (before, now))
-    fickle = {name for name, parts in unstable.items() if WHOLE_TOOL in parts}
-    kept = [tool for tool in now if tool.name in had or tool.name not in fickle]
-    return [
-        *(steadied_tool(had.get(tool.name, tool), tool, unstable) for tool in kept),
-        *(tool for tool in before if tool.name in fickle and tool.name not in has),
-    ]
+    return list(_steadied_by_key(had, has, unstable).values())
 
 
-def steadied_tool(before: Tool, now: Tool, unstable: Unstable) -> Tool:
-    parts = [part for part in unstable.get(now.name, ()) if part != WHOLE_TOOL]
-    steady = steadied(shown(before), shown(now), parts)
-    return now.model_copy(
-        update={"description": steady["description"], "input_schema": steady["inputSchema"]}
-    )
+def steadied_view(before: ServerView, now: ServerView, unstable: Unstable) -> ServerView:
+    """The same for all that an agent is shown."""
+    old, new = ({"instructions": view.instructions} for view in (before, now))
+    instructions = steadied(old, new, unstable.get("", ()))["instructions"]
+    return ServerView(instructions=instructions, tools=_steadied_by_key(before.tools, now.tools, unstable))
 
 
-def steadied_instructions(before: str, now: str, unstable: Unstable) -> str:
-    parts = [part for part in unstable.get("", ()) if part != WHOLE_TOOL]
-    return str(steadied({"instructions": before}, {"instructions": now}, parts)["instructions"])
+def _steadied_by_key(before: dict[str, Tool], now: dict[str, Tool], unstable: Unstable) -> dict[str, Tool]:
+    found = {}
+    for key, tool in (now | before).items():
+        parts = unstable.get(tool.name, ())
+        if key in before and key in now:
+            steady = steadied(shown(tool), shown(now[key]), [part for part in parts if part != WHOLE_TOOL])
+            fields = {"description": steady["description"], "input_schema": steady["inputSchema"]}
+            found[key] = now[key].model_copy(update=fields)
+        # One that comes and goes is there if it was before.
+        elif key in (before if WHOLE_TOOL in parts else now):
+            found[key] = tool
+    return found
 
 
 def shown(tool: Tool) -> Json:
@@ -96,7 +121,7 @@ def _are_parallel(one: Any, other: Any) -> bool:
 
 def _alike(one: Any, other: Any, manner: str) -> bool:
     if isinstance(one, str) and isinstance(other, str):
-        texts = [_WITH_A_DIGIT.sub("0", text) if manner == "numbers" else text for text in (one, other)]
+        texts = [_NUMBER.sub("0", text) if manner == "numbers" else text for text in (one, other)]
         return sorted(_TOKEN.findall(texts[0])) == sorted(_TOKEN.findall(texts[1]))
     if _are_parallel(one, other) and manner == "order":
         return _in_order(one) == _in_order(other)

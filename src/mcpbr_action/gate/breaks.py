@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from mcpbr_action.checks.input_changes import Break, input_breaks
 from mcpbr_action.checks.output_changes import output_breaks
+from mcpbr_action.checks.unstable_parts import steadied_tools, unstable_in_any
 from mcpbr_action.record.check_report import BREAKING_CHANGE, CheckReport, Fields, ToolChange
 from mcpbr_action.record.run import Finding, Run
 from mcpbr_action.record.server_info import Tool
@@ -37,10 +38,11 @@ def tool_changes(before: Sequence[Tool], now: Sequence[Tool]) -> Iterator[ToolCh
 def breaking_changes(run: Run, earlier: Run | None) -> list[Finding]:
     """Since `earlier`, or the snapshot. None is waived yet."""
     assert run.checks
-    found = list(_stopped_working(earlier.checks.working, run.checks)) if earlier and earlier.checks else []
+    found = list(_stopped_working(earlier.checks, run.checks)) if earlier and earlier.checks else []
     before, promised = tools_before(run.checks, earlier)
     if before is not None and run.server:
-        found += _breaking(before, run.server.tools, promised, run.checks)
+        now = steadied_tools(before, run.server.tools, unstable_in_any(run, earlier))
+        found += _breaking(before, now, promised, run.checks)
     return found
 
 
@@ -48,15 +50,15 @@ def breaks_of_the_snapshot(report: CheckReport, earlier: Run | None) -> list[Fin
     """Those that the `earlier` server already made in the snapshot that `report` has."""
     if report.snapshot is None or not (earlier and earlier.server and earlier.checks):
         return []
-    return list(_breaking(report.snapshot, earlier.server.tools, report.snapshot_outputs, earlier.checks))
+    tools = steadied_tools(report.snapshot, earlier.server.tools, earlier.checks.unstable)
+    return list(_breaking(report.snapshot, tools, report.snapshot_outputs, earlier.checks))
 
 
-def _stopped_working(worked: Sequence[str], report: CheckReport) -> Iterator[Finding]:
+def _stopped_working(earlier: CheckReport, report: CheckReport) -> Iterator[Finding]:
     message = "A call that worked before now fails every time."
     fix = "Mend the tool. If it now needs other arguments, give them under `checks.call`."
-    for tool in worked:
-        if tool in report.broken:
-            yield _break(report, tool, STOPPED_WORKING, message, fix, report.broken[tool])
+    for tool in report.stopped_working(earlier):
+        yield _break(report, tool, STOPPED_WORKING, message, fix, report.broken[tool])
 
 
 def _breaking(

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from mcpbr_action.checks.unstable_parts import steadied_tools, unstable_in_any
 from mcpbr_action.gate.breaks import (
     STOPPED_WORKING,
     breaking_changes,
@@ -30,7 +31,8 @@ def judge_findings(run: Run, reference: Run | None) -> tuple[Run, list[Problem]]
     report = run.checks.model_copy(update={"compared": bool(checked), "changes": [], "tokens_before": None})
     if before is not None and run.server:
         report.tokens_before = sum(tool.tokens for tool in before)
-        report.changes = list(tool_changes(before, run.server.tools))
+        now = steadied_tools(before, run.server.tools, unstable_in_any(run, base or reference))
+        report.changes = list(tool_changes(before, now))
     return run.model_copy(update={"checks": report, "findings": findings}), list(_problems(report, findings))
 
 

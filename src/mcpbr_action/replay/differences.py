@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from typing import Any
 
+from mcpbr_action.checks.unstable_parts import Unstable, steadied_view
 from mcpbr_action.record.messages import is_text
 from mcpbr_action.record.server_info import Tool
 from mcpbr_action.record.transcript import ServerView, ToolResult
@@ -30,7 +31,11 @@ _LOOKS_VOLATILE = (
 )
 
 
-def in_view(before: ServerView, now: ServerView, ignore: Sequence[str]) -> Difference | None:
+def in_view(
+    before: ServerView, now: ServerView, ignore: Sequence[str], unstable: Unstable | None = None
+) -> Difference | None:
+    """A recording that saw another start of the same build is as good a sample as this one."""
+    now = steadied_view(before, now, unstable or {})
     if found := _between(before.instructions, now.instructions, ignore):
         return Difference(kind="instructions", **found)
     for name, tool in (before.tools | now.tools).items():

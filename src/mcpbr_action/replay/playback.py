@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
+from mcpbr_action.checks.unstable_parts import Unstable
 from mcpbr_action.model.backend import ModelRequest
 from mcpbr_action.record.base import Origin
 from mcpbr_action.record.messages import Content, Message, blocks_of, is_tool_use
@@ -44,13 +45,20 @@ def _begun(trial: Trial, origin: Origin) -> datetime:
 
 
 class Replay:
-    def __init__(self, recording: Recording, ignore: Sequence[str], expected: str = "") -> None:
+    def __init__(
+        self,
+        recording: Recording,
+        ignore: Sequence[str],
+        expected: str = "",
+        unstable: Unstable | None = None,
+    ) -> None:
         """`expected` is what the task's grading looks for."""
         self.recording = recording
         self.difference: Difference | None = None
         self.served: list[ModelStep] = []
         self._ignore = ignore
         self._expected = expected
+        self._unstable = unstable
         self._steps = recording.transcript.model_steps
         self._calls = recording.transcript.tool_steps
         self._workspace_differs = False
@@ -63,7 +71,7 @@ class Replay:
 
     def see_server(self, view: ServerView) -> None:
         before = self.recording.transcript.server or ServerView(instructions="", tools={})
-        self.difference = differences.in_view(before, view, self._ignore)
+        self.difference = differences.in_view(before, view, self._ignore, self._unstable)
         self._workspace_differs = view.wrote != before.wrote
 
     def counterpart(self, step: ToolStep) -> ToolStep | None:

@@ -4,7 +4,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 
-from mcpbr_action.checks.entry import Checked, Dump, run_checks
+from mcpbr_action.checks.entry import Checked, Dump, repeat_calls_of_the_base, run_checks
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.gate.verdict import conclude
 from mcpbr_action.model.gateway import Gateway
@@ -53,3 +53,4 @@ async def _checked_server(
         base = Base(request, run, reference, gateway, engine, Suite([]), None, say, cleanup)
         async with base.asked_about_the_start(checking=True):
             yield await run_checks(request.project, gateway, server, reference=reference)
+        await repeat_calls_of_the_base(run, reference, request.project, server)

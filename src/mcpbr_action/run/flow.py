@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 import anyio
 
 from mcpbr_action.agents.harnesses import Agents, choose_agents
+from mcpbr_action.checks.entry import repeat_calls_of_the_base
+from mcpbr_action.checks.unstable_parts import unstable_for_replay
 from mcpbr_action.gate.verdict import conclude
 from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.model.tools import offered
@@ -154,6 +156,7 @@ async def _measure(state: _State, until_saved: contextlib.AsyncExitStack) -> Non
             state.gateway,
             project.redact,
             state.progress.began,
+            unstable_for_replay(state.run, state.reference),
         )
         async with resume.noting_state(started, files, state.folder):
             await _run_trials(state, plan, setup, base)
@@ -197,6 +200,7 @@ async def _start_and_check(state: _State, server: Server, base: Base) -> None:
         await start_and_check(
             run, state.reference, project, state.gateway, base.engine, server, base.task, checking=checking
         )
+    await repeat_calls_of_the_base(run, state.reference, project, server)
 
 
 def _server_files(state: _State) -> ServerFiles:

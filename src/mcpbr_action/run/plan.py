@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import fmean
 
+from mcpbr_action.checks.unstable_parts import unstable_for_replay
 from mcpbr_action.config.settings import Config
 from mcpbr_action.gate.comparison import Gate, require_comparable
 from mcpbr_action.model.gateway import Gateway
@@ -131,4 +132,4 @@ def shows_the_same(config: Config, run: Run, reference: Run | None) -> bool:
         ServerView(instructions=info.instructions, tools={tool.name: tool for tool in info.tools})
         for info in (reference.server, run.server)
     )
-    return in_view(before, now, config.replay.ignore) is None
+    return in_view(before, now, config.replay.ignore, unstable_for_replay(run, reference)) is None

@@ -8,6 +8,7 @@ from typing import Protocol
 import anyio
 
 from mcpbr_action.agents.interface import Agent, Assignment
+from mcpbr_action.checks.unstable_parts import Unstable
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.config.settings import DEFAULT_AGENT_SECONDS, Config
 from mcpbr_action.model.gateway import Gateway, Meter
@@ -56,6 +57,7 @@ class TrialSetup:
     gateway: Gateway
     redact: Redactor
     began: Callable[[str, Arm, Transcript], None] = lambda task_id, arm, transcript: None
+    unstable: Unstable | None = None
 
 
 async def run_trial(
@@ -100,7 +102,11 @@ async def _attempt_with_one_retry(
     if not recording and not setup.gateway.has_key:
         return Evidence(meter, None, difference, needs_live_run=True)
     for _ in range(2):
-        replay = Replay(recording, setup.config.replay.ignore, task.expected) if recording else None
+        replay = (
+            Replay(recording, setup.config.replay.ignore, task.expected, setup.unstable)
+            if recording
+            else None
+        )
         evidence = Evidence(meter, replay, difference)
         await attempt(setup, task, arm, evidence)
         # Once the agent has finished, another try would pay for it again and meet the same verifier.
