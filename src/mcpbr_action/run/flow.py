@@ -37,6 +37,7 @@ from mcpbr_action.run.progress import Progress
 from mcpbr_action.run.request import RunRequest
 from mcpbr_action.run.schedule import Schedule
 from mcpbr_action.run.server_files import ServerFiles
+from mcpbr_action.run.shard_budget import ShardBudget
 from mcpbr_action.run.trial import TrialSetup, run_trial
 from mcpbr_action.sandbox.interface import Engine
 from mcpbr_action.server.launcher import Server
@@ -278,11 +279,14 @@ async def _run_trials(state: _State, plan: Plan, setup: TrialSetup, base: Base) 
             played = await controls.setup_and_recording(setup, task, slot)
         else:
             played = setup, await anyio.to_thread.run_sync(plan.recordings.load, slot)
-        trial, aborted = await run_trial(*played, task, slot, state.folder)
+        trial, aborted = await share.paying_for(lambda: run_trial(*played, task, slot, state.folder))
         state.progress.finished(trial)
         return trial, aborted
 
     concurrency = setup.config.max_concurrent or (await setup.engine.machine()).concurrency
+    share = ShardBudget(
+        state.request, state.run, state.reference, state.suite.tasks, setup, concurrency, state.progress.say
+    )
     schedule = Schedule(state.run, one_trial, concurrency, state.gateway.budget, state.progress.expect)
     async with plain_task_group() as meanwhile:
         await schedule.to_a_verdict(plan.slots, state.reference, base.server)
