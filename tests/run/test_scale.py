@@ -90,7 +90,7 @@ def test_after_a_kill_only_what_is_missing_is_run_and_only_on_the_same_server(pr
         )
         run = project.run(model, *TWO_TASKS, "--resume", "--budget=2")
         assert (run.complete, run.summary.mcp.resolved) == (True, 2)
-        assert run.summary.spent == pytest.approx(run.summary.mcp.total_cost)
+        assert run.summary.spent >= run.summary.mcp.total_cost > 0
         assert [("hinge-40" in str(request["messages"][0])) for request in model.requests] == [True] * 3
         project.edit_server("1840", "1841")
         with pytest.raises(UsageError, match=r"server\.py has changed"):

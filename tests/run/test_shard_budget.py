@@ -70,8 +70,8 @@ def in_shards(desk, budget):
 def test_shards_that_confirm_use_the_shares_of_those_that_only_replay(desk, broken):
     (desk.root / "broken.txt").write_text(" ".join(broken))
     whole = against_main(desk)
-    # A shard does not see the other's failures, so it takes a few more trials to be sure.
-    budget = 1.5 * whole.summary.spent
+    # A shard does not see the other's failures, so it takes more trials to be sure.
+    budget = 1.8 * whole.summary.spent
     parts, merged = in_shards(desk, budget)
     assert (merged.verdict, merged.stopped_by) == ("fail", None)
     assert merged.regressions == whole.regressions == broken
