@@ -15,6 +15,7 @@ FAILING_ANYWAY: tuple[Change, ...] = ("outage", "still broken", "drifted", "fail
 class OpenQuestions:
     incomparable: str | None
     """Why nothing could be compared."""
+    missed_reference: bool
     need_a_live_run: list[str]
     uncompared_failures: list[TaskResult]
     """Tasks that fail, and that neither the reference nor the base can speak for."""
@@ -38,6 +39,7 @@ def open_questions(run: Run) -> OpenQuestions:
     }
     return OpenQuestions(
         incomparable=comparison.incomparable if comparison else _why_no_comparison(run),
+        missed_reference=run.metadata.missed_reference,
         need_a_live_run=waiting,
         uncompared_failures=_uncompared_failures(run),
         unconfirmed=[task for task in suspected if task.now.total and task.task_id not in waiting],

@@ -100,6 +100,8 @@ class Metadata(Origin):
     scripted_model: bool = False
     accepted: bool = False
     """The change's regressions and breaking changes were declared to be meant."""
+    missed_reference: bool = False
+    """The run should have had a reference, and the base cannot make up for it."""
     safeguards: list[str] = []
     """The settings that let more things fail, each in a few words, so that a later run can miss one."""
     ignored: list[str] | None = None

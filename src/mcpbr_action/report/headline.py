@@ -42,6 +42,8 @@ def _first_open_question(run: Run) -> str:
             return words.format(plural(count, "task"))
     if questions.incomparable:
         return "Not comparable with the reference" if run.comparison else "Nothing to compare with"
+    if questions.missed_reference:
+        return "Partial result: the reference is missing"
     if failures := questions.uncompared_failures:
         return f"Partial result: {plural(len(failures), 'failing task')} could not be compared"
     if tools := questions.broken_tools:

@@ -14,10 +14,12 @@ from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.secrets import Redactor
 
 
-def merge_folders(folders: Sequence[Path], output: Path) -> Run:
+def merge_folders(folders: Sequence[Path], output: Path, *, accept: bool = False) -> Run:
     if output.resolve() in {folder.resolve() for folder in folders}:
         raise UsageError("The merge would overwrite one of its shards; choose another --output-dir.")
     parts = [_read_shard(folder) for folder in folders]
+    for part in parts:
+        part.metadata.accepted |= accept
     reference = next(
         (read_run(folder / REFERENCE) for folder in folders if (folder / REFERENCE).is_file()), None
     )

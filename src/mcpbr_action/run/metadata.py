@@ -23,6 +23,7 @@ def run_of_the_checks(request: RunRequest) -> Run:
         mcp_server=project.config.mcp_server.model_dump(include=shown, exclude_none=True),
         scripted_model=request.scripted_model,
         accepted=request.accept,
+        missed_reference=request.missed_reference,
     )
     enter_safeguards(metadata, project.config)
     run = Run(metadata=metadata)

@@ -50,6 +50,8 @@ class RunRequest:
     base: BaseRevision | None = None
     accept: bool = False
     """This change's regressions and breaking changes are meant."""
+    missed_reference: bool = False
+    """The run should have had a reference, and the base cannot make up for it."""
     becomes_reference: bool = False
     scripted_model: bool = False
     notes: tuple[str, ...] = ()
