@@ -16,7 +16,7 @@ inputs:
   anthropic-base-url:
     description: Another address for the Messages API. By default, the job's ANTHROPIC_BASE_URL.
   github-token:
-    description: Reads the reference, and writes the comment and the check run.
+    description: Reads the reference, the base and the label, and writes the comment and the check run.
     default: ${{ github.token }}
   image:
     description: A ready runner image. By default the job's MCPBR_ACTION_IMAGE, else the one for this version of the Action.
@@ -41,8 +41,11 @@ inputs:
 # The defaults are for a container that died before it could report.
 outputs:
   verdict:
-    description: "`pass`, `fail`, or `error` when too little could be measured. `skipped` on `workflow_run` with nothing to post."
+    description: "`pass`, `fail`, or `error` when too little could be measured. `skipped` when there is nothing to post."
     value: ${{ steps.run.outputs.verdict || 'error' }}
+  conclusion:
+    description: That of the check run. Only `success` means a pass with nothing left open.
+    value: ${{ steps.run.outputs.conclusion }}
   exit-code:
     description: 0 pass, 1 fail, 2 bad input or config, 3 error, 130 interrupted.
     value: ${{ steps.run.outputs.exit-code || steps.prepare.outputs.exit-code || '3' }}

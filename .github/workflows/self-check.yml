@@ -3,6 +3,7 @@ name: Self-check
 
 on:
   pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled] # for the label mcpbr:accept
   push:
     branches: [main]
 
@@ -11,7 +12,7 @@ permissions:
 
 concurrency:
   group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.run_id }}
-  cancel-in-progress: true
+  cancel-in-progress: ${{ !github.event.label }} # a label waits for the result, and reuses it
 
 jobs:
   example-server:

@@ -8,6 +8,7 @@ on: # zizmor: ignore[dangerous-triggers] The artifact is only read as data, and 
     types: [completed]
 
 permissions:
+  contents: read # confirm the commits that the report names
   actions: read # the first run's artifact
   checks: write
   pull-requests: write

@@ -10,6 +10,7 @@ permissions:
   contents: read
   actions: read
   checks: write
+  pull-requests: read # the label of the pull request that a push merges
 
 jobs:
   mcpbr:

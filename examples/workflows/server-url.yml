@@ -4,6 +4,7 @@ name: mcpbr
 
 on:
   pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled] # for the label mcpbr:accept
   push:
     branches: [main]
 
@@ -12,6 +13,10 @@ permissions:
   actions: read
   checks: write
   pull-requests: write
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.run_id }}
+  cancel-in-progress: ${{ !github.event.label }} # a label waits for the result, and reuses it
 
 jobs:
   mcpbr:

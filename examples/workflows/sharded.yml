@@ -3,6 +3,7 @@ name: mcpbr
 
 on:
   pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled] # for the label mcpbr:accept
   push:
     branches: [main] # stores the reference
   schedule:
@@ -13,7 +14,7 @@ permissions: {}
 
 concurrency:
   group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.run_id }}
-  cancel-in-progress: true
+  cancel-in-progress: ${{ !github.event.label }} # a label waits for the result, and reuses it
 
 jobs:
   shard:
@@ -21,6 +22,7 @@ jobs:
     permissions:
       contents: read
       actions: read # the reference, and this job's earlier attempt
+      pull-requests: read # the label
     strategy:
       fail-fast: false # one shard's trouble must not cancel the others
       matrix:
@@ -39,6 +41,7 @@ jobs:
     if: ${{ !cancelled() }} # a failed shard must be reported too
     runs-on: ubuntu-latest
     permissions:
+      contents: read # the commits of a push, to find their label
       actions: read # the shards' artifacts
       checks: write
       pull-requests: write

@@ -2,10 +2,11 @@
 
 import pytest
 
-from mcpbr_action.github.acceptance import LABEL, read_acceptance
+from mcpbr_action.github.acceptance import read_acceptance
 from mcpbr_action.github.event import MERGE_QUEUE
 from tests.support.github_events import merge_group, on_branch, pull_request, push, relabelled, release, sha
 
+LABEL = "mcpbr:accept"
 PULL = pull_request(sha(2), base=sha(1))
 
 
@@ -69,4 +70,4 @@ def test_it_covers_a_push_of_other_changes_too_only_if_the_queue_judged_them(git
 def test_a_label_that_cannot_be_read_accepts_nothing_and_the_note_says_why(github, api, event):
     github.permissions.remove("read pull-requests")
     answer, (note,) = read_acceptance(api, event(relabelled(PULL, LABEL)))
-    assert (answer, "`pull-requests: read`" in note) == (None, True)
+    assert (answer, "`pull-requests: read`" in note) == (False, True)

@@ -7,25 +7,25 @@ from github.PullRequest import PullRequest
 
 from mcpbr_action.github.client import Api, GitHubError, persist, unread
 from mcpbr_action.github.event import Event
+from mcpbr_action.record.run import ACCEPT_LABEL
 
-LABEL = "mcpbr:accept"
 # GitHub rebases at most 100 commits, and a merge queue merges at most 100 pull requests at once.
 MAX_COMMITS = 100
 
 
-def read_acceptance(api: Api, event: Event) -> tuple[bool | None, list[str]]:
-    """Whether the change has the label, or None if GitHub would not say, and notes for the reader."""
+def read_acceptance(api: Api, event: Event) -> tuple[bool, list[str]]:
+    """Whether the change has the label, and a note for the reader if GitHub would not say."""
     try:
         if number := event.pull_request or event.queued_pull_request:
             return persist(lambda: has_label(api.repository.get_pull(number))), []
         return bool(event.before) and _merges_an_accepted_change(api, event), []
     except GitHubError as error:
-        return None, [str(unread(f"look for the label `{LABEL}`", error, "pull-requests: read"))]
+        return False, [str(unread(f"look for the label `{ACCEPT_LABEL}`", error, "pull-requests: read"))]
 
 
 def has_label(pull: PullRequest) -> bool:
     # GitHub takes names that differ only in case for one label.
-    return any(label.name.lower() == LABEL for label in pull.labels)
+    return any(label.name.lower() == ACCEPT_LABEL for label in pull.labels)
 
 
 def _merges_an_accepted_change(api: Api, event: Event) -> bool:

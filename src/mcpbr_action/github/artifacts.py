@@ -20,7 +20,7 @@ from mcpbr_action.github.event import Event, workflow_file
 from mcpbr_action.record.folder_lock import locked
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.store import RESULTS, RunFolder, read_run
-from mcpbr_action.util.errors import InfraError, UsageError
+from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.secrets import Redactor
 
 # The workflow's token has 1,000 requests an hour for the whole repository.
@@ -167,9 +167,4 @@ def fetch_shards(api: Api, run_id: int, leg: str, scratch: Path) -> list[Path]:
                 )
     except GitHubError as error:
         raise unread("fetch the shards", error) from None
-    if not folders:
-        raise InfraError(
-            "No shard stored any results; see the shards' logs, "
-            "and check that this job `needs` them and has the same `id`."
-        )
     return folders

@@ -3,15 +3,19 @@
 A job that only a label set off cannot be skipped: GitHub would count it as passed, in the real one's place.
 """
 
+import shutil
 from pathlib import Path
 
 from github.Artifact import Artifact
 
+from mcpbr_action.gate.verdict import conclude
 from mcpbr_action.github.artifacts import earlier_attempt, named, restore, trusted_run
 from mcpbr_action.github.client import Api, GitHubError, unread
 from mcpbr_action.github.event import Event
 from mcpbr_action.record.run import Run
-from mcpbr_action.record.store import RESULTS, read_run
+from mcpbr_action.record.store import RESULTS, RunFolder, read_run, trial_folder
+from mcpbr_action.run.outputs import write_outputs
+from mcpbr_action.run.request import RunRequest
 from mcpbr_action.util.errors import UsageError
 
 
@@ -48,3 +52,44 @@ def results_in(folder: Path) -> Run | None:
         return read_run(folder / RESULTS)
     except UsageError:
         return None
+
+
+def still_stands(run: Run, event: Event, *, accepted: bool) -> bool:
+    """Whether nothing has happened since `run` but a label that means nothing here."""
+    return _only_relabelled(run, event) and (event.closed or run.metadata.accepted == accepted)
+
+
+def judged_again(run: Run, event: Event, request: RunRequest) -> Run | None:
+    """`run` with the label as it is now, saved. None if its trials were set against something else."""
+    reference = read_run(request.reference.path) if request.reference else None
+    yardstick = reference or run.base
+    if not (
+        _only_relabelled(run, event)
+        and (run.comparison and yardstick and run.comparison.reference == yardstick.metadata.origin)
+        and (run.base and request.base and run.base.metadata.commit == request.base.commit)
+    ):
+        return None
+    run.metadata.accepted = request.accept
+    run = conclude(run, reference, run.summary.spent)
+    folder = RunFolder(request.folder, request.project.redact)
+    folder.adopt()
+    write_outputs(folder, run, {})
+    return run
+
+
+def _only_relabelled(run: Run, event: Event) -> bool:
+    """Whoever re-runs a job wants it measured again."""
+    return (
+        event.relabelled
+        and (event.attempt == 1 or event.closed)
+        and run.metadata.pull_request == event.pull_request
+        and not any(problem.kind == "interrupted" for problem in run.problems)
+    )
+
+
+def forget_outage(run: Run, folder: Path) -> None:
+    """Resuming keeps every scored trial, and those that an outage failed would fail every re-run."""
+    hit = {task.task_id for task in run.comparison.having("outage")} if run.comparison else set()
+    for trial in run.trials("mcp", "control"):
+        if trial.task_id in hit:
+            shutil.rmtree(folder / trial_folder(trial.task_id, trial.arm, trial.number), ignore_errors=True)

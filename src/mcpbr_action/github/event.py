@@ -61,10 +61,17 @@ class Event:
     """The one that a merge queue's entry adds to its base."""
     relabelled: bool
     """Nothing happened but that a label was added to the pull request or removed."""
+    closed: bool
+    """The pull request is closed or merged, as it may be when it gets a label."""
     by_merge_queue: bool
     from_fork: bool
     by_dependabot: bool
     source: SourceRun | None
+
+    @property
+    def is_afterthought(self) -> bool:
+        """A label on a closed pull request, such as a release's. It asks for no measurement."""
+        return self.relabelled and self.closed
 
     @property
     def without_secrets(self) -> bool:
@@ -116,6 +123,7 @@ def read_event(environ: Mapping[str, str]) -> Event:
         pull_request=_at(pull, "number"),
         queued_pull_request=int(entry[1]) if entry else None,
         relabelled=name == "pull_request" and payload.get("action") in ("labeled", "unlabeled"),
+        closed=_at(pull, "state") == "closed",
         by_merge_queue=_at(payload, "sender", "login") == MERGE_QUEUE,
         from_fork=pull is not None and _at(pull, "head", "repo", "full_name") != repository,
         by_dependabot=DEPENDABOT in (environ.get("GITHUB_ACTOR"), _at(pull, "user", "login")),

@@ -2,16 +2,19 @@
 
 import re
 import tempfile
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from mcpbr_action.gate.findings import ACCEPTED
+from mcpbr_action.github.acceptance import has_label
 from mcpbr_action.github.artifacts import Unusable, artifacts_of, download
-from mcpbr_action.github.client import Api, Forbidden, persist
+from mcpbr_action.github.client import Api, Forbidden, GitHubError, persist
 from mcpbr_action.github.comment import has_reported
 from mcpbr_action.github.event import SourceRun
 from mcpbr_action.github.publish import Publisher, Report
-from mcpbr_action.record.base import Origin
-from mcpbr_action.record.run import Run
+from mcpbr_action.record.base import Origin, Record
+from mcpbr_action.record.run import ACCEPT_LABEL, Run
 from mcpbr_action.report import escaping
 from mcpbr_action.util.errors import InfraError, UsageError
 from mcpbr_action.util.secrets import Redactor
@@ -31,6 +34,7 @@ class Pull:
     number: int
     base_ref: str
     base_commit: str
+    accepted: bool
 
 
 def post_fork_report(
@@ -89,8 +93,11 @@ def _report(
         if run is None:
             raise Unusable("is missing")
         pull = next((pull for pull in pulls if pull.number == run.metadata.pull_request), pulls[0])
+        if _claims_acceptance(run) and not pull.accepted:
+            raise Unusable(f"accepts a change, though the pull request lacks the label `{ACCEPT_LABEL}`")
+        commits = _commits_of_the_base_branch(publisher.api, pull)
         try:
-            return pull, Report.of_run(_vetted(run, source, pull), template, fail_on)
+            return pull, Report.of_run(_vetted(run, source, pull, commits), template, fail_on)
         except Exception:  # A record can fit the schema and still contradict itself.
             raise Unusable("holds results that make no sense") from None
     except Unusable as reason:
@@ -99,23 +106,46 @@ def _report(
         return pulls[0], Report.of_error(error, Redactor([]), fail_on)
 
 
-def _vetted(run: Run, source: SourceRun, pull: Pull) -> Run:
+def _claims_acceptance(run: Run) -> bool:
+    tasks = run.comparison.having("accepted") if run.comparison else []
+    findings = [found for found in run.findings if found.waived == ACCEPTED and found.new]
+    return bool(run.metadata.accepted or run.accepted or tasks or findings)
+
+
+def _commits_of_the_base_branch(api: Api, pull: Pull) -> set[str]:
+    """The newest page of them."""
+    try:
+        commits = persist(lambda: api.repository.get_commits(pull.base_ref).get_page(0))
+    except GitHubError:  # The report then names fewer commits, and is as true.
+        return {pull.base_commit}
+    return {pull.base_commit, *(commit.sha for commit in commits)}
+
+
+def _vetted(run: Run, source: SourceRun, pull: Pull, commits: Collection[str]) -> Run:
     """`run` with only those links, commits and branch names that GitHub confirms."""
-
-    def confirmed(origin: Origin) -> Origin:
-        if origin.commit != pull.base_commit:
-            return Origin(timestamp=origin.timestamp)
-        return Origin(timestamp=origin.timestamp, commit=pull.base_commit, ref=pull.base_ref)
-
-    own = {"url": source.url, "commit": source.commit, "ref": source.branch, "pull_request": pull.number}
-    run.metadata = run.metadata.model_copy(update=own)
-    if run.comparison:
-        run.comparison.reference = confirmed(run.comparison.reference)
-    for trial in run.trials("mcp", "baseline"):
-        trial.recorded = trial.recorded and confirmed(trial.recorded)
+    for origin in _origins_in(run):
+        origin.url = origin.pull_request = None
+        if origin is run.metadata or origin.commit == source.commit:
+            origin.url, origin.pull_request = source.url, pull.number
+            origin.commit, origin.ref = source.commit, source.branch
+        elif origin.commit in commits:
+            origin.ref = pull.base_ref
+        else:
+            origin.commit = origin.ref = None
     run.reference_notes = [] if run.comparison else ["The run was not compared with a reference."]
-    del run.problems[MAX_PROBLEMS:]
+    del run.problems[MAX_PROBLEMS:], run.accepted[MAX_PROBLEMS:]
     return run
+
+
+def _origins_in(value: object) -> Iterator[Origin]:
+    """At any depth, so that a new field of the record cannot be passed over."""
+    if isinstance(value, Origin):
+        yield value
+    elif isinstance(value, Record):
+        yield from _origins_in(vars(value))
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _origins_in(inner)
 
 
 def _pulls_of(api: Api, source: SourceRun) -> list[Pull]:
@@ -124,7 +154,7 @@ def _pulls_of(api: Api, source: SourceRun) -> list[Pull]:
         return []
     head = f"{source.repository.partition('/')[0]}:{source.branch}"
     return [
-        Pull(pull.number, pull.base.ref, pull.base.sha)
+        Pull(pull.number, pull.base.ref, pull.base.sha, has_label(pull))
         for pull in persist(lambda: list(api.repository.get_pulls(state="open", head=head)))
         if pull.head.sha == source.commit and pull.head.repo and pull.head.repo.full_name == source.repository
     ]

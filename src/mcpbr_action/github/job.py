@@ -18,7 +18,13 @@ from mcpbr_action.github.acceptance import read_acceptance
 from mcpbr_action.github.artifacts import artifact_name, attempt_name, fetch_shards
 from mcpbr_action.github.base import checked_out, revision, with_exact_base
 from mcpbr_action.github.client import Api
-from mcpbr_action.github.earlier_run import restore_earlier_run, results_in
+from mcpbr_action.github.earlier_run import (
+    forget_outage,
+    judged_again,
+    restore_earlier_run,
+    results_in,
+    still_stands,
+)
 from mcpbr_action.github.event import Event, read_event, short_ref
 from mcpbr_action.github.fork_report import NothingToPost, post_fork_report
 from mcpbr_action.github.publish import Publisher, Report
@@ -39,12 +45,18 @@ from mcpbr_action.record.store import SUMMARY
 from mcpbr_action.report.console import console_summary
 from mcpbr_action.report.markdown import check_template
 from mcpbr_action.run.merge import merge_folders
+from mcpbr_action.run.outputs import write_copies
 from mcpbr_action.run.request import RunRequest
 from mcpbr_action.run.terminal import run_in_terminal
 from mcpbr_action.util.errors import InfraError, McpbrError, UsageError
 from mcpbr_action.util.secrets import Redactor, held_credentials
 
 INTERRUPTED = 130
+_CLOSED = "the pull request is closed"
+_NO_SHARDS = (
+    "No shard stored any results; see the shards' logs, "
+    "and check that this job `needs` them and has the same `id`."
+)
 
 
 def main(argv: list[str]) -> int:
@@ -74,7 +86,9 @@ def run_job(job_environ: Mapping[str, str], get_ready: Callable[[], None] = lamb
         # Python would exit with 1, which blames the server.
         crash = InfraError("mcpbr-action itself failed; please report this.", traceback.format_exc())
         report = Report.of_error(crash, job.redact, job.fail_on)
-    workflow_commands.set_outputs(job.environ, report.outputs)
+    # A shard's verdict is about its own tasks alone, and concludes nothing.
+    concluded = {"conclusion": report.conclusion} if job.publisher else {}
+    workflow_commands.set_outputs(job.environ, {**concluded, **report.outputs})
     workflow_commands.add_summary(job.environ, report.text)
     # A newer commit usually did the cancelling, and its run will report.
     if job.publisher and report.exit_code != INTERRUPTED:
@@ -126,11 +140,19 @@ class _Job:
         get_ready()
 
         accepted, notes = read_acceptance(api, event)
-        request = replace(request, accept=bool(accepted), notes=(*request.notes, *notes))
+        request = replace(request, accept=request.accept or accepted, notes=(*request.notes, *notes))
         restored = restore_earlier_run(api, event, artifact, folder)
         earlier = results_in(folder) if restored else None
+        if earlier and still_stands(earlier, event, accepted=request.accept):
+            return self._repeat(earlier, request, template, artifact)
+        if event.is_afterthought:
+            raise NothingToPost(_CLOSED)
         with tempfile.TemporaryDirectory(prefix="mcpbr-reference-") as scratch:
             request, choice = self._with_reference_and_base(api, event, request, Path(scratch, "run"))
+            if earlier and (run := judged_again(earlier, event, request)):
+                return self._repeat(run, request, template, artifact)
+            if earlier:
+                forget_outage(earlier, folder)
             standing = standing_of(event, departures, choice)
             request = replace(
                 request,
@@ -152,6 +174,14 @@ class _Job:
             self._store(folder, artifact)
         return report
 
+    def _repeat(self, run: Run, request: RunRequest, template: str | None, artifact: str) -> Report:
+        print(f"Only a label changed, so nothing is measured again.\n\n{console_summary(run)}", flush=True)
+        self._store(request.folder, artifact)
+        write_copies(request.folder, request.copies)
+        report = Report.of_run(run, template, request.fail_on)
+        _finish_folder(request.folder, report, request.copies.get(SUMMARY), {})
+        return report.at_no_cost()
+
     def _with_reference_and_base(
         self, api: Api, event: Event, request: RunRequest, folder: Path
     ) -> tuple[RunRequest, ReferenceChoice]:
@@ -168,6 +198,7 @@ class _Job:
             request,
             reference=choice.reference,
             base=revision(api, commit, name, checkout) if commit else None,
+            missed_reference=choice.lookup_failed or not (choice.reference or commit or choice.is_the_first),
             notes=(*request.notes, *notes, *choice.notes),
         ), choice
 
@@ -181,8 +212,12 @@ class _Job:
 
         with tempfile.TemporaryDirectory(prefix="mcpbr-shards-") as scratch:
             shards = fetch_shards(api, event.run_id, leg, Path(scratch))
+            if not shards:
+                raise NothingToPost(_CLOSED) if event.is_afterthought else InfraError(_NO_SHARDS)
             files = standing_files_in(shards)
-            run = merge_folders(shards, folder)
+            # When the label comes late, "re-run failed jobs" runs this one alone.
+            accepted = not event.is_afterthought and read_acceptance(api, event)[0]
+            run = merge_folders(shards, folder, accept=accepted)
             earlier = Path(scratch, "earlier")
             if event.on_branch and not run.complete and restore_earlier_run(api, event, artifact, earlier):
                 artifact = self._unless_it_displaces(artifact, event, results_in(earlier))

@@ -33,6 +33,8 @@ class ReferenceChoice:
     notes: tuple[str, ...] = ()
     lookup_failed: bool = False
     """There may well be a reference, but GitHub would not say."""
+    is_the_first: bool = False
+    """This run is to become the reference, and there has been none before it."""
     commit: str | None = None
     branch: str | None = None
     """The reference's, as GitHub knows them."""
@@ -65,7 +67,10 @@ def choose_reference(
         cure = (
             "this run, if complete, becomes" if becomes_reference else "the next complete run there becomes"
         )
-        return ReferenceChoice(None, becomes_reference, (f"{sentence}; {cure} the reference.",))
+        notes = (f"{sentence}; {cure} the reference.",)
+        return ReferenceChoice(
+            None, becomes_reference, notes, is_the_first=becomes_reference and not search.skipped
+        )
     return ReferenceChoice(
         ReferenceFile(folder, named=bool(wanted)),
         becomes_reference,
@@ -81,7 +86,7 @@ class _Search:
         self._event = event
         self._target = target
         self._named = named
-        self._skipped: list[str] = []
+        self.skipped: list[str] = []
 
     def fetch(self, artifact_name: str, folder: Path, *, as_run_began: bool) -> Artifact | None:
         ours = [artifact for artifact in named(self._api, artifact_name) if self._is_from_here(artifact)]
@@ -92,13 +97,14 @@ class _Search:
         narrowed: list[Artifact] = []
         for artifact in itertools.islice(self._candidates(ours), MAX_RUNS):
             try:
-                if not download(self._api, artifact, folder).complete:
-                    raise Unusable("stopped early or had too many errors")
+                if not (run := download(self._api, artifact, folder)).complete:
+                    outage = run.comparison and run.comparison.having("outage")
+                    raise Unusable("met an outage" if outage else "stopped early or had too many errors")
                 if not (folder / NARROWED).exists():
                     return artifact
                 narrowed.append(artifact)
             except Unusable as reason:
-                self._skipped.append(f"{artifact.workflow_run.head_sha[:7]} {reason}")
+                self.skipped.append(f"{artifact.workflow_run.head_sha[:7]} {reason}")
             shutil.rmtree(folder, ignore_errors=True)
         # Part of the tasks is still more to compare with than none.
         for artifact in narrowed:
@@ -108,12 +114,12 @@ class _Search:
         return None
 
     def why_none(self, artifact_name: str) -> str:
-        if self._skipped:
+        if self.skipped:
             return f"No stored run of `{self._target}` can be compared with ({self._skipped_runs()})"
         return f"This workflow has stored no `{artifact_name}` artifact for `{self._target}`"
 
     def caveats(self, found: Artifact) -> tuple[str, ...]:
-        if self._skipped:
+        if self.skipped:
             return (f"An earlier run is the reference, because {self._skipped_runs()}.",)
         base = self._event.base_commit
         if self._event.pull_request and base and not self._named and found.workflow_run.head_sha != base:
@@ -123,8 +129,8 @@ class _Search:
         return ()
 
     def _skipped_runs(self) -> str:
-        more = len(self._skipped) - 1
-        return f"the run at {self._skipped[0]}" + (
+        more = len(self.skipped) - 1
+        return f"the run at {self.skipped[0]}" + (
             f", and {plural(more, 'other')} would not do" if more else ""
         )
 

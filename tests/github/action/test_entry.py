@@ -27,6 +27,7 @@ def test_inputs_reach_the_run_and_outputs_describe_it(job, project, github):
     step, results = job.finish(process), job.results()
     assert step.outputs == {
         "verdict": "pass",
+        "conclusion": "success",
         "exit-code": "0",
         "artifact": "mcpbr-results-node-22",
         "results-path": str(project / "out/put"),
@@ -99,7 +100,10 @@ def test_a_bad_config_is_reported_everywhere(job, project, github):
     (project / "mcpbr.yaml").write_text("mcp_server: {command: x}\nmodle: haiku\n")
     step = job(PULL)
     sentence = "mcpbr.yaml:2: unknown key `modle`. The nearest valid one is `model`."
-    assert (step.status, step.outputs) == (2, {"verdict": "error", "exit-code": "2"})
+    assert (step.status, step.outputs) == (
+        2,
+        {"conclusion": "action_required", "verdict": "error", "exit-code": "2"},
+    )
     assert f"::error title=mcpbr-action::{sentence}\n" in step.log
     assert "2: unknown key `modle`." in step.summary
     assert github.comments[0]["body"].endswith(step.summary)

@@ -6,10 +6,12 @@ import pytest
 
 from mcpbr_action.github.artifacts import MAX_RESULTS_MB
 from mcpbr_action.record.base import Location
+from mcpbr_action.record.history import Break
+from mcpbr_action.record.run import Problem
 from tests.support.act.job import Job
 from tests.support.github import REPOSITORY, zipped
 from tests.support.github_events import sha, workflow_run
-from tests.support.runs import make_finding, regressed_run
+from tests.support.runs import make_finding, make_run, regressed_run
 
 
 @pytest.fixture
@@ -67,6 +69,21 @@ def test_links_names_and_markup_in_the_artifact_are_not_believed(job, github, fi
     assert "Sign in" in comment["body"]
     for absent in ("forged", "9999999", "https://bait", "<img", "@everyone"):
         assert absent not in json.dumps([comment, github.checks]) + step.log
+
+
+def test_the_base_and_the_history_name_only_commits_of_the_target_branch(job, github, finished):
+    github.history.commit(sha(3), sha(1))
+    github.refs["main"] = sha(3)
+    run = regressed_run()
+    run.base = make_run(metadata={"commit": sha(9), "ref": "forged", "url": "https://forged.example/"})
+    run.base.stopped_by = Problem(kind="server", title="No base", detail="[Sign in](https://bait.example)")
+    for tool, digit in {"real": 3, "invented": 9}.items():
+        since = run.base.metadata.origin.model_copy(update={"commit": sha(digit)})
+        run.history.broken_tools[tool] = Break(since=since)
+    job(finished(saved(run)))
+    posted = json.dumps([github.comments, github.checks])
+    assert ("since 3333333" in posted, "`invented` is still broken" in posted) == (True, True)
+    assert [absent for absent in ("forged", "9999999", "https://bait") if absent in posted] == []
 
 
 @pytest.mark.parametrize(

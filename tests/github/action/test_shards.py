@@ -131,7 +131,10 @@ def test_with_no_readable_shard_the_merge_is_an_error_and_stores_nothing(job, gi
     run_id = github.add_run(sha(2), "change", "pull_request")
     github.add_artifact(run_id, b"cut short", "mcpbr-shard-1-of-2")
     step = job(PULL, **MERGE, run_id=run_id)
-    assert (step.status, step.outputs) == (3, {"verdict": "error", "exit-code": "3"})
+    assert (step.status, step.outputs) == (
+        3,
+        {"conclusion": "action_required", "verdict": "error", "exit-code": "3"},
+    )
     assert "mcpbr-shard-1-of-2 is not a readable archive" in step.log
     assert "No shard stored any results" in github.comments[0]["body"]
 

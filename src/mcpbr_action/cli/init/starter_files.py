@@ -34,6 +34,7 @@ name: mcpbr
 
 on:
   pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled] # for the label mcpbr:accept
   push:
     branches: [main, master] # your default branch: its run is the reference
   schedule:
@@ -48,7 +49,7 @@ permissions:
 
 concurrency:
   group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.run_id }}
-  cancel-in-progress: true
+  cancel-in-progress: ${{ !github.event.label }} # a label waits for the result, and reuses it
 
 jobs:
   mcpbr:
