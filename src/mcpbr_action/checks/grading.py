@@ -8,7 +8,7 @@ from mcpbr_action.checks.rule import Rule
 from mcpbr_action.record.check_report import CheckReport, Family, FamilyResult, Letter
 from mcpbr_action.record.run import Finding
 
-RUBRIC = "1"
+RUBRIC = "2"
 WEIGHTS: dict[Family, int] = {
     "contract": 20,
     "cost": 30,
