@@ -20,6 +20,8 @@ class Case:
     """What the task is held to. It is empty where only the base can say."""
     on_base: bool
     """The control is the base, and not the recordings."""
+    behind: bool
+    """The reference is of an earlier commit than the base, so a merged change may have gone unmeasured."""
 
     @cached_property
     def evidence(self) -> list[Trial]:

@@ -24,6 +24,10 @@ class Gate:
         self._reference = reference
         self._before = {task.instance_id: task for task in reference.tasks} if reference else {}
         self._broken = reference.history.broken_tasks if reference else {}
+        self._unlucky = reference.history.unlucky if reference else []
+        self._behind = bool(
+            reference and run.base and run.base.metadata.is_other_code_than(reference.metadata)
+        )
         differing = differing_conditions(run.metadata, reference.metadata) if reference else []
         self._differences = [f"`{name}`" for name in differing]
         # A shard reckons with every task, so that the rate of false alarms holds for the whole run.
@@ -81,6 +85,7 @@ class Gate:
         pairs = {
             task_id: (before, cases[task_id].now if task_id in cases else Tally())
             for task_id, before in self._tallies.items()
+            if task_id not in self._unlucky
         }
         return improvements(pairs, self._noise)
 
@@ -125,12 +130,13 @@ class Gate:
         # What broke the reference's trials may be over, and then the base passes.
         if task_id in self._broken and task_id in self._tallies:
             return self._broken[task_id].before
-        return self._tallies.get(task_id) or Tally()
+        tally = self._tallies.get(task_id) or Tally()
+        return Tally(passed=1, total=tally.total + 1) if tally.total and task_id in self._unlucky else tally
 
     def _case(self, task: TaskResult) -> Case:
         earlier = self.comparable.get(task.instance_id)
         recordings = earlier.served.counted if earlier else []
-        return Case(task, recordings, self._held_to(task.instance_id), self._run.has_base)
+        return Case(task, recordings, self._held_to(task.instance_id), self._run.has_base, self._behind)
 
     def _scored_in_both(self, cases: dict[str, Case]) -> list[Case]:
         return [case for case in cases.values() if case.recordings and case.task.served.counted]
@@ -165,7 +171,7 @@ class Gate:
         if task_id in self._broken and not now.passed and not (ruling and ruling.change == "regressed"):
             return "still broken"
         if ruling:
-            return self._outage_or_old_break(case, ruling) if ruling.change == "outage" else ruling.change
+            return ruling.change
         if any(trial.needs_live_run for trial in case.evidence):
             return "needs a live run"
         if self._reference and task_id not in self._before and not (case.on_base and case.failures):
@@ -177,12 +183,6 @@ class Gate:
         if improved:
             return "improved"
         return "flaky" if 0 < before.passed + now.passed < before.total + now.total else "unchanged"
-
-    def _outage_or_old_break(self, case: Case, ruling: Ruling) -> Change:
-        """A base that has moved on since the reference may answer differently of itself."""
-        assert self._reference and self._run.base
-        moved_on = self._run.base.metadata.is_other_code_than(self._reference.metadata)
-        return "fails on the base" if moved_on and not ruling.call else "outage"
 
 
 def lost_its_score(case: Case) -> bool:

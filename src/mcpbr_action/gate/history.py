@@ -17,6 +17,7 @@ def remember(run: Run, reference: Run | None) -> History:
     return History(
         points=[*earlier.points, *_point(run, growth)][-POINTS_KEPT:],
         broken_tasks=_broken_tasks(run, earlier),
+        unlucky=_unlucky(run),
         broken_tools=_broken_tools(run, earlier),
         token_growth=0.0 if run.metadata.accepted else grown,
         earlier_token_growth=earlier.token_growth,
@@ -54,6 +55,17 @@ def _broken_tasks(run: Run, earlier: History) -> dict[str, Break]:
         elif before.passed and not (run.metadata.accepted and task.change != "outage"):
             broken[task.task_id] = Break(since=_where_it_broke(run, task.change), before=before)
     return broken
+
+
+def _unlucky(run: Run) -> list[str]:
+    """Replay would keep their bad draw for weeks, and a break in that time would look like no change."""
+    flaky = {task.task_id for task in run.comparison.having("flaky")} if run.comparison else set()
+    failing = (
+        task
+        for task in run.tasks
+        if task.must_pass and task.served.counted and not task.served.planned.passed
+    )
+    return [task.instance_id for task in failing if task.instance_id in flaky or task.served.tally.passed]
 
 
 def _where_it_broke(run: Run, change: Change) -> Origin:

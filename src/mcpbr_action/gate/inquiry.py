@@ -120,14 +120,20 @@ def _fails_on_the_base(case: Case, bar: Bar) -> Ruling | None:
     if not case.before.total:
         matters = case.task.must_pass or any(trial.server_fault for trial in case.failures)
         return Ruling("fails on the base") if matters else None
-    if case.before.rate <= 0.5:
+    reliable = case.before.rate > 0.5
+    # The server that passed is known to be gone from the base too, or may be.
+    other_server = case.result_changed or (case.behind and bool(case.differences))
+    if not (reliable or (other_server and case.before.passed and case.task.must_pass)):
         return None
     if case.control.passed:
         return Ruling("suspected")
     streak = case.now.total + sum(trial.scored and not trial.recorded for trial in case.controls)
     needed = bar.streak_or_longest(case.before)
-    if case.result_changed:
+    if other_server:
         needed = min(needed or _FAILURES_IN_AN_OUTAGE, _FAILURES_IN_AN_OUTAGE)
-    if needed and streak >= needed:
-        return Ruling("outage" if case.result_changed else "drifted")
-    return Ruling("suspected", next_round(streak, needed)) if needed else None
+    if not needed or streak < needed:
+        return Ruling("suspected", next_round(streak, needed)) if needed else None
+    if not other_server:
+        return Ruling("drifted")
+    from_outside = not case.behind and (reliable or not case.unlike_the_control)
+    return Ruling("outage" if from_outside else "fails on the base")

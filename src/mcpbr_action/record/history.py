@@ -27,6 +27,8 @@ class History(Record):
     broken_tasks: dict[str, Break] = {}
     broken_tools: dict[str, Break] = {}
     """Each stays until it works again, is removed or is accepted."""
+    unlucky: list[str] = []
+    """Scenarios that can pass, though every planned trial of this run failed."""
     token_growth: float = 0.0
     """As a share, since tokens per task were lowest or their growth was accepted."""
     earlier_token_growth: float = 0.0
