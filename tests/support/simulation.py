@@ -121,7 +121,8 @@ class World:
             branched_from=recording.sample if midway else "",
             begun=begun if midway else None,
             route="one call",
-            difference=Difference(kind="result" if midway else "definition") if then else None,
+            difference=then
+            and Difference(kind="result" if midway else "definition", before=str(then), now=str(shown)),
             server_tools={"tool": ToolUse(calls=1, errors=erred, worked={"arguments": not erred})},
         )
 

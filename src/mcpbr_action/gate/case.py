@@ -67,6 +67,12 @@ class Case:
         alike = {trial.repeats for trial in self.controls if trial.recorded}
         return [trial for trial in self.failures if trial.number not in alike]
 
+    @property
+    def control_answers_as_recorded(self) -> bool:
+        """Where a result has changed here, so nothing outside has changed it."""
+        recorded = {found.before for found in self.differences if found.kind == "result"}
+        return any(trial.difference and trial.difference.now in recorded for trial in self.controls)
+
     def recording_of(self, trial: Trial) -> Trial | None:
         source = trial.branched_from
         return next((each for each in self.recordings if source and each.sample == source), None)

@@ -74,7 +74,8 @@ def _about_the_outcome(case: Case, bar: Bar) -> Ruling | None:
 def _is_worth_asking(case: Case) -> bool:
     before, changed = case.before, any(not found.volatile for found in case.differences)
     # Scenarios are short, and are all meant to pass.
-    if case.on_base and (not before.total or (case.task.must_pass and changed)):
+    doubtful_scenario = case.task.must_pass and (case.result_changed or (changed and before.passed > 0))
+    if case.on_base and (not before.total or doubtful_scenario):
         return True
     return before.rate > 0.5 or (before.passed > 0 and case.result_changed and case.has_control)
 
@@ -125,8 +126,8 @@ def _fails_on_the_base(case: Case, bar: Bar) -> Ruling | None:
     other_server = case.result_changed or (case.behind and bool(case.differences))
     if not (reliable or (other_server and case.before.passed and case.task.must_pass)):
         return None
-    if case.control.passed:
-        return Ruling("suspected")
+    if case.control.passed or case.control_answers_as_recorded:
+        return Ruling("suspected") if other_server else None
     streak = case.now.total + sum(trial.scored and not trial.recorded for trial in case.controls)
     needed = bar.streak_or_longest(case.before)
     if other_server:
@@ -135,5 +136,4 @@ def _fails_on_the_base(case: Case, bar: Bar) -> Ruling | None:
         return Ruling("suspected", next_round(streak, needed)) if needed else None
     if not other_server:
         return Ruling("drifted")
-    from_outside = not case.behind and (reliable or not case.unlike_the_control)
-    return Ruling("outage" if from_outside else "fails on the base")
+    return Ruling("fails on the base" if case.behind else "outage")
