@@ -1,9 +1,11 @@
 #!/bin/sh
 # Save as ci/mcpbr.sh. It runs in the runner image, and compares with mcpbr-reference/ if that is there.
 # With the argument `record`, a complete run then becomes mcpbr-reference/, for the CI system to keep.
+# MCPBR_BASE may name the git revision that the change was made on.
 mode=${1:-compare}
 set -- --output-dir mcpbr-results
 [ "$mode" != record ] || set -- "$@" --trials 3
+[ -z "${MCPBR_BASE:-}" ] || set -- "$@" --against "$MCPBR_BASE"
 rm -rf mcpbr-results
 
 status=2

@@ -28,6 +28,7 @@ fail_on_option = click.option(
     help="What gives a non-zero status: any (the default), never, or some of "
     "server, checks, regression, decline, scenario, limit and error.",
 )
+accept_option = click.option("--accept", is_flag=True, help="The regressions and breaking changes are meant.")
 _ALERT_FLAGS = {
     "slack-webhook": ("URL", "Report regressions to this Slack webhook."),
     "discord-webhook": ("URL", "Report regressions to this Discord webhook."),
@@ -91,8 +92,7 @@ def gate_options(command: Callable[..., int]) -> Callable[..., int]:
 
 def base_options(command: Callable[..., int]) -> Callable[..., int]:
     against = click.option("--against", metavar="REF", help="The base: the git revision before the change.")
-    accept = click.option("--accept", is_flag=True, help="The regressions and breaking changes are meant.")
-    return against(accept(command))
+    return against(accept_option(command))
 
 
 def base_from(flags: Mapping[str, Any], checkout: "Checkout") -> "BaseRevision | None":

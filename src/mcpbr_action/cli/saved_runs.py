@@ -8,7 +8,14 @@ from typing import Any, NamedTuple
 import click
 
 from mcpbr_action.alerts.settings import Alerts
-from mcpbr_action.cli.flags import alert_options, fail_on_option, gate_options, gate_with, with_alert_flags
+from mcpbr_action.cli.flags import (
+    accept_option,
+    alert_options,
+    fail_on_option,
+    gate_options,
+    gate_with,
+    with_alert_flags,
+)
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.files import write_file
 from mcpbr_action.util.text import loggable, loggable_json
@@ -18,6 +25,7 @@ from mcpbr_action.util.text import loggable, loggable_json
 @click.argument("reference", type=click.Path(path_type=Path))
 @click.argument("run", type=click.Path(path_type=Path))
 @gate_options
+@accept_option
 @click.option("--json", "as_json", is_flag=True, help="Print the record, as in results.json.")
 @click.option("--markdown", is_flag=True, help="Print the pull request's comment.")
 def compare(
@@ -25,6 +33,7 @@ def compare(
     run: Path,
     regression_threshold: float | None,
     fail_on: str | None,
+    accept: bool,
     as_json: bool,
     markdown: bool,
 ) -> int:
@@ -35,6 +44,7 @@ def compare(
 
     kinds, before, now = parse_fail_on(fail_on), read_run(reference), read_run(run)
     now.metadata.gate = gate_with(now.metadata.gate, regression_threshold)
+    now.metadata.accepted |= accept
     result = compare_saved(before, now, str(reference))
     if as_json:
         click.echo(loggable_json(result.model_dump_json(indent=1)))
@@ -94,6 +104,7 @@ class MergeOptions(NamedTuple):
     "--output-dir", required=True, metavar="DIR", type=click.Path(path_type=Path), help="The run folder."
 )
 @fail_on_option
+@accept_option
 @alert_options
 def merge(folders: tuple[Path, ...], **flags: Any) -> int:
     """Join shards' run folders into one run, with one verdict."""
@@ -102,7 +113,7 @@ def merge(folders: tuple[Path, ...], **flags: Any) -> int:
     from mcpbr_action.run.merge import merge_folders
 
     options = merge_options(flags, os.environ)
-    run = merge_folders(folders, options.output_dir)
+    run = merge_folders(folders, options.output_dir, accept=flags["accept"])
     click.echo(console_summary(run))
     send_alerts(run, options.alerts, click.echo)
     return run.job_status(options.fail_on)

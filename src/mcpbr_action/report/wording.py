@@ -206,7 +206,18 @@ def replay_sentence(run: Run) -> str:
 def volatile_advice(run: Run) -> Iterator[Phrase]:
     """Only for patterns that no failure turned on, since ignoring one of those would hide it."""
     parted = [(trial, trial.difference) for trial in run.trials("mcp") if trial.difference]
-    telling = {pattern for trial, found in parted if trial.outcome == "failed" for pattern in found.volatile}
+    known = changes(run).values()
+    no_worse = {
+        each.task_id
+        for each in known
+        if each.change in NO_REGRESSION and (each.now.passed or not each.before.passed)
+    }
+    telling = {
+        pattern
+        for trial, found in parted
+        if trial.outcome == "failed" and trial.task_id not in no_worse
+        for pattern in found.volatile
+    }
     noisy = [
         (t.task_id, found) for t, found in parted if found.volatile and telling.isdisjoint(found.volatile)
     ]
