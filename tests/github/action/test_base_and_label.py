@@ -9,7 +9,16 @@ from tests.github.action.test_shards import AGAIN, MERGE, OUTAGE, whole_job
 from tests.github.action.test_workflows import edit
 from tests.support.act import Act
 from tests.support.github import serve
-from tests.support.github_events import on_branch, pull_request, push, relabelled, release, sha, workflow_run
+from tests.support.github_events import (
+    MERGE_COMMIT,
+    on_branch,
+    pull_request,
+    push,
+    relabelled,
+    release,
+    sha,
+    workflow_run,
+)
 
 ACCEPT = "mcpbr:accept"
 PULL = pull_request(sha(2), base=sha(1))
@@ -91,6 +100,19 @@ def test_the_checks_alone_find_a_breaking_change_in_a_first_pull_request(job, pr
     assert github.checks[-1]["conclusion"] == "failure"
     github.set_labels(ACCEPT)
     assert job(PULL, **alone).outputs["conclusion"] == "success"
+
+
+def test_a_checkout_in_a_folder_has_its_base_in_the_same_folder(job, project):
+    (project / "code/.git").mkdir(parents=True)
+    (project / "code/.git/HEAD").write_text(f"{MERGE_COMMIT}\n")
+    edit((project / "server.py").rename(project / "code/server.py"), "shipping_rate", "postage")
+    assert "1 breaking change" in job(PULL, server="python3 code/server.py", extra_args="").summary
+
+
+def test_a_base_that_lacks_what_a_step_built_does_not_excuse_a_crash(job, project):
+    (project / "built.js").write_text("undefined.listen()")
+    assert job(PULL, server="node built.js", extra_args="").outputs["conclusion"] == "failure"
+    assert "on the base too" in job(PULL, server="node absent.js", extra_args="").summary
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.gate.edits import edits
 from mcpbr_action.gate.findings import is_a_question_for_the_base
 from mcpbr_action.model.gateway import Gateway
-from mcpbr_action.record.run import Run, problem_of
+from mcpbr_action.record.run import Problem, Run, problem_of
 from mcpbr_action.run.base import tree
 from mcpbr_action.run.engine_and_server import handshake, needs_containers, server_of, start_and_check
 from mcpbr_action.run.metadata import enter_safeguards, task_result
@@ -52,7 +52,7 @@ class Base:
             if self.run.server is None and self.run.has_base:
                 await self._start(checking=checking and not self.task, own_fault=fault)
                 stop = self.run.base and self.run.base.stopped_by
-                if stop and stop.kind == "server" and stop.detail == str(fault):
+                if stop and self._is_the_same_fault(stop, fault):
                     raise FailsOnTheBase(f"{fault} So this change is not the cause.", fault.log) from None
             raise
         if is_a_question_for_the_base(self.run, self.reference):
@@ -66,6 +66,16 @@ class Base:
         if self.run.has_base and not self._server:
             await self._start(checking=False)
         return self._server if self.run.has_base else None
+
+    def _is_the_same_fault(self, stop: Problem, fault: ServerFault) -> bool:
+        """With no `build`, a base that only lacks what was built beforehand may exit with that status."""
+
+        def words(log: str) -> set[str]:
+            return set(filter(str.isalpha, (word.strip(".,:'\"") for word in log.split())))
+
+        server = self.request.project.config.mcp_server
+        alike = bool(server.build or server.dockerfile) or words(fault.log) <= words(stop.log)
+        return alike and stop.kind == "server" and stop.detail == str(fault)
 
     def _may_know_other_edits(self) -> bool:
         assert self.run.base
