@@ -7,7 +7,7 @@ from tests.support.github_events import pull_request, push, sha
 PULL = pull_request(sha(2), base=sha(1))
 
 
-def test_only_new_findings_and_breaking_changes_fail(job, project):
+def test_only_new_findings_and_breaking_changes_fail(job, project, github):
     job.command = [ROOT / "scripts/action/run"]
     (project / "mcpbr.yaml").write_text(
         "benchmark: none\nmcp_server: {command: python3, args: [server.py], network: none}\n"
@@ -23,6 +23,7 @@ def test_only_new_findings_and_breaking_changes_fail(job, project):
 
     assert step(push(sha(1)), poisoned) == (1, ["hidden-instructions"])
     job.upload()
+    github.history.commit(sha(1), files=project)
     assert step(PULL, poisoned) == (0, [])
     narrowed = poisoned.replace('{"type": "object"}', '{"type": "object", "required": ["id"]}')
     assert step(PULL, narrowed) == (1, ["breaking-change"])

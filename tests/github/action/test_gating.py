@@ -1,5 +1,7 @@
 """What fails the job, and what it is compared with."""
 
+import pytest
+
 from mcpbr_action.demo import example
 from tests.support.github import Refusal, zipped
 from tests.support.github_events import on_branch, pull_request, release, sha
@@ -24,12 +26,14 @@ def test_a_release_is_gated_on_a_tag_and_fail_on_decides_the_status(job, project
         assert (step.status, github.checks[-1]["conclusion"]) == (status, conclusion)
 
 
-def test_an_incomparable_reference_stops_the_run_only_if_it_was_named(job, model, stored):
-    other_model = "--mcp-only --trials 1 --model sonnet"
-    assert (job(PULL, reference="main", extra_args=other_model).status, model.requests) == (2, [])
-    step = job(PULL, extra_args=other_model)
-    assert (step.status, job.results()["summary"]["mcp"]["resolved"]) == (0, 1)
-    assert "Not comparable" in step.summary
+@pytest.mark.parametrize("reference", ["", "main"])
+def test_with_an_incomparable_reference_the_base_decides(job, project, github, stored, reference):
+    other_model = {"reference": reference, "extra_args": "--mcp-only --trials 1 --model sonnet"}
+    assert (job(PULL, **other_model).status, job.results()["summary"]["mcp"]["resolved"]) == (0, 1)
+    example.break_tool(project)
+    assert job(PULL, **other_model).status == 1
+    github.history.archives.clear()
+    assert job(PULL, **other_model).outputs["conclusion"] == "neutral"
 
 
 def test_fail_on_can_let_an_outage_pass_but_never_as_a_success(job, github):

@@ -1,13 +1,20 @@
 """scripts/act, after its set-up: the README's workflow in a user's repository, one command at a time."""
 
 import re
+import shutil
 import subprocess
 import sys
 
 from mcpbr_action.demo import example
-from tests.support.act import KEY, ROOT
+from tests.support.act import EXAMPLES, KEY, ROOT
 from tests.support.github import WORKFLOW
 from tests.support.project import minimal_environ
+
+
+def rehearse(event, scratch, project, model):
+    command = [sys.executable, "-m", "tests.support.act.rehearsal", project, scratch / "kept", event]
+    environ = minimal_environ(scratch, **model.environ)
+    return subprocess.run(command, cwd=ROOT, env=environ, capture_output=True, text=True)
 
 
 def test_a_pull_request_is_compared_with_the_push_before_it(tmp_path, project, model):
@@ -15,20 +22,26 @@ def test_a_pull_request_is_compared_with_the_push_before_it(tmp_path, project, m
     (project / WORKFLOW).parent.mkdir(parents=True)
     (project / WORKFLOW).write_text(workflow.replace("org/", "my-fork/"))
 
-    def rehearse(event):
-        command = [sys.executable, "-m", "tests.support.act.rehearsal", project, tmp_path / "kept", event]
-        environ = minimal_environ(tmp_path, **model.environ)
-        return subprocess.run(command, cwd=ROOT, env=environ, capture_output=True, text=True)
-
-    first = rehearse("push")
+    first = rehearse("push", tmp_path, project, model)
     assert first.returncode == 0, first.stdout + first.stderr
     example.break_tool(project)
-    second = rehearse("pull_request")
+    second = rehearse("pull_request", tmp_path, project, model)
     assert second.returncode == 1
     assert "❌ 1 task regressed" in second.stdout.partition("gets this comment")[2]
     report = tmp_path / "kept/pull_request/mcpbr-results/report.html"
     assert (second.stdout.endswith(f"Report: {report}\n"), report.exists()) == (True, True)
     assert KEY not in first.stdout + second.stdout
+
+
+def test_before_any_push_it_is_compared_with_the_repositorys_main_branch(tmp_path, project, model):
+    (project / WORKFLOW).parent.mkdir(parents=True)
+    shutil.copy(EXAMPLES / "workflows/mcpbr.yml", project / WORKFLOW)
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for words in (["init", "--initial-branch=main"], ["add", "."], ["commit", "--message=first"]):
+        subprocess.run([*git, *words], cwd=project, check=True, capture_output=True)
+    example.break_tool(project)
+    done = rehearse("pull_request", tmp_path, project, model)
+    assert (done.returncode, "❌ 1 task regressed" in done.stdout) == (1, True)
 
 
 def test_outside_a_servers_repository_it_says_where_to_run_it(tmp_path):

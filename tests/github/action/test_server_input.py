@@ -28,7 +28,8 @@ def test_alone_it_runs_the_checks_and_stores_a_reference(job, github, model):
 def test_with_no_config_an_annotation_points_at_the_workflows_line(job, project, github):
     (project / WORKFLOW).parent.mkdir(parents=True)
     shutil.copy(EXAMPLES / "workflows/checks.yml", project / WORKFLOW)
-    assert job(PULL, server="python3 absent.py", **ALONE).status == 1
+    (project / "server.py").unlink()
+    assert job(PULL, server="python3 server.py", **ALONE).status == 1
     note = github.checks[0]["annotations"][0]
     assert "server: node" in (project / note["path"]).read_text().splitlines()[note["start_line"] - 1]
 

@@ -72,7 +72,11 @@ def test_a_server_alone_is_checked_with_no_config_and_no_key(tmp_path, project, 
     outcome = act.run(PULL, model.url)
     assert (outcome.succeeded, model.requests, outcome.results()["tasks"]) == (True, [], [])
     assert re.search(r"\| Grade [A-F]\n", outcome.log)
-    assert (len(github.comments), github.checks[0]["conclusion"]) == (1, "success")
+    # The base lacks what the step built, so only a stored run can be compared with.
+    assert act.run(push(sha(1)), model.url).succeeded
+    assert act.run(PULL, model.url).succeeded
+    conclusions = [check["conclusion"] for check in github.checks]
+    assert (len(github.comments), conclusions) == (1, ["neutral", "success", "success"])
 
 
 def test_our_own_workflow_checks_the_example_server(tmp_path, project, github, model):
