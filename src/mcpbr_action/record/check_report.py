@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Literal, get_args
 
 from mcpbr_action.record.base import Location, Record
+from mcpbr_action.record.behaviour import Sweep
 from mcpbr_action.record.server_info import Tool
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.validation import NotBlank, Strict
@@ -101,6 +102,8 @@ class CheckReport(Record):
     unstable: dict[str, list[str]] = {}
     """By tool, the parts of its definition that differ between two starts of this build. The server's
     instructions are under the empty name. `checks/unstable_parts.py` says how a part is written."""
+    sweep: Sweep | None = None
+    """Set if the server was sealed."""
     compared: bool = False
     """Findings were set against a reference's, so only the new ones fail."""
 

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 from pydantic import Field, computed_field
 
 from mcpbr_action.record.base import Location, Origin, Record
+from mcpbr_action.record.behaviour import BehaviourChange
 from mcpbr_action.record.check_report import CheckReport
 from mcpbr_action.record.gate_settings import GateConfig
 from mcpbr_action.record.history import History
@@ -308,6 +309,7 @@ class Run(Record):
     server: ServerInfo | None = None
     checks: CheckReport | None = None
     findings: list[Finding] = []
+    behaviour_changes: list[BehaviourChange] = []
     tasks: list[TaskResult] = []
 
     @computed_field

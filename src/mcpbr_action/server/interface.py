@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.sandbox.interface import CommandResult, Environment, Process, Sandbox
+from mcpbr_action.upstream.interface import StandIn
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.masks import Masks
 from mcpbr_action.util.secrets import Redactor
@@ -103,6 +104,8 @@ class BareServer:
     wire: Wire
     process: Process | None = None
     surroundings: Surroundings | None = None
+    stand_in: StandIn | None = None
+    """Set if the server is sealed."""
 
 
 class Link(Protocol):

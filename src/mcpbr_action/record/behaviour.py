@@ -1,0 +1,62 @@
+"""What a sealed server's tools did. Two sweeps of one build give the same, so runs can be compared."""
+
+from typing import Literal
+
+from mcpbr_action.record.base import Record
+from mcpbr_action.util.json_data import Json
+
+Ending = Literal["success", "error", "crash", "hang"]
+Upset = Literal["204", "empty", "401", "404", "429", "500"]
+"""A reply other than the one on which the tool succeeds."""
+
+
+class Sent(Record):
+    """One request. `{name}` stands for that argument's value, and `…` for noise."""
+
+    host: str
+    method: str
+    path: str
+    query: dict[str, str] = {}
+    body: dict[str, str] = {}
+    """By field, with dots between the levels. A body that has no fields is under the empty name."""
+    credential: bool = False
+    """It carried one of the dummies."""
+
+
+class ToolBehaviour(Record):
+    """Arguments are named with dots between the levels."""
+
+    calls: list[Json] = []
+    """The arguments that it took, with `{workdir}` for the scratch folder. A later sweep tries them first."""
+    ending: Ending = "error"
+    """The best that any arguments and any reply gave."""
+    said: str = ""
+    """If that is no success, the start of what it answered."""
+    refused: bool = False
+    """It turned down all the arguments that were tried, before doing anything."""
+    requests: list[Sent] = []
+    """Of the call with the most arguments, in order and each once."""
+    arrives: dict[str, list[str]] = {}
+    """For each argument that was given, where it showed in a request or changed one. Empty if nowhere."""
+    encoded: dict[str, bool] = {}
+    """For each argument that arrives in a path or a query: whether `/?#&` in it leave the structure alone."""
+    upsets: dict[Upset, Ending] = {}
+    shape: dict[str, list[str]] = {}
+    """Of a successful result: by path, the types of its fields."""
+    effects: dict[str, bool] = {}
+    """For a tool that sends nothing: by optional argument, whether varying it changed the result."""
+    promises: dict[str, bool] = {}
+    """For the same: by a few words, such as "its page token leads to a new page", whether that held."""
+
+
+class Sweep(Record):
+    tools: dict[str, ToolBehaviour] = {}
+    """Those that were called."""
+
+
+class BehaviourChange(Record):
+    tool: str
+    kind: str
+    before: str
+    now: str
+    """Both are short, with names between backticks."""

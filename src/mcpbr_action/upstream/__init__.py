@@ -1,0 +1,1 @@
+"""What answers a sealed server's requests in place of the internet."""
