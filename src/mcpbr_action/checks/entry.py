@@ -29,6 +29,7 @@ from mcpbr_action.record.run import Finding, Run
 from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.util.errors import ContextFull, ServerFault
 from mcpbr_action.util.files import read_json
+from mcpbr_action.util.secrets import has_secret_name
 
 if TYPE_CHECKING:
     from mcpbr_action.server.launcher import Server
@@ -139,16 +140,30 @@ def _read_inputs(project: Project) -> tuple[Observations | None, dict[str, objec
 async def _probe(
     server: "Server", settings: ChecksConfig, with_a_task: ServerInfo | None, reference: Run | None
 ) -> Observations:
-    # A dump is spared this import.
-    from mcpbr_action.checks.probe import observe
-
     if with_a_task is None:
-        return await observe(server, settings, reference)
+        return await _observe(server, settings, reference)
     if not _needs_a_task(server.config):
         # It has just started with a task, so it is the empty folder that it refuses, as a git server does.
         with contextlib.suppress(ServerFault):
-            return await observe(server, settings, reference)
+            return await _observe(server, settings, reference)
     return as_observed(with_a_task, server.config.name)
+
+
+async def _observe(server: "Server", settings: ChecksConfig, reference: Run | None) -> Observations:
+    # A dump is spared these imports.
+    from mcpbr_action.checks.probe import observe
+    from mcpbr_action.server.launcher import Server
+    from mcpbr_action.server.sealed_host import SealedHost
+    from mcpbr_action.upstream.seal import Seal
+
+    if not (settings.sealed and (host := server.container_host)):
+        return await observe(server, settings, reference)
+    await server.prepare()
+    config = server.config
+    credentials = [value for name, value in config.env.items() if has_secret_name(name)]
+    async with contextlib.AsyncExitStack() as cleanup:
+        sealed = SealedHost(host, Seal(host.engine, cleanup), config, credentials)
+        return await observe(Server(config, sealed, server.redact), settings, reference)
 
 
 def _needs_a_task(config: ServerConfig) -> bool:

@@ -44,6 +44,8 @@ class ChecksConfig(Strict):
     """`checks: false` is short for `enabled: false`."""
     fail_under: Letter | None = None
     """Fail if the grade is worse than this."""
+    sealed: bool | None = None
+    """Call every tool, in a container with no way out. By default, if the server runs in a container."""
     allow_writes: bool = False
     """Also call the tools that are not declared read-only and closed-world."""
     call: dict[str, Json] = {}

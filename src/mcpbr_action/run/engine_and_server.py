@@ -23,6 +23,7 @@ def needs_containers(project: Project, suite: Suite) -> bool:
     return (
         project.checkout.confined
         or bool(server.image or server.dockerfile or server.network)
+        or bool(server.command and project.config.checks.sealed)
         or any(
             task.environment and (task.shell or task.environment.image != RUNNER_IMAGE)
             for task in suite.tasks

@@ -21,7 +21,15 @@ from mcpbr_action.sandbox import archives, lifeline
 from mcpbr_action.sandbox.client import Client
 from mcpbr_action.sandbox.connection import STDERR, Connection
 from mcpbr_action.sandbox.images import Image
-from mcpbr_action.sandbox.interface import KILLED, MAX_OUTPUT, Clipped, CommandResult, Environment, Workspace
+from mcpbr_action.sandbox.interface import (
+    KILLED,
+    MAX_OUTPUT,
+    SHARED_NETWORK,
+    Clipped,
+    CommandResult,
+    Environment,
+    Workspace,
+)
 from mcpbr_action.sandbox.leftovers import RUN_LABEL, remove_container
 from mcpbr_action.sandbox.lifeline import Lifeline
 from mcpbr_action.util.errors import InfraError
@@ -151,7 +159,9 @@ class ContainerSpec:
             command=["-c", lifeline.PROGRAM],
             name=f"mcpbr-{uuid.uuid4().hex[:16]}",
             # The same in every container, so that output does not differ between trials.
-            hostname=None if environment.network == "host" else "sandbox",
+            hostname=None
+            if (environment.network or "").startswith(SHARED_NETWORK) or environment.network == "host"
+            else "sandbox",
             network_disabled=self.lacks_hosts_file,
             user=environment.user,
             working_dir=self.workdir,
@@ -189,6 +199,10 @@ class Container:
     as_root: bool
     show_alive: Callable[[], Awaitable[None]]
     """Has a container run until the run ends, so that nobody takes its snapshots for leftovers."""
+
+    @property
+    def network(self) -> str:
+        return SHARED_NETWORK + self.id
 
     async def run(
         self,

@@ -13,6 +13,7 @@ RUNNER_IMAGE = "<runner>"
 TOOLBOX = "/opt/mcpbr-tools"
 """Where a container with `toolbox` set finds a static `busybox`."""
 BUSYBOX = f"{TOOLBOX}/busybox"
+SHARED_NETWORK = "container:"
 MAX_OUTPUT = 1_000_000
 KILLED = 137
 """The exit status of a program that was killed."""
@@ -138,6 +139,10 @@ class Sandbox(Protocol):
 
     @property
     def workspace(self) -> Workspace | None: ...
+
+    @property
+    def network(self) -> str:
+        """As the `network` of another container, it gives that one this one's loopback and nothing else."""
 
     async def run(
         self,

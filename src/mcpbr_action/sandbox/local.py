@@ -34,6 +34,7 @@ class Folder:
     path: Path
     environ: Mapping[str, str]
     image: str = RUNNER_IMAGE
+    network: str = "host"
 
     @property
     def workspace(self) -> Workspace:

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.sandbox.interface import CommandResult, Engine, Process, Sandbox
@@ -11,6 +12,9 @@ from mcpbr_action.server.image import SCRATCH, ServerImage, ServerImages
 from mcpbr_action.server.interface import SAMPLES, ServedTask, Surroundings
 from mcpbr_action.server.surroundings import ContainerSurroundings
 from mcpbr_action.util.secrets import Redactor
+
+if TYPE_CHECKING:
+    from mcpbr_action.upstream.stand_in import RelayedStandIn
 
 
 @dataclass(frozen=True)
@@ -47,34 +51,37 @@ class ContainerHost:
     @asynccontextmanager
     async def site(
         self, task: ServedTask | None, sandbox: Sandbox | None, *, probed: bool
-    ) -> AsyncIterator["_ContainerSite"]:
+    ) -> AsyncIterator["ContainerSite"]:
         image = await self.images.get(task)
         downloading = _downloads(self.config, image)
         environment = replace(image.environment, toolbox=probed or downloading or bool(self.config.url))
         async with self.engine.sandbox(environment, join=sandbox.workspace if sandbox else None) as container:
             if probed:
                 await container.write({f"{SCRATCH}/{name}": data for name, data in SAMPLES.items()})
-            yield _ContainerSite(self, image, container, downloading)
+            yield ContainerSite(self, image, container, downloading)
 
 
 @dataclass
-class _ContainerSite:
+class ContainerSite:
     """A `LaunchSite`."""
 
     host: ContainerHost
     image: ServerImage
     container: Sandbox
     downloading: bool
+    stand_in: "RelayedStandIn | None" = None
+    imposed: Mapping[str, str] = field(default_factory=dict)
+    """Variables that take the place of the server's own."""
     scratch: str = SCRATCH
     _argv: Sequence[str] = ()
     _env: Mapping[str, str] = field(default_factory=dict)
 
     async def run(self, script: str, *, timeout: float, env: Mapping[str, str]) -> CommandResult:
-        return await self.container.run(script, timeout=timeout, env=self._preferring_the_cache(env))
+        return await self.container.run(script, timeout=timeout, env=self._variables(env))
 
     def spawn(self, argv: Sequence[str], env: Mapping[str, str]) -> AbstractAsyncContextManager[Process]:
         self._argv = downloads.from_cache(argv) if self._is_cached else argv
-        self._env = self._preferring_the_cache(env)
+        self._env = self._variables(env)
         return self.container.spawn(self._argv, env=self._env)
 
     def surroundings(self) -> Surroundings:
@@ -90,8 +97,8 @@ class _ContainerSite:
     def _is_cached(self) -> bool:
         return downloads.may_download(self.host.config.argv) and not self.downloading
 
-    def _preferring_the_cache(self, env: Mapping[str, str]) -> Mapping[str, str]:
-        return downloads.CACHED_ENV | dict(env) if self._is_cached else env
+    def _variables(self, env: Mapping[str, str]) -> Mapping[str, str]:
+        return {**(downloads.CACHED_ENV if self._is_cached else {}), **env, **self.imposed}
 
 
 def _downloads(config: ServerConfig, image: ServerImage) -> bool:

@@ -16,6 +16,8 @@ from mcpbr_action.util.secrets import Redactor
 if TYPE_CHECKING:  # `mcp` is slow to import, and the checks of a stdio server do without it.
     from mcp.client._transport import TransportStreams
 
+    from mcpbr_action.upstream.stand_in import RelayedStandIn
+
 SAMPLES = {"sample.txt": b"A sample note about the garden.\nIt has a second line.\n"}
 
 
@@ -129,6 +131,9 @@ class LaunchSite(Protocol):
 
     @property
     def container(self) -> Sandbox | None: ...
+
+    @property
+    def stand_in(self) -> "RelayedStandIn | None": ...
 
     @property
     def run(self) -> RunScript: ...

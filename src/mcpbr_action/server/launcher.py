@@ -3,8 +3,9 @@
 `mcp` is imported only where it is needed, because that takes longer than checking a small server.
 """
 
-from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,10 +18,11 @@ from mcpbr_action.sandbox.interface import Engine, Process, Sandbox
 from mcpbr_action.server.commands import placeholders, set_up, variables
 from mcpbr_action.server.container_host import ContainerHost
 from mcpbr_action.server.image import ServerImages
-from mcpbr_action.server.interface import BareServer, Host, LaunchSite, Link, ServedTask, ServerSession
+from mcpbr_action.server.interface import BareServer, Host, LaunchSite, Link, ServedTask, ServerSession, Wire
 from mcpbr_action.server.local_host import LocalHost
 from mcpbr_action.server.process import StdioWire
 from mcpbr_action.server.scratch_paths import RenamingSession
+from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import fill
 
@@ -36,6 +38,11 @@ class Server:
         self.redact = redact
         self._host = host
         self._port = anyio.Semaphore(1) if host and host.shares_ports else nullcontext()
+
+    @property
+    def container_host(self) -> ContainerHost | None:
+        """Where it runs, if that is a container of ours, which can be sealed."""
+        return self._host if isinstance(self._host, ContainerHost) else None
 
     async def prepare(self) -> None:
         """Do what is done once, so that no later start is timed with it."""
@@ -74,18 +81,15 @@ class Server:
         """A fresh server that has not been spoken to, with no client library in between."""
         async with AsyncExitStack() as stack:
             if self._host is None:
-                link, process, around = self._remote_link(), None, None
-            else:
-                launch = self._launch(self._host, None, None, probed=True)
-                site, process = await stack.enter_async_context(launch)
-                around = site.surroundings()
-                if not self.config.url:
-                    yield BareServer(StdioWire(process, site.container), process, around)
-                    return
-                link = self._link(process, site.container)
-            from mcpbr_action.server.http import http_wire
-
-            yield BareServer(await stack.enter_async_context(http_wire(link)), process, around)
+                yield BareServer(await stack.enter_async_context(_http_wire(self._remote_link())))
+                return
+            site, process = await stack.enter_async_context(self._launch(self._host, None, None, probed=True))
+            wire: Wire = StdioWire(process, site.container)
+            if self.config.url:
+                wire = await stack.enter_async_context(_http_wire(self._link(process, site.container)))
+            if site.stand_in:
+                wire = _AnnouncingWire(wire, site.stand_in.expect_requests)
+            yield BareServer(wire, process, site.surroundings(), site.stand_in)
 
     @asynccontextmanager
     async def _launch(
@@ -120,6 +124,25 @@ class Server:
         from mcpbr_action.server.http import HttpLink
 
         return HttpLink(self.config)
+
+
+@dataclass(frozen=True)
+class _AnnouncingWire:
+    wire: Wire
+    announce: Callable[[], None]
+
+    async def send(self, message: Json) -> None:
+        self.announce()
+        await self.wire.send(message)
+
+    async def receive(self) -> bytes:
+        return await self.wire.receive()
+
+
+def _http_wire(link: Link) -> AbstractAsyncContextManager[Wire]:
+    from mcpbr_action.server.http import http_wire
+
+    return http_wire(link)
 
 
 def container_server(

@@ -68,6 +68,7 @@ class _LocalSite:
     """A `LaunchSite`."""
 
     container = None
+    stand_in = None
 
     def __init__(self, root: Path, folder: Path) -> None:
         self.scratch = str(folder / "work")

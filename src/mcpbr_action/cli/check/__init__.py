@@ -17,7 +17,7 @@ from mcpbr_action.util.text import loggable, loggable_json
 if TYPE_CHECKING:
     from mcpbr_action.record.run import Run
 
-_SETTINGS = ("fail_under", "all", "allow_writes", "reliability", "snapshot", "sarif", "model")
+_SETTINGS = ("fail_under", "sealed", "all", "allow_writes", "reliability", "snapshot", "sarif", "model")
 
 
 @click.command(cls=QuotingAdvice)
@@ -33,6 +33,7 @@ _SETTINGS = ("fail_under", "all", "allow_writes", "reliability", "snapshot", "sa
     type=click.Choice(list("ABCDF"), case_sensitive=False),
     help="The worst grade that passes.",
 )
+@click.option("--sealed", is_flag=True, help="Call every tool, in a container with no way out.")
 @click.option("--all", is_flag=True, help="Also put load on a remote server.")
 @click.option("--allow-writes", is_flag=True, help="Also call tools that may write or reach the network.")
 @click.option("--reliability", type=click.IntRange(1, 20), metavar="K", help="Probe K times, for pass^k.")
