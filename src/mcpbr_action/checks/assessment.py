@@ -33,6 +33,7 @@ def assess(
     """The grade and the findings, worst first. It is pure, and by default applies all the rules."""
     rules = list(all_rules().values()) if rules is None else rules
     report = CheckReport(rubric=grading.RUBRIC, fail_under=settings.fail_under, waivers=settings.waivers)
+    report.rules = {each.id: each.live for each in rules}
     findings = []
     for each in rules:
         try:

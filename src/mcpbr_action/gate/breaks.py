@@ -5,6 +5,9 @@ from collections.abc import Iterator, Sequence
 from mcpbr_action.checks.input_changes import Break, input_breaks
 from mcpbr_action.checks.output_changes import output_breaks
 from mcpbr_action.checks.unstable_parts import steadied_tools, unstable_in_any
+from mcpbr_action.gate.behaviour.differences import Difference, differences
+from mcpbr_action.gate.behaviour.requests import named
+from mcpbr_action.gate.losses import jump_in_tokens, lost_descriptions
 from mcpbr_action.record.check_report import BREAKING_CHANGE, CheckReport, Fields, ToolChange
 from mcpbr_action.record.run import Finding, Run
 from mcpbr_action.record.server_info import Tool
@@ -38,11 +41,14 @@ def tool_changes(before: Sequence[Tool], now: Sequence[Tool]) -> Iterator[ToolCh
 def breaking_changes(run: Run, earlier: Run | None) -> list[Finding]:
     """Since `earlier`, or the snapshot. None is waived yet."""
     assert run.checks
-    found = list(_stopped_working(earlier.checks, run.checks)) if earlier and earlier.checks else []
+    found = list(_of_behaviour(run.checks, earlier))
+    told = {each.tool for each in found if each.subject == STOPPED_WORKING}
+    if earlier and earlier.checks:
+        found += (each for each in _stopped_working(earlier.checks, run.checks) if each.tool not in told)
     before, promised = tools_before(run.checks, earlier)
     if before is not None and run.server:
         now = steadied_tools(before, run.server.tools, unstable_in_any(run, earlier))
-        found += _breaking(before, now, promised, run.checks)
+        found += [*_breaking(before, now, promised, run.checks), *_losses(before, now, run.checks)]
     return found
 
 
@@ -59,6 +65,41 @@ def _stopped_working(earlier: CheckReport, report: CheckReport) -> Iterator[Find
     fix = "Mend the tool. If it now needs other arguments, give them under `checks.call`."
     for tool in report.stopped_working(earlier):
         yield _break(report, tool, STOPPED_WORKING, message, fix, report.broken[tool])
+
+
+def behaviour_differences(report: CheckReport, earlier: Run | None) -> list[tuple[str, Difference]]:
+    before = earlier.checks.sweep if earlier and earlier.checks else None
+    return differences(before, report.sweep) if before and report.sweep else []
+
+
+def _of_behaviour(report: CheckReport, earlier: Run | None) -> Iterator[Finding]:
+    for tool, found in behaviour_differences(report, earlier):
+        if found.fault:
+            subject = STOPPED_WORKING if found.kind == "ending" else found.fault
+            evidence = f"Before: {found.before}\nNow: {found.now}"
+            finding = _break(report, tool, subject, f"It {found.fault}.", "Restore what it did.", evidence)
+            yield _titled(finding, f"`{one_line(tool, 60)}` {found.fault}")
+
+
+def _losses(before: Sequence[Tool], now: Sequence[Tool], report: CheckReport) -> Iterator[Finding]:
+    had, fix = {tool.name: tool for tool in before}, "Put them back. A library's upgrade can drop them."
+    for new in (tool for tool in now if tool.name in had):
+        lost = lost_descriptions(old := had[new.name], new)
+        words = f"has lost the descriptions of {named(lost)}" if lost else ""
+        words = (
+            "has lost its description" if old.description.strip() and not new.description.strip() else words
+        )
+        if words:
+            finding = _break(report, new.name, "descriptions", f"It {words}.", fix, "")
+            yield _titled(finding, f"`{one_line(new.name, 60)}` {words}")
+    if jump := jump_in_tokens(before, now):
+        words = "The tools' definitions grew from {:,} to {:,} tokens".format(*jump)
+        fix = "Every request carries them. Offer fewer tools at once, or shorten their definitions."
+        yield _titled(_break(report, None, "tokens", f"{words}.", fix, ""), words)
+
+
+def _titled(finding: Finding, title: str) -> Finding:
+    return finding.model_copy(update={"title": title})
 
 
 def _breaking(
@@ -91,7 +132,9 @@ def _before_and_now(*values: object) -> str:
     return "Before: {}\nNow: {}".format(*shown)
 
 
-def _break(report: CheckReport, tool: str, subject: str, message: str, fix: str, evidence: str) -> Finding:
+def _break(
+    report: CheckReport, tool: str | None, subject: str, message: str, fix: str, evidence: str
+) -> Finding:
     return Finding(
         rule=BREAKING_CHANGE,
         family="contract",
@@ -101,5 +144,5 @@ def _break(report: CheckReport, tool: str, subject: str, message: str, fix: str,
         message=one_line(message, 600),
         fix=fix,
         evidence=evidence,
-        location=report.locations.get(tool),
+        location=report.locations.get(tool or ""),
     )

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from mcpbr_action.checks.unstable_parts import steadied_tools, unstable_in_any
 from mcpbr_action.gate.breaks import (
     STOPPED_WORKING,
+    behaviour_differences,
     breaking_changes,
     breaks_of_the_snapshot,
     tool_changes,
@@ -16,6 +17,8 @@ from mcpbr_action.record.run import Finding, Problem, Run
 from mcpbr_action.util.text import plural
 
 ACCEPTED = "Accepted as a change that is meant."
+# Too common to fail a server that always had them, and never meant in one that did not.
+_ERRORS_IF_NEW = ("unclean-exit",)
 
 
 def judge_findings(run: Run, reference: Run | None) -> tuple[Run, list[Problem]]:
@@ -33,22 +36,27 @@ def judge_findings(run: Run, reference: Run | None) -> tuple[Run, list[Problem]]
         report.tokens_before = sum(tool.tokens for tool in before)
         now = steadied_tools(before, run.server.tools, unstable_in_any(run, base or reference))
         report.changes = list(tool_changes(before, now))
-    return run.model_copy(update={"checks": report, "findings": findings}), list(_problems(report, findings))
+    swept = [each for each in checked if each.checks and each.checks.sweep]
+    report.swept_before = swept[-1].metadata.origin if swept else None
+    changed = [found.of(tool) for tool, found in behaviour_differences(report, base or reference)]
+    judged = run.model_copy(update={"checks": report, "findings": findings, "behaviour_changes": changed})
+    return judged, list(_problems(report, findings))
 
 
 def is_a_question_for_the_base(run: Run, reference: Run | None) -> bool:
     """Whether the base's own checks could change what this run's mean."""
     if not (run.checks and run.base):
         return False
-    if not (reference and reference.checks):
+    if not (reference and reference.checks) or (run.checks.sweep and not reference.checks.sweep):
         return True
     judged, _ = judge_findings(run, reference)
     assert judged.checks
     behind = run.base.metadata.is_other_code_than(reference.metadata)
     return (
         any(_blocks(found) or (behind and found.rule == BREAKING_CHANGE) for found in judged.findings)
-        or (behind and bool(judged.checks.changes))
-        or any(tool in run.checks.broken for tool in reference.history.broken_tools)
+        or (behind and bool(judged.checks.changes or judged.behaviour_changes))
+        or any(each.severity == "error" and not _could_find(reference, each, run) for each in run.findings)
+        or any(run.checks.is_broken(tool) for tool in reference.history.broken_tools)
     )
 
 
@@ -69,8 +77,27 @@ def _findings(run: Run, earlier: Run | None, checked: Sequence[Run]) -> list[Fin
     for found in run.findings:
         if found.rule != BREAKING_CHANGE:
             known[_identity(found)] -= 1
-            findings.append(found.model_copy(update={"new": known[_identity(found)] < 0, "on_base": False}))
+            seen_for = not checked or any(_could_find(each, found, run) for each in checked)
+            findings.append(_with_standing(found, known[_identity(found)] < 0 and seen_for, bool(checked)))
     return findings
+
+
+def _could_find(earlier: Run, found: Finding, run: Run) -> bool:
+    """Otherwise it is only new to us, and an upgrade of ours would fail a change that did nothing."""
+    assert run.checks and earlier.checks
+    if not run.checks.rules or found.rule == BREAKING_CHANGE:
+        return True
+    newly_called = (
+        run.checks.sweep and not earlier.checks.sweep and found.tool not in (None, *earlier.checks.calls)
+    )
+    return earlier.checks.had_rule(found.rule) and not (newly_called and run.checks.rules.get(found.rule))
+
+
+def _with_standing(found: Finding, new: bool, compared: bool) -> Finding:
+    severity = (
+        ("error" if new and compared else "warning") if found.rule in _ERRORS_IF_NEW else found.severity
+    )
+    return found.model_copy(update={"new": new, "on_base": False, "severity": severity})
 
 
 def _with_waivers(run: Run, earlier: Run | None, checked: Sequence[Run]) -> Iterator[Finding]:
@@ -109,7 +136,7 @@ def _with_those_of_the_base(findings: list[Finding], since_the_reference: list[F
 
 
 def _identity(found: Finding) -> tuple[str, str | None, str, str]:
-    return found.rule, found.tool, found.subject, found.severity
+    return found.rule, found.tool, found.subject, "" if found.rule in _ERRORS_IF_NEW else found.severity
 
 
 def _blocks(found: Finding) -> bool:
@@ -120,8 +147,15 @@ def _problems(report: CheckReport, findings: Sequence[Finding]) -> Iterator[Prob
     blockers = list(filter(_blocks, findings))
     breaking = [found for found in blockers if found.rule == BREAKING_CHANGE]
     others = [found for found in blockers if found.rule != BREAKING_CHANGE]
-    if breaking:
-        yield _blocked(plural(len(breaking), "breaking change"), breaking)
+    if titled := [found for found in breaking if found.title]:
+        first, more = titled[0], f", and {len(titled) - 1:,} more" if titled[1:] else ""
+        # The report's table of behaviour tells the rest of one that has a before and a now.
+        detail = "" if first.evidence else first.fix
+        yield Problem(
+            kind="checks", title=first.title + more, detail=detail, location=first.location, acceptable=True
+        )
+    if plain := [found for found in breaking if not found.title]:
+        yield _blocked(plural(len(plain), "breaking change"), plain)
     if others:
         yield _blocked(
             f"The checks found {plural(len(others), 'new error' if report.compared else 'error')}", others

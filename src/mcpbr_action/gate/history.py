@@ -76,4 +76,4 @@ def _broken_tools(run: Run, earlier: History) -> dict[str, Break]:
     if run.checks is None or run.metadata.accepted:
         return {}
     new = {found.tool or "": Break(since=run.metadata.origin) for found in stopped_working(run.findings)}
-    return new | {tool: known for tool, known in earlier.broken_tools.items() if tool in run.checks.broken}
+    return new | {tool: known for tool, known in earlier.broken_tools.items() if run.checks.is_broken(tool)}

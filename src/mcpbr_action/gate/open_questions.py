@@ -16,6 +16,8 @@ class OpenQuestions:
     incomparable: str | None
     """Why nothing could be compared."""
     missed_reference: bool
+    unswept: bool
+    """The earlier server was swept, and this one could not be."""
     need_a_live_run: list[str]
     uncompared_failures: list[TaskResult]
     """Tasks that fail, and that neither the reference nor the base can speak for."""
@@ -40,6 +42,7 @@ def open_questions(run: Run) -> OpenQuestions:
     return OpenQuestions(
         incomparable=comparison.incomparable if comparison else _why_no_comparison(run),
         missed_reference=run.metadata.missed_reference,
+        unswept=bool(run.checks and run.checks.swept_before and not run.checks.sweep),
         need_a_live_run=waiting,
         uncompared_failures=_uncompared_failures(run),
         unconfirmed=[task for task in suspected if task.now.total and task.task_id not in waiting],

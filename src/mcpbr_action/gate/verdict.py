@@ -147,7 +147,9 @@ def _is_during_an_outage(run: Run, reference: Run | None) -> bool:
     if not reference or run.metadata.accepted:
         return False
     tasks = run.comparison.having("outage") if run.comparison else []
-    tools = [found for found in stopped_working(run.findings) if found.on_base]
+    # Nothing outside can reach a sealed server.
+    sealed = run.checks and run.checks.sweep
+    tools = [found for found in stopped_working(run.findings) if found.on_base and not sealed]
     return bool(tasks or tools) and run.metadata.timestamp - reference.metadata.timestamp < LONGEST_OUTAGE
 
 

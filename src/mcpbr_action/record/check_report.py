@@ -3,8 +3,11 @@
 from collections.abc import Iterable
 from typing import Literal, get_args
 
-from mcpbr_action.record.base import Location, Record
+from pydantic import computed_field
+
+from mcpbr_action.record.base import Location, Origin, Record
 from mcpbr_action.record.behaviour import Sweep
+from mcpbr_action.record.first_rules import FIRST_RULES
 from mcpbr_action.record.server_info import Tool
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.validation import NotBlank, Strict
@@ -104,8 +107,25 @@ class CheckReport(Record):
     instructions are under the empty name. `checks/unstable_parts.py` says how a part is written."""
     sweep: Sweep | None = None
     """Set if the server was sealed."""
+    rules: dict[str, bool] = {}
+    """Each rule that there was, and whether it needs a running server."""
     compared: bool = False
     """Findings were set against a reference's, so only the new ones fail."""
+    swept_before: Origin | None = None
+    """The earlier run, if that was swept."""
+
+    @computed_field
+    @property
+    def of_definitions_only(self) -> bool:
+        """Too few tools worked for the grade to say anything about what they do."""
+        return 2 * self.metrics.get("tools_succeeded", 0) < self.metrics.get("tools", 0)
+
+    def is_broken(self, tool: str) -> bool:
+        swept = self.sweep.tools.get(tool) if self.sweep else None
+        return swept.ending != "success" if swept else tool in self.broken
+
+    def had_rule(self, rule: str) -> bool:
+        return rule in (self.rules or FIRST_RULES)
 
     def working_calls(self) -> dict[str, Json]:
         """By tool, the arguments with which it worked."""
@@ -118,10 +138,16 @@ class CheckReport(Record):
 
     def stopped_working(self, earlier: "CheckReport") -> list[str]:
         """The tools whose call worked in `earlier`, and here fails every time."""
+        if (self.sweep is None) != (earlier.sweep is None):
+            return []
+        # Whether one that sends requests works depends on the reply, so only the sweep can say.
+        swept = earlier.sweep.tools if earlier.sweep else {}
         return [
             tool
             for tool in earlier.working
-            if tool in self.broken and _is_a_new_failure(earlier.calls.get(tool), self.calls.get(tool))
+            if tool in self.broken
+            and not (tool in swept and swept[tool].requests)
+            and _is_a_new_failure(earlier.calls.get(tool), self.calls.get(tool))
         ]
 
 

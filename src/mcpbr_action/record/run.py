@@ -42,6 +42,8 @@ class Finding(Record):
     """With the rule and the tool, what identifies it from run to run."""
     waived: str | None = None
     """The reason of the waiver that accepts it."""
+    title: str = ""
+    """For one that can head a report: what happened, in a few words."""
     on_base: bool = False
     """An error that the reference did not have, and that the base has too."""
 

@@ -34,4 +34,5 @@ def _message(run: Run, with_score: bool) -> tuple[str, str]:
     if run.checks is None or run.checks.grade is None:
         return "not measured", _COLOURS[None]
     grade = run.checks.grade
-    return f"{grade} ({run.checks.score})" if with_score else grade, _COLOURS[grade]
+    message = f"{grade} ({run.checks.score})" if with_score else grade
+    return f"{message}, definitions only" if run.checks.of_definitions_only else message, _COLOURS[grade]

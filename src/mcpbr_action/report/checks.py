@@ -41,9 +41,10 @@ def facts(run: Run) -> list[str]:
     if run.checks is None:
         return [f"Findings: {tally(run)}."] if run.findings else []
     said = [f"Checks: {run.checks.grade or 'no grade'}, {tally(run)}."]
+    said += filter(None, [calls_sentence(run.checks), _scope(run.checks)])
     # With tasks, the table of scores has the tokens.
     if not run.tasks:
-        said += filter(None, [tokens_sentence(run.checks), calls_sentence(run.checks), _gaps(run.checks)])
+        said += filter(None, [tokens_sentence(run.checks), _gaps(run.checks)])
     return said
 
 
@@ -61,6 +62,25 @@ def calls_sentence(report: CheckReport) -> str:
     if (succeeded := report.metrics.get("tools_succeeded")) is None:
         return ""
     return f"Called {succeeded:,.0f} of {plural(int(report.metrics['tools']), 'tool')} successfully."
+
+
+def _scope(report: CheckReport) -> str:
+    return "The grade is for the definitions only." if report.grade and report.of_definitions_only else ""
+
+
+def behaviour(run: Run) -> Table:
+    """Its caption is there even if nothing changed."""
+    report = run.checks
+    if not (report and report.sweep and report.swept_before):
+        return Table("Behaviour")
+    called, changed = len(report.sweep.tools), len({change.tool for change in run.behaviour_changes})
+    earlier = f"on `{report.swept_before.ref}`" if report.swept_before.ref else "before"
+    same = f"{called - changed:,} behave{'s' * (called - changed == 1)} as {earlier}"
+    caption = f"Called {called:,} of {plural(int(report.metrics.get('tools', called)), 'tool')}; {same}."
+    rows: list[list[Cell]] = [
+        [code(each.tool), prose(each.before), prose(each.now)] for each in run.behaviour_changes
+    ]
+    return Table("Behaviour", caption, ["Tool", "Before", "Now"], rows)
 
 
 def _gaps(report: CheckReport) -> str:
@@ -145,4 +165,9 @@ def confusion(report: CheckReport) -> Table:
 def sections(run: Run) -> dict[str, Table]:
     """The tables beside the findings."""
     report = run.checks or CheckReport()
-    return {"changes": changes(report), "grades": families(report), "confusion": confusion(report)}
+    return {
+        "behaviour": behaviour(run),
+        "changes": changes(report),
+        "grades": families(report),
+        "confusion": confusion(report),
+    }

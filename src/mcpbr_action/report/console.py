@@ -25,6 +25,7 @@ def console_summary(run: Run) -> str:
         verdict += filter(None, [str(cause.text), indent(cause.log, "    ")])
     if view.more_causes:
         verdict.append(f"And {view.more_causes:,} more.")
+    verdict += filter(None, [*aligned(view.behaviour), str(view.behaviour_sentence)])
     verdict += map(str, view.ways_to_accept)
     remarks = [*view.facts, *(f"Note: {note}" for note in view.notes)]
     paragraphs = (verdict, aligned(view.scores), remarks)
@@ -42,6 +43,7 @@ def check_summary(run: Run) -> str:
     paragraphs = _findings(run)
     if run.checks:
         paragraphs += ["\n".join(aligned(table.first(30))) for table in checks.sections(run).values()]
+        paragraphs.append(checks.behaviour(run).caption)
         paragraphs.append("\n".join([*checks.facts(run), *checks.measurements(run.checks)]))
     paragraphs += [f"Note: {note}" for note in caveats(run)]
     paragraphs += [*run.edits, *map(str, reservations(run))]

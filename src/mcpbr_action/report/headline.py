@@ -30,7 +30,10 @@ def headline(run: Run) -> str:
         return _of_the_tasks(run)
     if run.checks is None:
         return "No tasks to run"
-    return f"Checks passed with grade {run.checks.grade}" if run.checks.grade else "Checks passed"
+    if changed := len({change.tool for change in run.behaviour_changes}):
+        return f"Checks passed, with changed behaviour in {plural(changed, 'tool')}"
+    only = ", for the definitions only" if run.checks.of_definitions_only else ""
+    return f"Checks passed with grade {run.checks.grade}{only}" if run.checks.grade else "Checks passed"
 
 
 def _first_open_question(run: Run) -> str:
@@ -44,6 +47,8 @@ def _first_open_question(run: Run) -> str:
         return "Not comparable with the reference" if run.comparison else "Nothing to compare with"
     if questions.missed_reference:
         return "Partial result: the reference is missing"
+    if questions.unswept:
+        return "Partial result: the tools were not swept"
     if failures := questions.uncompared_failures:
         return f"Partial result: {plural(len(failures), 'failing task')} could not be compared"
     if tools := questions.broken_tools:

@@ -31,6 +31,10 @@ def _unanswered(run: Run, questions: OpenQuestions) -> Iterator[Phrase]:
         yield prose(f"Nothing was checked for regressions, because {questions.incomparable}.")
     if questions.missed_reference:
         yield Phrase("The reference is missing, so what broke or drifted since then would not show.")
+    if questions.unswept:
+        yield Phrase(
+            "The earlier server was swept and this one was not, so their behaviour was not compared."
+        )
     if waiting := set(questions.need_a_live_run):
         yield Phrase("There is no model key, so tasks were replayed only while the server behaved as before.")
     for task in run.tasks:

@@ -67,6 +67,19 @@ class View:
             provenance=wording.provenance(run),
         )
 
+    @property
+    def heading(self) -> Phrase:
+        return prose(self.headline)
+
+    @property
+    def behaviour(self) -> Table:
+        """The first rows, for the top of a comment. With more, the whole table is also folded below."""
+        return self.sections["behaviour"].first(MOST_CAUSES)
+
+    @property
+    def behaviour_sentence(self) -> Phrase:
+        return prose(self.sections["behaviour"].caption)
+
     def with_rows(self, count: int) -> Self:
         """This view with at most `count` rows in each folded section."""
         sections = {name: table.first(count) for name, table in self.sections.items()}

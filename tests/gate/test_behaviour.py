@@ -1,0 +1,154 @@
+"""Two sweeps compared: few differences fail, and all are shown."""
+
+import pytest
+
+from mcpbr_action.gate.open_questions import is_partial
+from mcpbr_action.gate.verdict import conclude
+from mcpbr_action.record.behaviour import Sent, Sweep, ToolBehaviour
+from mcpbr_action.record.check_report import CheckReport
+from mcpbr_action.record.server_info import ServerInfo, Tool
+from mcpbr_action.report.badge import shields_endpoint
+from mcpbr_action.report.markdown import render_summary
+from tests.support.runs import make_finding, make_run
+
+BODY = {"title": "{title}", "labels": "{labels}"}
+PATCH = Sent(host="api.example", method="PATCH", path="/tasks/{id}", body=BODY, credential=True)
+SOUND = ToolBehaviour(
+    ending="success",
+    requests=[PATCH],
+    arrives={"id": ["path"], "title": ["body"], "labels": ["body"]},
+    encoded={"id": True},
+    upsets={"204": "success", "404": "error", "500": "error"},
+    shape={"result.id": ["string"]},
+    effects={"limit": True},
+    promises={"its page token leads to a new page": True},
+)
+RULES = {"crash": True, "unclean-exit": True, "young-rule": False}
+
+
+def sending(**fields):
+    return {"requests": [PATCH.model_copy(update=fields)]}
+
+
+def checked(changes=None, *, sealed=True, findings=(), tools=(), rules=RULES):
+    sweep = Sweep(tools={"update_task": SOUND.model_copy(update=changes), "other": SOUND}) if sealed else None
+    report = CheckReport(
+        grade="A", sweep=sweep, rules=rules, metrics={"tools": 2, "tools_succeeded": 2 * sealed}
+    )
+    return make_run(
+        checks=report, findings=list(findings), server=ServerInfo(tools=tools), metadata={"ref": "main"}
+    )
+
+
+def judged(now, before=None):
+    return conclude(now, conclude(before or checked(), None, 0), 0)
+
+
+def test_a_dropped_argument_heads_the_comment_with_its_diff():
+    run = judged(checked(sending(body={"title": "{title}"}) | {"arrives": SOUND.arrives | {"labels": []}}))
+    assert [line for line in render_summary(run).splitlines() if line][:5] == [
+        "### ❌ `update_task` no longer sends `labels`",
+        "| Tool | Before | Now |",
+        "|---|---|---|",
+        "| `update_task` | `PATCH /tasks/{id}` with `title`, `labels` | `PATCH /tasks/{id}` with `title` |",
+        "Called 2 of 2 tools; 1 behaves as on `main`.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"ending": "error", "said": "KeyError"}, "worked, and now fails on every reply"),
+        ({"ending": "hang", "requests": []}, "worked, and now hangs"),
+        ({"requests": [], "arrives": {}}, "no longer sends a request"),
+        ({"upsets": {"404": "error", "500": "success"}}, "now reports 500 from upstream as a success"),
+        ({"upsets": {"204": "crash"}}, "now crashes the server on 204"),
+        ({"encoded": {"id": False}}, "no longer encodes `id`"),
+        ({"effects": {"limit": False}}, "now ignores `limit`"),
+        ({"promises": dict.fromkeys(SOUND.promises, False)}, "leads to a new page"),
+        (sending(host="elsewhere.example"), "now sends the credential to `elsewhere.example`"),
+    ],
+)
+def test_what_is_almost_never_meant_fails_until_it_is_accepted(changes, words):
+    run = checked(changes)
+    assert judged(run).problems[0].title.endswith(words)
+    run.metadata.accepted = True
+    assert (judged(run).verdict, bool(judged(run).behaviour_changes)) == ("pass", True)
+
+
+@pytest.mark.parametrize(
+    ("changes", "now"),
+    [
+        (sending(query={"archived": "false"}), "`PATCH /tasks/{id}?archived=false` with `title`, `labels`"),
+        (sending(body=BODY | {"cast": "true"}), "`PATCH /tasks/{id}` with `title`, `labels`, `cast: true`"),
+        (sending(credential=False), "`PATCH /tasks/{id}` with `title`, `labels` without the credential"),
+        (
+            {"ending": "error", "refused": True, "said": "`id` is no UUID"},
+            "refuses the arguments: `'id' is no UUID`",
+        ),
+        ({"upsets": {"500": "hang"}}, "hangs on 500"),
+        ({"shape": {"result.id": ["integer"]}}, "returns `result.id: integer`"),
+        ({"shape": {}}, "returns no `result.id`"),
+    ],
+)
+def test_any_other_change_is_shown_and_fails_nothing(changes, now):
+    run = judged(checked(changes))
+    assert (run.verdict, [change.now for change in run.behaviour_changes]) == ("pass", [now])
+
+
+def test_a_server_that_can_no_longer_be_swept_is_not_green():
+    assert (is_partial(judged(checked())), is_partial(judged(checked(sealed=False)))) == (False, True)
+
+
+def test_a_grade_with_few_tools_exercised_says_so():
+    for sealed in (True, False):
+        run = conclude(checked(sealed=sealed), None, 0)
+        assert ["definitions only" in view(run) for view in (render_summary, shields_endpoint)] == [
+            not sealed
+        ] * 2
+
+
+@pytest.mark.parametrize(
+    ("rule", "before", "verdict"),
+    [
+        ("young-rule", checked(rules={}), "pass"),
+        ("young-rule", checked(), "fail"),
+        ("crash", checked(sealed=False, rules={}), "pass"),
+        ("crash", checked(rules={}), "fail"),
+    ],
+)
+def test_what_the_reference_could_not_have_found_is_not_new(rule, before, verdict):
+    assert judged(checked(findings=[make_finding("error", rule=rule)]), before).verdict == verdict
+
+
+def test_an_unclean_exit_fails_only_the_change_that_brings_it():
+    lingering = checked(findings=[make_finding(rule="unclean-exit", tool=None)])
+    brought = judged(lingering)
+    verdicts = [conclude(lingering, reference, 0).verdict for reference in (None, brought)]
+    assert (brought.verdict, verdicts) == ("fail", ["pass", "pass"])
+
+
+def search(description="Search the notes.", **parameters):
+    return [
+        Tool(
+            name="search", description=description, input_schema={"type": "object", "properties": parameters}
+        )
+    ]
+
+
+TOLD, BARE = {"type": "string", "description": "Words to look for."}, {"type": "string"}
+OPTIONAL = {"anyOf": [TOLD, {"type": "null"}]}
+
+
+@pytest.mark.parametrize(
+    ("now", "verdict"),
+    [
+        (search(a=BARE, b=BARE, c=BARE), "fail"),
+        (search("", a=TOLD, b=TOLD, c=TOLD), "fail"),
+        (search("Search. " * 6000, a=TOLD, b=TOLD, c=TOLD), "fail"),
+        (search("Search. " * 600, a=TOLD, b=TOLD, c=BARE), "pass"),
+        (search(a=OPTIONAL, b=OPTIONAL, c=OPTIONAL), "pass"),
+    ],
+)
+def test_lost_descriptions_and_a_jump_in_tokens_fail(now, verdict):
+    assert judged(checked(tools=now), checked(tools=search(a=TOLD, b=TOLD, c=TOLD))).verdict == verdict
