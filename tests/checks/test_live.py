@@ -122,7 +122,9 @@ def alarms(seen):
 
 
 def test_every_live_rule_has_a_server_that_trips_it():
-    assert {rule.id for rule in all_rules().values() if rule.live} == {*FAULTS.values(), "hang"}
+    tested = {*FAULTS.values(), "hang"}
+    tested |= {"second-session", "bare-401", "escaped-text"}  # In test_other_clients.py.
+    assert {rule.id for rule in all_rules().values() if rule.live} == tested
 
 
 @pytest.mark.parametrize(("traits", "rule"), FAULTS.items())

@@ -47,6 +47,7 @@ def assess(
     report.tokens_by_tool = {tool.name: tool.tokens for tool in parsed(seen).tools}
     report.outputs = outputs(seen)
     note_working_and_broken(report, seen)
+    report.leniencies = seen.live.leniencies if seen.live else []
     report.unstable = unstable_in(seen)
     report.confusion = metrics.confusion(seen)
     grading.grade(report, findings, rules)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import ConfigDict
 
 from mcpbr_action.record.base import Location, Record
+from mcpbr_action.record.check_report import Leniency
 from mcpbr_action.util.json_data import Json
 
 Era = Literal["initialize", "discover"]
@@ -150,6 +151,25 @@ class Start(_Seen):
     workdir: str = ""
 
 
+class SecondSession(_Seen):
+    """A second client connected to an HTTP server while the first still was."""
+
+    second: Exchange
+    """Its handshake if that failed, and else its `tools/list`."""
+    first: Exchange | None = None
+    """The first client's `tools/list` after that."""
+    elsewhere: bool = False
+    """The server is not on loopback."""
+
+
+class SignIn(_Seen):
+    """The 401 that a request without the configured headers got."""
+
+    challenge: str
+    has_metadata: bool = False
+    """OAuth's protected resource metadata is at a well-known path. Not asked if the challenge names it."""
+
+
 class Live(_Seen):
     """What only a running server shows."""
 
@@ -182,6 +202,9 @@ class Live(_Seen):
     invited_requests: list[Json] = []
     """The same, on a connection that offered sampling and elicitation."""
     loads: list[Load] = []
+    leniencies: list[Leniency] = []
+    second_session: SecondSession | None = None
+    sign_in: SignIn | None = None
     shutdown: Shutdown | None = None
 
 

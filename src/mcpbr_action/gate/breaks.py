@@ -45,6 +45,7 @@ def breaking_changes(run: Run, earlier: Run | None) -> list[Finding]:
     told = {each.tool for each in found if each.subject == STOPPED_WORKING}
     if earlier and earlier.checks:
         found += (each for each in _stopped_working(earlier.checks, run.checks) if each.tool not in told)
+        found += _no_longer_taken(earlier.checks, run.checks)
     before, promised = tools_before(run.checks, earlier)
     if before is not None and run.server:
         now = steadied_tools(before, run.server.tools, unstable_in_any(run, earlier))
@@ -100,6 +101,18 @@ def _losses(before: Sequence[Tool], now: Sequence[Tool], report: CheckReport) ->
 
 def _titled(finding: Finding, title: str) -> Finding:
     return finding.model_copy(update={"title": title})
+
+
+def _no_longer_taken(earlier: CheckReport, report: CheckReport) -> Iterator[Finding]:
+    """Warnings, since a server may well mean to be stricter."""
+    taken = {(each.tool, each.subject) for each in earlier.leniencies if each.taken}
+    fix = "Take it as before, or tell those who rely on it what to change."
+    for each in {(each.tool, each.subject): each for each in report.leniencies}.values():
+        if not each.taken and (each.tool, each.subject) in taken:
+            found = _break(
+                report, each.tool, each.subject, f"It no longer takes {each.what}.", fix, each.evidence
+            )
+            yield found.model_copy(update={"severity": "warning"})
 
 
 def _breaking(

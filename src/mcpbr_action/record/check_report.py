@@ -67,6 +67,18 @@ class GoodCalls(Record):
     """The start of the reply, if it was a failure or read like one."""
 
 
+class Leniency(Record):
+    """Something that some clients do, and that a server is free to refuse. Only a change is reported."""
+
+    tool: str | None = None
+    subject: str
+    what: str
+    """Completes "It no longer takes …"."""
+    taken: bool
+    evidence: str = ""
+    """The refusal."""
+
+
 class CheckReport(Record):
     rubric: str = ""
     """The version of the rules and weights. Grades compare only within one."""
@@ -102,6 +114,7 @@ class CheckReport(Record):
     """By read-only tool, a good call that failed every time."""
     calls: dict[str, GoodCalls] = {}
     """For the tools in `working` and `broken`."""
+    leniencies: list[Leniency] = []
     unstable: dict[str, list[str]] = {}
     """By tool, the parts of its definition that differ between two starts of this build. The server's
     instructions are under the empty name. `checks/unstable_parts.py` says how a part is written."""

@@ -100,6 +100,23 @@ class Surroundings(Protocol):
 
 
 @dataclass(frozen=True)
+class HttpHead:
+    status: int
+    headers: Mapping[str, str]
+    """By names in lower case."""
+
+
+class Endpoint(Protocol):
+    """An HTTP server that already has a client."""
+
+    def connect(self) -> AbstractAsyncContextManager[Wire]:
+        """As one more client."""
+
+    async def ask(self, path: str | None, headers: Mapping[str, str], body: Json | None) -> HttpHead | None:
+        """A POST of `body`, or a GET, to its own or another `path`. None if the connection fails."""
+
+
+@dataclass(frozen=True)
 class BareServer:
     """A fresh server that has not been spoken to."""
 
@@ -108,6 +125,8 @@ class BareServer:
     surroundings: Surroundings | None = None
     stand_in: StandIn | None = None
     """Set if the server is sealed."""
+    endpoint: Endpoint | None = None
+    """Set if it speaks HTTP."""
 
 
 class Link(Protocol):

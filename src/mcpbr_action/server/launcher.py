@@ -18,7 +18,16 @@ from mcpbr_action.sandbox.interface import Engine, Process, Sandbox
 from mcpbr_action.server.commands import placeholders, set_up, variables
 from mcpbr_action.server.container_host import ContainerHost
 from mcpbr_action.server.image import ServerImages
-from mcpbr_action.server.interface import BareServer, Host, LaunchSite, Link, ServedTask, ServerSession, Wire
+from mcpbr_action.server.interface import (
+    BareServer,
+    Endpoint,
+    Host,
+    LaunchSite,
+    Link,
+    ServedTask,
+    ServerSession,
+    Wire,
+)
 from mcpbr_action.server.local_host import LocalHost
 from mcpbr_action.server.process import StdioWire
 from mcpbr_action.server.scratch_paths import RenamingSession
@@ -81,15 +90,19 @@ class Server:
         """A fresh server that has not been spoken to, with no client library in between."""
         async with AsyncExitStack() as stack:
             if self._host is None:
-                yield BareServer(await stack.enter_async_context(_http_wire(self._remote_link())))
+                link = self._remote_link()
+                remote = await stack.enter_async_context(_http_wire(link))
+                yield BareServer(remote, endpoint=self._endpoint(link))
                 return
             site, process = await stack.enter_async_context(self._launch(self._host, None, None, probed=True))
             wire: Wire = StdioWire(process, site.container)
+            endpoint = None
             if self.config.url:
-                wire = await stack.enter_async_context(_http_wire(self._link(process, site.container)))
+                link = self._link(process, site.container)
+                wire, endpoint = await stack.enter_async_context(_http_wire(link)), self._endpoint(link)
             if site.stand_in:
                 wire = _AnnouncingWire(wire, site.stand_in.expect_requests)
-            yield BareServer(wire, process, site.surroundings(), site.stand_in)
+            yield BareServer(wire, process, site.surroundings(), site.stand_in, endpoint)
 
     @asynccontextmanager
     async def _launch(
@@ -119,6 +132,11 @@ class Server:
         from mcpbr_action.server.stdio import StdioLink
 
         return link_to(process, container, self.config) if self.config.url else StdioLink(process, container)
+
+    def _endpoint(self, link: Link) -> Endpoint:
+        from mcpbr_action.server.endpoint import HttpEndpoint
+
+        return HttpEndpoint(self.config, link)
 
     def _remote_link(self) -> Link:
         from mcpbr_action.server.http import HttpLink

@@ -30,6 +30,11 @@ def link_to(process: Process, container: Sandbox | None, config: ServerConfig) -
     return _TunnelLink(process, container, config) if container else _LoopbackLink(process, config)
 
 
+def socket_of(link: Link) -> str | None:
+    """Where an open link to a container is reached."""
+    return link.socket if isinstance(link, _TunnelLink) else None
+
+
 async def require_free_port(url: str, container: Sandbox | None, redact: Redactor) -> None:
     if container and await _listening_address(container, url):
         raise InfraError(
@@ -70,6 +75,8 @@ async def _listening_address(sandbox: Sandbox, url: str, *, tries: int = 1) -> s
 
 
 class _TunnelLink(Program):
+    socket: str
+
     def __init__(self, process: Process, sandbox: Sandbox, config: ServerConfig) -> None:
         super().__init__(process, sandbox)
         self._sandbox = sandbox
@@ -86,7 +93,7 @@ class _TunnelLink(Program):
     @asynccontextmanager
     async def open(self) -> AsyncIterator[TransportStreams]:
         with TemporaryDirectory(prefix="mcpbr-") as folder:
-            socket = f"{folder}/http"
+            self.socket = socket = f"{folder}/http"
             async with (
                 await anyio.create_unix_listener(socket) as listener,
                 anyio.create_task_group() as tasks,

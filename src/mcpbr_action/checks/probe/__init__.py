@@ -6,6 +6,7 @@ from mcpbr_action.checks.observations import Exchange, Live, Observations, Pages
 from mcpbr_action.checks.probe.calls import Caller
 from mcpbr_action.checks.probe.connections import Connections, crowding
 from mcpbr_action.checks.probe.load import put_load
+from mcpbr_action.checks.probe.other_clients import try_other_clients
 from mcpbr_action.checks.probe.peer import LIST_BYTES, META, STATELESS_VERSION, Peer
 from mcpbr_action.checks.probe.replies import MAX_VALUES
 from mcpbr_action.checks.starts import definitions_of, is_explained, start_of
@@ -87,6 +88,8 @@ class _Probe:
             await put_load(caller, live, read_only)
         if live.era == "initialize" and await caller.ready():
             live.others.append(await caller.peer.request("ping", {}, connections.patience(_PING_SECONDS)))
+        if caller.peer.usable:
+            await try_other_clients(self._server, caller.peer, live, caller.seconds)
         live.shutdown = await connections.shut_down(caller.peer)
         await caller.peer.close()
         if live.listings:

@@ -109,10 +109,14 @@ def edge_arguments(tool: Json, good: Json) -> list[tuple[str, Json]]:
             if value != good.get(name)
         ]
         for name in islice(dict.fromkeys([*good, *properties]), _MAX_VALUES)
-        if not _LEFT_ALONE.search(name.lower())
+        if not is_left_alone(name)
         for form in forms_of(properties.get(name), schema)[:1]
     ]
     return list(islice(filter(None, chain(*zip_longest(*by_parameter))), _MAX_EDGES))
+
+
+def is_left_alone(name: str) -> bool:
+    return _LEFT_ALONE.search(name.lower()) is not None
 
 
 def _largest_page(name: str, schema: Json) -> list[float]:

@@ -12,6 +12,7 @@ from mcpbr_action.checks.probe.arguments import Folders, bad_arguments, edge_arg
 from mcpbr_action.checks.probe.connections import Connections, quiet, worked
 from mcpbr_action.checks.probe.given_arguments import typed
 from mcpbr_action.checks.probe.peer import Peer
+from mcpbr_action.checks.probe.values_as_text import try_values_as_text
 from mcpbr_action.checks.tool_effects import OVER_THE_LIMIT, called_by_default, declared, why_not
 from mcpbr_action.checks.words import timeless
 from mcpbr_action.checks.working_tools import breaks_down
@@ -250,6 +251,11 @@ class Caller:
             (await self._call(name, arguments, "edge")).parameter = parameter
             if not self.peer.usable:
                 return
+
+        async def call(arguments: Json) -> Exchange | None:
+            return await self.request(name, arguments) if await self._may_go_on() else None
+
+        self._live.leniencies += await try_values_as_text(self._tools[name], self.working[name], call)
 
     async def _call(self, name: str, arguments: Json, purpose: Purpose) -> Call:
         exchange = await self.request(name, arguments)
