@@ -15,7 +15,8 @@ from benchmarks.speed.measuring import say
 _PREFIX = "/opt/server"
 # No package runs code of its own before it is sealed.
 _INSTALL = {
-    "npm": f'npm install --prefix {_PREFIX} --cache /cache/npm --ignore-scripts --no-audit --no-fund "$1@$2"',
+    "npm": f"npm install --prefix {_PREFIX} --cache /cache/npm --prefer-offline --ignore-scripts --no-audit"
+    ' --no-fund --save-exact "$1@$2"',
     "pypi": f"export UV_CACHE_DIR=/cache/uv UV_LINK_MODE=copy; uv venv --python /usr/bin/python3 {_PREFIX}"
     f' && uv pip install --python {_PREFIX} --no-build --compile-bytecode "$1==$2"',
 }
@@ -59,7 +60,7 @@ def runner_image() -> str:
 def install(release: Release, work: Path) -> Path:
     """The folder from which `mcpbr-action check` starts this release, with no download."""
     if subprocess.run(["docker", "image", "inspect", release.image], capture_output=True).returncode:
-        _make_image(release, work / "cache")
+        _make_image(release, _starting_image(release, work), work / "cache")
     server = release.server
     settings = {
         "image": release.image,
@@ -74,7 +75,16 @@ def install(release: Release, work: Path) -> Path:
     return folder
 
 
-def _make_image(release: Release, cache: Path) -> None:
+def _starting_image(release: Release, work: Path) -> str:
+    """An npm release goes over the measured one, which saves unpacking the dependencies that they share."""
+    measured = Release(release.server, release.server.measured)
+    if release.server.ecosystem != "npm" or release == measured:
+        return runner_image()
+    install(measured, work)
+    return measured.image
+
+
+def _make_image(release: Release, start: str, cache: Path) -> None:
     """By committing a container, because a build could not share the download cache between versions."""
     say(f"Installing {release}")
     cache.mkdir(parents=True, exist_ok=True)
@@ -82,7 +92,7 @@ def _make_image(release: Release, cache: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         id_file = Path(scratch, "id")
         options = ["--cidfile", str(id_file), "--network", "host", "--volume", f"{cache}:/cache"]
-        done = subprocess.run(["docker", "run", *options, "--entrypoint", "nice", runner_image(), *script])
+        done = subprocess.run(["docker", "run", *options, "--entrypoint", "nice", start, *script])
         container = id_file.read_text()
     try:
         done.check_returncode()
