@@ -14,6 +14,7 @@ from mcpbr_action.checks.rule import Hit, NotMeasured, Rule, all_rules
 from mcpbr_action.checks.starts import unstable_in
 from mcpbr_action.checks.working_tools import note_working_and_broken
 from mcpbr_action.config.settings import ChecksConfig
+from mcpbr_action.record.behaviour import Sweep
 from mcpbr_action.record.check_report import BREAKING_CHANGE, CheckReport, waiver_reason
 from mcpbr_action.record.run import Finding, Severity
 from mcpbr_action.util.errors import UsageError
@@ -48,6 +49,8 @@ def assess(
     report.outputs = outputs(seen)
     note_working_and_broken(report, seen)
     report.leniencies = seen.live.leniencies if seen.live else []
+    if seen.live and (swept := seen.live.swept):
+        report.sweep = Sweep(tools={name: tool.behaviour for name, tool in swept.tools.items()})
     report.unstable = unstable_in(seen)
     report.confusion = metrics.confusion(seen)
     grading.grade(report, findings, rules)

@@ -36,6 +36,16 @@ RAW_EXCEPTION = re.compile(
     r"|'NoneType'|name '\w+' is not defined|invalid literal for int|not supported between instances"
     r"|can only concatenate|Expecting value: line|is not valid JSON$|in JSON at position"
 )
+# No argument and no reply makes sound code say these.
+BROKEN_CODE = re.compile(
+    r"name '\w+' is not defined|(?:^|: |\n)[\w$]+ is not defined$|cannot access (?:local|free) variable"
+    r"|referenced before assignment|Cannot access '\w+' before initialization|Assignment to constant variable"
+    r"|got an unexpected keyword argument|got multiple values for"
+    r"|\(\) takes (?:from )?\d+ (?:to \d+ )?positional"
+    r"|\(\) missing \d+ required (?:positional|keyword-only)|cannot import name"
+    r"|module '[\w.]+' has no attribute"
+    r"|can't be used in 'await' expression|'coroutine' object|cannot be called from a running event loop"
+)
 
 _BACKEND = (
     r"(?:database|db|service|server|backend|upstream|api|provider|gateway|index|store|storage|connection"

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from mcpbr_action.checks.definitions import parsed
-from mcpbr_action.checks.observations import Call, Exchange, FileChange, Live, Load, Observations
+from mcpbr_action.checks.observations import Call, Exchange, FileChange, Live, Load, Observations, Swept
 from mcpbr_action.checks.outcomes import worked
 from mcpbr_action.checks.rule import NotMeasured
 from mcpbr_action.util.json_data import Json, mapping_at
@@ -28,7 +28,18 @@ def live(seen: Observations) -> Live:
 def calls(seen: Observations) -> list[Call]:
     if not live(seen).calls:
         raise NotMeasured("no tool was called")
-    return live(seen).calls
+    return _own_doing(live(seen).calls)
+
+
+def _own_doing(made: list[Call]) -> list[Call]:
+    """A failure after a made-up reply may be the stand-in's, so only the sweep's own rules judge it."""
+    return [call for call in made if not call.made_up or worked(call.exchange)]
+
+
+def swept(seen: Observations) -> Swept:
+    if (found := live(seen).swept) is None:
+        raise NotMeasured("the server was not sealed")
+    return found
 
 
 def unrefused(seen: Observations, *, edges: bool = False) -> dict[str, list[Call]]:
@@ -63,7 +74,7 @@ def loads(seen: Observations) -> list[Load]:
 
 def exchanges(seen: Observations) -> Iterator[tuple[str | None, Exchange]]:
     """Every request after the handshake that was kept, with its tool if the server has that tool."""
-    for call in live(seen).calls:
+    for call in _own_doing(live(seen).calls):
         yield None if call.purpose == "unknown" else call.tool, call.exchange
     for load in live(seen).loads:
         failures = (load.failure, *(burst.failure for burst in load.bursts))

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import ConfigDict
 
 from mcpbr_action.record.base import Location, Record
+from mcpbr_action.record.behaviour import Sent, ToolBehaviour, Upset
 from mcpbr_action.record.check_report import Leniency
 from mcpbr_action.util.json_data import Json
 
@@ -80,6 +81,46 @@ class Call(_Seen):
     """For the repeat of a slow call: its time, less what it may have spent waiting for a processor."""
     changes: list[FileChange] | None = None
     """None when files were not watched."""
+    swept: bool = False
+    """The sweep made it, so it may be of a tool that writes or waits."""
+    made_up: bool = False
+    """Its result rests on replies of the stand-in."""
+
+
+class SweptCall(_Seen):
+    exchange: Exchange
+    """Of a long result, only the text is kept."""
+    requests: list[Sent] = []
+    """The first few that the call caused."""
+    lines: list[str] = []
+    """Their methods and addresses, as sent and in order."""
+    count: int = 0
+    sendings: int = 0
+    """Of the request that was sent most often."""
+
+
+class SweptTool(_Seen):
+    behaviour: ToolBehaviour
+    least: SweptCall
+    """The best call, with as few arguments as it took."""
+    replied: str = ""
+    """What the stand-in answered in it."""
+    failures: list[SweptCall] = []
+    """If it never succeeded, the ways in which it failed."""
+    crashes: list[SweptCall] = []
+    unencoded: dict[str, SweptCall] = {}
+    """By argument, a call in which a `?`, `#` or `&` of its value became part of the address."""
+    upsets: dict[Upset, SweptCall] = {}
+    left_to_retry: dict[Upset, SweptCall] = {}
+    """A call in which every retry failed alike."""
+
+
+class Swept(_Seen):
+    tools: dict[str, SweptTool] = {}
+    troubles: list[str] = []
+    """What the stand-in could not answer, each as a clause."""
+    cut_short: str = ""
+    """Why, as a clause."""
 
 
 class Pages(_Seen):
@@ -206,6 +247,8 @@ class Live(_Seen):
     second_session: SecondSession | None = None
     sign_in: SignIn | None = None
     shutdown: Shutdown | None = None
+    swept: Swept | None = None
+    """Set if the server was sealed."""
 
 
 class Choice(_Seen):

@@ -186,6 +186,13 @@ def declared(tool: Json, hint: str) -> bool:
     return mapping_at(tool, "annotations").get(hint) is True
 
 
+def seems_to_read(tool: Json) -> bool:
+    """By its annotation or its name. This is for a sealed server, where a wrong guess does no harm."""
+    words = name_words(text_at(tool, "name"))
+    named = _READS.intersection(words) and not (_WRITING - _NOUNS).intersection(words)
+    return declared(tool, "readOnlyHint") or bool(named)
+
+
 def why_not(tool: Json, settings: ChecksConfig) -> str | None:
     name = text_at(tool, "name")
     if mapping_at(tool, "execution").get("taskSupport") == "required":

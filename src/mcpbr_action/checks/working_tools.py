@@ -24,7 +24,7 @@ def note_working_and_broken(report: CheckReport, seen: Observations) -> None:
     """
     by_tool: dict[str, list[Call]] = {}
     for call in seen.live.calls if seen.live and not seen.live.remote else ():
-        if call.purpose in ("valid", "repeat"):
+        if call.purpose in ("valid", "repeat") and not call.swept:
             by_tool.setdefault(call.tool, []).append(call)
     for tool, made in by_tool.items():
         if not called_by_default(definition(seen, tool)):

@@ -34,8 +34,10 @@ class ToolBehaviour(Record):
     """If that is no success, the start of what it answered."""
     refused: bool = False
     """It turned down all the arguments that were tried, before doing anything."""
+    unsuited: bool = False
+    """It failed for want of something in the stand-in's replies, which the real API may well give."""
     requests: list[Sent] = []
-    """Of the call with the most arguments, in order and each once."""
+    """Of the call with the most arguments: each once, sorted, with `GET` first."""
     arrives: dict[str, list[str]] = {}
     """For each argument that was given, where it showed in a request or changed one. Empty if nowhere."""
     encoded: dict[str, bool] = {}

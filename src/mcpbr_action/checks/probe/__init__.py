@@ -2,8 +2,9 @@
 
 import anyio
 
-from mcpbr_action.checks.observations import Exchange, Live, Observations, Pages, Start
-from mcpbr_action.checks.probe.calls import Caller
+from mcpbr_action.checks.observations import Call, Exchange, Live, Observations, Pages, Start, Swept
+from mcpbr_action.checks.outcomes import worked
+from mcpbr_action.checks.probe.calls import Caller, call_seconds
 from mcpbr_action.checks.probe.connections import Connections, crowding
 from mcpbr_action.checks.probe.load import put_load
 from mcpbr_action.checks.probe.other_clients import try_other_clients
@@ -39,9 +40,10 @@ async def observe(server: Server, settings: ChecksConfig, reference: Run | None 
     """Raises ServerFault, with the server's output, if it will not build, start or complete a handshake."""
     await server.prepare()
     seen = await _Probe(server, settings, reference).run()
+    assert seen.live
     for done in range(1, settings.reliability):
         try:
-            again = await _Probe(server, settings, reference).run()
+            again = await _Probe(server, settings, reference, seen.live.swept).run()
         except ServerFault as fault:
             raise ServerFault(f"{fault} It had started on {done} of the tries before.", fault.log) from None
         assert again.live
@@ -50,7 +52,12 @@ async def observe(server: Server, settings: ChecksConfig, reference: Run | None 
 
 
 class _Probe:
-    def __init__(self, server: Server, settings: ChecksConfig, reference: Run | None) -> None:
+    def __init__(
+        self, server: Server, settings: ChecksConfig, reference: Run | None, swept: Swept | None = None
+    ) -> None:
+        """A repeated probe does not sweep again, and is given what the first has `swept`."""
+        self._swept = swept
+        self._swept_before = reference.checks.sweep if reference and reference.checks else None
         self._worked_before = reference.checks.working_calls() if reference and reference.checks else {}
         self._shown_before = [definitions_of(reference.server)] if reference and reference.server else []
         self._server = server
@@ -70,9 +77,10 @@ class _Probe:
         self._introduce(live.handshakes[live.era].result)
         await self._list_tools(peer)
         first, listed_at = start_of(seen.tools, seen.instructions, _workdir(peer)), anyio.current_time()
+        swept_calls = await self._sweep(connections) if peer.instance.stand_in and not self._swept else []
         caller = Caller(self._server, self._settings, live, connections, peer, self._worked_before)
         await self._list_features(caller)
-        await caller.call_all(seen.tools)
+        await caller.call_all(seen.tools, self._swept)
         if await caller.ready():
             live.others += await _sample_features(caller.peer, seen.resources, seen.prompts, caller.seconds)
         if (
@@ -97,6 +105,18 @@ class _Probe:
         await caller.retry_alone()
         await caller.invite()
         await connections.confirm()
+        succeeded = {call.tool for call in live.calls if call.purpose == "valid" and worked(call.exchange)}
+        live.calls += [call for call in swept_calls if call.tool not in succeeded]
+
+    async def _sweep(self, connections: Connections) -> list[Call]:
+        """On servers of its own, so that what it writes is not seen by the rest of the probe."""
+        from mcpbr_action.checks.sweep.flow import Sweeper  # It imports this package.
+
+        seconds = call_seconds(self._server.config, connections)
+        sweeper = Sweeper(self._seen, self._settings, self._swept_before, connections, seconds)
+        calls = await sweeper.run(self._live)
+        self._swept = self._live.swept
+        return calls
 
     async def _start_again(self, connections: Connections, first: Start, listed_at: float) -> None:
         """Once, and a few times more while a difference could still be chance: two names have two orders."""

@@ -132,7 +132,7 @@ def _edges(schema: Json, usual: Any) -> list[Any]:
         return [choice for choice in choices[::-1][:_MAX_EDGES] if not action_in(str(choice))]
     match schema.get("type"):
         case "integer" | "number":
-            return [_within(schema, 0)]
+            return [within(schema, 0)]
         case "array" if usual and not schema.get("minItems"):
             return [[]]
         case "string" if usual and not schema.keys() & {"pattern", "format", "minLength", "maxLength"}:
@@ -170,7 +170,7 @@ class _Maker:
             return schema["const"]
         if isinstance(examples := schema.get("examples"), list) and examples:
             return examples[0]
-        if schema.get("default") is not None and not _is_wait(name, schema):
+        if schema.get("default") is not None and not is_wait(name, schema):
             return schema["default"]
         if isinstance(choices := schema.get("enum"), list) and choices:
             return choices[0]
@@ -198,7 +198,7 @@ class _Maker:
         match kind:
             case "object":
                 properties = mapping_at(schema, "properties")
-                waits = [key for key, each in properties.items() if _is_wait(key, as_object(each))]
+                waits = [key for key, each in properties.items() if is_wait(key, as_object(each))]
                 names = (required_of(schema) + waits)[:_MAX_VALUES]
                 return {key: self.value(properties.get(key), key, depth + 1) for key in names}
             case "array":
@@ -207,7 +207,7 @@ class _Maker:
                 each = items if isinstance(items, list) else [items] * count
                 return [self.value(item, name, depth + 1) for item in each[:_MAX_VALUES]]
             case "integer" | "number":
-                return _within(schema, 0.01 if kind == "number" and _is_wait(name, schema) else 1)
+                return within(schema, 0.01 if kind == "number" and is_wait(name, schema) else 1)
             case "boolean":
                 return False
             case "null":
@@ -234,7 +234,7 @@ def _merged(one: Json, other: Json) -> Json:
     return one | other | {"properties": properties, "required": required_of(one) + required_of(other)}
 
 
-def _is_wait(name: str, schema: Json) -> bool:
+def is_wait(name: str, schema: Json) -> bool:
     """A tool that is told how long to take is told to be quick."""
     return schema.get("type") in ("number", "integer") and _WAIT.search(name.lower()) is not None
 
@@ -244,7 +244,7 @@ def _number(schema: Json, keyword: str) -> float | None:
     return value if is_number(value) and abs(value) < 1e18 else None
 
 
-def _within(schema: Json, wanted: float) -> float:
+def within(schema: Json, wanted: float) -> float:
     if (low := _number(schema, "minimum")) is not None:
         wanted = max(wanted, low)
     if (above := _number(schema, "exclusiveMinimum")) is not None and wanted <= above:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import anyio
 
-from mcpbr_action.checks.observations import Call, Exchange, FileChange, Live, Purpose
+from mcpbr_action.checks.observations import Call, Exchange, FileChange, Live, Purpose, Swept
 from mcpbr_action.checks.outcomes import failed
 from mcpbr_action.checks.probe.arguments import Folders, bad_arguments, edge_arguments, good_arguments
 from mcpbr_action.checks.probe.connections import Connections, quiet, worked
@@ -16,6 +16,7 @@ from mcpbr_action.checks.probe.values_as_text import try_values_as_text
 from mcpbr_action.checks.tool_effects import OVER_THE_LIMIT, called_by_default, declared, why_not
 from mcpbr_action.checks.words import timeless
 from mcpbr_action.checks.working_tools import breaks_down
+from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.server.interface import Surroundings
 from mcpbr_action.server.launcher import Server
@@ -43,6 +44,12 @@ _HOUSEKEEPING = re.compile(
     r"|\.(pyc|tmp|swp|sock)$|-(wal|shm|journal)$|\.git/(index|FETCH_HEAD)$",
     re.IGNORECASE,
 )
+
+
+def call_seconds(config: ServerConfig, connections: Connections) -> float:
+    if "tool_timeout_ms" in config.model_fields_set:
+        return config.tool_timeout_ms / 1000
+    return connections.patience(_CALL_SECONDS)
 
 
 class _FileWatcher:
@@ -87,10 +94,7 @@ class Caller:
         self.peer = peer
         self.working: dict[str, Json] = {}
         """By tool, arguments that it took."""
-        config = server.config
-        self.seconds = config.tool_timeout_ms / 1000
-        if "tool_timeout_ms" not in config.model_fields_set:
-            self.seconds = connections.patience(_CALL_SECONDS)
+        self.seconds = call_seconds(server.config, connections)
         self._redact = server.redact
         self._settings = settings
         self._live = live
@@ -101,6 +105,7 @@ class Caller:
         self._deadline = anyio.current_time() + _BUDGET_SECONDS
         self._tools: dict[str, Json] = {}
         self._worked_before = worked_before
+        self._swept: Swept | None = None
         self._failing: list[str] = []
         """Tools whose call worked in the reference, and has failed on every try so far."""
 
@@ -114,14 +119,18 @@ class Caller:
                 self.peer, self._watch = fresh, None
         return self.peer.usable
 
-    async def call_all(self, tools: list[Json]) -> None:
+    async def call_all(self, tools: list[Json], swept: Swept | None) -> None:
+        """What the sweep has called is not missed if it is left out here."""
+        self._swept = swept
         self._tools = {tool["name"]: tool for tool in reversed(tools) if isinstance(tool.get("name"), str)}
-        skipped = self._live.not_called
+        skipped = {} if swept else self._live.not_called
         # In a fixed order, whatever the server's, with the user's own choice first.
         names = sorted(self._tools, key=lambda name: (name not in self._settings.call, name))
         tried: list[str] = []
         for name in names:
-            if reason := why_not(self._tools[name], self._settings):
+            if swept and not self._is_worth_a_closer_look(name, swept):
+                continue
+            if not swept and (reason := why_not(self._tools[name], self._settings)):
                 skipped[name] = reason
             elif len(tried) >= max(MAX_TOOLS, len(self._settings.call)) or not await self._may_go_on():
                 skipped[name] = OVER_THE_LIMIT
@@ -136,7 +145,7 @@ class Caller:
         for name in readers:
             await self._try_badly(name)
         # A careless server runs some tool for a name that it does not know, so there has to be consent.
-        if tried and await self._may_go_on():
+        if (tried or swept) and await self._may_go_on():
             await self._call(_UNKNOWN_TOOL, {}, "unknown")
         self._deadline = min(self._deadline, anyio.current_time() + self._connections.patience(_EDGE_SECONDS))
         for name in readers:
@@ -171,6 +180,15 @@ class Caller:
                 confirmed += 1
             await peer.close()
 
+    def _is_worth_a_closer_look(self, name: str, swept: Swept) -> bool:
+        """The speed and the answers of a tool that sends requests would be the stand-in's."""
+        tool, found = self._tools[name], swept.tools.get(name)
+        if found is None or found.behaviour.requests or found.behaviour.ending == "hang":
+            return False
+        claims = declared(tool, "readOnlyHint") or declared(tool, "idempotentHint")
+        claims |= mapping_at(tool, "annotations").get("destructiveHint") is False
+        return not why_not(tool, self._settings) or (claims and found.behaviour.ending == "success")
+
     def _folders(self) -> Folders:
         around = self.peer.instance.surroundings
         return Folders(around.workdir, around.roots) if around else Folders(".", [])
@@ -182,6 +200,8 @@ class Caller:
             guesses = [folders.filled(typed(given, mapping_at(self._tools[name], "inputSchema")))]
         else:
             guesses = good_arguments(self._tools[name], folders.workdir, folders.roots)
+        if self._swept and (swept := self._swept.tools[name].behaviour).ending == "success":
+            guesses.append(folders.filled(swept.calls[0]))
         before = self._worked_before.get(name)
         # A secret that was masked cannot be sent again.
         if before is not None and called_by_default(self._tools[name]) and MASK not in compact_json(before):

@@ -1,5 +1,6 @@
-from mcpbr_action.checks.exchanges import exchanges, live, quote
+from mcpbr_action.checks.exchanges import definition, exchanges, live, quote
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
+from mcpbr_action.checks.tool_effects import called_by_default
 
 
 @rule(
@@ -14,8 +15,13 @@ from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 )
 def check(seen: Observations) -> Hits:
     """A request that gets no answer, and no report of progress, in time. With an unusual argument,
-    which may ask for more work, it is a warning."""
-    unusual = [call.exchange for call in live(seen).calls if call.purpose == "edge"]
+    which may ask for more work, it is a warning. So it is for a tool that only the sweep calls, which may be
+    meant to wait."""
+    unusual = [
+        call.exchange
+        for call in live(seen).calls
+        if call.purpose == "edge" or (call.swept and not called_by_default(definition(seen, call.tool)))
+    ]
     for tool, exchange in exchanges(seen):
         if exchange.outcome == "silence" and not exchange.progressed and exchange.method != "ping":
             message = f"Sent `{exchange.method}`, the server {exchange.reply}."

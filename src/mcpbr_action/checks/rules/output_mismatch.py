@@ -15,10 +15,11 @@ def check(seen: Observations) -> Hits:
     """A result that lacks the structured content that `outputSchema` promises, or breaks that schema."""
     for tool, made in unrefused(seen, edges=True).items():
         schema = mapping_at(definition(seen, tool), "outputSchema")
-        for exchange in (call.exchange for call in made if schema and call.exchange.result):
+        for call in (call for call in made if schema and call.exchange.result):
+            exchange = call.exchange
             if "structuredContent" not in exchange.result:
                 yield Hit(
                     "It declares `outputSchema` but returns no `structuredContent`.", tool, quote(exchange)
                 )
-            elif flaw := mismatch(exchange.result["structuredContent"], schema):
+            elif not call.made_up and (flaw := mismatch(exchange.result["structuredContent"], schema)):
                 yield Hit(f"Its result breaks `outputSchema`: {flaw}.", tool, quote(exchange))

@@ -1,0 +1,115 @@
+"""The steps of a sweep."""
+
+from mcpbr_action.checks.observations import Call, Live, Observations, Swept
+from mcpbr_action.checks.probe.connections import Connections
+from mcpbr_action.checks.probe.given_arguments import typed
+from mcpbr_action.checks.sweep.search import Search
+from mcpbr_action.checks.sweep.session import Session, Spent
+from mcpbr_action.checks.sweep.tool import ToolSweep
+from mcpbr_action.checks.sweep.upsets import Upsetter
+from mcpbr_action.checks.tool_effects import DESTROYS, name_words, seems_to_read, why_not
+from mcpbr_action.config.settings import ChecksConfig
+from mcpbr_action.record.behaviour import Sweep
+from mcpbr_action.util.json_data import Json, mapping_at, text_at
+
+_FRESH_STARTS = 4
+_KEPT_BYTES = 16 * 2**20
+
+
+class Sweeper:
+    def __init__(
+        self,
+        seen: Observations,
+        settings: ChecksConfig,
+        before: Sweep | None,
+        connections: Connections,
+        seconds: float,
+    ) -> None:
+        """`before` is the reference's sweep, and `seconds` the time that a call may take."""
+        named = {tool["name"]: tool for tool in reversed(seen.tools) if isinstance(tool.get("name"), str)}
+        self._tools = dict(sorted(named.items(), key=lambda each: _turn(each[1])))
+        self._settings = settings
+        self._before = before.tools if before else {}
+        self._version = text_at(seen.server_info, "version")
+        self._session = Session(connections, seconds, len(named))
+        self._upsetter = Upsetter(self._session)
+        self._done: dict[str, ToolSweep] = {}
+        self._swept = Swept()
+
+    async def run(self, live: Live) -> list[Call]:
+        """Fills in `live.swept`, and returns each tool's best call."""
+        anything = self._settings.model_copy(update={"allow_writes": True})
+        reasons = {name: reason for name, tool in self._tools.items() if (reason := why_not(tool, anything))}
+        try:
+            await self._sweep([name for name in self._tools if name not in reasons])
+        except Spent as spent:
+            reasons |= {name: str(spent) for name in self._tools if name not in self._done | reasons}
+            self._swept.cut_short = str(spent)
+        await self._session.close()
+        self._swept.tools = {name: self._done[name].swept for name in sorted(self._done)}
+        self._swept.troubles = list(self._session.troubles)
+        live.swept, live.not_called = self._swept, reasons
+        return self._best_calls()
+
+    async def _sweep(self, names: list[str]) -> None:
+        for name in names:
+            self._done[name] = await self._examined(name)
+        # Last, since failures may open a circuit breaker or make the server forget its token.
+        for name, each in self._done.items():
+            await each.upset(self._upsetter, reads=seems_to_read(self._tools[name]))
+        await self._watch_retries()
+        await self._look_again()
+
+    async def _examined(self, name: str, earlier: ToolSweep | None = None) -> ToolSweep:
+        tool, before = self._tools[name], self._before.get(name)
+        given = typed(self._settings.call.get(name) or {}, mapping_at(tool, "inputSchema"))
+        search = Search(self._session, tool, given, before.calls if before else [])
+        sweep = ToolSweep(self._session, search, self._version)
+        sweep.causes.routes |= earlier.sent_once if earlier else set()
+        await sweep.examine()
+        return sweep
+
+    async def _watch_retries(self) -> None:
+        if watched := await self._upsetter.watch_retries():
+            name, status, attempt = watched
+            self._done[name].swept.left_to_retry = {status: self._done[name].kept(attempt)}
+
+    async def _look_again(self) -> None:
+        """On a fresh server, no other tool has filled a cache, used up a limit or spoilt the state."""
+        worse = [name for name in self._done if self._got_worse(name)]
+        for name in worse[:_FRESH_STARTS]:
+            await self._session.close()
+            again = await self._examined(name, self._done[name])
+            if _merit(again) > _merit(self._done[name]):
+                self._done[name] = again
+        if unsure := [name for name, each in self._done.items() if each.sent_once]:
+            await self._session.close()
+        for name in unsure:
+            if (again := await self._examined(name, self._done[name])).swept.behaviour.requests:
+                self._done[name] = again
+
+    def _got_worse(self, name: str) -> bool:
+        before, now = self._before.get(name), self._done[name].swept.behaviour
+        if before is None or now.ending == "hang":
+            return False
+        return before.ending == "success" != now.ending or bool(before.requests and not now.requests)
+
+    def _best_calls(self) -> list[Call]:
+        calls, room = [], _KEPT_BYTES
+        for name, each in self._done.items():
+            exchange = each.least.attempt.exchange
+            if (room := room - exchange.size) < 0:
+                exchange = exchange.model_copy(update={"body": None})
+            made_up = bool(each.swept.behaviour.requests)
+            calls.append(Call(tool=name, purpose="valid", exchange=exchange, swept=True, made_up=made_up))
+        return calls
+
+
+def _merit(sweep: ToolSweep) -> tuple[bool, bool]:
+    return sweep.swept.behaviour.ending == "success", bool(sweep.swept.behaviour.requests)
+
+
+def _turn(tool: Json) -> tuple[int, str]:
+    """Whatever the server's order: those that read come first, and those that delete last."""
+    deletes = (DESTROYS | {"remove", "clear", "reset"}).intersection(name_words(tool["name"]))
+    return 0 if seems_to_read(tool) else 2 if deletes else 1, tool["name"]

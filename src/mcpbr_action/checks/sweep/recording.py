@@ -1,0 +1,153 @@
+"""Requests and results as they are stored: without what would differ in the next sweep of this build."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+from urllib.parse import quote
+
+from mcpbr_action.checks.credentials import without_credentials
+from mcpbr_action.checks.outcomes import said
+from mcpbr_action.checks.sweep.markers import plain_values
+from mcpbr_action.checks.sweep.noise import NOISE, marks_of, quiet
+from mcpbr_action.checks.sweep.session import Attempt
+from mcpbr_action.checks.sweep.traffic import Heard
+from mcpbr_action.record.behaviour import Sent
+from mcpbr_action.util.json_data import Json, compact_json, objects_at, scalars, text_at
+from mcpbr_action.util.text import one_line
+
+_MOST_REQUESTS = 10
+_MOST_FIELDS = 100
+_LONGEST = 200
+_DEEPEST = 5
+_TYPES = {str: "string", int: "number", float: "number", bool: "boolean", dict: "object", list: "array"}
+_AN_ID = re.compile(r"\d.*\d|^\d|/")
+
+
+class Recorder:
+    """For one call."""
+
+    def __init__(self, attempt: Attempt, arrives: Mapping[str, Sequence[str]], version: str) -> None:
+        self._attempt = attempt
+        self._version = re.compile(rf"(?<![\d.]){re.escape(version)}(?!\.?\d)") if "." in version else None
+        sent = dict(plain_values(attempt.exchange.params["arguments"]))
+        self._names: dict[str, str] = {}
+        marks = marks_of(attempt.arguments)
+        for name, value in plain_values(attempt.arguments):
+            # The scratch folder has another name at each start.
+            if name in marks or value != sent[name]:
+                forms = (str(sent[name]), quote(str(sent[name]), safe=""), marks.get(name, str(sent[name])))
+                self._names |= dict.fromkeys(map(str.lower, forms), name)
+        longest_first = sorted(self._names, key=len, reverse=True)
+        forms_ = (
+            rf"(?<![0-9a-f]){each}(?![0-9a-f])" if each.isdigit() else re.escape(each)
+            for each in longest_first
+        )
+        self._values = re.compile("|".join(forms_) or "(?!)", re.IGNORECASE | re.ASCII)
+        self._plain = {
+            (place, text.lower()): name
+            for name, value in sent.items()
+            for text in scalars(value)
+            for place in arrives.get(name, ())
+        }
+
+    def requests(self, own: list[Heard], again: list[Heard]) -> list[Sent]:
+        """`again` are those of the same call, made once more."""
+        first, second = ([self._sent(request) for request in each] for each in (own, again))
+        if len(first) == len(second):
+            # Requests that are made at once arrive in any order.
+            unmatched = iter([each for each in second if each not in first])
+            first = [each if each in second else _agreed(each, next(unmatched, each)) for each in first]
+        distinct = {compact_json(each.model_dump()): each for each in first}
+        return [distinct[key] for key in sorted(distinct, key=lambda key: _order(distinct[key], key))][
+            :_MOST_REQUESTS
+        ]
+
+    def said(self) -> str:
+        exchange = self._attempt.exchange
+        if self._attempt.ending == "hang":
+            return "gave no answer"
+        return self._text(without_credentials((said(exchange) or exchange.reply)[: 10 * _LONGEST]))
+
+    def shape(self) -> dict[str, list[str]]:
+        result = self._attempt.exchange.result
+        data = result.get("structuredContent")
+        blocks = objects_at(result, "content")
+        if data is None and blocks:
+            with suppress(ValueError, RecursionError):
+                data = json.loads(text_at(blocks[0], "text"))
+        if not isinstance(data, dict | list):
+            return (
+                {"result": sorted({one_line(text_at(block, "type"), 20) for block in blocks})}
+                if blocks
+                else {}
+            )
+        found: dict[str, set[str]] = {}
+        for path, kind in islice(self._fields(data, "result", _given(self._attempt), 0), 20 * _MOST_FIELDS):
+            found.setdefault(path, set()).add(kind)
+        return {path: sorted(found[path]) for path in sorted(found)[:_MOST_FIELDS]}
+
+    def _fields(self, value: Any, path: str, given: list[Json], depth: int) -> Iterator[tuple[str, str]]:
+        yield path, _TYPES.get(type(value), "null")
+        # What is only passed on has the stand-in's shape, and not the tool's.
+        if isinstance(value, dict) and depth < _DEEPEST and value not in given:
+            for key, inner in value.items():
+                name = NOISE if _AN_ID.search(name := self._text(key)) else name
+                yield from self._fields(inner, f"{path}.{name}", given, depth + 1)
+        elif isinstance(value, list) and depth < _DEEPEST:
+            for inner in value[:20]:
+                yield from self._fields(inner, f"{path}[]", given, depth + 1)
+
+    def _sent(self, request: Heard) -> Sent:
+        return Sent(
+            host=self._text(request.host),
+            method=request.method,
+            path="/".join(self._text(part, "path") for part in request.path.split("/")),
+            query=self._by_field(request.query, "query"),
+            body=self._by_field(request.body, "body"),
+            credential=request.credential,
+        )
+
+    def _by_field(self, fields: dict[str, str], part: str) -> dict[str, str]:
+        found = {self._text(name): self._text(value, f"{part} {name}") for name, value in fields.items()}
+        return {name: found[name] for name in sorted(found)[:_MOST_FIELDS]}
+
+    def _text(self, text: str, place: str = "") -> str:
+        if name := self._plain.get((place, text.lower())):
+            return f"{{{name}}}"
+        text = self._values.sub(lambda found: f"{{{self._names[found[0].lower()]}}}", text)
+        return one_line(quiet(self._version.sub(NOISE, text) if self._version else text), _LONGEST)
+
+
+def _order(sent: Sent, key: str) -> tuple[bool, str]:
+    return sent.method != "GET", key
+
+
+def _agreed(one: Sent, other: Sent) -> Sent:
+    """With noise wherever they differ."""
+    ours, theirs = one.path.split("/"), other.path.split("/")
+    if (one.method, one.host, len(ours)) != (other.method, other.host, len(theirs)):
+        return one
+
+    def fields(these: dict[str, str], those: dict[str, str]) -> dict[str, str]:
+        return {name: text if those[name] == text else NOISE for name, text in these.items() if name in those}
+
+    path = "/".join(part if part == twin else NOISE for part, twin in zip(ours, theirs, strict=True))
+    update = {"path": path, "query": fields(one.query, other.query), "body": fields(one.body, other.body)}
+    return one.model_copy(update=update)
+
+
+def _given(attempt: Attempt) -> list[Json]:
+    """The objects in the stand-in's replies."""
+    found: list[Json] = []
+
+    def note(each: Json) -> Json:
+        found.append(each)
+        return each
+
+    for body in {reply.body for reply in attempt.replies}:
+        with suppress(ValueError):
+            json.loads(body, object_hook=note)
+    return found

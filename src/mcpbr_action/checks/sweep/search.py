@@ -1,0 +1,173 @@
+"""Finds arguments that a tool takes, and replies on which it succeeds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, combinations, islice
+from typing import Any
+
+from mcpbr_action.checks.outcomes import said
+from mcpbr_action.checks.schemas import mismatch
+from mcpbr_action.checks.sweep.markers import MANNERS, Markers, plain_values, replaced
+from mcpbr_action.checks.sweep.mending import Mender
+from mcpbr_action.checks.sweep.replies import STYLES, Replies
+from mcpbr_action.checks.sweep.session import Attempt, Session
+from mcpbr_action.checks.words import meaning, split
+from mcpbr_action.util.json_data import Json, compact_json, digest, mapping_at, text_at
+from mcpbr_action.util.secrets import MASK
+
+_MENDINGS = 14
+_SINGLES, _PAIRS = 20, 15
+_MOST_WORDS = 8
+_CRASHES = 2
+
+
+@dataclass(frozen=True)
+class Found:
+    attempt: Attempt
+    replies: Replies
+
+    @property
+    def arguments(self) -> Json:
+        return self.attempt.arguments
+
+    @property
+    def got_through(self) -> bool:
+        """The tool took the arguments."""
+        return bool(self.attempt.requests) or self.attempt.worked
+
+    @property
+    def rank(self) -> tuple[bool, ...]:
+        attempt = self.attempt
+        return attempt.worked, attempt.ending == "success", bool(attempt.requests), attempt.ending == "error"
+
+    def is_as_good_as(self, other: "Found") -> bool:
+        return self.rank >= other.rank and bool(self.attempt.requests) >= bool(other.attempt.requests)
+
+
+class Search:
+    def __init__(self, session: Session, tool: Json, given: Json | None, before: list[Json]) -> None:
+        """`given` is from `checks.call`, and `before` has the reference's calls."""
+        self.name = text_at(tool, "name")
+        self.markers = Markers(tool)
+        self.tried: list[Attempt] = []
+        """The first few calls that did not work."""
+        self._session = session
+        self._tool = tool
+        self._given = given
+        self._hinted = Markers(tool, "hinted")
+        # A secret that was masked cannot be sent again.
+        self._before = [each for each in before if MASK not in compact_json(each)]
+        self._crashes = 0
+
+    async def least(self) -> Found:
+        """The call with the fewest arguments that gets through, or else the best."""
+        best: Found | None = None
+        seen = set()
+        for arguments in chain(self._required(), self._with_optional()):
+            if (key := digest(arguments)) not in seen:
+                seen.add(key)
+                found = await self.settle(arguments)
+                best = found if best is None or found.rank > best.rank else best
+                if found.got_through or self._gives_up:
+                    break
+        assert best
+        return best
+
+    async def fullest(self, least: Found) -> Found:
+        """With as many optional arguments as it takes together."""
+        names = [name for name in self.markers.optional if name not in least.arguments]
+        grown = {name: self.markers.value(name) for name in self.markers.required}
+        lean = self.markers.least()
+        grown = {
+            name: each for name, each in grown.items() if lean[name] == least.arguments.get(name) != each
+        }
+        if not (names or grown) or not least.got_through or self._gives_up:
+            return least
+        everything = least.arguments | grown | {name: self.values(name)[0] for name in names}
+        found = await self.settle(everything, least.replies, patiently=least.attempt.worked)
+        if found.is_as_good_as(least):
+            return found
+        best = least
+        for name in [*grown, *names] if least.attempt.requests else ():
+            for value in [grown[name]] if name in grown else self.values(name):
+                if self._gives_up:
+                    return best
+                found = await self.settle(best.arguments | {name: value}, best.replies, patiently=False)
+                if found.is_as_good_as(least):
+                    best = found
+                    break
+        return best
+
+    def values(self, name: str) -> list[Any]:
+        """For an optional argument, the best first."""
+        made = [self.markers.value(name), self.markers.value(name, whole=False)]
+        made.append(self._hinted.value(name, whole=False))
+        old = next((each[name] for each in self._before[::-1] if name in each), None)
+        if old is not None and old != made[0] and self._fits(self.markers.least() | {name: old}):
+            nested = isinstance(old, dict) and isinstance(made[0], dict)
+            made = [replaced(made[0], dict(plain_values(old))) if nested else old, old, *made]
+        return list({digest(each): each for each in made}.values())
+
+    async def settle(self, arguments: Json, first: Replies | None = None, *, patiently: bool = True) -> Found:
+        """Try replies until the tool works. Unless it is done `patiently`, only the first is tried."""
+        best: Found | None = None
+        others = [Replies(style) for style in STYLES if not first or style != first.style]
+        for replies in [first, *others] if first else others:
+            mender, complaint = Mender(self._words), None
+            for _ in range(_MENDINGS):
+                found = Found(attempt := await self._call(arguments, replies), replies)
+                best = found if best is None or found.rank > best.rank else best
+                if attempt.worked or not attempt.requests or not patiently or self._gives_up:
+                    return best
+                last, (complaint, earlier) = attempt.requests[-1], (said(attempt.exchange), complaint)
+                body = mender.mended(replies.copy_of(last), complaint)
+                if complaint == earlier or body == replies.body(last) or replies.style == "text":
+                    break
+                replies = replies.with_body(last, body)
+        assert best
+        return best
+
+    @property
+    def _gives_up(self) -> bool:
+        return self._crashes >= _CRASHES
+
+    @property
+    def _words(self) -> list[str]:
+        """What its replies may be about."""
+        declared = mapping_at(mapping_at(self._tool, "outputSchema"), "properties")
+        about = meaning(text_at(self._tool, "description"))[1:4]
+        return list(dict.fromkeys([*split(self.name)[::-1], *declared, *about]))[:_MOST_WORDS]
+
+    async def _call(self, arguments: Json, replies: Replies) -> Attempt:
+        attempt = await self._session.call(self.name, arguments, replies)
+        self._crashes += {"crash": 1, "hang": _CRASHES}.get(attempt.ending, 0)
+        if not attempt.worked and (len(self.tried) < _MENDINGS or attempt.ending in ("crash", "hang")):
+            self.tried.append(attempt)
+        return attempt
+
+    def _fits(self, arguments: Json) -> bool:
+        known = not self.markers.properties or arguments.keys() <= self.markers.properties.keys()
+        return known and mismatch(arguments, mapping_at(self._tool, "inputSchema")) is None
+
+    def _required(self) -> Iterator[Json]:
+        if self._given:
+            yield self._given
+        usual = self.markers.least()
+        for old in self._before[:1]:
+            kept = {name: old.get(name, value) for name, value in usual.items()}
+            if kept != usual and self._fits(kept):
+                yield kept
+        yield usual
+        yield from (Markers(self._tool, manner).least() for manner in MANNERS[1:])
+
+    def _with_optional(self) -> Iterator[Json]:
+        """For a tool that wants "one of". Those that its complaints name come first."""
+        yield from filter(self._fits, self._before[:1])
+        complaints = " ".join(said(each.exchange)[:2000] for each in self.tried)
+        names = sorted(self.markers.optional, key=lambda name: name not in complaints)[:_SINGLES]
+        usual, hinted = self.markers.least(), self._hinted.least()
+        yield from (usual | {name: self.markers.value(name, whole=False)} for name in names)
+        for group in (*islice(combinations(names, 2), _PAIRS), names):
+            yield usual | {name: self.markers.value(name, whole=False) for name in group}
+        yield from (hinted | {name: self._hinted.value(name, whole=False)} for name in names[:5])
+        yield hinted | {name: self._hinted.value(name, whole=False) for name in names}

@@ -1,0 +1,147 @@
+"""All that the sweep does with one tool, and what it keeps of that."""
+
+import re
+from dataclasses import dataclass, field
+
+from mcpbr_action.checks.error_wording import BROKEN_CODE, RAW_EXCEPTION
+from mcpbr_action.checks.observations import Exchange, SweptCall, SweptTool
+from mcpbr_action.checks.outcomes import said
+from mcpbr_action.checks.sweep.causes import Causes, find_background, route
+from mcpbr_action.checks.sweep.markers import plain_values
+from mcpbr_action.checks.sweep.mending import blames_the_reply
+from mcpbr_action.checks.sweep.recording import Recorder
+from mcpbr_action.checks.sweep.search import Found, Search
+from mcpbr_action.checks.sweep.session import Attempt, Session
+from mcpbr_action.checks.sweep.tracing import Tracer
+from mcpbr_action.checks.sweep.traffic import Endpoint
+from mcpbr_action.checks.sweep.upsets import Upsetter, sendings
+from mcpbr_action.record.behaviour import ToolBehaviour
+from mcpbr_action.util.json_data import Json, as_object
+from mcpbr_action.util.text import clip
+
+_INVALID_PARAMS = -32602
+_REFUSES = re.compile(
+    r"invalid|validation|required|must|expected|provide|specify|not found|no such|does not exist|unknown"
+    r"|not allowed|denied|outside|unsupported|already|at least",
+    re.IGNORECASE,
+)
+_KEPT_BYTES = 8_000
+_SHOWN_REQUESTS = 4
+
+
+@dataclass
+class ToolSweep:
+    session: Session
+    search: Search
+    version: str
+    """The server's."""
+    causes: Causes = field(default_factory=Causes)
+    swept: SweptTool = field(init=False)
+    least: Found = field(init=False)
+    fullest: Found = field(init=False)
+
+    async def examine(self) -> None:
+        """Find calls that work, and follow their arguments."""
+        again = await self._find_calls()
+        if again and await find_background(self.session, self.search.name, self.fullest, again):
+            self.causes.routes -= self.session.background
+            again = await self._find_calls()
+        behaviour, unencoded = ToolBehaviour(), {}
+        if again and self.causes.own(self.fullest.attempt):
+            tracer = Tracer(self.session, self.search, self.causes, self.least, self.fullest)
+            behaviour.arrives = await tracer.arrivals(again)
+            behaviour.encoded = await tracer.encodings(behaviour.arrives)
+            unencoded = tracer.unencoded
+        self._describe(behaviour, again or self.fullest.attempt)
+        failures = self.search.tried if behaviour.ending != "success" else []
+        self.swept = SweptTool(
+            behaviour=behaviour,
+            least=self.kept(self.least.attempt),
+            unencoded={name: self.kept(attempt) for name, attempt in unencoded.items()},
+            failures=[self.kept(each) for each in {said(each.exchange): each for each in failures}.values()],
+            crashes=[self.kept(each) for each in self.search.tried if each.ending == "crash"],
+            replied=clip(b"\n".join(each.body for each in self.least.attempt.replies).decode(), _KEPT_BYTES),
+        )
+
+    async def upset(self, upsetter: Upsetter, *, reads: bool) -> None:
+        found = self.least if self.causes.own(self.least.attempt) else self.fullest
+        if found.attempt.ending == "success" and self.causes.own(found.attempt):
+            made = await upsetter.upset(self.search.name, found, self.causes, reads=reads)
+            self.swept.upsets = {name: self.kept(attempt) for name, attempt in made.items()}
+            # It was given little time, so a hang is not certain.
+            self.swept.behaviour.upsets = {
+                name: attempt.ending for name, attempt in made.items() if attempt.ending != "hang"
+            }
+
+    @property
+    def sent_once(self) -> set[Endpoint]:
+        """If it has no request of its own: those that came during its first call. It may keep the replies."""
+        routes = {*map(route, self.least.attempt.requests)} - self.session.idle - self.session.background
+        return set() if self.swept.behaviour.requests else routes
+
+    def kept(self, attempt: Attempt) -> SweptCall:
+        own = self.causes.own(attempt)
+        return SweptCall(
+            exchange=_small(attempt.exchange),
+            requests=Recorder(attempt, {}, self.version).requests(own[:_SHOWN_REQUESTS], []),
+            lines=[clip(request.line, 300) for request in own[:_SHOWN_REQUESTS]],
+            sendings=sendings(attempt),
+            count=attempt.count,
+        )
+
+    async def _find_calls(self) -> Attempt | None:
+        """Returns a repeat of the fullest, if it sent anything."""
+        self.least = await self.search.least()
+        self.fullest = await self.search.fullest(self.least)
+        again = None
+        for found in [self.least] if self.fullest is self.least else [self.least, self.fullest]:
+            if found.attempt.ending == "hang":
+                # It would only hang again. What it sent more than once is its own.
+                routes = [*map(route, found.attempt.requests)]
+                self.causes.routes |= {each for each in routes if routes.count(each) > 1}
+            elif found.attempt.requests:
+                again = await self.session.call(self.search.name, found.arguments, found.replies)
+                self.causes.learn(found.attempt, again)
+        return again
+
+    def _describe(self, behaviour: ToolBehaviour, again: Attempt) -> None:
+        least, fullest = self.least.attempt, self.fullest.attempt
+        recorder = Recorder(fullest, behaviour.arrives, self.version)
+        behaviour.calls = [least.arguments] if least is fullest else [least.arguments, fullest.arguments]
+        behaviour.requests = recorder.requests(self.causes.own(fullest), self.causes.own(again))
+        behaviour.ending = fullest.ending
+        if behaviour.ending == "success":
+            behaviour.shape = recorder.shape()
+            return
+        behaviour.said = recorder.said()
+        behaviour.refused = not behaviour.requests and self._was_refused(fullest)
+        behaviour.unsuited = bool(behaviour.requests) and (
+            fullest.cut or blames_the_reply(said(fullest.exchange))
+        )
+
+    def _was_refused(self, attempt: Attempt) -> bool:
+        """Wording only excuses here: a tool that fails for a reason of its own has not refused."""
+        text = said(attempt.exchange)
+        if attempt.ending != "error" or any(
+            BROKEN_CODE.search(said(each.exchange)) for each in self.search.tried
+        ):
+            return False
+        named = (*self.search.markers.properties, *(str(each) for _, each in plain_values(attempt.arguments)))
+        about_them = _REFUSES.search(text) or (
+            any(each in text for each in named) and not RAW_EXCEPTION.search(text)
+        )
+        asks = attempt.exchange.result.get("resultType") == "input_required"
+        return asks or bool(
+            named and (about_them or as_object(attempt.exchange.body).get("code") == _INVALID_PARAMS)
+        )
+
+
+def _small(exchange: Exchange) -> Exchange:
+    """A thousand tools have ten thousand of these."""
+    if exchange.size <= _KEPT_BYTES:
+        return exchange
+    text = clip(said(exchange), _KEPT_BYTES)
+    body: Json = (
+        {"message": text} if exchange.outcome == "error" else {"content": [{"type": "text", "text": text}]}
+    )
+    return exchange.model_copy(update={"body": body})

@@ -1,0 +1,107 @@
+"""Gives a tool that works the replies that it works less well on."""
+
+from collections import Counter
+
+from mcpbr_action.checks.sweep.causes import Causes, route
+from mcpbr_action.checks.sweep.replies import NO_CONTENT, REFUSAL, as_json, emptied, failure
+from mcpbr_action.checks.sweep.search import Found
+from mcpbr_action.checks.sweep.session import Attempt, Respond, Session
+from mcpbr_action.checks.sweep.traffic import Heard
+from mcpbr_action.record.behaviour import Upset
+from mcpbr_action.upstream.interface import Reply
+
+_FAILURES: tuple[Upset, ...] = ("401", "404", "429", "500")
+_PASSING: tuple[Upset, ...] = ("500", "429")
+_SECONDS = 5
+_WATCHED_SECONDS = 3
+_RETRYING_TOOLS = 3
+
+
+def sendings(attempt: Attempt) -> int:
+    """How often it sent the request that it sent most often."""
+    return max((sum(map(each.repeats, attempt.requests)) for each in attempt.requests), default=0)
+
+
+class Upsetter:
+    """Retries come after pauses. So a retry is refused, and after a few tools the status is left out."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._retrying: Counter[Upset] = Counter()
+        self._retried: dict[Upset, tuple[str, Found]] = {}
+
+    async def upset(self, tool: str, found: Found, causes: Causes, *, reads: bool) -> dict[Upset, Attempt]:
+        """Only the calls in which the tool met the reply."""
+        own = causes.own(found.attempt)
+        usually = sendings(found.attempt)
+        # What a tool that writes has read beforehand is answered, so that it comes as far as the write.
+        only_writes = not reads and any(request.method != "GET" for request in own)
+        trials = _empties(found, own[-1]) | {
+            status: _failing(found, int(status), only_writes=only_writes) for status in _FAILURES
+        }
+        made = {}
+        for name, respond in trials.items():
+            if self._retrying[name] >= _RETRYING_TOOLS:
+                continue
+            seconds = min(
+                self._session.seconds, self._session.patience(_SECONDS) + found.attempt.exchange.seconds
+            )
+            attempt = await self._session.call(tool, found.arguments, respond, seconds=seconds)
+            met = [
+                reply
+                for each, reply in zip(attempt.requests, attempt.replies, strict=True)
+                if each in causes.own(attempt)
+            ]
+            if attempt.ending in ("hang", "crash"):
+                self._retrying[name] += _RETRYING_TOOLS if attempt.ending == "hang" else 1
+            elif sendings(attempt) > usually + (name not in _PASSING):
+                self._retrying[name] += 1
+                self._retried.setdefault(name, (tool, found))
+            if met and (name not in _FAILURES or any(reply.status == int(name) for reply in met)):
+                made[name] = attempt
+        return made
+
+    async def watch_retries(self) -> tuple[str, Upset, Attempt] | None:
+        """Let one tool that retries do so for a while. The server may be of no more use afterwards."""
+        for status in _PASSING:
+            if status in self._retried:
+                tool, found = self._retried[status]
+                seconds, reply = self._session.patience(_WATCHED_SECONDS), failure(int(status))
+                attempt = await self._session.call(
+                    tool,
+                    found.arguments,
+                    _always(reply),
+                    seconds=seconds,
+                    indulgent=True,
+                )
+                return tool, status, attempt
+        return None
+
+
+def _always(reply: Reply) -> Respond:
+    return lambda request, earlier: reply
+
+
+def _empties(found: Found, last: Heard) -> dict[Upset, Respond]:
+    def finally_with(reply: Reply) -> Respond:
+        return lambda request, earlier: (
+            reply if route(request) == route(last) else found.replies(request, earlier)
+        )
+
+    trials: dict[Upset, Respond] = {} if last.method == "GET" else {"204": finally_with(NO_CONTENT)}
+    body = found.replies.body(last)
+    if found.replies(last, []) == as_json(body) and emptied(body) != body:
+        trials["empty"] = finally_with(as_json(emptied(body)))
+    return trials
+
+
+def _failing(found: Found, status: int, *, only_writes: bool) -> Respond:
+    # One more try after a 401 is what follows the renewal of a token.
+    tries = 2 if status == 401 else 1
+
+    def respond(request: Heard, earlier: list[Heard]) -> Reply:
+        if only_writes and request.method == "GET":
+            return found.replies(request, earlier)
+        return failure(status) if sum(map(request.repeats, earlier)) < tries else REFUSAL
+
+    return respond
