@@ -63,8 +63,8 @@ def _of_a_tool(before: ToolBehaviour, now: ToolBehaviour) -> Iterator[Difference
 
 
 def _ending(before: ToolBehaviour, now: ToolBehaviour) -> Difference:
-    # Made-up arguments are guesses, so a tool may rightly begin to refuse them.
-    broke = before.ending == "success" and not (now.refused and now.ending == "error")
+    # Made-up arguments and replies are guesses, so a tool may rightly begin to refuse them.
+    broke = before.ending == "success" and not (now.unsuited or (now.refused and now.ending == "error"))
     on_every_reply = " on every reply" if now.requests else ""
     fault = f"worked, and now {_ENDINGS[now.ending]}{on_every_reply}" if broke else ""
     return Difference("ending", _outcome(before), _outcome(now), fault)
