@@ -13,6 +13,7 @@ from mcpbr_action.checks.definitions import outputs, server_info
 from mcpbr_action.checks.dumps import load_dump
 from mcpbr_action.checks.masking import as_observed, assess_masked, masked, masked_server
 from mcpbr_action.checks.observations import Observations
+from mcpbr_action.checks.probed import Probed
 from mcpbr_action.checks.sarif_import import sarif_results
 from mcpbr_action.checks.source_lines import locate
 from mcpbr_action.checks.tool_effects import uncalled_note
@@ -20,7 +21,6 @@ from mcpbr_action.checks.tool_selection import observe_selection
 from mcpbr_action.checks.working_tools import note_working_and_broken
 from mcpbr_action.config.project import Project
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.model.gateway import Gateway, Meter
 from mcpbr_action.model.prices import Tariff, assumed_trial_cost
 from mcpbr_action.record.base import Location
@@ -29,7 +29,6 @@ from mcpbr_action.record.run import Finding, Run
 from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.util.errors import ContextFull, ServerFault
 from mcpbr_action.util.files import read_json
-from mcpbr_action.util.secrets import has_secret_name
 
 if TYPE_CHECKING:
     from mcpbr_action.server.launcher import Server
@@ -76,14 +75,17 @@ async def run_checks(
 
     The calls that worked in the `reference` are made again.
     """
-    settings, notes, failure = project.config.checks, [], None
+    settings, failure = project.config.checks, None
     # First, so that a mistake in one of the config's files is told before any server starts.
     snapshot, scans = await anyio.to_thread.run_sync(_read_inputs, project)
 
-    seen = (
-        subject.seen if isinstance(subject, Dump) else await _probe(subject, settings, with_a_task, reference)
+    probed = (
+        Probed(subject.seen)
+        if isinstance(subject, Dump)
+        else await _probe(subject, project, with_a_task, reference)
     )
-    real, seen = seen, await anyio.to_thread.run_sync(masked, seen, project)
+    real, seen = probed.seen, await anyio.to_thread.run_sync(masked, probed.seen, project)
+    notes = list(probed.notes)
     if seen.abridged:
         notes.append("The server starts only with a task, so the checks read its definitions alone.")
     if seen.live and seen.live.not_called:
@@ -103,6 +105,7 @@ async def run_checks(
     report, findings = await anyio.to_thread.run_sync(
         _judge, project, gateway.tariff, real, seen, snapshot, where
     )
+    report.variables = probed.variables
     server = masked_server(with_a_task, project) if with_a_task else info
     return Checked(seen, server, report, findings, notes, failure)
 
@@ -118,7 +121,7 @@ async def repeat_calls_of_the_base(
     if open_tools := [
         tool for tool in run.checks.broken if tool in worked and tried.get(tool) != worked[tool]
     ]:
-        real, again = await _probe(server, project.config.checks, None, run.base), CheckReport()
+        real, again = (await _probe(server, project, None, run.base)).seen, CheckReport()
         note_working_and_broken(again, await anyio.to_thread.run_sync(masked, real, project))
         for tool in open_tools:
             if tool not in again.broken:
@@ -138,32 +141,18 @@ def _read_inputs(project: Project) -> tuple[Observations | None, dict[str, objec
 
 
 async def _probe(
-    server: "Server", settings: ChecksConfig, with_a_task: ServerInfo | None, reference: Run | None
-) -> Observations:
+    server: "Server", project: Project, with_a_task: ServerInfo | None, reference: Run | None
+) -> Probed:
+    # A dump is spared this import.
+    from mcpbr_action.checks.sealing import probe
+
     if with_a_task is None:
-        return await _observe(server, settings, reference)
+        return await probe(server, project, reference)
     if not _needs_a_task(server.config):
         # It has just started with a task, so it is the empty folder that it refuses, as a git server does.
         with contextlib.suppress(ServerFault):
-            return await _observe(server, settings, reference)
-    return as_observed(with_a_task, server.config.name)
-
-
-async def _observe(server: "Server", settings: ChecksConfig, reference: Run | None) -> Observations:
-    # A dump is spared these imports.
-    from mcpbr_action.checks.probe import observe
-    from mcpbr_action.server.launcher import Server
-    from mcpbr_action.server.sealed_host import SealedHost
-    from mcpbr_action.upstream.seal import Seal
-
-    if not (settings.sealed and (host := server.container_host)):
-        return await observe(server, settings, reference)
-    await server.prepare()
-    config = server.config
-    credentials = [value for name, value in config.env.items() if has_secret_name(name)]
-    async with contextlib.AsyncExitStack() as cleanup:
-        sealed = SealedHost(host, Seal(host.engine, cleanup), config, credentials)
-        return await observe(Server(config, sealed, server.redact), settings, reference)
+            return await probe(server, project, reference)
+    return Probed(as_observed(with_a_task, server.config.name))
 
 
 def _needs_a_task(config: ServerConfig) -> bool:

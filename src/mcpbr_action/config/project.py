@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -46,6 +46,10 @@ class Project:
     config: Config
     document: Document
     redact: Redactor
+    server_templates: Mapping[KeyPath, str] = field(default_factory=dict)
+    """By their place in `mcp_server`, the texts with `${VAR}` in them, as they are written."""
+    server_variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """What those stand for."""
 
     def with_settings(self, **settings: object) -> "Project":
         """With these keys of the config replaced. The values are not checked."""
@@ -72,7 +76,8 @@ def load_project(
     _spare_what_is_written(document, redact)
     if any(map(is_made_of_words, [*redact.named.values(), *held_credentials(environ).values()])):
         redact.spare_words(_format_words())
-    return Project(checkout, config, replace(document, overridden=tuple(overrides)), redact)
+    document = replace(document, overridden=tuple(overrides))
+    return Project(checkout, config, document, redact, variables.templates, variables.values)
 
 
 class _Variables:
@@ -83,6 +88,8 @@ class _Variables:
         self._environ = environ
         self._held = held_credentials(environ)
         self.secrets: dict[str, str] = {}
+        self.templates: dict[KeyPath, str] = {}
+        self.values: dict[str, str] = {}
         self._without_held = Redactor(self._held.values())
 
     def expand(self, value: Any, path: KeyPath) -> Any:
@@ -97,6 +104,9 @@ class _Variables:
             )
         # The build's shell expands its own variables, from `env`.
         if isinstance(value, str) and path != ("mcp_server", "build"):
+            if path[0] == "mcp_server" and (names := [found[1] for found in VARIABLE.finditer(value)]):
+                self.templates[path[1:]] = value
+                self.values |= {name: self._environ.get(name, "") for name in names}
             text = VARIABLE.sub(lambda found: self._lookup(found[1], found[2], path), value)
             return Unquoted(text) if _is_an_argument(path) and self._document.unquoted(path) else text
         return value

@@ -62,6 +62,11 @@ class ServerConfig(Strict):
         return "sse" if urlsplit(self.url).path.rstrip("/").endswith("/sse") else "http"
 
     @property
+    def port(self) -> int | None:
+        parts = urlsplit(self.url or "")
+        return parts.port or {"http": 80, "https": 443}.get(parts.scheme)
+
+    @property
     def placeholders(self) -> set[str]:
         """The names, such as `workdir`, that its start needs a value for."""
         words = " ".join([*self.argv, *self.env.values(), self.setup_command or ""])

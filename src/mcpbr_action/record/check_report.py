@@ -79,6 +79,24 @@ class Leniency(Record):
     """The refusal."""
 
 
+class SuppliedVariables(Record):
+    """The names of those that a sealed server was started with."""
+
+    configured: list[str] = []
+    declared: list[str] = []
+    """In its files, or in its tools' errors."""
+    demanded: list[list[str]] = []
+    """For each start that failed, those that its error named."""
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.configured, *self.declared, *(name for names in self.demanded for name in names)]
+
+    def newly_demanded(self, earlier: "SuppliedVariables") -> list[str]:
+        """An error may name several, any one of which would do."""
+        return [name for names in self.demanded if set(earlier.names).isdisjoint(names) for name in names]
+
+
 class CheckReport(Record):
     rubric: str = ""
     """The version of the rules and weights. Grades compare only within one."""
@@ -122,6 +140,7 @@ class CheckReport(Record):
     """Set if the server was sealed."""
     rules: dict[str, bool] = {}
     """Each rule that there was, and whether it needs a running server."""
+    variables: SuppliedVariables = SuppliedVariables()
     compared: bool = False
     """Findings were set against a reference's, so only the new ones fail."""
     swept_before: Origin | None = None

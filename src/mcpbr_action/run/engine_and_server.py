@@ -2,17 +2,21 @@
 
 import contextlib
 from collections.abc import AsyncIterator, Callable
+from pathlib import Path
 
 from mcpbr_action.checks.entry import run_checks
 from mcpbr_action.checks.masking import masked_server
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import Project
+from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.server_info import ServerInfo
+from mcpbr_action.run.base.tree import server_in
 from mcpbr_action.run.request import RunRequest
 from mcpbr_action.sandbox.interface import RUNNER_IMAGE, Engine
 from mcpbr_action.sandbox.local import LocalEngine
+from mcpbr_action.server.image import PROJECT
 from mcpbr_action.server.launcher import Server, container_server, local_server
 from mcpbr_action.tasks.task import Suite, Task
 
@@ -58,6 +62,9 @@ def server_of(request: RunRequest, suite: Suite, engine: Engine) -> Server:
         *request.copies.values(),
         *checkout.files_with_credentials(request.environ),
     ]
+    if not needs_containers(project.with_settings(checks=ChecksConfig()), suite):
+        # It was written for this machine, and is in a container only to be sealed.
+        config = server_in(Path(PROJECT), config, checkout)
     return container_server(config, checkout, engine, answers=hidden, redact=project.redact)
 
 

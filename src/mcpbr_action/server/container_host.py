@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.sandbox.interface import CommandResult, Engine, Process, Sandbox
+from mcpbr_action.sandbox.interface import CommandResult, Engine, Environment, Process, Sandbox
 from mcpbr_action.server import downloads
 from mcpbr_action.server.image import SCRATCH, ServerImage, ServerImages
 from mcpbr_action.server.interface import SAMPLES, ServedTask, Surroundings
@@ -89,9 +89,12 @@ class ContainerSite:
 
     async def keep_downloads(self) -> None:
         if self.downloading:
-            async with self.host.engine.sandbox(replace(self.image.environment, toolbox=True)) as clean:
-                await downloads.copy_caches(self.container, clean, self._env, self.host.redact)
-                self.image.environment = replace(self.image.environment, image=await clean.snapshot())
+            self.image.environment = await self.with_downloads()
+
+    async def with_downloads(self) -> Environment:
+        async with self.host.engine.sandbox(replace(self.image.environment, toolbox=True)) as clean:
+            await downloads.copy_caches(self.container, clean, self._env, self.host.redact)
+            return replace(self.image.environment, image=await clean.snapshot())
 
     @property
     def _is_cached(self) -> bool:

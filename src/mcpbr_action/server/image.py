@@ -63,11 +63,11 @@ class ServerImages:
         redact: Redactor,
     ) -> None:
         self._config = config
-        self._checkout = checkout
+        self.checkout = checkout
         self._root = checkout.path(".")
         self._engine = engine
         self._redact = redact
-        self._leave_out = hidden_from_server(self._root, answers)
+        self.leave_out = hidden_from_server(self._root, answers)
         # `network: none` is for the running server. A build has packages to fetch.
         self._build_network = None if config.network == "none" else config.network
         self._once: Once[ServerImage] = Once(lasting=ServerFault)
@@ -91,11 +91,11 @@ class ServerImages:
     def _dockerfile(self) -> Build | None:
         if (name := self._config.dockerfile) is None:
             return None
-        path = self._checkout.path(name)
+        path = self.checkout.path(name)
         if not (path.is_file() and path.is_relative_to(self._root)):
             raise UsageError(f"`dockerfile` names {name}, which is not a file in the project.")
         seconds = self._config.build_timeout_ms / 1000
-        return Build(self._root, self._checkout.display(path), seconds, self._leave_out, self._build_network)
+        return Build(self._root, self.checkout.display(path), seconds, self.leave_out, self._build_network)
 
     async def _prepare(self, base: Environment) -> Environment:
         try:
@@ -104,7 +104,7 @@ class ServerImages:
             raise fault_or_outage(self._redact(str(failure)), self._redact(failure.log)) from None
         environment = replace(base, image=image, workdir=PROJECT, network=self._build_network)
         async with self._engine.sandbox(environment) as builder:
-            await builder.upload(self._root, PROJECT, self._leave_out)
+            await builder.upload(self._root, PROJECT, self.leave_out)
             await self._set_up(builder)
             if self._config.build:
                 await build(builder.run, self._config, placeholders(None, None, SCRATCH), self._redact)

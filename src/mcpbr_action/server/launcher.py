@@ -14,9 +14,9 @@ import anyio
 
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.sandbox.interface import Engine, Process, Sandbox
+from mcpbr_action.sandbox.interface import Engine, Environment, Process, Sandbox
 from mcpbr_action.server.commands import placeholders, set_up, variables
-from mcpbr_action.server.container_host import ContainerHost
+from mcpbr_action.server.container_host import ContainerHost, ContainerSite
 from mcpbr_action.server.image import ServerImages
 from mcpbr_action.server.interface import (
     BareServer,
@@ -31,6 +31,7 @@ from mcpbr_action.server.interface import (
 from mcpbr_action.server.local_host import LocalHost
 from mcpbr_action.server.process import StdioWire
 from mcpbr_action.server.scratch_paths import RenamingSession
+from mcpbr_action.util.errors import ServerFault
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import fill
@@ -60,6 +61,26 @@ class Server:
             if await self._host.will_download():
                 async with self.start(None, None):
                     pass
+
+    async def with_downloads(self) -> Environment:
+        """Its container, with what a start fetches. For want of a key, that start may well fail."""
+        host = self.container_host
+        assert host
+        image = await host.images.get(None)
+        if await host.will_download():
+            from mcpbr_action.server.session import Session
+
+            async with self._launch(host, None, None, probed=False) as (site, process):
+                assert isinstance(site, ContainerSite)
+                session = Session(self._link(process, site.container), self.config, self.redact)
+                try:
+                    async with session.opened("legacy"):
+                        pass
+                except ServerFault:
+                    return await site.with_downloads()
+                await site.keep_downloads()
+                image.started = True
+        return image.environment
 
     @asynccontextmanager
     async def start(self, task: ServedTask | None, sandbox: Sandbox | None) -> AsyncIterator[ServerSession]:

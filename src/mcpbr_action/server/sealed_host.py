@@ -1,29 +1,39 @@
 """A server in a container from which nothing can leave."""
 
-from collections.abc import AsyncIterator, Sequence
+import re
+import shlex
+from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, replace
 
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.sandbox.interface import Sandbox
+from mcpbr_action.config.without_secrets import WithoutSecrets
+from mcpbr_action.sandbox.interface import Environment, Sandbox
 from mcpbr_action.server.container_host import ContainerHost, ContainerSite
-from mcpbr_action.server.image import SCRATCH
+from mcpbr_action.server.image import PROJECT, SCRATCH
 from mcpbr_action.server.interface import SAMPLES, ServedTask
 from mcpbr_action.upstream.seal import VARIABLES, Seal
+from mcpbr_action.util.errors import InfraError
+
+_SETUP_SECONDS = 120
+_WEB_ADDRESS = re.compile(r"(?:https?://(?:[^/@\s]*@)?|^)([A-Za-z\d.-]+):(\d{2,5})(?![\w@])")
+_ITS_OWN = re.compile(r"redirect|callback|listen|bind", re.IGNORECASE)
+_LOOPBACK = ("localhost", "127.0.0.1", "0.0.0.0")
 
 
 @dataclass(frozen=True)
 class SealedHost:
-    """A `Host`, for the checks alone. It starts what the `unsealed` one has built and downloaded."""
+    """A `Host`, for the checks alone."""
 
     unsealed: ContainerHost
+    environment: Environment
+    """With the server's build and downloads."""
     seal: Seal
-    config: ServerConfig
-    credentials: Sequence[str]
+    server: WithoutSecrets
     shares_ports: bool = False
 
     async def build(self) -> None:
-        await self.unsealed.build()
+        pass
 
     async def will_download(self) -> bool:
         return False
@@ -35,10 +45,39 @@ class SealedHost:
     async def site(
         self, task: ServedTask | None, sandbox: Sandbox | None, *, probed: bool
     ) -> AsyncIterator[ContainerSite]:
-        image = await self.unsealed.images.get(None)
-        async with self.seal.network({80, 443}, self.credentials) as network:
-            environment = replace(image.environment, network=network.name, toolbox=True)
+        image, config = await self.unsealed.images.get(None), self.server.config
+        # The port of an HTTP server can stay taken for a minute after its end.
+        network = self.seal.network(upstream_ports(config), self.server.credentials, reuse=not config.url)
+        async with network as sealed:
+            environment = replace(self.environment, network=sealed.name, toolbox=True)
             async with self.unsealed.engine.sandbox(environment) as container:
-                samples = {f"{SCRATCH}/{name}": data for name, data in SAMPLES.items()}
-                await container.write(samples | self.seal.files)
-                yield ContainerSite(self.unsealed, image, container, False, network.stand_in, VARIABLES)
+                await self._furnish(container)
+                yield ContainerSite(self.unsealed, image, container, False, sealed.stand_in, VARIABLES)
+
+    async def _furnish(self, container: Sandbox) -> None:
+        """By a script, which is ten times quicker than copying files in."""
+        steps = [_writing(f"{SCRATCH}/{name}", data) for name, data in SAMPLES.items()]
+        script = "\n".join(["set -e", *steps, self.seal.trusting_script])
+        result = await container.run(script, timeout=_SETUP_SECONDS, brief=True)
+        if result.exit_code:
+            raise InfraError("Could not set up the server's container in the seal.", result.output)
+        if self.server.files:
+            await container.write({f"{PROJECT}/{name}": data for name, data in self.server.files.items()})
+
+
+def upstream_ports(config: ServerConfig) -> set[int]:
+    """The usual two, and those of the addresses that the server is given."""
+    ports = {80, 443}
+    for name, text in (*config.env.items(), *zip(["", *config.args], config.args, strict=False)):
+        addresses = _WEB_ADDRESS.findall(text)
+        if name.endswith("_PORT") and text.isdecimal() and (host := config.env.get(f"{name[:-4]}HOST")):
+            addresses.append((host, text))
+        for host, port in addresses:
+            # A `setup_command` may start a service there.
+            if not (_ITS_OWN.search(f"{name} {text}") or (host in _LOOPBACK and config.setup_command)):
+                ports.add(int(port))
+    return {port for port in ports if 0 < port < 2**16 and port != config.port}
+
+
+def _writing(path: str, data: bytes) -> str:
+    return f"printf %s {shlex.quote(data.decode())} >{shlex.quote(path)}"

@@ -3,21 +3,24 @@
 Each belongs to a container that runs the relay. A server's container shares it, so any image will do.
 """
 
+import shlex
 from collections.abc import AsyncIterator, Collection, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import anyio
+from anyio.abc import TaskGroup, TaskStatus
 
-from mcpbr_action.sandbox.interface import Engine, Environment
+from mcpbr_action.sandbox.interface import BUSYBOX, Engine, Environment
 from mcpbr_action.upstream import relay
 from mcpbr_action.upstream.authority import TRUST_VARIABLES, Authority
 from mcpbr_action.upstream.stand_in import RelayedStandIn, RelayStreams
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import InfraError
 
-CA_FILE = "/mcpbr-seal/ca.pem"
+CA_FILE = "/dev/shm/mcpbr-ca.pem"
+"""Any user of any image can write there."""
 VARIABLES = {
     **dict.fromkeys(TRUST_VARIABLES, CA_FILE),
     **{name: "" for proxy in ("http_proxy", "https_proxy", "all_proxy") for name in (proxy, proxy.upper())},
@@ -28,6 +31,21 @@ VARIABLES = {
 }
 """For everything that runs in the seal."""
 
+# For programs that name a bundle themselves, and so ignore the variables.
+_BUNDLES = (
+    "/etc/ssl/certs/ca-certificates.crt",
+    *(
+        f"{environment}/lib/python3*/*-packages/certifi/cacert.pem"
+        for environment in (
+            "/usr/local",
+            "/usr",
+            ".venv",
+            "/app/.venv",
+            "/opt/venv",
+            "~/.cache/uv/archive-v0/*",
+        )
+    ),
+)
 _RELAY_SECONDS = 120
 _RELAY_SCRIPT = Path(relay.__file__).read_text()
 
@@ -39,39 +57,63 @@ class SealedNetwork:
     stand_in: RelayedStandIn
 
 
-class Seal:
-    """A network serves one server at a time. It is then used again, which spares a container's start."""
+@dataclass(frozen=True)
+class _Relay:
+    network: str
+    streams: RelayStreams
+    done: anyio.Event
 
-    def __init__(self, engine: Engine, cleanup: AsyncExitStack) -> None:
+
+class Seal:
+    def __init__(self, engine: Engine, tasks: TaskGroup) -> None:
         self._engine = engine
-        self._cleanup = cleanup
+        self._tasks = tasks
         self._authority = Authority()
-        self._idle: dict[frozenset[int], list[tuple[str, RelayStreams]]] = {}
+        self._idle: dict[frozenset[int], list[_Relay]] = {}
 
     @property
-    def files(self) -> dict[str, bytes]:
-        """For each container in the seal."""
-        return {CA_FILE: self._authority.certificate}
+    def trusting_script(self) -> str:
+        """Makes a container trust the CA."""
+        return f"""printf %s {shlex.quote(self._authority.certificate.decode())} >{CA_FILE}
+            for bundle in {" ".join(_BUNDLES)}; do
+                if [ -f "$bundle" ] && [ -w "$bundle" ]; then {BUSYBOX} cat {CA_FILE} >"$bundle"; fi
+            done"""
 
     @asynccontextmanager
     async def network(
-        self, ports: Collection[int], credentials: Sequence[str]
+        self, ports: Collection[int], credentials: Sequence[str], *, reuse: bool
     ) -> AsyncIterator[SealedNetwork]:
+        """For one server at a time. To `reuse` it for the next spares a container's start."""
         idle = self._idle.setdefault(frozenset(ports), [])
-        name, streams = idle.pop() if idle else await self._start_relay(ports)
+        held: _Relay = idle.pop() if idle else await self._tasks.start(self._hold_relay, ports)
         with anyio.move_on_after(_RELAY_SECONDS) as waiting:
-            await streams.reset()
+            await held.streams.reset()
         if waiting.cancelled_caught:
             raise InfraError(f"The seal's relay did not answer within {_RELAY_SECONDS} s.")
         stand_in = RelayedStandIn(self._authority.context, credentials)
         async with plain_task_group() as tasks:
-            tasks.start_soon(stand_in.serve, streams)
-            yield SealedNetwork(name, stand_in)
+            tasks.start_soon(stand_in.serve, held.streams)
+            yield SealedNetwork(held.network, stand_in)
             tasks.cancel_scope.cancel()
-        idle.append((name, streams))
+        if reuse:
+            idle.append(held)
+        else:
+            held.done.set()
 
-    async def _start_relay(self, ports: Collection[int]) -> tuple[str, RelayStreams]:
-        enter = self._cleanup.enter_async_context
-        container = await enter(self._engine.sandbox(Environment(self._engine.runner_image, user="0")))
-        argv = ["python3", "-I", "-S", "-c", _RELAY_SCRIPT, *map(str, ports)]
-        return container.network, RelayStreams(await enter(container.spawn(argv)))
+    async def _hold_relay(self, ports: Collection[int], task_status: TaskStatus[_Relay]) -> None:
+        argv, done = ["python3", "-I", "-S", "-c", _RELAY_SCRIPT, *map(str, ports)], anyio.Event()
+        async with (
+            self._engine.sandbox(
+                Environment(self._engine.runner_image, user="0", network="none")
+            ) as container,
+            container.spawn(argv) as process,
+        ):
+            task_status.started(_Relay(container.network, RelayStreams(process), done))
+            await done.wait()
+
+
+@asynccontextmanager
+async def open_seal(engine: Engine) -> AsyncIterator[Seal]:
+    async with plain_task_group() as tasks:
+        yield Seal(engine, tasks)
+        tasks.cancel_scope.cancel()

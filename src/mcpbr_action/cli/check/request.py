@@ -14,15 +14,16 @@ from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.source_lines import locate_in
 from mcpbr_action.cli.flags import DEFAULT_CONFIG
 from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.documents import Document
 from mcpbr_action.config.mcp_json import WORKSPACE, ServerEntry, server_in, servers_in
-from mcpbr_action.config.project import Project, load_project
+from mcpbr_action.config.project import VARIABLE, Project, load_project
 from mcpbr_action.config.server_line import server_config, typed_server
 from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.record.base import Origin
 from mcpbr_action.run.request import ReferenceFile, RunRequest, local_origin
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.files import read_json
-from mcpbr_action.util.json_data import Json, mapping_at, objects_at, text_at
+from mcpbr_action.util.json_data import Json, mapping_at, objects_at, scalars, text_at
 
 _RUNNERS = {"npm": ("npx", "-y"), "pypi": ("uvx",)}
 
@@ -116,6 +117,8 @@ class CheckOptions:
 
 def check_request(options: CheckOptions) -> tuple[RunRequest, Dump | None]:
     target = None if options.target is None else read_target(options.target, options.server_name)
+    if options.settings.get("sealed"):
+        options = replace(options, environ=_with_blanks(options, target))
     project, dump = _project(options, target), None
     if target and target.dump:
         dump = Dump(target.name, target.dump, partial(locate_in, Path(target.name), target.name))
@@ -124,12 +127,19 @@ def check_request(options: CheckOptions) -> tuple[RunRequest, Dump | None]:
     return RunRequest(project, options.environ, origin, folder, reference=options.reference), dump
 
 
+def _with_blanks(options: CheckOptions, target: Target | None) -> Mapping[str, str]:
+    """The seal fills in dummies, so the server's variables need not be set."""
+    server = _document(options, target).data["mcp_server"]
+    texts = scalars(server) if server.get("command") else ()
+    return {found[1]: "" for text in texts for found in VARIABLE.finditer(text)} | dict(options.environ)
+
+
 def _when_saved(dump: str) -> Origin:
     """The time at which the server was seen, so that a dump always gives the same bytes."""
     return Origin(timestamp=datetime.fromtimestamp(int(Path(dump).stat().st_mtime), UTC))
 
 
-def _project(options: CheckOptions, target: Target | None) -> Project:
+def _document(options: CheckOptions, target: Target | None) -> Document:
     checkout = Checkout(Path.cwd())
     if target is None and not options.config and not checkout.path(DEFAULT_CONFIG).exists():
         raise UsageError("Give a TARGET: a command in quotes, a URL, an mcp.json or a `tools/list` dump.")
@@ -139,8 +149,10 @@ def _project(options: CheckOptions, target: Target | None) -> Project:
         document = checkout.yaml(options.config or DEFAULT_CONFIG)
     server = target.server if target else mapping_at(document.data, "mcp_server")
     server = server | {key: mapping_at(server, key) | added for key, added in options.server.items() if added}
-    project = load_project(
-        checkout, replace(document, data=document.data | {"mcp_server": server}), options.environ, {}
-    )
+    return replace(document, data=document.data | {"mcp_server": server})
+
+
+def _project(options: CheckOptions, target: Target | None) -> Project:
+    project = load_project(Checkout(Path.cwd()), _document(options, target), options.environ, {})
     checks = ChecksConfig.model_validate(project.config.checks.model_dump() | options.settings)
     return project.with_settings(checks=checks)

@@ -82,7 +82,13 @@ def with_server(project: Project, root: Path, server: ServerConfig, own: Project
         }
     )
     checkout = Checkout(root, project.checkout.confined)
-    return replace(project.with_settings(mcp_server=server, checks=checks), checkout=checkout)
+    written = own or project
+    return replace(
+        project.with_settings(mcp_server=server, checks=checks),
+        checkout=checkout,
+        server_templates=written.server_templates,
+        server_variables=written.server_variables,
+    )
 
 
 def _is_free(path: Path) -> bool:

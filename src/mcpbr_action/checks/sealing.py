@@ -1,0 +1,163 @@
+"""Where the probe runs: in the seal if the server starts there, and else with caution."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import anyio
+
+from mcpbr_action.checks.observations import Observations
+from mcpbr_action.checks.probe import observe
+from mcpbr_action.checks.probed import Probed
+from mcpbr_action.config.dummies import dummy, kind_of
+from mcpbr_action.config.needed_variables import declared_variables, named_as_missing
+from mcpbr_action.config.project import Project
+from mcpbr_action.config.without_secrets import WithoutSecrets, without_secrets
+from mcpbr_action.record.check_report import SuppliedVariables
+from mcpbr_action.record.run import Run
+from mcpbr_action.server.container_host import ContainerHost
+from mcpbr_action.server.launcher import Server
+from mcpbr_action.server.sealed_host import SealedHost
+from mcpbr_action.upstream.seal import open_seal
+from mcpbr_action.util.errors import ServerFault
+from mcpbr_action.util.text import one_line
+
+_MOST_TRIES = 8
+_NAMES_SHOWN = 8
+
+
+async def probe(server: Server, project: Project, reference: Run | None) -> Probed:
+    """Raises ServerFault if the server starts neither way."""
+    settings, host = project.config.checks, server.container_host
+    if host is None or settings.sealed is False:
+        remote = (
+            ["A remote server cannot be sealed, so it got the cautious probe."] if settings.sealed else []
+        )
+        return Probed(await observe(server, settings, reference), remote)
+    await host.build()
+    variables = await anyio.to_thread.run_sync(_Variables, project, host)
+    try:
+        return await _probe_sealed(server, host, variables, project, reference)
+    except ServerFault as fault:
+        try:
+            return Probed(await observe(server, settings, reference), [_why_not_sealed(fault)])
+        except ServerFault as unsealed:
+            # Out there it may only lack the variables, which would hide what is wrong with it.
+            cause = fault if variables.were_lacking else unsealed
+            raise ServerFault(f"{cause}{_container_advice(project)}", cause.log) from None
+
+
+async def _probe_sealed(
+    server: Server, host: ContainerHost, variables: "_Variables", project: Project, reference: Run | None
+) -> Probed:
+    environment = await server.with_downloads()
+    best: Probed | None = None
+    async with open_seal(host.engine) as seal:
+        for tries_left in reversed(range(_MOST_TRIES)):
+            given = variables.server()
+            server.redact.add(given.credentials)
+            sealed = Server(given.config, SealedHost(host, environment, seal, given), server.redact)
+            try:
+                seen = await observe(sealed, project.config.checks, reference)
+            except ServerFault as fault:
+                if best:
+                    break
+                if not (tries_left and variables.adapt_to(fault)):
+                    raise
+            else:
+                best = Probed(seen, variables.notes(), variables.record())
+                if not variables.complete_for(seen):
+                    break
+    assert best
+    return best
+
+
+class _Variables:
+    """The server's own, as dummies. If they hold no credential, those that it needs are looked for."""
+
+    def __init__(self, project: Project, host: ContainerHost) -> None:
+        self._declared = declared_variables(host.images.checkout)
+        given = without_secrets(project, host.config, host.images.checkout, self._declared)
+        files = {name: data for name, data in given.files.items() if not host.images.leave_out(Path(name))}
+        self._given = replace(given, files=files)
+        self._searching = not self._given.credentials
+        self._configured = host.config.env
+        required = [name for name, each in self._declared.items() if each.required]
+        self.supplied = SuppliedVariables(declared=self._lacking(required, SuppliedVariables()))
+        self._doubted = False
+
+    @property
+    def were_lacking(self) -> bool:
+        return bool(self.supplied.names or self._doubted) or not all(self._configured.values())
+
+    def server(self) -> WithoutSecrets:
+        added = {
+            name: self._declared[name].value if name in self._declared else dummy(name)
+            for name in self.supplied.names
+        }
+        config = self._given.config.model_copy(update={"env": self._given.config.env | added})
+        keys = [value for name, value in added.items() if kind_of(name) == "credential"]
+        return replace(self._given, config=config, credentials=[*self._given.credentials, *keys])
+
+    def adapt_to(self, fault: ServerFault) -> bool:
+        """Whether another start is worth trying."""
+        if missing := self._lacking(named_as_missing(fault.log), self.supplied):
+            self.supplied.demanded.append(missing)
+            return True
+        if self.supplied.declared and not self._doubted:
+            # An optional one, such as a cache's address, may be what stops it.
+            self.supplied, self._doubted = SuppliedVariables(), True
+            return True
+        return False
+
+    def complete_for(self, seen: Observations) -> bool:
+        """A server may start without its key, and then offer no tools or have them ask for it."""
+        named = named_as_missing("\n".join(_complaints(seen))) if seen.tools else self._declared
+        missing = self._lacking(
+            [name for name in named if kind_of(name) in ("credential", "url", "email", "account")],
+            self.supplied,
+        )
+        self.supplied.declared += missing
+        return bool(missing)
+
+    def record(self) -> SuppliedVariables:
+        configured = [name for name, value in self._given.config.env.items() if value]
+        return self.supplied.model_copy(update={"configured": configured}, deep=True)
+
+    def notes(self) -> list[str]:
+        if not (names := [name for names in self.supplied.demanded for name in names]):
+            return []
+        listed = ", ".join(f"`{name}`" for name in names[:_NAMES_SHOWN])
+        return [
+            f"The server asked for {listed} at start-up, and was given dummies; list them in `.env.example`."
+        ]
+
+    def _lacking(self, names: list[str], supplied: SuppliedVariables) -> list[str]:
+        env = self._given.config.env
+        return [
+            name
+            for name in names
+            if name not in supplied.names and (not env[name] if name in env else self._searching)
+        ]
+
+
+def _complaints(seen: Observations) -> list[str]:
+    calls = seen.live.calls if seen.live else []
+    return [call.exchange.reply for call in calls if call.purpose == "valid" and call.exchange.refused]
+
+
+def _why_not_sealed(fault: ServerFault) -> str:
+    lines = [line for line in fault.log.splitlines() if line.strip()]
+    telling = next((line for line in reversed(lines) if "error" in line.lower()), lines[-1] if lines else "")
+    said = f" It said: `{one_line(telling.replace('`', ''), 200)}`." if telling else ""
+    return (
+        f"The server does not start sealed, so it got the cautious probe. {fault}{said} It would help to "
+        "fetch what it needs in `build`, and to connect to other services at the first call. "
+        "`checks.sealed: false` skips the attempt."
+    )
+
+
+def _container_advice(project: Project) -> str:
+    server = project.config.mcp_server
+    if project.config.checks.sealed and not (server.build or server.image or server.dockerfile):
+        return " To be sealed it runs in a container, where `build` must install what it needs."
+    return ""

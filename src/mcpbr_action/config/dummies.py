@@ -1,0 +1,120 @@
+"""What a sealed server gets for a credential, an address or an account. Names decide, so runs agree."""
+
+import hashlib
+import re
+from typing import Literal
+
+from mcpbr_action.util.secrets import has_secret_name, is_made_of_words
+
+Kind = Literal["credential", "url", "host", "email", "account", "port", "region", "folder"]
+
+_LAST_WORDS: dict[Kind, str] = {
+    "url": "URL|URI|ENDPOINT|DSN|WEBHOOK|API_BASE|CONNECTION_STRING",
+    "credential": "PAT|PASS|PWD|TOKEN|SECRET|PASSWORD|API_?KEY|ACCESS_KEY_ID",
+    "host": "HOST|HOSTNAME|DOMAIN",
+    "email": "EMAIL",
+    "account": "ID|SID|USER|USERNAME|LOGIN|ACCOUNT|ORG|ORGANIZATION|OWNER|TENANT|SUBDOMAIN|WORKSPACE",
+    "port": "PORT",
+    "region": "REGION",
+    "folder": "DIR|DIRECTORY|FOLDER|ROOT",
+}
+# These say how to use a credential, or where it is.
+_ABOUT_A_CREDENTIAL = re.compile(
+    r"(^|_)(MODE|TYPE|METHOD|SCHEME|HEADER|NAME|FILE|PATH|ENABLED|TOKENS|TTL|SCOPES?|PREFIX|LIMIT)$"
+    r"|^(USE|ENABLE|DISABLE|REQUIRE|SKIP|NO|MAX)_"
+)
+_PREFIXES = {
+    "GITHUB": "ghp_",
+    "GITLAB": "glpat-",
+    "SLACK_APP": "xapp-",
+    "SLACK_USER": "xoxp-",
+    "SLACK": "xoxb-",
+    "NOTION": "ntn_",
+    "STRIPE": "sk_test_",
+    "OPENAI": "sk-",
+    "ANTHROPIC": "sk-ant-",
+    "LINEAR": "lin_api_",
+    "FIRECRAWL": "fc-",
+    "TAVILY": "tvly-",
+    "SENDGRID": "SG.",
+}
+_DATABASES = {"REDIS": "redis", "MONGO": "mongodb", "MYSQL": "mysql", "POSTGRES|DATABASE|DB_": "postgresql"}
+_PREFIX = re.compile(
+    r"(?!your|my[-_]|enter|insert|replace|xxx)([a-z][a-z\d]{1,6}[-_])((live|test|ant|api|pat)[-_])?"
+)
+_NO_SECRET = re.compile(r"true|false|yes|no|on|off|none|\d{1,5}|(\.{0,2}|~|\{workdir\})/[\w./-]{0,200}", re.I)
+_MADE_UP = re.compile(r"dummy|fake|example|placeholder", re.IGNORECASE)
+_RANDOM = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z\d]{20}")
+_RUN = re.compile(r"[A-Za-z\d]+")
+_LONGEST_NAME_IN_A_KEY = 16
+
+
+def kind_of(name: str) -> Kind | None:
+    name = name.upper().replace("-", "_")
+    for kind, words in _LAST_WORDS.items():
+        if re.search(rf"(^|_)({words})$", name):
+            return kind
+    return "credential" if has_secret_name(name) and not _ABOUT_A_CREDENTIAL.search(name) else None
+
+
+def dummy(name: str, example: str = "") -> str:
+    """A plausible value. A credential takes the prefix of a public `example`."""
+    upper = name.upper()
+    host = f"{_RUN.findall(f'{name} api')[0].lower()}.example.com"
+    match kind_of(name):
+        case "url":
+            scheme = next((each for word, each in _DATABASES.items() if re.search(word, upper)), None)
+            return f"{scheme}://dummy:{_digits(name, 16)}@{host}/dummy" if scheme else f"https://{host}"
+        case "credential":
+            known = next((prefix for word, prefix in _PREFIXES.items() if word in upper), "")
+            return f"{known or _prefix_of(example)}dummy{_digits(name, 31)}"
+        case "host":
+            return host
+        case "email":
+            return "dummy@example.com"
+        case "port":
+            return "443"
+        case "region":
+            return "us-east-1"
+        case "folder":
+            return "{workdir}"
+        case _:
+            return f"dummy{_digits(name, 7)}"
+
+
+def is_a_credential(name: str, value: str) -> bool:
+    """Unlike a setting such as `SORT_KEY=name`, or an address."""
+    if _NO_SECRET.fullmatch(value) or "://" in value:
+        return False
+    if kind_of(name) != "credential":
+        return kind_of(name) is None and "/" not in value and _RANDOM.search(value) is not None
+    return not is_made_of_words(value) or bool(re.search(f"({_LAST_WORDS['credential']})$", name.upper()))
+
+
+def look_alike(secret: str, name: str) -> str:
+    """Of the same prefix, length and punctuation, for a server that checks the form of its key."""
+    if _MADE_UP.search(secret):
+        return secret
+    prefix = _prefix_of(secret)
+
+    def other(run: re.Match[str]) -> str:
+        text, digits = run[0], _digits(f"{name} {run.start()}", len(run[0]))
+        # The keys of JSON are no secret.
+        if run.string.startswith("{") and re.match(
+            rf'\w{{0,{_LONGEST_NAME_IN_A_KEY}}}"\s*:', run.string[run.end() :]
+        ):
+            return text
+        if text.isdigit():
+            return digits.translate(str.maketrans("abcdef", "123456"))
+        return digits if re.fullmatch(r"[\da-f]+", text) else f"dummy{digits}"[: len(text)]
+
+    return prefix + _RUN.sub(other, secret.removeprefix(prefix))
+
+
+def _prefix_of(key: str) -> str:
+    found = _PREFIX.match(key)
+    return found[0] if found else ""
+
+
+def _digits(seed: str, count: int) -> str:
+    return hashlib.shake_128(seed.encode(errors="replace")).hexdigest(count)[:count]
