@@ -124,6 +124,7 @@ def alarms(seen):
 def test_every_live_rule_has_a_server_that_trips_it():
     tested = {*FAULTS.values(), "hang"}
     tested |= {"second-session", "bare-401", "escaped-text"}  # In test_other_clients.py.
+    tested |= {"broken-promise"}  # In test_state.py.
     assert {rule.id for rule in all_rules().values() if rule.live} == tested
 
 

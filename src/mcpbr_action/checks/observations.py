@@ -113,6 +113,8 @@ class SweptTool(_Seen):
     upsets: dict[Upset, SweptCall] = {}
     left_to_retry: dict[Upset, SweptCall] = {}
     """A call in which every retry failed alike."""
+    broken_promises: dict[str, list[Exchange]] = {}
+    """Those of `behaviour.promises` that these calls show to be plainly broken."""
 
 
 class Swept(_Seen):

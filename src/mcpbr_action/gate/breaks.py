@@ -107,7 +107,7 @@ def _no_longer_taken(earlier: CheckReport, report: CheckReport) -> Iterator[Find
     """Warnings, since a server may well mean to be stricter."""
     taken = {(each.tool, each.subject) for each in earlier.leniencies if each.taken}
     fix = "Take it as before, or tell those who rely on it what to change."
-    for each in {(each.tool, each.subject): each for each in report.leniencies}.values():
+    for each in report.leniencies:
         if not each.taken and (each.tool, each.subject) in taken:
             found = _break(
                 report, each.tool, each.subject, f"It no longer takes {each.what}.", fix, each.evidence

@@ -106,7 +106,7 @@ class _Probe:
         await caller.invite()
         await connections.confirm()
         succeeded = {call.tool for call in live.calls if call.purpose == "valid" and worked(call.exchange)}
-        live.calls += [call for call in swept_calls if call.tool not in succeeded]
+        live.calls += [call for call in swept_calls if call.tool not in succeeded or call.purpose != "valid"]
 
     async def _sweep(self, connections: Connections) -> list[Call]:
         """On servers of its own, so that what it writes is not seen by the rest of the probe."""

@@ -46,6 +46,10 @@ _HOUSEKEEPING = re.compile(
 )
 
 
+def is_housekeeping(path: str) -> bool:
+    return _HOUSEKEEPING.search(path) is not None
+
+
 def call_seconds(config: ServerConfig, connections: Connections) -> float:
     if "tool_timeout_ms" in config.model_fields_set:
         return config.tool_timeout_ms / 1000
@@ -65,7 +69,7 @@ class _FileWatcher:
         paths = sorted({path for path, _ in now.items() ^ before.items()})
         names = {path: self._around.name(path) for path in paths}
         found = []
-        for path in [path for path in paths if not _HOUSEKEEPING.search(names[path])][:_MAX_CHANGES]:
+        for path in [path for path in paths if not is_housekeeping(names[path])][:_MAX_CHANGES]:
             content = (await self._around.read(path, _READ_BYTES) or b"").decode(errors="replace")
             found.append(
                 FileChange(
@@ -275,7 +279,8 @@ class Caller:
         async def call(arguments: Json) -> Exchange | None:
             return await self.request(name, arguments) if await self._may_go_on() else None
 
-        self._live.leniencies += await try_values_as_text(self._tools[name], self.working[name], call)
+        if not self._swept:  # The sweep has done it.
+            self._live.leniencies += await try_values_as_text(self._tools[name], self.working[name], call)
 
     async def _call(self, name: str, arguments: Json, purpose: Purpose) -> Call:
         exchange = await self.request(name, arguments)

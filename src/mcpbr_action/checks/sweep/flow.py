@@ -3,13 +3,18 @@
 from mcpbr_action.checks.observations import Call, Live, Observations, Swept
 from mcpbr_action.checks.probe.connections import Connections
 from mcpbr_action.checks.probe.given_arguments import typed
+from mcpbr_action.checks.sweep.as_text import values_as_text
 from mcpbr_action.checks.sweep.search import Search
 from mcpbr_action.checks.sweep.session import Session, Spent
+from mcpbr_action.checks.sweep.state import sweep_state
+from mcpbr_action.checks.sweep.state.choice import local_tools
+from mcpbr_action.checks.sweep.state.recording import enter
 from mcpbr_action.checks.sweep.tool import ToolSweep
 from mcpbr_action.checks.sweep.upsets import Upsetter
 from mcpbr_action.checks.tool_effects import DESTROYS, name_words, seems_to_read, why_not
 from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.record.behaviour import Sweep
+from mcpbr_action.record.check_report import Leniency
 from mcpbr_action.util.json_data import Json, mapping_at, text_at
 
 _FRESH_STARTS = 4
@@ -35,6 +40,8 @@ class Sweeper:
         self._upsetter = Upsetter(self._session)
         self._done: dict[str, ToolSweep] = {}
         self._swept = Swept()
+        self._leniencies: list[Leniency] = []
+        self._state_calls: list[Call] = []
 
     async def run(self, live: Live) -> list[Call]:
         """Fills in `live.swept`, and returns each tool's best call."""
@@ -49,25 +56,42 @@ class Sweeper:
         self._swept.tools = {name: self._done[name].swept for name in sorted(self._done)}
         self._swept.troubles = list(self._session.troubles)
         live.swept, live.not_called = self._swept, reasons
-        return self._best_calls()
+        live.leniencies += self._leniencies
+        bettered = {call.tool for call in self._state_calls if call.purpose == "valid"}
+        return [call for call in self._best_calls() if call.tool not in bettered] + self._state_calls
 
     async def _sweep(self, names: list[str]) -> None:
         for name in names:
             self._done[name] = await self._examined(name)
+        await self._send_values_as_text()
         # Last, since failures may open a circuit breaker or make the server forget its token.
         for name, each in self._done.items():
             await each.upset(self._upsetter, reads=seems_to_read(self._tools[name]))
         await self._watch_retries()
+        await self._follow_state()
         await self._look_again()
 
     async def _examined(self, name: str, earlier: ToolSweep | None = None) -> ToolSweep:
         tool, before = self._tools[name], self._before.get(name)
-        given = typed(self._settings.call.get(name) or {}, mapping_at(tool, "inputSchema"))
-        search = Search(self._session, tool, given, before.calls if before else [])
+        search = Search(self._session, tool, self._given(name), before.calls if before else [])
         sweep = ToolSweep(self._session, search, self._version)
         sweep.causes.routes |= earlier.sent_once if earlier else set()
         await sweep.examine()
         return sweep
+
+    def _given(self, name: str) -> Json:
+        return typed(self._settings.call.get(name) or {}, mapping_at(self._tools[name], "inputSchema"))
+
+    async def _send_values_as_text(self) -> None:
+        for name, each in self._done.items():
+            if each.fullest.attempt.worked:
+                self._leniencies += await values_as_text(self._session, self._tools[name], each.fullest)
+
+    async def _follow_state(self) -> None:
+        if tools := local_tools(self._tools, self._done):
+            given = {each.name: self._given(each.name) for each in tools}
+            for name, shown in (await sweep_state(self._session, tools, given)).items():
+                self._state_calls += enter(name, shown, self._done[name].swept, self._version)
 
     async def _watch_retries(self) -> None:
         if watched := await self._upsetter.watch_retries():

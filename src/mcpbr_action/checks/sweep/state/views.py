@@ -1,0 +1,42 @@
+"""What the reading tools show of one thing."""
+
+from dataclasses import dataclass
+
+from mcpbr_action.checks.sweep.state.arguments import naming
+from mcpbr_action.checks.sweep.state.calls import Calls
+from mcpbr_action.checks.sweep.state.results import Result
+from mcpbr_action.checks.sweep.state.things import Thing
+from mcpbr_action.checks.sweep.state.tools import LocalTool
+from mcpbr_action.util.json_data import Json
+
+_MOST_READERS = 12
+
+
+@dataclass
+class View:
+    reads: list[tuple[LocalTool, Json]]
+    results: list[Result]
+
+    @property
+    def markers(self) -> set[str]:
+        return {found for each in self.results for found in each.markers}
+
+    @property
+    def steady(self) -> list[str]:
+        return [each.steady for each in self.results]
+
+    async def again(self, calls: Calls) -> "View":
+        return View(self.reads, [await calls.call(tool, arguments) for tool, arguments in self.reads])
+
+
+async def view_of(calls: Calls, thing: Thing) -> View:
+    readers = [tool for tool in calls.tools if tool.role == "read"]
+    # Those that take no argument come first, since one may give the id that the others need.
+    readers.sort(key=lambda tool: (-len(tool.nouns & thing.tool.nouns), bool(tool.required)))
+    view = View([], [])
+    for tool in readers[:_MOST_READERS]:
+        if found := await calls.first_to_work(tool, naming(calls, tool, thing)):
+            view.reads.append((tool, found[0]))
+            view.results.append(found[1])
+            calls.things.learn(tool, found[1])
+    return view
