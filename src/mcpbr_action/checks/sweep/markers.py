@@ -83,9 +83,12 @@ class Markers:
 
     def _form(self, schema: Any) -> Json:
         forms = forms_of(schema, self._root)
-        return next(
-            (form for form in forms if form.get("type") != "null" and form.get("not") != {}), forms[0]
-        )
+        usable = [form for form in forms if form.get("type") != "null" and form.get("not") != {}] or forms
+        if len(usable) > 1 and all("const" in form for form in usable):
+            # Zod writes a union of literals so, and it must be swept as the same enum is.
+            choices = [form["const"] for form in usable]
+            return {key: each for key, each in usable[0].items() if key != "const"} | {"enum": choices}
+        return usable[0]
 
     def _value(self, schema: Any, name: str, depth: int, whole: bool) -> Any:
         self._left -= 1
