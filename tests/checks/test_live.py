@@ -125,6 +125,10 @@ def test_every_live_rule_has_a_server_that_trips_it():
     tested = {*FAULTS.values(), "hang"}
     tested |= {"second-session", "bare-401", "escaped-text"}  # In test_other_clients.py.
     tested |= {"broken-promise"}  # In test_state.py.
+    # In test_sweep.py.
+    tested |= {"hidden-upstream-failure", "always-throws", "undefined-in-request", "unencoded-argument"}
+    tested |= {"read-only-tool-sends-write", "throws-on-empty-reply", "needless-requests"}
+    tested |= {"empty-structured-content"}
     assert {rule.id for rule in all_rules().values() if rule.live} == tested
 
 

@@ -16,6 +16,7 @@ from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.probed import Probed
 from mcpbr_action.checks.sarif_import import sarif_results
 from mcpbr_action.checks.source_lines import locate
+from mcpbr_action.checks.sweep.notes import notes_on
 from mcpbr_action.checks.tool_effects import uncalled_note
 from mcpbr_action.checks.tool_selection import observe_selection
 from mcpbr_action.checks.working_tools import note_working_and_broken
@@ -89,7 +90,9 @@ async def run_checks(
     if seen.abridged:
         notes.append("The server starts only with a task, so the checks read its definitions alone.")
     if seen.live and seen.live.not_called:
-        notes.append(uncalled_note(seen.live.not_called))
+        notes.append(uncalled_note(seen.live.not_called, sealed=seen.live.swept is not None))
+    if seen.live and seen.live.swept:
+        notes += notes_on(seen.live.swept)
     info = await anyio.to_thread.run_sync(server_info, seen)
     if scans:
         names = {tool.name for tool in info.tools}

@@ -6,7 +6,17 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from mcpbr_action.checks.definitions import parsed
-from mcpbr_action.checks.observations import Call, Exchange, FileChange, Live, Load, Observations, Swept
+from mcpbr_action.checks.observations import (
+    Call,
+    Exchange,
+    FileChange,
+    Live,
+    Load,
+    Observations,
+    Swept,
+    SweptCall,
+    SweptTool,
+)
 from mcpbr_action.checks.outcomes import worked
 from mcpbr_action.checks.rule import NotMeasured
 from mcpbr_action.util.json_data import Json, mapping_at
@@ -39,6 +49,12 @@ def _own_doing(made: list[Call]) -> list[Call]:
 def swept(seen: Observations) -> Swept:
     if (found := live(seen).swept) is None:
         raise NotMeasured("the server was not sealed")
+    return found
+
+
+def senders(seen: Observations) -> dict[str, SweptTool]:
+    if not (found := {name: tool for name, tool in swept(seen).tools.items() if tool.behaviour.requests}):
+        raise NotMeasured("no tool sent a request")
     return found
 
 
@@ -111,6 +127,13 @@ def quote(*quoted: Exchange) -> str:
         if exchange.stderr.strip():
             lines.append(f"[stderr]\n{exchange.stderr.strip()}")
     return "\n".join(lines)
+
+
+def quote_swept(call: SweptCall, reply: str = "") -> str:
+    """With the requests that it made, and what the stand-in answered."""
+    asked, _, answered = quote(call.exchange).partition("\n")
+    upstream = [f"  ⇒ {line}" for line in call.lines] + [f"  ⇐ {reply}"] * bool(reply)
+    return "\n".join([asked, *upstream, answered])
 
 
 def oddities(seen: Observations, *kinds: str) -> str:

@@ -3,11 +3,17 @@
 import json
 
 from mcpbr_action.checks.call_failure import call_failed
-from mcpbr_action.checks.error_wording import Answer, complaints, may_be_the_data, reads_as_failure
+from mcpbr_action.checks.error_wording import (
+    BROKEN_CODE,
+    Answer,
+    complaints,
+    may_be_the_data,
+    reads_as_failure,
+)
 from mcpbr_action.checks.observations import Call, Exchange
 from mcpbr_action.record.messages import text_block
 from mcpbr_action.record.transcript import ToolResult
-from mcpbr_action.util.json_data import mapping_at, objects_at, text_at
+from mcpbr_action.util.json_data import mapping_at, objects_at, scalars, text_at
 from mcpbr_action.util.text import clip
 
 _SCANNED_CHARACTERS = 100_000
@@ -45,6 +51,13 @@ def seems_failed(exchange: Exchange) -> bool:
 def worked(exchange: Exchange) -> bool:
     """Only such a call earns credit, as a success or as a sample of latency."""
     return exchange.succeeded and not seems_failed(exchange)
+
+
+def shows_broken_code(exchange: Exchange) -> bool:
+    """A tool that runs the agent's code rightly says that a made-up word in it is not defined."""
+    found = BROKEN_CODE.search(said(exchange))
+    given = scalars(mapping_at(exchange.params, "arguments"))
+    return found is not None and not any(len(text) > 3 and text in found[0] for text in given)
 
 
 def objects_quietly(wrong: Call, made: list[Call]) -> bool:

@@ -99,8 +99,11 @@ class _TooComplex(Exception):
     pass
 
 
-def mismatch(value: Any, schema: Json) -> str | None:
-    """How `value` breaks `schema`. None also where the schema is at fault, which other rules report."""
+def mismatch(value: Any, schema: Json, counts: Callable[[Any], bool] | None = None) -> str | None:
+    """How `value` breaks `schema`. None also where the schema is at fault, which other rules report.
+
+    If it is given, only a validation error that `counts` is told.
+    """
     from jsonschema import Draft202012Validator, validators
     from referencing import Registry
 
@@ -120,7 +123,9 @@ def mismatch(value: Any, schema: Json) -> str | None:
     # The empty registry fetches nothing. Without `$schema`, no part falls back to the unbounded validator.
     plain = json.loads(json.dumps(schema).replace('"$schema": "', '"$comment": "'))
     try:
-        error = next(kind(plain, registry=Registry()).iter_errors(value), None)
+        error = next(
+            filter(counts or (lambda _: True), kind(plain, registry=Registry()).iter_errors(value)), None
+        )
     except Exception:  # A broken schema can raise anything.
         return None
     if error is None:

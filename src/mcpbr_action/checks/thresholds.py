@@ -2,6 +2,8 @@
 
 from statistics import median_low
 
+MOST_REQUESTS = 40
+"""Of one call to a sealed server. The rest are refused."""
 SLOW_START_SECONDS = 4
 NARROW = 4
 """The calls at once that every server should take."""

@@ -211,13 +211,14 @@ def called_by_default(tool: Json) -> bool:
     return why_not(tool, ChecksConfig()) is None
 
 
-def uncalled_note(not_called: dict[str, str]) -> str:
+def uncalled_note(not_called: dict[str, str], *, sealed: bool = False) -> str:
     """How many tools were left out, why, and what to do about it."""
     examples = {reason: name for name, reason in reversed(not_called.items())}
     reasons = "; ".join(
         f"`{one_line(examples[reason], 64)}`{f' and {count - 1:,} more' if count > 1 else ''} ({reason})"
         for reason, count in Counter(not_called.values()).most_common()
     )
-    advice = " List those that are safe to call under `checks.call`." if examples.keys() - {_TASK} else ""
+    listable = examples.keys() - {_TASK} and not sealed
+    advice = " List those that are safe to call under `checks.call`." if listable else ""
     left = plural(len(not_called), "tool")
     return f"The checks left {left} uncalled, so a fault in a call is not seen: {reasons}.{advice}"

@@ -1,5 +1,6 @@
-from mcpbr_action.checks.exchanges import definition, exchanges, live, quote
+from mcpbr_action.checks.exchanges import definition, exchanges, live, quote, quote_swept
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
+from mcpbr_action.checks.thresholds import MOST_REQUESTS
 from mcpbr_action.checks.tool_effects import called_by_default
 
 
@@ -28,3 +29,21 @@ def check(seen: Observations) -> Hits:
             yield Hit(
                 message, tool, quote(exchange), exchange.method, "warning" if exchange in unusual else None
             )
+    swept = live(seen).swept
+    for name, each in swept.tools.items() if swept else ():
+        for upset, call in (("", each.least), *each.upsets.items()):
+            # One that is still sending is `needless-requests`, and one that pauses may be about to retry.
+            if (
+                call.exchange.outcome == "silence"
+                and call.lines
+                and call.count <= MOST_REQUESTS
+                and call.sendings < 2
+            ):
+                message = f"After the API had answered with {upset or 200}, it {call.exchange.reply}."
+                yield Hit(
+                    message,
+                    name,
+                    quote_swept(call, upset),
+                    "tools/call",
+                    "note" if upset in ("429", "500") else "warning",
+                )

@@ -218,7 +218,9 @@ def _issues(issues: list[Json], above: Path) -> Iterator[tuple[Path, Any]]:
 def _lines(complaint: str) -> Iterator[tuple[Path, Any]]:
     after = [(path, message) for message, path in _PATH_LAST.findall(complaint)]
     for dotted, message in after or _PATH_FIRST.findall(complaint):
-        kind = re.search(r"xpected (['\"]?[\w-]+)|^Invalid (url|email|datetime|uuid|date)", message)
+        kind = re.search(
+            r"xpected (?:one of )?(['\"]?[\w-]+)|^Invalid (url|email|datetime|uuid|date)", message
+        )
         if kind or message == "Required":
             yield _steps(dotted), _of_kind(kind[1] or kind[2] if kind else "string", _steps(dotted))
 

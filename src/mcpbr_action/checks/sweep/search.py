@@ -111,12 +111,15 @@ class Search:
     async def settle(self, arguments: Json, first: Replies | None = None, *, patiently: bool = True) -> Found:
         """Try replies until the tool works. Unless it is done `patiently`, only the first is tried."""
         best: Found | None = None
+        furthest = 0
         others = [Replies(style) for style in STYLES if not first or style != first.style]
         for replies in [first, *others] if first else others:
             mender, complaint = Mender(self._words), None
-            for _ in range(_MENDINGS):
+            for mendings in range(_MENDINGS):
                 found = Found(attempt := await self._call(arguments, replies), replies)
-                best = found if best is None or found.rank > best.rank else best
+                # Of two failures, the one that came further says more.
+                if best is None or (found.rank, mendings) > (best.rank, furthest):
+                    best, furthest = found, mendings
                 if attempt.worked or not attempt.requests or not patiently or self._gives_up:
                     return best
                 last, (complaint, earlier) = attempt.requests[-1], (said(attempt.exchange), complaint)
@@ -140,6 +143,11 @@ class Search:
 
     async def _call(self, arguments: Json, replies: Replies) -> Attempt:
         attempt = await self._session.call(self.name, arguments, replies)
+        if attempt.ending == "crash" and not self._crashes:
+            # What an earlier call left running may have ended the server.
+            self._crashes += 1
+            self.tried.append(attempt)
+            attempt = await self._session.call(self.name, arguments, replies)
         self._crashes += {"crash": 1, "hang": _CRASHES}.get(attempt.ending, 0)
         if not attempt.worked and (len(self.tried) < _MENDINGS or attempt.ending in ("crash", "hang")):
             self.tried.append(attempt)
@@ -166,6 +174,7 @@ class Search:
         complaints = " ".join(said(each.exchange)[:2000] for each in self.tried)
         names = sorted(self.markers.optional, key=lambda name: name not in complaints)[:_SINGLES]
         usual, hinted = self.markers.least(), self._hinted.least()
+        yield {name: self.markers.value(name) for name in self.markers.required}
         yield from (usual | {name: self.markers.value(name, whole=False)} for name in names)
         for group in (*islice(combinations(names, 2), _PAIRS), names):
             yield usual | {name: self.markers.value(name, whole=False) for name in group}

@@ -13,6 +13,7 @@ from mcpbr_action.checks.probe.connections import Connections
 from mcpbr_action.checks.probe.peer import Peer
 from mcpbr_action.checks.sweep.replies import GRANTED, REFUSAL
 from mcpbr_action.checks.sweep.traffic import Endpoint, Heard, heard
+from mcpbr_action.checks.thresholds import MOST_REQUESTS
 from mcpbr_action.record.behaviour import Ending
 from mcpbr_action.upstream.interface import Reply, Request
 from mcpbr_action.util.json_data import Json
@@ -20,8 +21,6 @@ from mcpbr_action.util.json_data import Json
 Respond = Callable[[Heard, list[Heard]], Reply]
 """It is given a request, and those that the same call made before it."""
 
-MOST_REQUESTS = 40
-"""Of one call. The rest are refused."""
 _FLOOD = 200
 _POLLING_SECONDS = 1.5
 _RESTARTS = 12

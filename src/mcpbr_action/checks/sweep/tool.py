@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
-from mcpbr_action.checks.error_wording import BROKEN_CODE, RAW_EXCEPTION
+from mcpbr_action.checks.error_wording import RAW_EXCEPTION
 from mcpbr_action.checks.observations import Exchange, SweptCall, SweptTool
-from mcpbr_action.checks.outcomes import said
+from mcpbr_action.checks.outcomes import said, shows_broken_code
 from mcpbr_action.checks.sweep.causes import Causes, find_background, route
 from mcpbr_action.checks.sweep.markers import plain_values
 from mcpbr_action.checks.sweep.mending import blames_the_reply
@@ -53,7 +53,7 @@ class ToolSweep:
             behaviour.encoded = await tracer.encodings(behaviour.arrives)
             unencoded = tracer.unencoded
         self._describe(behaviour, again or self.fullest.attempt)
-        failures = self.search.tried if behaviour.ending != "success" else []
+        failures = [] if self.fullest.attempt.worked else self.search.tried
         self.swept = SweptTool(
             behaviour=behaviour,
             least=self.kept(self.least.attempt),
@@ -122,9 +122,7 @@ class ToolSweep:
     def _was_refused(self, attempt: Attempt) -> bool:
         """Wording only excuses here: a tool that fails for a reason of its own has not refused."""
         text = said(attempt.exchange)
-        if attempt.ending != "error" or any(
-            BROKEN_CODE.search(said(each.exchange)) for each in self.search.tried
-        ):
+        if attempt.ending != "error" or any(shows_broken_code(each.exchange) for each in self.search.tried):
             return False
         named = (*self.search.markers.properties, *(str(each) for _, each in plain_values(attempt.arguments)))
         about_them = _REFUSES.search(text) or (
