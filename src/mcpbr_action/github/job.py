@@ -38,7 +38,7 @@ from mcpbr_action.github.request import (
     with_credentials,
 )
 from mcpbr_action.github.runner_container import enter_container
-from mcpbr_action.github.standing import standing_files_in, standing_of, write_standing
+from mcpbr_action.github.standing import standing_files_in, standing_of, with_outage_noted, write_standing
 from mcpbr_action.record.base import Origin
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.store import SUMMARY
@@ -169,7 +169,7 @@ class _Job:
                 workflow_commands.set_outputs(self.environ, {"results-path": ""})
                 raise
         report = Report.of_run(run, template, request.fail_on)
-        _finish_folder(folder, report, request.copies.get(SUMMARY), standing.files)
+        _finish_folder(folder, report, request.copies.get(SUMMARY), with_outage_noted(run, standing.files))
         if run.complete:
             self._store(folder, artifact)
         return report
@@ -223,7 +223,7 @@ class _Job:
                 artifact = self._unless_it_displaces(artifact, event, results_in(earlier))
         print(console_summary(run), flush=True)
         report = Report.of_run(run, template, options.fail_on)
-        _finish_folder(folder, report, None, files)
+        _finish_folder(folder, report, None, with_outage_noted(run, files))
         self._store(folder, artifact)
         if run.metadata.url != event.run_url:  # The shards repeated an earlier result.
             return report.at_no_cost()

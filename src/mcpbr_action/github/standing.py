@@ -7,6 +7,7 @@ from pathlib import Path
 from mcpbr_action.gate.experiment import fingerprint_of, is_narrowed
 from mcpbr_action.github.event import Event
 from mcpbr_action.github.reference_search import NARROWED, ReferenceChoice
+from mcpbr_action.record.run import Run
 
 DEPARTURES = "departures.txt"
 """The fingerprint of all that the workflow set beside the committed config."""
@@ -33,6 +34,14 @@ def standing_of(event: Event, departures: Mapping[str, object], choice: Referenc
         files[NARROWED] = "This manual run changed the experiment, so any other is a better reference.\n"
         return Standing(choice.becomes_reference and not choice.reference, files)
     return Standing(choice.becomes_reference, files)
+
+
+def with_outage_noted(run: Run, files: Mapping[str, str]) -> Mapping[str, str]:
+    """With no base to ask, as for a remote server, a break with no new commit is taken for an outage."""
+    same_code = run.base and run.base.stopped_by and run.base.metadata.commit == run.metadata.commit
+    if same_code and any(problem.acceptable or problem.kind == "server" for problem in run.problems):
+        return {**files, NARROWED: "This run failed on the reference's own commit, as in an outage.\n"}
+    return files
 
 
 def standing_files_in(folders: Sequence[Path]) -> dict[str, str]:

@@ -179,6 +179,17 @@ def test_a_scheduled_run_during_an_outage_displaces_nothing_and_a_re_run_recover
     assert job(nightly, run_id=during, env=AGAIN).outputs["conclusion"] == "success"
 
 
+def test_with_no_base_to_ask_a_break_on_the_same_commit_displaces_nothing(job, github, backend):
+    whole_job(job, push(sha(1)))
+    first = job.run_id
+    github.history.archives.clear()
+    backend.status = 503
+    assert whole_job(job, on_branch("schedule", sha(1))).status == 1
+    backend.status = 200
+    assert job(PULL).outputs["conclusion"] == "success"
+    assert job.results()["comparison"]["reference"]["url"].endswith(f"/{first}")
+
+
 @pytest.mark.parametrize("shard", ["", "1/1"])
 def test_a_re_run_that_does_not_complete_leaves_the_good_attempt_in_place(job, project, github, shard):
     same = {"trigger": push(sha(1)), "run_id": github.add_run(sha(1))}
