@@ -34,6 +34,11 @@ def typed_server(line: str) -> Json:
     return {"command": words[0], "args": words[1:], **({"env": env} if env else {})}
 
 
+def server_of_a_dump(name: str) -> Json:
+    """A config needs a server. This one is never started."""
+    return {"command": name}
+
+
 def server_config(name: str, server: Json) -> Document:
     """A config that has only the server. Messages call it `name`."""
     return Document(name, {"mcp_server": server})

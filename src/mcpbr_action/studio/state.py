@@ -13,7 +13,7 @@ from mcpbr_action.checks.entry import Dump
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import load_project
-from mcpbr_action.config.server_line import server_config
+from mcpbr_action.config.server_line import server_config, server_of_a_dump
 from mcpbr_action.config.settings import new_run_name
 from mcpbr_action.record.base import Origin, Record
 from mcpbr_action.record.run import Run
@@ -52,8 +52,7 @@ async def inspect_server(request: RunRequest) -> Inspection:
 
 async def inspect_dump(content: bytes, checkout: Checkout) -> Run:
     dump = Dump(_POSTED, await anyio.to_thread.run_sync(_read_dump, content), lambda tools: {})
-    # A config needs a server. This one is never started.
-    project = load_project(checkout, server_config(_POSTED, {"command": _POSTED}), {}, {})
+    project = load_project(checkout, server_config(_POSTED, server_of_a_dump(_POSTED)), {}, {})
     run, _ = await check_only(RunRequest(project, {}, Origin(timestamp=datetime.now(UTC))), dump)
     return run
 

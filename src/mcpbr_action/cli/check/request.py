@@ -16,7 +16,7 @@ from mcpbr_action.cli.flags import DEFAULT_CONFIG
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.mcp_json import WORKSPACE, ServerEntry, server_in, servers_in
 from mcpbr_action.config.project import Project, load_project
-from mcpbr_action.config.server_line import server_config, typed_server
+from mcpbr_action.config.server_line import server_config, server_of_a_dump, typed_server
 from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.record.base import Origin
 from mcpbr_action.run.request import ReferenceFile, RunRequest, local_origin
@@ -60,8 +60,7 @@ def read_target(text: str, server_name: str | None) -> Target:
         return _configured(text, server_in(text, data, server_name))
     if isinstance(data, dict) and data.keys() & {"packages", "remotes"}:
         return Target(text, _published(text, data))
-    # A config needs a server. This one is never started.
-    return Target(text, {"command": text}, from_dump(data, text))
+    return Target(text, server_of_a_dump(text), from_dump(data, text))
 
 
 def _configured(file: str, entry: ServerEntry) -> Target:
