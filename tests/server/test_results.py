@@ -2,6 +2,7 @@ import base64
 import struct
 
 import pytest
+from mcp import types
 from mcp.types import CallToolResult
 
 from mcpbr_action.server.results import MAX_CHARACTERS, MAX_IMAGES, convert
@@ -79,3 +80,11 @@ def test_a_cut_never_leaves_part_of_a_secret():
     assert (
         "hunter" not in converted(text("x" * (MAX_CHARACTERS // 2 - 8) + SECRET + "x" * MAX_CHARACTERS)).text
     )
+
+
+def test_a_secret_that_comes_back_as_a_number_is_not_kept():
+    result = types.CallToolResult(
+        content=[types.TextContent(type="text", text="Found.")],
+        structured_content={"account": 640218837, "rows": 3},
+    )
+    assert convert(result, Redactor(["640218837"])).structured == {"account": "[redacted]", "rows": 3}

@@ -101,3 +101,19 @@ def test_a_shell_is_given_no_key_that_it_did_not_have():
     assert masks.restore_for_workspace(said) == "[redacted] swordfish"
     masks.hide_from_workspace(KEY)
     assert masks.restore_for_workspace(said) == f"{KEY} swordfish"
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "p%2fw%2b9%27x%26Zq%20%c3%a9%25",
+        "p%2Fw%2B9'x%26Zq%20%C3%A9%25",
+        "p/w+9'x&Zq+%C3%A9%25",
+        "p%252Fw%252B9%2527x%2526Zq%2520%25C3%25A9%2525",
+        "p/w+9&#039;x&amp;Zq é%",
+        "p&#x2F;w&#43;9&apos;x&#38;Zq &#233;%",
+        r"p\/w+9\u0026#39;x\u0026amp;Zq \u00e9%",
+    ],
+)
+def test_a_secret_is_found_whatever_a_writer_of_urls_or_html_escapes(written):
+    assert Redactor(["p/w+9'x&Zq é%"])(f"It was {written}.") == "It was [redacted]."

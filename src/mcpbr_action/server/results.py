@@ -60,7 +60,12 @@ def _unseen(structured: object, text: str, redact: Callable[[Any], Any]) -> Json
     """Structured content that the text does not repeat, if it is short enough to be a report of failure."""
     if not isinstance(structured, dict) or len(json.dumps(structured)) > _LONGEST_REPORT:
         return None
-    kept: Json = well_formed(redact(structured))
+
+    def number(digits: str) -> int | str:
+        """A secret of digits alone may come back as a number."""
+        return int(digits) if (masked := redact(digits)) == digits else str(masked)
+
+    kept: Json = well_formed(json.loads(json.dumps(redact(structured)), parse_int=number))
     with suppress(ValueError, RecursionError):
         if json.loads(text) == kept:
             return None

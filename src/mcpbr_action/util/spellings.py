@@ -14,6 +14,9 @@ SHORTEST_PIECE = 12
 _SHORT_ESCAPES = {"\n": "n", "\r": "r", "\t": "t", "\b": "b", "\f": "f"}
 # Three levels of JSON within JSON put up to seven backslashes before a character.
 _BACKSLASHES = r"\\{1,7}"
+_ENTITIES = {"&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos"}
+# HTML that travels in Go's JSON has its ampersands escaped again.
+_AMPERSAND = rf"(?:&|{_BACKSLASHES}u0026)"
 
 
 def spellings(value: str) -> Iterator[str]:
@@ -30,9 +33,9 @@ def spellings(value: str) -> Iterator[str]:
 
 
 class Escapable:
-    """Finds a text whichever of its characters a JSON writer chose to escape.
+    """Finds a text whichever of its characters a writer of JSON, URLs or HTML chose to escape.
 
-    PHP escapes `/`, Go `&<>`, Gson `=` and .NET `+`, and each has options that change the set.
+    In JSON, PHP escapes `/`, Go `&<>`, Gson `=` and .NET `+`. They agree no better on the other two.
     """
 
     def __init__(self, text: str) -> None:
@@ -55,8 +58,21 @@ def _run_of(character: str, count: int) -> str:
         return character * count
     if character == "\\":
         # As one run, since backslashes in a row could be shared out among them in too many ways.
-        return rf"(?:\\(?:u005[cC])?){{{count},{8 * count}}}"
+        return rf"(?:\\(?:u005[cC])?|%5[cC]){{{count},{8 * count}}}"
     units = character.encode("utf-16-be", errors="surrogatepass").hex(" ", 2).split()
     numbered = "".join(f"{_BACKSLASHES}u(?i:{unit})" for unit in units)
     short = _BACKSLASHES + re.escape(_SHORT_ESCAPES.get(character, character))
-    return f"(?:{re.escape(character)}|{numbered}|{short}){{{count}}}"
+    # The character itself comes last, since `%` and `&` also begin their own escapes.
+    ways = [_in_a_url(character), _in_html(character), numbered, short, re.escape(character)]
+    return f"(?:{'|'.join(ways)}){{{count}}}"
+
+
+def _in_a_url(character: str) -> str:
+    """Also in an address that is a parameter of another."""
+    escaped = "".join(f"%(?:25)?(?i:{byte:02x})" for byte in character.encode(errors="replace"))
+    return rf"{escaped}|\+" if character == " " else escaped
+
+
+def _in_html(character: str) -> str:
+    named = f"|{_ENTITIES[character]}" if character in _ENTITIES else ""
+    return f"{_AMPERSAND}(?:#0{{0,3}}{ord(character)}|#(?i:x0{{0,3}}{ord(character):x}){named});"
