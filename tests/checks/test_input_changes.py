@@ -5,7 +5,8 @@ import random
 import pytest
 from jsonschema import Draft202012Validator
 
-from mcpbr_action.checks.input_changes import input_breaks
+from mcpbr_action.checks.input_changes import input_breaks, is_compared_in_part
+from tests.support.ledger import Ledger
 from tests.support.random_schemas import edited, random_call, random_call_schema
 
 TEXT, INTEGER, NUMBER, NULL = ({"type": kind} for kind in ("string", "integer", "number", "null"))
@@ -214,3 +215,23 @@ def test_random_edits_are_judged_as_the_jsonschema_library_judges_calls(seed):
             assert not [call for call in calls if confirms(call, before, now)], (before, now)
         assert input_breaks(before, {"anyOf": [now, before], "$defs": before["$defs"]}) == []
     assert outcomes == {True, False}
+
+
+def test_a_long_repeat_in_a_pattern_is_compared():
+    wide, narrow = text(pattern=r"^[\w-]{1,255}$"), text(pattern=r"^[\w-]{1,64}$")
+    assert [confirms(each.witness, wide, narrow) for each in input_breaks(wide, narrow)] == [True]
+    assert input_breaks(narrow, wide) == input_breaks(wide, text(pattern="^[A-Za-z0-9_-]{1,255}$")) == []
+    assert not is_compared_in_part(wide, narrow)
+
+
+def test_a_search_that_reaches_its_limit_is_named_in_the_report(tmp_path):
+    def union(less):
+        branches = [TEXT | {"maxLength": 999_000 - n - less, "pattern": f"^a{n}"} for n in range(40)]
+        return f"properties['memo'] = {{'description': 'A remark.', 'anyOf': {branches}}}"
+
+    ledger = Ledger(tmp_path)
+    ledger.write(start=union(1))
+    ledger.check("-o", "before.json")
+    ledger.write(start=union(0))
+    _, run = ledger.check("--baseline-results=before.json")
+    assert "`get_balance` changed, and is too large to compare in full" in run["notes"][-1]

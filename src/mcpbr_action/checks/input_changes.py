@@ -1,8 +1,10 @@
 """Changes to a tool's parameters after which some call that was valid no longer is."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
 
 from mcpbr_action.checks.witnesses.patterns import found_in
 from mcpbr_action.checks.witnesses.plain import (
@@ -17,6 +19,9 @@ from mcpbr_action.checks.witnesses.plain import (
 )
 from mcpbr_action.util.json_data import Json, compact_json, digest
 from mcpbr_action.util.text import clip
+
+if TYPE_CHECKING:
+    from mcpbr_action.checks.witnesses.validator import Validator
 
 _MOST_NAMED = 10
 _MOST_PLACES = 2_000
@@ -51,22 +56,37 @@ class Break:
 
 def input_breaks(before: Json, now: Json) -> list[Break]:
     """For two input schemas."""
-    old, new = plain_pair(before, now)
+    return list(_search(json.dumps(before), json.dumps(now))[0])
+
+
+def is_compared_in_part(before: Json, now: Json) -> bool:
+    """Whether the search for their breaks reached the limit on its work."""
+    return _search(json.dumps(before), json.dumps(now))[1]
+
+
+@lru_cache(maxsize=1024)
+def _search(before: str, now: str) -> tuple[list[Break], bool]:
+    """Remembered, since one run asks about the same pair several times."""
+    old, new = plain_pair(json.loads(before), json.loads(now))
     if old == new:
-        return []
-    removed = [_break(name, "removed", []) for name in _removed(old, new)]
-    refused = [_break(name, keyword, *shown) for (name, keyword, _), shown in _refused(old, new).items()]
-    return list({each.subject: each for each in (*removed, *refused)}.values())
-
-
-def _refused(old: Json, new: Json) -> dict[tuple[str, str, str], tuple[list[str], Json]]:
-    """By parameter and rule, what it refuses and the first call that showed it."""
+        return [], False
     # jsonschema is slow to import, and most runs change no schema.
-    from mcpbr_action.checks.witnesses.examples import Examples
-    from mcpbr_action.checks.witnesses.reasons import reasons
     from mcpbr_action.checks.witnesses.validator import Validator
 
     validator = Validator()
+    found = _refused(old, new, validator)
+    removed = [_break(name, "removed", []) for name in _removed(old, new)]
+    refused = [_break(name, keyword, *shown) for (name, keyword, _), shown in found.items()]
+    return list({each.subject: each for each in (*removed, *refused)}.values()), validator.ran_out
+
+
+def _refused(
+    old: Json, new: Json, validator: "Validator"
+) -> dict[tuple[str, str, str], tuple[list[str], Json]]:
+    """By parameter and rule, what it refuses and the first call that showed it."""
+    from mcpbr_action.checks.witnesses.examples import Examples
+    from mcpbr_action.checks.witnesses.reasons import reasons
+
     found: dict[tuple[str, str, str], tuple[list[str], Json]] = {}
     first_inside: dict[str, tuple[str, str, str]] = {}
     for call in Examples(validator).of([old], [new]):

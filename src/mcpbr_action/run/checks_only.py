@@ -11,6 +11,7 @@ from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.record.run import Run, problem_of
 from mcpbr_action.record.store import read_run
 from mcpbr_action.run.metadata import run_of_the_checks
+from mcpbr_action.run.partly_compared import notes_on_partly_compared
 from mcpbr_action.run.request import RunRequest
 from mcpbr_action.util.errors import InfraError, ServerFault
 
@@ -35,7 +36,9 @@ async def check_only(
                 run.metadata.seconds = round(time.monotonic() - began, 3)
         except (ServerFault, InfraError) as error:
             run.stopped_by = problem_of(error, "The checks could not finish")
-    return conclude(run, reference, gateway.spent).redacted(project.redact), checked.seen if checked else None
+    run = conclude(run, reference, gateway.spent)
+    run.notes += notes_on_partly_compared(run, reference)
+    return run.redacted(project.redact), checked.seen if checked else None
 
 
 @asynccontextmanager

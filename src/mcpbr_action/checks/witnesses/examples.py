@@ -53,7 +53,7 @@ class Examples:
         if len(above) > _DEEPEST:
             return
         every = parts([*olds, *hints])
-        for form in forms(olds):
+        for form in forms(olds, self._validator.spend):
             if not self._validator.spend(len(every)):
                 break
             own = set(map(id, form))
@@ -63,6 +63,9 @@ class Examples:
                 if self._validator.accepts(olds, value):
                     made = True
                     yield value
+                # A call goes on, since its next parameter has a share of its own.
+                elif len(above) > 1 and not self._validator.spend(0):
+                    break
             if not made and _is_beyond_us(form):
                 yield _UNKNOWN
         if not self._validator.spend(0):

@@ -13,13 +13,16 @@ from pydantic_core import SchemaError, SchemaValidator, core_schema
 _LOOKAROUND = re.compile(r"\(\?<?[=!][^()]*\)")
 _ALPHABET = string.ascii_lowercase + string.digits + string.ascii_uppercase + string.punctuation + " "
 _CATEGORIES = {"DIGIT": r"\d", "WORD": r"\w", "SPACE": r"\s"}
-_MOST_PARTS = 2_000
+# As JSON Schema means them. Rust's take in all of Unicode, and `\w{1,255}` is then too large to compile.
+_ASCII = {r"\w": "[0-9A-Za-z_]", r"\W": "[^0-9A-Za-z_]", r"\d": "[0-9]", r"\D": "[^0-9]"}
+MOST_PARTS = 2_000
 
 
 @lru_cache(maxsize=256)
 def _compiled(pattern: str) -> SchemaValidator | None:
+    pattern = re.sub(r"\\.", lambda escape: _ASCII.get(escape[0], escape[0]), _LOOKAROUND.sub("", pattern))
     try:
-        return SchemaValidator(core_schema.str_schema(pattern=_LOOKAROUND.sub("", pattern)))
+        return SchemaValidator(core_schema.str_schema(pattern=pattern))
     except (SchemaError, UnicodeError):
         return None
 
@@ -44,7 +47,7 @@ def samples(pattern: str, length: int = 1) -> list[str]:
 
 class _Writer:
     def __init__(self, choice: int, repeats: int) -> None:
-        self._choice, self._repeats, self._left = choice, repeats, _MOST_PARTS
+        self._choice, self._repeats, self._left = choice, repeats, MOST_PARTS
 
     def write(self, parsed: Any) -> Iterator[str]:
         for code, value in parsed:

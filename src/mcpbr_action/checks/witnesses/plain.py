@@ -4,7 +4,7 @@ A plain schema is an object of draft 2020-12 with only well-formed keywords that
 """
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, product
 from typing import Any
@@ -145,12 +145,12 @@ class Choices:
         return identity(value) in self.identities
 
 
-def forms(nodes: Sequence[Json]) -> list[Form]:
+def forms(nodes: Sequence[Json], spend: Callable[[int], bool] = lambda steps: True) -> list[Form]:
     """The ways to satisfy all of `nodes`. A value of a form may still fail a `not` or a `oneOf`."""
     found: list[Form] = []
     waiting: list[tuple[Form, list[Json]]] = [([], list(nodes))]
     for _ in range(_MOST_FORMS * 50):
-        if not waiting or len(found) == _MOST_FORMS:
+        if not waiting or len(found) == _MOST_FORMS or not spend(1):
             break
         form, left = waiting.pop()
         if not left:

@@ -3,15 +3,17 @@
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 from typing import Any
 
-from mcpbr_action.checks.witnesses.patterns import samples
+from mcpbr_action.checks.witnesses.patterns import MOST_PARTS, samples
 from mcpbr_action.checks.witnesses.plain import Form
 from mcpbr_action.util.json_data import Json, is_number
 
 _LONGEST = 1_000_000
 _MOST_CHOICES = 100
+# Takes a repeat such as `{1,255}` to its end.
+_LONG_REPEAT = 300
 _TEXTS = ("a", "", "A", "0", "a b", "-", "_", "/", "\n", "é")
 
 
@@ -60,11 +62,20 @@ def texts(form: Form, hints: Sequence[Json]) -> Iterator[str]:
     nodes = [*form, *hints]
     lengths = sizes(nodes, "Length", _LONGEST)
     patterns = [node["pattern"] for node in nodes if "pattern" in node]
-    matching = [text for pattern in patterns for n in (1, 8, *lengths) for text in samples(pattern, n)]
+    repeats = sorted({min(length, MOST_PARTS) for length in lengths})
+    matching = (
+        text for pattern in patterns for n in (1, 8, *repeats, _LONG_REPEAT) for text in samples(pattern, n)
+    )
+    first = list(islice(matching, 8))
     listed = [each for each in _listed(hints) if isinstance(each, str)]
     unlisted = "x" * (max(map(len, listed), default=0) + 1)
-    sized = [letter * length for length in lengths for letter in "a0-"]
-    padded = [text.ljust(length, text[-1:] or "a")[:length] for text in matching[:8] for length in lengths]
+    # These may be many and long, so each is made only if the search gets to it.
+    sized = (letter * length for length in lengths for letter in "a0-")
+    padded = (text.ljust(length, text[-1:] or "a")[:length] for text in first for length in lengths)
     # A pattern without anchors allows anything around its match.
-    around = [each for text in matching[:8] for each in (f"{text}-", f"-{text}")]
-    yield from dict.fromkeys([*_TEXTS, *matching, *sized, *padded, *around, *listed[:20], unlisted])
+    around = [each for text in first for each in (f"{text}-", f"-{text}")]
+    seen = set()
+    for text in chain(_TEXTS, first, matching, sized, padded, around, listed[:20], [unlisted]):
+        if text not in seen:
+            seen.add(text)
+            yield text

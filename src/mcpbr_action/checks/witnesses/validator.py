@@ -12,8 +12,8 @@ from mcpbr_action.checks.witnesses.plain import declared, identity, parts
 from mcpbr_action.util.json_data import Json, is_number
 
 Errors = Iterator[ValidationError]
-_MOST_STEPS = 600_000
-_STEPS_A_PARAMETER = 100_000
+_MOST_STEPS = 200_000
+_STEPS_A_PARAMETER = 50_000
 _PROPERTIES = ("properties", "patternProperties", "additionalProperties", "unevaluatedProperties")
 
 
@@ -27,6 +27,8 @@ class _Undecided(Exception):
 
 class Validator:
     def __init__(self) -> None:
+        self.ran_out = False
+        """Some part of the search was left undone."""
         self._steps, self._limit = 0, _STEPS_A_PARAMETER
         keywords = {
             key: self._counted(each) for key, each in (Draft202012Validator.VALIDATORS | _OWN).items()
@@ -36,7 +38,8 @@ class Validator:
     def accepts(self, nodes: Sequence[Json], value: Any) -> bool:
         """Whether all of `nodes` are known to."""
         try:
-            return self.spend(1) and not any(next(self._library.descend(value, node), None) for node in nodes)
+            refused = (next(self._library.descend(value, node), None) for node in nodes)
+            return self.spend(_size(value)) and not any(refused)
         except (_Undecided, RecursionError):
             return False
 
@@ -50,6 +53,7 @@ class Validator:
     def spend(self, steps: int) -> bool:
         """False once the work is over its limit. From then on nothing is known."""
         self._steps += steps
+        self.ran_out |= self._steps > self._limit
         return self._steps <= self._limit
 
     def next_parameter(self) -> None:
@@ -58,11 +62,23 @@ class Validator:
 
     def _counted(self, keyword: Callable[..., Any]) -> Callable[..., Any]:
         def counted(library: Any, rule: Any, value: Any, node: Json) -> Any:
-            if not self.spend(1 + len(value) // 1000 if isinstance(value, str | list) else 1):
+            if not self.spend(_size(value) + _rule_size(rule)):
                 raise _Undecided
             return None if isinstance(value, Unknown) else keyword(library, rule, value, node)
 
         return counted
+
+
+def _size(value: Any) -> int:
+    """The steps that it takes to go through a value once, and to quote it in an error."""
+    if isinstance(value, str):
+        return 1 + len(value) // 1000
+    return 1 + len(value) // 10 if isinstance(value, list | dict) else 1
+
+
+def _rule_size(rule: Any) -> int:
+    """A branch that says nothing has no keyword to count, and a union quotes all that fail."""
+    return len(rule) if isinstance(rule, list) else 0
 
 
 def _matches(pattern: str, text: str) -> bool:
