@@ -30,7 +30,7 @@ def test_one_that_does_not_end_is_an_error_that_names_it(use):
         use(ENDLESS, BAIT)
 
 
-@pytest.mark.parametrize("pattern", ["(", "a{99999999999}", "(a{9000}){9000}"])
+@pytest.mark.parametrize("pattern", ["(", "a{99999999999}", "(a{9000}){9000}", "[a[:digits:]]"])
 def test_one_that_cannot_be_run_is_refused_beforehand(pattern):
     with pytest.raises(ValueError, match="this "):
         checked(pattern)

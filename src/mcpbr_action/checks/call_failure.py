@@ -16,7 +16,8 @@ _ERROR_MEMBERS = ("error", "errormessage", "errormsg", "exception")
 _ENVELOPE = word_set(
     "ok success status error errors iserror message msg reason code errorcode errormessage errormsg "
     "errortype detail details statuscode httpstatus body hint suggestion suggestions retryable retryafter "
-    "requestid timestamp exception stack trace traceback path object documentationurl"
+    "requestid timestamp exception stack trace traceback path object documentationurl "
+    "errordescription erroruri jsonrpc"
 )
 
 
@@ -49,6 +50,8 @@ def _is_report(data: Any, arguments: Json) -> bool:
     if filled.get("success", filled.get("ok")) is True:
         return False
     bad_status = _has_bad_status(filled)
+    if _is_a_standard_error(filled, bad_status):
+        return True
     only_errors = filled.keys() == {"errors"} and isinstance(filled["errors"], list)
     # A record of something that failed has more to it: other fields, or its id beside a mere status.
     explained = told or filled.keys() & {"message", "reason"}
@@ -58,6 +61,16 @@ def _is_report(data: Any, arguments: Json) -> bool:
         for key, value in filled.items()
     )
     return bare and (flagged or bad_status or told or only_errors)
+
+
+def _is_a_standard_error(filled: Json, bad_status: bool) -> bool:
+    """A JSON-RPC error, `"type": "error"`, or RFC 9457's problem details, passed on as they came."""
+    own = filled.keys() - _ENVELOPE
+    if "error" in filled and "jsonrpc" in filled:
+        return own <= {"id"}
+    if "error" in filled and filled.get("type") == "error":
+        return own == {"type"}
+    return bad_status and own - {"instance", "traceid"} == {"type", "title"} and ":" in str(filled["type"])
 
 
 def _data(text: str) -> Any:
@@ -76,7 +89,7 @@ def _filled(data: dict[Any, Any]) -> Json:
 
 
 def _has_bad_status(filled: Json) -> bool:
-    code = filled.get("code") if "message" in filled else None
+    code = filled.get("code") if filled.keys() & {"message", "msg"} else None
     status = next(filter(None, map(filled.get, ("status", "statuscode", "httpstatus"))), code)
     if isinstance(status, str) and status.isascii() and status.isdigit() and len(status) == 3:
         status = int(status)

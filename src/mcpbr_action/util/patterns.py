@@ -31,7 +31,19 @@ def checked(pattern: str) -> str:
     # `regex` writes out each repeat as it compiles, which no time limit covers.
     if _parser.parse(pattern).getwidth()[0] > _LONGEST_MATCH:
         raise ValueError(f"this needs more than {_LONGEST_MATCH:,} characters to match; lower its counts.")
+    if "[:" in pattern:
+        _require_known_classes(pattern)
     return pattern
+
+
+def _require_known_classes(pattern: str) -> None:
+    """`re` takes `[[:digits:]]` for a set of letters, and `regex` for a class that it does not know."""
+    import regex
+
+    try:
+        first_match(pattern, "")
+    except regex.error as error:
+        raise ValueError(f"this is not a regular expression: {error}.") from None
 
 
 def first_match(pattern: str, text: str) -> str | None:
