@@ -25,9 +25,13 @@ class Case:
 
     @cached_property
     def evidence(self) -> list[Trial]:
-        """A replay of the reference's own trial shows nothing new."""
+        """A replay of the reference's own trial shows nothing new, except that what had changed is gone."""
         known = {trial.sample for trial in self.recordings if trial.sample}
-        return [trial for trial in self.task.served.trials if trial.sample not in known]
+        return [
+            trial
+            for trial in self.task.served.trials
+            if trial.sample not in known or (trial.confirming and trial.outcome == "passed")
+        ]
 
     @cached_property
     def now(self) -> Tally:
@@ -59,7 +63,45 @@ class Case:
 
     @property
     def result_changed(self) -> bool:
-        return any(found.kind in ("result", "grade") and not found.volatile for found in self.differences)
+        changed = (found.kind in ("result", "grade") and not found.volatile for found in self.differences)
+        return any(changed) or self.failing_tool is not None
+
+    @cached_property
+    def failing_tool(self) -> str | None:
+        """One that never erred in the recordings, and only errs in every failure, whatever the arguments.
+
+        A trial that went live at an earlier difference has no other sign of that.
+        """
+        uses = [each for trial in self.recordings for each in trial.server_tools.items()]
+        sound = {tool for tool, _ in uses} - {tool for tool, use in uses if use.errors}
+        for trial in self.failures:
+            sound &= {tool for tool, use in trial.server_tools.items() if use.errors == use.calls}
+        return min(sound, default=None) if self.failures else None
+
+    @property
+    def recovered(self) -> bool | None:
+        """Whether the result that it failed on was as recorded again at the first retry, if that shows."""
+        retry = next((trial for trial in self.evidence if trial.confirming and trial.scored), None)
+        if retry is None:
+            return None
+        planned = [trial for trial in self.failures if not trial.confirming]
+        then, failed = calls_of(self.recordings), calls_of(planned)
+        again = [
+            now.passed
+            for call, now in calls_of([retry]).items()
+            if call in failed and not failed[call].passed and then.get(call, Tally()).passed
+        ]
+        if again:
+            return all(again)
+        return (
+            not _got_another_result(retry)
+            if retry.repeats and any(map(_got_another_result, planned))
+            else None
+        )
+
+    @property
+    def awaits_a_failure_after_the_base(self) -> bool:
+        return self.on_base and not any(trial.after_the_base for trial in self.failures)
 
     @property
     def unlike_the_control(self) -> list[Trial]:
@@ -91,6 +133,10 @@ class Case:
         harmless = calls_of(trial for trial in trials if trial.outcome == "passed")
         made = calls_of(trials)
         return [call for call in calls_of(self.failures) if not made[call].passed and call not in harmless]
+
+
+def _got_another_result(trial: Trial) -> bool:
+    return bool(trial.difference and trial.difference.kind == "result" and not trial.difference.volatile)
 
 
 def calls_of(trials: Iterable[Trial]) -> dict[Call, Tally]:

@@ -14,6 +14,8 @@ from mcpbr_action.util.errors import UsageError
 
 _NOT_THE_SERVERS: tuple[Change, ...] = ("outage", "drifted")
 _ACCEPTABLE: tuple[Change, ...] = ("regressed", "suspected", "still broken")
+# Fewer tasks that fail and then recover are a backend's ordinary blips.
+_SHARE_OF_AN_OUTAGE = 0.1
 
 
 class Gate:
@@ -77,8 +79,11 @@ class Gate:
             found = {task_id: ruling for task_id in suspects if (ruling := inquire(cases[task_id], bar))}
             left = sum(ruling.change != "fails on the base" for ruling in found.values())
             if left >= turned:
-                return found
+                break
             turned = left
+        recovered = _recovered_together(cases)
+        widely = len(recovered) > max(1, _SHARE_OF_AN_OUTAGE * len(cases))
+        return dict.fromkeys(recovered if widely else (), Ruling("outage")) | found
 
     def improvements(self, cases: dict[str, Case]) -> dict[str, int]:
         """The tasks that may have improved, with the trials that it would take to confirm that."""
@@ -91,6 +96,7 @@ class Gate:
 
     def decline(self, cases: dict[str, Case], rulings: dict[str, Ruling]) -> Decline | None:
         excused = {task_id for task_id, ruling in rulings.items() if ruling.change in _NOT_THE_SERVERS}
+        excused.update(_recovered_together(cases))
         return decline([case for case in self._scored_in_both(cases) if case.task.instance_id not in excused])
 
     def comparison(self) -> Comparison:
@@ -151,7 +157,7 @@ class Gate:
         elif lost_its_score(case):
             detail = served.error or ""
         else:
-            detail = failure.reason if failure and ruling else ""
+            detail = f"{_unseen_error(case)}{failure.reason}" if failure and ruling else ""
         return TaskChange(
             task_id=task_id,
             change="accepted" if self._run.metadata.accepted and change in _ACCEPTABLE else change,
@@ -193,6 +199,20 @@ def lost_its_score(case: Case) -> bool:
 def require_comparable(gate: Gate, name: str) -> None:
     if reason := gate.why_incomparable():
         raise UsageError(f"Nothing can be compared with the reference {name}, because {reason}.")
+
+
+def _recovered_together(cases: dict[str, Case]) -> list[str]:
+    """After an outage every task does. With a server that now errs at random, some would not."""
+    answers = {task_id: answer for task_id, case in cases.items() if (answer := case.recovered) is not None}
+    return list(answers) if all(answers.values()) else []
+
+
+def _unseen_error(case: Case) -> str:
+    """The first difference may be another, and harmless."""
+    found, tool = _first_difference(case), case.failing_tool
+    if not tool or (found and found.kind == "result" and found.tool == tool):
+        return ""
+    return f"Every call to `{tool}` failed: {case.failures[0].server_tools[tool].sample_error.rstrip('.')}. "
 
 
 def _tallies(tasks: dict[str, TaskResult]) -> dict[str, Tally]:

@@ -78,16 +78,22 @@ def _needs_a_second_look(case: Case) -> bool:
 def _further(case: Case, count: int, call: Call | None) -> list[Slot]:
     served = case.task.served
     unscored = len(served.trials) - served.tally.total
-    enough = len(served.trials) >= LONGEST_STREAK + len(case.recordings)
+    enough = sum(trial.confirming for trial in served.trials) >= LONGEST_STREAK
     if not (count and served.trials) or unscored >= _MOST_UNSCORED or enough:
         return []
     start, repeats = served.trials[-1].number + 1, _recording_to_go_on_from(case, call)
     # A trial that stands in for one with no score was not chosen by its result.
     confirming = served.planned.total > 0
-    return [
-        Slot(task_id=case.task.instance_id, arm="mcp", number=number, confirming=confirming, repeats=repeats)
-        for number in range(start, start + count)
-    ]
+    there = calls_of(case.controls).get(call, Tally()) if call else case.control
+    first = Slot(
+        task_id=case.task.instance_id,
+        arm="mcp",
+        number=start,
+        confirming=confirming,
+        repeats=repeats,
+        after_the_base=case.on_base and there.passed > 0,
+    )
+    return [first.model_copy(update={"number": number}) for number in range(start, start + count)]
 
 
 def _recording_to_go_on_from(case: Case, call: Call | None) -> int | None:

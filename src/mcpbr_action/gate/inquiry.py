@@ -44,7 +44,9 @@ def _about_a_call(case: Case) -> Ruling | None:
     for call in case.failing_calls:
         then, there, errors = recorded.get(call, Tally()), on_base.get(call, Tally()), made[call].total
         if then.passed and there.total and not there.passed:
-            return Ruling("outage", call=call)
+            # One error may be a blip, and a control that replays whole is free.
+            look_again = len(case.controls) < NO_FLUKE and case.controls[-1].recorded is not None
+            return Ruling("outage", control=int(look_again), call=call)
         # The agent may simply not make that call again.
         avoided = len(case.evidence) - errors > len(case.recordings) + NO_FLUKE
         if not (then.passed or there.passed) or avoided:
@@ -55,6 +57,7 @@ def _about_a_call(case: Case) -> Ruling | None:
         if case.on_base and not there.passed:
             continue
         needed = ERRORS_OF_A_SHAKY_CALL if then.failed or there.failed else ERRORS_OF_A_SOUND_CALL
+        needed = max(needed, errors + case.awaits_a_failure_after_the_base)
         return Ruling("regressed" if errors >= needed else "suspected", next_round(errors, needed), call=call)
     return None
 
@@ -66,7 +69,7 @@ def _about_the_outcome(case: Case, bar: Bar) -> Ruling | None:
         return _against_the_control(case, bar, Tally()) or _fails_on_the_base(case, bar)
     if case.has_control and not (case.before.rate > 0.5 and bar.streak(case.before)):
         # Calls that were never recorded reach the changed server, so this control cannot clear it.
-        unclear = Ruling("suspected") if case.before.rate > 0.5 else None
+        unclear = Ruling("suspected") if case.before.rate > 0.5 or case.failing_tool else None
         return _against_the_control(case, bar, case.before) or unclear
     return _against_the_reference(case, bar)
 
@@ -92,7 +95,7 @@ def _against_the_control(case: Case, bar: Bar, known: Tally) -> Ruling | None:
     streak, control = case.now.total, case.control
     needed = bar.streak(Tally(passed=known.passed + control.passed, total=known.total + control.total))
     if control.passed and needed and streak >= needed:
-        return Ruling("regressed")
+        return Ruling("suspected", here=1) if case.awaits_a_failure_after_the_base else Ruling("regressed")
     # A fluke is cheaper to rule out here, with no base built.
     if not case.controls and case.before.total and not case.result_changed and streak < NO_FLUKE:
         return Ruling("suspected", here=1)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from datetime import timedelta
 from typing import get_args
 
 from mcpbr_action.gate.comparison import Gate, require_comparable
@@ -20,8 +19,6 @@ from mcpbr_action.util.text import plural
 from mcpbr_action.util.validation import suggest
 
 MAX_UNSCORED_SHARE = 0.1
-LONGEST_OUTAGE = timedelta(days=7)
-"""What lasts longer is how things now are, and a run may store it."""
 
 
 def conclude(run: Run, reference: Run | None, spent: float | None) -> Run:
@@ -148,7 +145,7 @@ def _is_during_an_outage(run: Run, reference: Run | None) -> bool:
         return False
     tasks = run.comparison.having("outage") if run.comparison else []
     tools = [found for found in stopped_working(run.findings) if found.on_base]
-    return bool(tasks or tools) and run.metadata.timestamp - reference.metadata.timestamp < LONGEST_OUTAGE
+    return bool(tasks or tools)
 
 
 def _wide_outage(run: Run) -> Iterator[Problem]:

@@ -87,6 +87,8 @@ class Slot(Record):
     """Run because an earlier trial looked like a change. Rates leave these out, as they would bias them."""
     repeats: int | None = None
     """The number of the trial whose turns it starts from: the reference's, or for a control, this run's."""
+    after_the_base: bool = False
+    """Asked for once the base had done well, so its failure is not from an outage that was over by then."""
 
 
 class Trial(Slot):

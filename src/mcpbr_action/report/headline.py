@@ -10,7 +10,7 @@ _FAILING_ANYWAY: dict[Change, str] = {
     "outage": "An outage kept {} from being compared",
     "still broken": "Nothing new broke, with {} still broken",
     "drifted": "The model has drifted in {}",
-    "fails on the base": "Nothing new broke, with {} failing on the base too",
+    "fails on the base": "Partial result: {} failed on the base too",
 }
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from math import prod
 
 from mcpbr_action.gate.breaks import STOPPED_WORKING
+from mcpbr_action.gate.findings import stopped_working
 from mcpbr_action.gate.open_questions import OpenQuestions, open_questions
 from mcpbr_action.record.history import Break
 from mcpbr_action.record.run import Change, Run, TaskChange
@@ -13,7 +14,6 @@ from mcpbr_action.report.wording import arm_reason, change_story, first_differen
 from mcpbr_action.util.text import plural
 
 _NOT_THE_CHANGE: dict[Change, str] = {
-    "outage": "An outage, or another change outside the repository, hits the base too: ",
     "drifted": "The model has drifted, and now fails on the base too: ",
     "fails on the base": "It fails on the base too: ",
 }
@@ -59,7 +59,10 @@ def _not_of_this_change(run: Run, questions: OpenQuestions) -> Iterator[Phrase]:
         yield prose(f"{cause} the base too: `{found.rule}`{where}: {found.message}")
     if questions.drift:
         fall = -questions.drift.points
-        yield Phrase(f"The model has drifted: the pass rate fell by {fall:.0f} points, on the base too.")
+        yield Phrase(
+            f"The pass rate fell by {fall:.0f} points, on the base too. "
+            "The cause may be the model, a backend or an earlier change."
+        )
     if questions.too_many_tokens:
         growth = run.history.token_growth
         yield prose(
@@ -68,6 +71,8 @@ def _not_of_this_change(run: Run, questions: OpenQuestions) -> Iterator[Phrase]:
     lasting = questions.broken_tools or any(
         task.change == "still broken" for task in questions.failing_anyway
     )
+    if not run.complete and _outage_lasts(questions):
+        yield prose(f"No run becomes the reference while that lasts. If it is for good, {BY_THE_LABEL}.")
     if lasting or questions.too_many_tokens:
         yield prose(f"To accept what earlier changes did, {BY_THE_LABEL}.")
 
@@ -78,7 +83,22 @@ def failing_anyway(task: TaskChange, run: Run) -> Phrase:
         return Phrase(
             code(task.task_id), f" is still broken, {_since(known)}; it passed {known.before} before."
         )
-    return Phrase(_NOT_THE_CHANGE.get(task.change, ""), change_story(task, run))
+    cause = _outage(task, run) if task.change == "outage" else _NOT_THE_CHANGE.get(task.change, "")
+    return Phrase(cause, change_story(task, run))
+
+
+def _outage(task: TaskChange, run: Run) -> str:
+    assert run.comparison
+    if task.now.passed:
+        return "An outage ended during the run: "
+    behind = run.base and run.base.metadata.is_other_code_than(run.comparison.reference)
+    other = "a change that was merged since the reference" if behind else "a change outside the repository"
+    return f"An outage, or {other}, hits the base too: "
+
+
+def _outage_lasts(questions: OpenQuestions) -> bool:
+    tasks = (task.change == "outage" and not task.now.passed for task in questions.failing_anyway)
+    return any(tasks) or bool(stopped_working(questions.errors_of_the_base))
 
 
 def _since(known: Break) -> str:

@@ -231,6 +231,7 @@ def _can_resume(state: _State, started: resume.Started) -> bool:
 
 def _take_in_saved_trials(state: _State) -> list[Trial]:
     """Those with a score are kept, except controls, since the base may have changed."""
+    resume.discard_an_outage(state.folder.path)
     saved, results = resume.saved_trials(state.folder.path), {t.instance_id: t for t in state.run.tasks}
     kept = [trial for trial in saved if trial.scored and trial.arm in ARMS and trial.task_id in results]
     for trial in kept:

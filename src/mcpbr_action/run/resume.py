@@ -1,5 +1,6 @@
 """Going on with a run that was cut short, provided that it is still the same run."""
 
+import shutil
 from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
 
@@ -9,10 +10,10 @@ from mcpbr_action.config.project import Project
 from mcpbr_action.gate.experiment import fixed_parts
 from mcpbr_action.record.base import Record
 from mcpbr_action.record.run import Run
-from mcpbr_action.record.store import STARTED, TRIAL, TRIALS, RunFolder
+from mcpbr_action.record.store import STARTED, TRIAL, TRIALS, RunFolder, read_run, trial_folder
 from mcpbr_action.record.trial import Trial
 from mcpbr_action.run.server_files import STATE, ServerFiles
-from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.errors import InfraError, UsageError
 from mcpbr_action.util.json_data import digest
 
 # No agent is shown these.
@@ -78,6 +79,18 @@ def _earlier(folder: Path) -> Started | None:
         return Started.model_validate_json((folder / STARTED).read_bytes())
     except (OSError, ValidationError):
         return None
+
+
+def discard_an_outage(folder: Path) -> None:
+    """Trials that an outage hit are as unmeasured as those with no score, so they are run again."""
+    with suppress(UsageError):
+        earlier = read_run(folder)
+        hit = {task.task_id for task in earlier.comparison.having("outage")} if earlier.comparison else set()
+        for trial in earlier.trials("mcp", "control"):
+            if trial.task_id in hit:
+                shutil.rmtree(
+                    folder / trial_folder(trial.task_id, trial.arm, trial.number), ignore_errors=True
+                )
 
 
 def saved_trials(folder: Path) -> list[Trial]:

@@ -25,6 +25,10 @@ def answer(name, box):
         return "Call a listed tool, and give `box` as a number.", True
     if backend.is_file():
         return backend.read_text(), True
+    if (calls := backend.with_name(f"unsteady-{box}")).is_file():
+        calls.write_text(calls.read_text() + ".")
+        if len(calls.read_text()) % 3:
+            return "The backend answered 429.", True
     if box in CODE.get("crashes", []):
         os._exit(1)
     if box in CODE.get("throws", []) or name in CODE.get("throws", []):
