@@ -74,3 +74,15 @@ def test_a_recording_is_as_old_as_its_oldest_turn(repository):
     repository.config["replay"] = {"max_age_days": 10}
     repository.run(reference=half_new)
     assert repository.calls == 2
+
+
+def test_a_harmless_change_to_one_tool_hides_no_wrong_result_of_another(repository):
+    repository.code(tools=["peek", "count"])
+    repository.ask(2)
+    repository.commit()
+    tools = itertools.cycle(["peek", "count", "count"])
+    good = repository.reference(
+        policy=lambda request: peeking(request, "peek" if request.results else next(tools))
+    )
+    repository.code(tools=["peek", "count"], wrong=["count"], after=" in all")
+    assert repository.run("--against=main", reference=good).regressions == ["box-2"]

@@ -1,5 +1,6 @@
 """What a chain of references remembers, and what a change says about the things that judge it."""
 
+from mcpbr_action.demo.scripted_model import Refusal
 from mcpbr_action.gate.open_questions import is_partial
 from tests.support.repository import changes
 
@@ -67,3 +68,39 @@ def test_the_first_lines_say_what_a_change_loosens(repository):
             "`gate.min_pass_rate` is gone, `replay.ignore` gains `x+`, `checks` is off."
         ]
     assert repository.comment.splitlines()[2].startswith("This change loosens")
+
+
+def test_a_fix_is_not_blamed_for_the_tokens_that_the_break_saved_and_needs_no_proof(repository):
+    repository.config["gate"] = {"max_token_increase": "10%"}
+    repository.code(after=" x" * 300)
+    good = repository.reference()
+    repository.code(after=" x" * 300, throws=[1, 2])
+    broken = repository.reference(reference=good)
+    repository.code(after=" x" * 300)
+    run = repository.run(reference=broken)
+    assert (run.verdict, is_partial(run), repository.calls) == ("pass", False, 2)
+    assert changes(run) == {"box-1": "improved", "box-2": "improved"}
+
+
+def test_a_break_that_came_with_a_changed_limit_and_no_base_is_remembered(repository):
+    good = repository.reference()
+    repository.config["max_iterations"] = 7
+    repository.server["build"] = "test -e not-in-git"
+    (repository.root / ".git/info/exclude").write_text("not-in-git")
+    (repository.root / "not-in-git").touch()
+    repository.commit()
+    repository.code(wrong=[2])
+    broken = repository.reference("--against=main", reference=good)
+    assert changes(repository.run(reference=broken)) == {"box-2": "still broken"}
+
+
+def test_accepting_does_not_cover_a_task_that_got_no_score(repository):
+    repository.ask(*range(1, 12))
+    good = repository.reference("--trials=1")
+    repository.code(wrong=[2])
+
+    def refusing(request):
+        raise Refusal(400, "Not now.")
+
+    run = repository.run("--accept", reference=good, policy=refusing)
+    assert (run.verdict, changes(run)) == ("error", {"box-2": "suspected"})

@@ -38,6 +38,19 @@ class Case:
         return Tally.of(self.evidence)
 
     @cached_property
+    def streak(self) -> Tally:
+        """`now`, less the planned passes that went round the tools whose changed results it fails on."""
+        changed = {t.difference.tool for t in self.failures if t.difference and _got_another_result(t)}
+        return Tally.of(
+            trial
+            for trial in self.evidence
+            if trial.outcome == "failed"
+            or trial.confirming
+            or not changed
+            or changed & trial.server_tools.keys()
+        )
+
+    @cached_property
     def failures(self) -> list[Trial]:
         return [trial for trial in self.evidence if trial.outcome == "failed"]
 

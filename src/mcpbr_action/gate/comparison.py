@@ -92,7 +92,9 @@ class Gate:
             for task_id, before in self._tallies.items()
             if task_id not in self._unlucky
         }
-        return improvements(pairs, self._noise)
+        wanted = improvements(pairs, self._noise)
+        # One that passed before it broke has nothing to prove.
+        return {task_id: 0 if task_id in self._broken else count for task_id, count in wanted.items()}
 
     def decline(self, cases: dict[str, Case], rulings: dict[str, Ruling]) -> Decline | None:
         excused = {task_id for task_id, ruling in rulings.items() if ruling.change in _NOT_THE_SERVERS}
@@ -120,7 +122,7 @@ class Gate:
             totals=totals(earlier, "mcp") or Totals(),
             tool_tokens=server.tool_tokens if server else None,
             tools=tool_totals(earlier, server),
-            token_growth=_token_growth(self._scored_in_both(cases)),
+            token_growth=_token_growth(self._neither_broke_nor_healed(cases, rulings)),
             decline=self.decline(cases, rulings),
             incomparable=self.why_incomparable() if self._run.tasks else None,
             tasks=changes,
@@ -147,6 +149,12 @@ class Gate:
     def _scored_in_both(self, cases: dict[str, Case]) -> list[Case]:
         return [case for case in cases.values() if case.recordings and case.task.served.counted]
 
+    def _neither_broke_nor_healed(self, cases: dict[str, Case], rulings: dict[str, Ruling]) -> list[Case]:
+        """A break may cut trials short, and its fix would then seem to add tokens."""
+        turned = {task_id for task_id, case in cases.items() if task_id in self._broken and case.now.passed}
+        turned |= {task_id for task_id, ruling in rulings.items() if ruling.change != "suspected"}
+        return [case for case in self._scored_in_both(cases) if case.task.instance_id not in turned]
+
     def _change(self, case: Case, ruling: Ruling | None, *, improved: bool) -> TaskChange:
         task_id, served = case.task.instance_id, case.task.served
         earlier, failure = self._before.get(task_id), next(iter(case.failures), None)
@@ -156,11 +164,15 @@ class Gate:
             detail = f"Differs in: {', '.join(obstacles)}."
         elif lost_its_score(case):
             detail = served.error or ""
+        elif change == "still broken":
+            detail = f"It has been broken {self._broken[task_id].since_when}."
         else:
             detail = f"{_unseen_error(case)}{failure.reason}" if failure and ruling else ""
+        # What was not measured is no change that could be meant.
+        accepted = self._run.metadata.accepted and change in _ACCEPTABLE and not lost_its_score(case)
         return TaskChange(
             task_id=task_id,
-            change="accepted" if self._run.metadata.accepted and change in _ACCEPTABLE else change,
+            change="accepted" if accepted else change,
             before=earlier.served.planned if earlier else Tally(),
             now=case.now if case.evidence else served.tally,
             control=case.control,

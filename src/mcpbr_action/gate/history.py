@@ -46,8 +46,10 @@ def _point(run: Run, growth: float) -> list[Point]:
 def _broken_tasks(run: Run, earlier: History) -> dict[str, Break]:
     if run.comparison is None:
         return earlier.broken_tasks
-    broken = {}
-    for task in run.comparison.having("regressed", "suspected", *FAILING_ANYWAY):
+    broken, failing = {}, {task.instance_id for task in run.failed_scenarios if not task.served.tally.passed}
+    # With no base, a change of the experiment keeps a break from being confirmed, but not from being known.
+    uncompared = [task for task in run.comparison.having("not comparable") if task.task_id in failing]
+    for task in (*run.comparison.having("regressed", "suspected", *FAILING_ANYWAY), *uncompared):
         # A scenario that never passed did not break.
         before = task.before if task.before.passed else task.control
         if known := earlier.broken_tasks.get(task.task_id):

@@ -63,7 +63,7 @@ def _about_a_call(case: Case) -> Ruling | None:
 
 
 def _about_the_outcome(case: Case, bar: Bar) -> Ruling | None:
-    if not case.failures or case.now.passed or case.fails_as_it_did or not _is_worth_asking(case):
+    if not case.failures or case.streak.passed or case.fails_as_it_did or not _is_worth_asking(case):
         return None
     if case.on_base:
         return _against_the_control(case, bar, Tally()) or _fails_on_the_base(case, bar)
@@ -84,7 +84,7 @@ def _is_worth_asking(case: Case) -> bool:
 
 
 def _against_the_reference(case: Case, bar: Bar) -> Ruling | None:
-    streak = case.now.total
+    streak = case.streak.total
     if needed := bar.streak_or_longest(case.before):
         return Ruling("regressed" if streak >= needed else "suspected", next_round(streak, needed))
     return Ruling("suspected", next_round(streak, NO_FLUKE + 1)) if case.result_changed else None
@@ -92,7 +92,7 @@ def _against_the_reference(case: Case, bar: Bar) -> Ruling | None:
 
 def _against_the_control(case: Case, bar: Bar, known: Tally) -> Ruling | None:
     """Both servers in turns, until they differ beyond chance. None once they plainly do not."""
-    streak, control = case.now.total, case.control
+    streak, control = case.streak.total, case.control
     needed = bar.streak(Tally(passed=known.passed + control.passed, total=known.total + control.total))
     if control.passed and needed and streak >= needed:
         return Ruling("suspected", here=1) if case.awaits_a_failure_after_the_base else Ruling("regressed")
@@ -131,7 +131,7 @@ def _fails_on_the_base(case: Case, bar: Bar) -> Ruling | None:
         return None
     if case.control.passed or case.control_answers_as_recorded:
         return Ruling("suspected") if other_server else None
-    streak = case.now.total + sum(trial.scored and not trial.recorded for trial in case.controls)
+    streak = case.streak.total + sum(trial.scored and not trial.recorded for trial in case.controls)
     needed = bar.streak_or_longest(case.before)
     if other_server:
         needed = min(needed or _FAILURES_IN_AN_OUTAGE, _FAILURES_IN_AN_OUTAGE)

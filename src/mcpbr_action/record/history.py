@@ -20,6 +20,11 @@ class Break(Record):
     before: Tally = Tally()
     """A task's trials before it broke."""
 
+    @property
+    def since_when(self) -> str:
+        commit = f"{self.since.short_commit} of " if self.since.commit else ""
+        return f"since {commit}{self.since.timestamp:%Y-%m-%d}"
+
 
 class History(Record):
     points: list[Point] = []

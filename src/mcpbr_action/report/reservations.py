@@ -6,7 +6,6 @@ from math import prod
 from mcpbr_action.gate.breaks import STOPPED_WORKING
 from mcpbr_action.gate.findings import stopped_working
 from mcpbr_action.gate.open_questions import OpenQuestions, open_questions
-from mcpbr_action.record.history import Break
 from mcpbr_action.record.run import Change, Run, TaskChange
 from mcpbr_action.report.accepting import BY_THE_LABEL
 from mcpbr_action.report.phrase import Phrase, code, prose
@@ -52,7 +51,9 @@ def _unanswered(run: Run, questions: OpenQuestions) -> Iterator[Phrase]:
 def _not_of_this_change(run: Run, questions: OpenQuestions) -> Iterator[Phrase]:
     yield from (failing_anyway(task, run) for task in questions.failing_anyway)
     for tool in questions.broken_tools:
-        yield Phrase("The tool ", code(tool), f" is still broken, {_since(run.history.broken_tools[tool])}.")
+        yield Phrase(
+            "The tool ", code(tool), f" is still broken, {run.history.broken_tools[tool].since_when}."
+        )
     for found in questions.errors_of_the_base:
         cause = "An outage, or an earlier change, hits" if found.subject == STOPPED_WORKING else "This is on"
         where = f" in `{found.tool}`" if found.tool else ""
@@ -81,7 +82,7 @@ def failing_anyway(task: TaskChange, run: Run) -> Phrase:
     known = run.history.broken_tasks.get(task.task_id)
     if task.change == "still broken" and known:
         return Phrase(
-            code(task.task_id), f" is still broken, {_since(known)}; it passed {known.before} before."
+            code(task.task_id), f" is still broken, {known.since_when}; it passed {known.before} before."
         )
     cause = _outage(task, run) if task.change == "outage" else _NOT_THE_CHANGE.get(task.change, "")
     return Phrase(cause, change_story(task, run))
@@ -99,11 +100,6 @@ def _outage(task: TaskChange, run: Run) -> str:
 def _outage_lasts(questions: OpenQuestions) -> bool:
     tasks = (task.change == "outage" and not task.now.passed for task in questions.failing_anyway)
     return any(tasks) or bool(stopped_working(questions.errors_of_the_base))
-
-
-def _since(known: Break) -> str:
-    commit = f"{known.since.short_commit} of " if known.since.commit else ""
-    return f"since {commit}{known.since.timestamp:%Y-%m-%d}"
 
 
 def drift_sentence(run: Run) -> str:

@@ -33,7 +33,7 @@ def answer(name, box):
         os._exit(1)
     if box in CODE.get("throws", []) or name in CODE.get("throws", []):
         return "KeyError: 'contents'", True
-    count = 0 if box in CODE.get("wrong", []) else 10 + box
+    count = 0 if box in CODE.get("wrong", []) or name in CODE.get("wrong", []) else 10 + box
     return f"{count} pens{CODE.get('after', '').replace('UUID', str(uuid.uuid4()))}", False
 
 
