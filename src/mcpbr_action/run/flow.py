@@ -150,6 +150,7 @@ async def _measure(state: _State, until_saved: contextlib.AsyncExitStack) -> Non
             resume.fingerprints, state.run, state.reference, project, files, abandon_on_cancel=True
         )
         if resumed := _can_resume(state, started):
+            await _settle_saved_controls(state, started, base)
             plan = plan.without(_take_in_saved_trials(state))
         await _check_before_spending(state, plan)
         await _equip(plan, agents)
@@ -165,7 +166,7 @@ async def _measure(state: _State, until_saved: contextlib.AsyncExitStack) -> Non
             unstable_for_replay(state.run, state.reference),
         )
         async with resume.noting_state(started, files, state.folder):
-            await _run_trials(state, plan, setup, base)
+            await _run_trials(state, plan, setup, base, started)
 
 
 def _enter_tasks(state: _State, agents: Agents) -> list[Task]:
@@ -229,11 +230,21 @@ def _can_resume(state: _State, started: resume.Started) -> bool:
     return not why_not
 
 
+async def _settle_saved_controls(state: _State, started: resume.Started, base: Base) -> None:
+    """They stand if the base is the same, and still starts."""
+    if resume.has_controls_of(state.run, state.folder.path):
+        await base.server()
+    if resume.has_controls_of(state.run, state.folder.path):
+        started.control = resume.control_of(state.run)
+    else:
+        resume.discard_controls(state.folder.path)
+
+
 def _take_in_saved_trials(state: _State) -> list[Trial]:
-    """Those with a score are kept, except controls, since the base may have changed."""
+    """Those with a score are kept."""
     resume.discard_an_outage(state.folder.path)
     saved, results = resume.saved_trials(state.folder.path), {t.instance_id: t for t in state.run.tasks}
-    kept = [trial for trial in saved if trial.scored and trial.arm in ARMS and trial.task_id in results]
+    kept = [trial for trial in saved if trial.scored and trial.task_id in results]
     for trial in kept:
         results[trial.task_id].add(trial)
     state.progress.say(f"Resuming, with {plural(len(kept), 'trial')} kept.")
@@ -272,7 +283,9 @@ def _claim_folder(state: _State, plan: Plan, started: resume.Started, resumed: b
                 task.add(plan.recordings.carry_over(trial, number, folder))
 
 
-async def _run_trials(state: _State, plan: Plan, setup: TrialSetup, base: Base) -> None:
+async def _run_trials(
+    state: _State, plan: Plan, setup: TrialSetup, base: Base, started: resume.Started
+) -> None:
     """The planned ones, and then any that the gate asks for. Each task's image is fetched a task ahead."""
     controls = Controls(state.run, state.reference, base, plan.recordings, state.folder.path)
     following = dict(itertools.pairwise(dict.fromkeys(slot.task_id for slot in plan.slots)))
@@ -283,6 +296,7 @@ async def _run_trials(state: _State, plan: Plan, setup: TrialSetup, base: Base) 
         task = plan.tasks[slot.task_id]
         if slot.arm == "control":
             played = await controls.setup_and_recording(setup, task, slot)
+            resume.note_control(started, state.run, state.folder)
         else:
             played = setup, await anyio.to_thread.run_sync(plan.recordings.load, slot)
         trial, aborted = await share.paying_for(lambda: run_trial(*played, task, slot, state.folder))

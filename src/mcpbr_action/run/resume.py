@@ -25,6 +25,8 @@ class Started(Record):
 
     parts: dict[str, str]
     files: dict[str, str]
+    control: str | None = None
+    """What the folder's controls were played with, once it has any. See `control_of`."""
 
     def change_since(self, earlier: "Started") -> str | None:
         """New files do not count: a run leaves some, and a new tool shows in the server's definitions."""
@@ -60,6 +62,22 @@ def save(started: Started, folder: RunFolder) -> None:
     folder.save_record(STARTED, started)
 
 
+def control_of(run: Run) -> str:
+    return digest(run.base.metadata.commit if run.base and run.has_base else None)
+
+
+def has_controls_of(run: Run, folder: Path) -> bool:
+    earlier = _earlier(folder)
+    return earlier is not None and earlier.control == control_of(run)
+
+
+def note_control(started: Started, run: Run, folder: RunFolder) -> None:
+    """Before a control is played, and not sooner, since the base may turn out not to start."""
+    if started.control != control_of(run):
+        started.control = control_of(run)
+        folder.save_record(STARTED, started)
+
+
 def noting_state(
     started: Started, files: ServerFiles, folder: RunFolder
 ) -> AbstractAsyncContextManager[None]:
@@ -88,9 +106,17 @@ def discard_an_outage(folder: Path) -> None:
         hit = {task.task_id for task in earlier.comparison.having("outage")} if earlier.comparison else set()
         for trial in earlier.trials("mcp", "control"):
             if trial.task_id in hit:
-                shutil.rmtree(
-                    folder / trial_folder(trial.task_id, trial.arm, trial.number), ignore_errors=True
-                )
+                _discard(trial, folder)
+
+
+def discard_controls(folder: Path) -> None:
+    for trial in saved_trials(folder):
+        if trial.arm == "control":
+            _discard(trial, folder)
+
+
+def _discard(trial: Trial, folder: Path) -> None:
+    shutil.rmtree(folder / trial_folder(trial.task_id, trial.arm, trial.number), ignore_errors=True)
 
 
 def saved_trials(folder: Path) -> list[Trial]:
