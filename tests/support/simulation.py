@@ -122,7 +122,9 @@ class World:
             begun=begun if midway else None,
             route="one call",
             difference=then
-            and Difference(kind="result" if midway else "definition", before=str(then), now=str(shown)),
+            and Difference(
+                kind="result" if midway else "definition", tool="tool", before=str(then), now=str(shown)
+            ),
             server_tools={"tool": ToolUse(calls=1, errors=erred, worked={"arguments": not erred})},
         )
 
