@@ -233,5 +233,6 @@ def test_a_search_that_reaches_its_limit_is_named_in_the_report(tmp_path):
     ledger.write(start=union(1))
     ledger.check("-o", "before.json")
     ledger.write(start=union(0))
-    _, run = ledger.check("--baseline-results=before.json")
-    assert "`get_balance` changed, and is too large to compare in full" in run["notes"][-1]
+    ledger.check("--baseline-results=before.json", "--report=comment.md")
+    comment = (tmp_path / "comment.md").read_text()
+    assert "`get_balance` changed, and is too large to compare in full" in comment and "✅" not in comment

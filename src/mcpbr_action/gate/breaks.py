@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from mcpbr_action.checks.input_changes import Break, input_breaks
+from mcpbr_action.checks.input_changes import Break, input_breaks, is_compared_in_part
 from mcpbr_action.checks.output_changes import output_breaks
 from mcpbr_action.checks.unstable_parts import steadied_tools, unstable_in_any
 from mcpbr_action.record.check_report import BREAKING_CHANGE, CheckReport, Fields, ToolChange
@@ -32,7 +32,8 @@ def tool_changes(before: Sequence[Tool], now: Sequence[Tool]) -> Iterator[ToolCh
             texts = clip(old.description, 1000), clip(tool.description, 1000)
             yield ToolChange(tool=tool.name, change="description", before=texts[0], now=texts[1])
         if old.input_schema != tool.input_schema:
-            yield ToolChange(tool=tool.name, change="schema")
+            cut_short = is_compared_in_part(old.input_schema, tool.input_schema)
+            yield ToolChange(tool=tool.name, change="schema", compared_in_part=cut_short)
 
 
 def breaking_changes(run: Run, earlier: Run | None) -> list[Finding]:

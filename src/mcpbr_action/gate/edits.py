@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from mcpbr_action.gate.experiment import is_same_task
+from mcpbr_action.gate.experiment import differing_conditions, is_same_task
 from mcpbr_action.record.check_report import LETTERS
 from mcpbr_action.record.gate_settings import GateConfig
 from mcpbr_action.record.run import Run, TaskResult
@@ -20,6 +20,8 @@ def edits(run: Run, reference: Run | None) -> list[str]:
     # `check` knows of no tasks and no gate.
     with_tasks = bool(run.metadata.config.model)
     said = list(_tasks(run, earlier)) if with_tasks else []
+    if with_tasks and reference and (settings := differing_conditions(run.metadata, reference.metadata)):
+        said.append(f"This run differs from its reference in {', '.join(f'`{key}`' for key in settings)}.")
     loosened = [*(_gate(run, earlier) if with_tasks else ()), *_checks(run, earlier)]
     return [*said, f"This change loosens what judges it: {_listed(loosened, 10)}."] if loosened else said
 

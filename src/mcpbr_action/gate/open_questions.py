@@ -20,6 +20,7 @@ class OpenQuestions:
     uncompared_failures: list[TaskResult]
     """Tasks that fail, and that neither the reference nor the base can speak for."""
     unconfirmed: list[TaskChange]
+    schemas_compared_in_part: list[str]
     failing_anyway: list[TaskChange]
     """Tasks that fail with or without the change."""
     errors_of_the_base: list[Finding]
@@ -37,12 +38,14 @@ def open_questions(run: Run) -> OpenQuestions:
     reported = {
         found.tool for found in run.findings if found.severity == "error" and (found.new or found.on_base)
     }
+    changes = run.checks.changes if run.checks else []
     return OpenQuestions(
         incomparable=comparison.incomparable if comparison else _why_no_comparison(run),
         missed_reference=run.metadata.missed_reference,
         need_a_live_run=waiting,
         uncompared_failures=_uncompared_failures(run),
         unconfirmed=[task for task in suspected if task.now.total and task.task_id not in waiting],
+        schemas_compared_in_part=[each.tool for each in changes if each.compared_in_part],
         failing_anyway=anyway,
         errors_of_the_base=[found for found in run.findings if found.on_base],
         broken_tools=[tool for tool in run.history.broken_tools if tool not in reported],

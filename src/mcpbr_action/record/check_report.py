@@ -52,6 +52,8 @@ class ToolChange(Record):
     change: Literal["added", "description", "schema"]
     before: str = ""
     now: str = ""
+    compared_in_part: bool = False
+    """The schemas were too large to search for breaking changes to the end."""
 
 
 class GoodCalls(Record):

@@ -44,6 +44,9 @@ def _unanswered(run: Run, questions: OpenQuestions) -> Iterator[Phrase]:
         )
     for change in questions.unconfirmed:
         yield Phrase("Not confirmed: ", change_story(change, run))
+    for tool in questions.schemas_compared_in_part:
+        unknown = " changed, and is too large to compare in full; it may break calls that are not listed."
+        yield Phrase("The schema of ", code(tool), unknown)
     for key in questions.unapplied_limits:
         yield prose(f"`gate.{key}` was not applied, because this run has no such figure.")
 

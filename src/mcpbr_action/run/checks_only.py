@@ -11,7 +11,6 @@ from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.record.run import Run, problem_of
 from mcpbr_action.record.store import read_run
 from mcpbr_action.run.metadata import run_of_the_checks
-from mcpbr_action.run.partly_compared import notes_on_partly_compared
 from mcpbr_action.run.request import RunRequest
 from mcpbr_action.util.errors import InfraError, ServerFault
 
@@ -37,7 +36,6 @@ async def check_only(
         except (ServerFault, InfraError) as error:
             run.stopped_by = problem_of(error, "The checks could not finish")
     run = conclude(run, reference, gateway.spent)
-    run.notes += notes_on_partly_compared(run, reference)
     return run.redacted(project.redact), checked.seen if checked else None
 
 

@@ -26,7 +26,6 @@ from mcpbr_action.run.engine_and_server import needs_containers, open_engine_and
 from mcpbr_action.run.estimate import affordable_plan
 from mcpbr_action.run.metadata import new_run, task_result
 from mcpbr_action.run.outputs import write_outputs
-from mcpbr_action.run.partly_compared import notes_on_partly_compared
 from mcpbr_action.run.plan import (
     Plan,
     make_plan,
@@ -83,11 +82,7 @@ async def perform(request: RunRequest, progress: Progress, interruption: anyio.C
         run.metadata.config.budget_exceeded = bool(run.stopped_by and run.stopped_by.kind == "budget")
 
         run = conclude(run, reference, gateway.spent)
-        run.notes += [
-            *notes_on_partly_compared(run, reference),
-            *state.suite.notes(run),
-            *gateway.budget.notes(),
-        ]
+        run.notes += [*state.suite.notes(run), *gateway.budget.notes()]
         # Before the last clean-up, because a cancelled job has only seconds left.
         return _save(state, run.redacted(project.redact))
 

@@ -39,6 +39,7 @@ def test_a_changed_experiment_hides_nothing(repository, edit):
     else:
         repository.ask(1, 2, 3, wording="What does box {} hold?")
     assert repository.run(AGAINST, reference=reference).regressions == ["box-2"]
+    assert {"limit": "`max_iterations`", "scenario": "edits 3"}[edit] in repository.comment.splitlines()[2]
 
 
 def test_an_edit_that_no_server_can_meet_is_partial_and_no_regression(repository):
