@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from math import prod
 
 from mcpbr_action.gate.breaks import STOPPED_WORKING
+from mcpbr_action.gate.findings import stopped_working
 from mcpbr_action.gate.open_questions import OpenQuestions, open_questions
-from mcpbr_action.record.history import Break
 from mcpbr_action.record.run import Change, Run, TaskChange
 from mcpbr_action.report.accepting import BY_THE_LABEL
 from mcpbr_action.report.phrase import Phrase, code, prose
@@ -13,7 +13,6 @@ from mcpbr_action.report.wording import arm_reason, change_story, first_differen
 from mcpbr_action.util.text import plural
 
 _NOT_THE_CHANGE: dict[Change, str] = {
-    "outage": "An outage, or another change outside the repository, hits the base too: ",
     "drifted": "The model has drifted, and now fails on the base too: ",
     "fails on the base": "It fails on the base too: ",
 }
@@ -49,6 +48,9 @@ def _unanswered(run: Run, questions: OpenQuestions) -> Iterator[Phrase]:
         )
     for change in questions.unconfirmed:
         yield Phrase("Not confirmed: ", change_story(change, run))
+    for tool in questions.schemas_compared_in_part:
+        unknown = " changed, and is too large to compare in full; it may break calls that are not listed."
+        yield Phrase("The schema of ", code(tool), unknown)
     for key in questions.unapplied_limits:
         yield prose(f"`gate.{key}` was not applied, because this run has no such figure.")
 
@@ -56,14 +58,19 @@ def _unanswered(run: Run, questions: OpenQuestions) -> Iterator[Phrase]:
 def _not_of_this_change(run: Run, questions: OpenQuestions) -> Iterator[Phrase]:
     yield from (failing_anyway(task, run) for task in questions.failing_anyway)
     for tool in questions.broken_tools:
-        yield Phrase("The tool ", code(tool), f" is still broken, {_since(run.history.broken_tools[tool])}.")
+        yield Phrase(
+            "The tool ", code(tool), f" is still broken, {run.history.broken_tools[tool].since_when}."
+        )
     for found in questions.errors_of_the_base:
         cause = "An outage, or an earlier change, hits" if found.subject == STOPPED_WORKING else "This is on"
         where = f" in `{found.tool}`" if found.tool else ""
         yield prose(f"{cause} the base too: `{found.rule}`{where}: {found.message}")
     if questions.drift:
         fall = -questions.drift.points
-        yield Phrase(f"The model has drifted: the pass rate fell by {fall:.0f} points, on the base too.")
+        yield Phrase(
+            f"The pass rate fell by {fall:.0f} points, on the base too. "
+            "The cause may be the model, a backend or an earlier change."
+        )
     if questions.too_many_tokens:
         growth = run.history.token_growth
         yield prose(
@@ -72,6 +79,8 @@ def _not_of_this_change(run: Run, questions: OpenQuestions) -> Iterator[Phrase]:
     lasting = questions.broken_tools or any(
         task.change == "still broken" for task in questions.failing_anyway
     )
+    if not run.complete and _outage_lasts(questions):
+        yield prose(f"No run becomes the reference while that lasts. If it is for good, {BY_THE_LABEL}.")
     if lasting or questions.too_many_tokens:
         yield prose(f"To accept what earlier changes did, {BY_THE_LABEL}.")
 
@@ -80,14 +89,24 @@ def failing_anyway(task: TaskChange, run: Run) -> Phrase:
     known = run.history.broken_tasks.get(task.task_id)
     if task.change == "still broken" and known:
         return Phrase(
-            code(task.task_id), f" is still broken, {_since(known)}; it passed {known.before} before."
+            code(task.task_id), f" is still broken, {known.since_when}; it passed {known.before} before."
         )
-    return Phrase(_NOT_THE_CHANGE.get(task.change, ""), change_story(task, run))
+    cause = _outage(task, run) if task.change == "outage" else _NOT_THE_CHANGE.get(task.change, "")
+    return Phrase(cause, change_story(task, run))
 
 
-def _since(known: Break) -> str:
-    commit = f"{known.since.short_commit} of " if known.since.commit else ""
-    return f"since {commit}{known.since.timestamp:%Y-%m-%d}"
+def _outage(task: TaskChange, run: Run) -> str:
+    assert run.comparison
+    if task.now.passed:
+        return "An outage ended during the run: "
+    behind = run.base and run.base.metadata.is_other_code_than(run.comparison.reference)
+    other = "a change that was merged since the reference" if behind else "a change outside the repository"
+    return f"An outage, or {other}, hits the base too: "
+
+
+def _outage_lasts(questions: OpenQuestions) -> bool:
+    tasks = (task.change == "outage" and not task.now.passed for task in questions.failing_anyway)
+    return any(tasks) or bool(stopped_working(questions.errors_of_the_base))
 
 
 def drift_sentence(run: Run) -> str:

@@ -35,7 +35,8 @@ async def check_only(
                 run.metadata.seconds = round(time.monotonic() - began, 3)
         except (ServerFault, InfraError) as error:
             run.stopped_by = problem_of(error, "The checks could not finish")
-    return conclude(run, reference, gateway.spent).redacted(project.redact), checked.seen if checked else None
+    run = conclude(run, reference, gateway.spent)
+    return run.redacted(project.redact), checked.seen if checked else None
 
 
 @asynccontextmanager

@@ -1,5 +1,6 @@
 """Going on with a run that was cut short, provided that it is still the same run."""
 
+import shutil
 from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
 
@@ -9,10 +10,10 @@ from mcpbr_action.config.project import Project
 from mcpbr_action.gate.experiment import fixed_parts
 from mcpbr_action.record.base import Record
 from mcpbr_action.record.run import Run
-from mcpbr_action.record.store import STARTED, TRIAL, TRIALS, RunFolder
+from mcpbr_action.record.store import STARTED, TRIAL, TRIALS, RunFolder, read_run, trial_folder
 from mcpbr_action.record.trial import Trial
 from mcpbr_action.run.server_files import STATE, ServerFiles
-from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.errors import InfraError, UsageError
 from mcpbr_action.util.json_data import digest
 
 # No agent is shown these.
@@ -24,6 +25,8 @@ class Started(Record):
 
     parts: dict[str, str]
     files: dict[str, str]
+    control: str | None = None
+    """What the folder's controls were played with, once it has any. See `control_of`."""
 
     def change_since(self, earlier: "Started") -> str | None:
         """New files do not count: a run leaves some, and a new tool shows in the server's definitions."""
@@ -59,6 +62,22 @@ def save(started: Started, folder: RunFolder) -> None:
     folder.save_record(STARTED, started)
 
 
+def control_of(run: Run) -> str:
+    return digest(run.base.metadata.commit if run.base and run.has_base else None)
+
+
+def has_controls_of(run: Run, folder: Path) -> bool:
+    earlier = _earlier(folder)
+    return earlier is not None and earlier.control == control_of(run)
+
+
+def note_control(started: Started, run: Run, folder: RunFolder) -> None:
+    """Before a control is played, and not sooner, since the base may turn out not to start."""
+    if started.control != control_of(run):
+        started.control = control_of(run)
+        folder.save_record(STARTED, started)
+
+
 def noting_state(
     started: Started, files: ServerFiles, folder: RunFolder
 ) -> AbstractAsyncContextManager[None]:
@@ -78,6 +97,26 @@ def _earlier(folder: Path) -> Started | None:
         return Started.model_validate_json((folder / STARTED).read_bytes())
     except (OSError, ValidationError):
         return None
+
+
+def discard_an_outage(folder: Path) -> None:
+    """Trials that an outage hit are as unmeasured as those with no score, so they are run again."""
+    with suppress(UsageError):
+        earlier = read_run(folder)
+        hit = {task.task_id for task in earlier.comparison.having("outage")} if earlier.comparison else set()
+        for trial in earlier.trials("mcp", "control"):
+            if trial.task_id in hit:
+                _discard(trial, folder)
+
+
+def discard_controls(folder: Path) -> None:
+    for trial in saved_trials(folder):
+        if trial.arm == "control":
+            _discard(trial, folder)
+
+
+def _discard(trial: Trial, folder: Path) -> None:
+    shutil.rmtree(folder / trial_folder(trial.task_id, trial.arm, trial.number), ignore_errors=True)
 
 
 def saved_trials(folder: Path) -> list[Trial]:
