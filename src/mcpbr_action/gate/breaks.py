@@ -79,7 +79,14 @@ def _of_behaviour(report: CheckReport, earlier: Run | None) -> Iterator[Finding]
         if found.fault:
             subject = STOPPED_WORKING if found.kind == "ending" else found.fault
             evidence = f"Before: {found.before}\nNow: {found.now}"
-            finding = _break(report, tool, subject, f"It {found.fault}.", "Restore what it did.", evidence)
+            finding = _break(
+                report,
+                tool,
+                subject,
+                f"It {found.fault}.",
+                "Restore what it did, or accept the change.",
+                evidence,
+            )
             yield _titled(finding, f"`{one_line(tool, 60)}` {found.fault}")
 
 

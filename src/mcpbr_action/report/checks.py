@@ -129,12 +129,12 @@ def findings(run: Run) -> Table:
 
 
 def families(report: CheckReport) -> Table:
-    rows = [
+    rows: list[list[Cell]] = [
         [
             each.family.capitalize(),
             str(each.weight),
             f"{each.grade} ({each.score})" if each.grade else "not measured",
-            each.reason,
+            prose(each.reason),
         ]
         for each in report.families
     ]

@@ -24,6 +24,6 @@ def test_a_first_pull_request_that_drops_an_argument_is_told_so(tmp_path, github
         "### ❌ `update_task` no longer sends `labels`",
         "| Tool | Before | Now |",
         "|---|---|---|",
-        "| `update_task` | `PATCH /tasks/{id}` with `title`, `labels` | `PATCH /tasks/{id}` with `title` |",
+        "| `update_task` | `PATCH /tasks/{id}` with `labels`, `title` | `PATCH /tasks/{id}` with `title` |",
         "Called 2 of 2 tools; 1 behaves as on `main`.",
     ]
