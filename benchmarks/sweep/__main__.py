@@ -30,7 +30,7 @@ def main() -> None:
     parser.add_argument("list", type=Path)
     parser.add_argument("names", nargs="*", metavar="NAME[@VERSION]")
     parser.add_argument("--work", type=Path, default=Path.home() / ".cache/mcpbr-action/benchmarks/sweep")
-    parser.add_argument("--records", type=Path, help="where to keep records; by default, a new folder")
+    parser.add_argument("--records", type=Path, help="a folder of records; those that it has are used again")
     parser.add_argument("--times", type=int, default=10, help="for `repeats`")
     given = parser.parse_args()
 

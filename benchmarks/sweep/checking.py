@@ -1,5 +1,6 @@
 """One `mcpbr-action check --sealed`, as a user would run it, and what its record says."""
 
+import json
 import os
 import subprocess
 import sys
@@ -94,5 +95,15 @@ def check(folder: Path, record: Path, reference: Path | None = None) -> Checked:
         )
     seconds = time.monotonic() - began
     require(record.exists(), f"the check wrote no record; see {log}")
-    run = Run.model_validate_json(record.read_bytes())
-    return Checked(record, run, seconds, os.getloadavg()[0], *map(float, done.stdout.split()))
+    costs = [seconds, os.getloadavg()[0], *map(float, done.stdout.split())]
+    record.with_suffix(".cost").write_text(json.dumps(costs))
+    return read(record)
+
+
+def is_kept(record: Path) -> bool:
+    return record.with_suffix(".cost").exists()
+
+
+def read(record: Path) -> Checked:
+    costs = json.loads(record.with_suffix(".cost").read_text())
+    return Checked(record, Run.model_validate_json(record.read_bytes()), *costs)

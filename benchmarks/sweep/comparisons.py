@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from benchmarks.sweep.checking import Checked
 from benchmarks.sweep.servers import Release, Server
-from benchmarks.sweep.workspace import Workspace
+from benchmarks.sweep.workspace import AFTER, Workspace
 from mcpbr_action.record.check_report import BREAKING_CHANGE
 from mcpbr_action.record.run import Finding
 
@@ -39,7 +39,7 @@ def pairs(servers: Iterable[Server], workspace: Workspace) -> None:
         oldest, *later = (Release(server, version) for version in server.versions)
         previous, before = oldest, workspace.check(oldest)
         for release in later:
-            now = workspace.check(release, before, "-after")
+            now = workspace.check(release, before, AFTER)
             verdicts[_print_comparison(f"{previous} to {release.version}", before, now)] += 1
             previous, before = release, now
     print(f"In all: {dict(verdicts)}")
@@ -49,7 +49,7 @@ def reversed_fixes(servers: Iterable[Server], workspace: Workspace) -> None:
     """Going back also removes tools, which fails by itself. So only a failure of behaviour counts."""
     for server in servers:
         for fix in (each for each in _FIXES if each.server == server.name):
-            before = workspace.check(Release(server, fix.fixed))
+            before = workspace.reference(Release(server, fix.fixed))
             now = workspace.check(Release(server, fix.faulty), before, "-reversed")
             _print_comparison(f"{server.name}@{fix.fixed} back to {fix.faulty}", before, now)
             named = [
