@@ -2,6 +2,7 @@
 
 import json
 import socket
+import subprocess
 
 import pytest
 import yaml
@@ -62,14 +63,14 @@ def test_nothing_leaves_the_seal_and_a_deleting_tool_leaves_the_checkout_alone(t
 reached = socket.socket().connect_ex({listener.getsockname()}) == 0
 said = [reached, [name for _, name in socket.if_nameindex()]]"""
     delete = "os.path.exists('server.py') and (shutil.rmtree('notes'), os.remove('server.py'))"
-    write(tmp_path, start, delete, {"allow_writes": True}, network="host")
+    write(tmp_path, start, delete, network="host")
     files = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
 
     _, run = check(tmp_path)
     assert said(run) == [False, ["lo"]]
     with pytest.raises(BlockingIOError):
         listener.accept()
-    assert run["checks"]["metrics"]["tools_succeeded"] == 1
+    assert run["checks"]["sweep"]["tools"]["delete_notes"]["ending"] == "success"
     assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == files
 
     write(tmp_path, start, delete, {"sealed": False}, network="host")
@@ -139,3 +140,13 @@ require("http").createServer(async (request, response) => {
     own = {"env": {"OWN_TOKEN": "${KEY}"}, "headers": {"Authorization": "Bearer ${KEY}"}}
     write(tmp_path, command="node", args=["server.js"], url="http://localhost:3000/mcp", **own)
     assert said(check(tmp_path, "--sealed")[1]) == {}
+
+
+def test_a_change_that_needs_a_further_variable_fails_against_its_base(tmp_path):
+    write(tmp_path)
+    for argv in (["init"], ["add", "-A"], ["-c", "user.name=a", "-c", "user.email=", "commit", "-m", "a"]):
+        subprocess.run(["git", *argv], cwd=tmp_path, check=True, capture_output=True)
+    write(tmp_path, "os.environ['NEW_TOKEN']")
+    status, run = check(tmp_path, "--sealed", "--against", "HEAD", "python3 server.py")
+    assert status == 1 and "no longer starts without `NEW_TOKEN`" in run["stopped_by"]["detail"]
+    assert run["base"]["checks"]["sweep"]["tools"]

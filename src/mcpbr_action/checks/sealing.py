@@ -141,8 +141,9 @@ class _Variables:
 
 
 def _complaints(seen: Observations) -> list[str]:
-    calls = seen.live.calls if seen.live else []
-    return [call.exchange.reply for call in calls if call.purpose == "valid" and call.exchange.refused]
+    """What the tools that sent nothing answered."""
+    swept = seen.live.swept.tools.values() if seen.live and seen.live.swept else ()
+    return [tool.behaviour.said for tool in swept if not tool.behaviour.requests]
 
 
 def _why_not_sealed(fault: ServerFault) -> str:

@@ -34,6 +34,7 @@ VARIABLES = {
 # For programs that name a bundle themselves, and so ignore the variables.
 _BUNDLES = (
     "/etc/ssl/certs/ca-certificates.crt",
+    "~/.cache/uv/archive-v0/*/certifi/cacert.pem",
     *(
         f"{environment}/lib/python3*/*-packages/certifi/cacert.pem"
         for environment in (

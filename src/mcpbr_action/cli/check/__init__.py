@@ -52,7 +52,8 @@ def check(**flags: Any) -> int:
     """Grade a server, with no model, key or Docker.
 
     TARGET is a command in quotes, a URL, an mcp.json or a saved `tools/list` reply. By default it is
-    the server in mcpbr.yaml. A command runs on this machine, unless the config gives it a container.
+    the server in mcpbr.yaml. A command runs on this machine, unless it is sealed or the config
+    gives it a container.
     """
     from mcpbr_action.checks.dumps import snapshot_of
     from mcpbr_action.cli.check.request import CheckOptions, check_request
