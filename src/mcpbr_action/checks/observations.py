@@ -105,6 +105,8 @@ class SweptTool(_Seen):
     """The best call, with as few arguments as it took."""
     replied: str = ""
     """What the stand-in answered in it."""
+    demanding: bool = False
+    """The replies had to be mended for it."""
     failures: list[SweptCall] = []
     """If it never succeeded, the ways in which it failed."""
     crashes: list[SweptCall] = []

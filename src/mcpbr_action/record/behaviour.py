@@ -46,9 +46,9 @@ class ToolBehaviour(Record):
     shape: dict[str, list[str]] = {}
     """Of a successful result: by path, the types of its fields."""
     effects: dict[str, bool] = {}
-    """For a tool that sends nothing: by optional argument, whether varying it changed the result."""
+    """By optional argument that is not sent: whether varying it changed the result."""
     promises: dict[str, bool] = {}
-    """For the same: by a few words, such as "its page token leads to a new page", whether that held."""
+    """For a tool that sends nothing: by words such as "its page token leads to a new page", whether so."""
 
 
 class Sweep(Record):

@@ -22,7 +22,7 @@ _NO_ITEM = re.compile(
 )
 def check(seen: Observations) -> Hits:
     """An exception when the API finds nothing, or answers a `DELETE` with 204 and no body. For `PUT` and
-    `PATCH`, which fewer APIs answer so, it is a note."""
+    `PATCH`, which fewer APIs answer so, or a tool that needs fields of the reply, it is a note."""
     for name, tool in senders(seen).items():
         call = tool.upsets.get("204")
         if call and call.lines and seems_failed(call.exchange) and _NO_JSON.search(said(call.exchange)):
@@ -30,7 +30,11 @@ def check(seen: Observations) -> Hits:
             if method in ("DELETE", "PUT", "PATCH"):
                 message = f"It throws when the API answers its `{method}` with 204."
                 yield Hit(
-                    message, name, quote_swept(call, "204"), "204", None if method == "DELETE" else "note"
+                    message,
+                    name,
+                    quote_swept(call, "204"),
+                    "204",
+                    None if method == "DELETE" and not tool.demanding else "note",
                 )
         call = tool.upsets.get("empty")
         if call and seems_failed(call.exchange) and _NO_ITEM.search(said(call.exchange)):

@@ -42,7 +42,8 @@ class Markers:
         self._left = _MOST_VALUES
         top = self._form(self._root)
         self.properties = mapping_at(top, "properties")
-        waits = [name for name, each in self.properties.items() if is_wait(name, self._form(each))]
+        forms = {name: self._form(each) for name, each in self.properties.items()}
+        waits = [name for name, form in forms.items() if is_wait(name, form) and form.get("default")]
         self.required = list(dict.fromkeys([*required_of(top), *waits]))[:_MOST_VALUES]
         """Also those that say how long to take, since their defaults are slow."""
         self.optional = [name for name in self.properties if name not in self.required][:MOST_OPTIONAL]

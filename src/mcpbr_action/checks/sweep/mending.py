@@ -1,39 +1,21 @@
-"""Changes a reply as a tool's complaint about it suggests: Zod's, pydantic's, or an exception's."""
+"""Changes a reply as a tool's complaint about it suggests."""
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from typing import Any
 
-from mcpbr_action.checks.sweep.replies import ADDRESS, MOMENT, WORD, item
-from mcpbr_action.checks.words import split, stem
+from mcpbr_action.checks.error_wording import BROKEN_CODE, RAW_EXCEPTION
+from mcpbr_action.checks.sweep.markers import plain_values
+from mcpbr_action.checks.sweep.noise import holds, marks_of
+from mcpbr_action.checks.sweep.replies import WORD, item
+from mcpbr_action.checks.sweep.wishes import Path, by_name, wishes_in
+from mcpbr_action.checks.words import stem, word_set
 from mcpbr_action.util.json_data import Json
-
-Path = Sequence[str | int]
 
 _LONGEST = 60_000
 _MOST_OBJECTS = 400
 _DEEPEST = 12
-_FORMATS = {
-    "url": ADDRESS,
-    "email": "example@example.invalid",
-    "datetime": MOMENT,
-    "date": MOMENT[:10],
-    "uuid": "00000000-0000-4000-8000-000000000007",
-}
-_ISSUES = re.compile(r'\[\s*\{\s*"')
-# Validation issues that a server has turned into lines, with the path before or after the message.
-_PATH_FIRST = re.compile(
-    r"([\w.\[\]]*): (Required|(?:Invalid input: e|E)xpected \w+, received|Invalid \w+[^,\n]*)"
-)
-_PATH_LAST = re.compile(
-    r"(Required|(?:Invalid input: e|E)xpected \w+, received \w+)\s+(?:→ )?at ([\w.\[\]]+)"
-)
-_PYDANTIC = re.compile(r"^(\S+)\n  (.*?) \[type=(\w+)", re.MULTILINE)
-_PYDANTIC_KINDS = {"int": "number", "float": "number", "bool": "boolean", "list": "array"} | dict.fromkeys(
-    ("dict", "model", "dataclass"), "object"
-)
 _KEY = re.compile(r"(?:KeyError[:(] ?|: |^)\\?['\"](\w{1,60})\\?['\"]\)?(?:\"?\s*\}|\s*$)", re.MULTILINE)
 _UNDEFINED = re.compile(
     r"of (?:undefined|null) \(reading '(\w+)'\)|destructure property '(\w+)'"
@@ -45,18 +27,10 @@ _NO_LIST = re.compile(
 _NO_TEXT = re.compile(
     r"(\w+)\??\.(?:toLowerCase|toUpperCase|trim|split|replace|substring|startsWith) is not a f"
 )
+_OWN_OUTPUT = re.compile(r"Output validation error(?!.*no structured)", re.IGNORECASE)
+_NOT_THERE = re.compile(r"not (?:be )?f[io]u?nd|\bno \w+|does not exist|unknown|invalid", re.IGNORECASE)
 _OF_LISTS = ("map", "forEach", "filter", "slice", "join", "length", "find", "some", "reduce", "sort", "0")
-_OF_TEXT = (
-    "toLowerCase",
-    "toUpperCase",
-    "trim",
-    "split",
-    "replace",
-    "substring",
-    "toString",
-    "lower",
-    "strip",
-)
+_OF_TEXT = word_set("toLowerCase toUpperCase trim split replace substring toString lower strip")
 _WANTS_OBJECT = re.compile(
     r"string indices|list indices|'(?:str|int|list)' object (?:has no attribute '(?:get|items)'|is not sub)"
 )
@@ -66,49 +40,58 @@ _WANTS_TEXT = re.compile(
 _WANTS_NUMBER = re.compile(
     r"format code|unsupported operand|not supported between|invalid literal|toFixed|convert str"
 )
-_USUAL_OBJECTS = (
-    "user",
-    "owner",
-    "author",
-    "meta",
-    "metadata",
-    "fields",
-    "attributes",
-    "properties",
-    "result",
-)
+_USUAL_OBJECTS = ("user", "owner", "author", "meta", "metadata", "extra", "fields", "attributes", "result")
 _USUAL_LISTS = ("labels", "tags", "entries", "nodes", "edges", "hits", "rows", "value", "choices", "content")
 
 
-def blames_the_reply(complaint: str) -> bool:
+def blames_the_reply(complaint: str, arguments: Json) -> bool:
     """It misses something that the real API may well give."""
     complaint = complaint[:_LONGEST]
-    wishes = [*_zod(complaint), *_lines(complaint), *_pydantic(complaint)]
-    return bool(_UNDEFINED.search(complaint) or (wishes and "output validation" not in complaint.lower()))
+    judged = WORD in complaint or _sought(complaint, arguments)
+    if judged and not RAW_EXCEPTION.search(complaint) and not BROKEN_CODE.search(complaint):
+        return True
+    return bool(_UNDEFINED.search(complaint) or _OWN_OUTPUT.search(complaint) or wishes_in(complaint))
+
+
+def _sought(complaint: str, arguments: Json) -> list[Any]:
+    """The values of arguments that the tool says it did not find."""
+    values = dict(plain_values(arguments))
+    marks = marks_of(arguments) if _NOT_THERE.search(complaint) else {}
+    return [values[name] for name, mark in marks.items() if holds(complaint, mark)]
 
 
 class Mender:
     """It remembers the last key that it added, since a complaint about a type seldom names the key."""
 
-    def __init__(self, words: Sequence[str]) -> None:
+    def __init__(self, words: Sequence[str], arguments: Json) -> None:
+        self._arguments = arguments
         self._words = words
         self._last = ""
+        self._wishes: list[tuple[Path, Any]] = []
 
     def mended(self, body: Any, complaint: str) -> Any:
         """`body` is changed in place, and may be returned as it was."""
         complaint = complaint[:_LONGEST]
-        if wishes := [*_zod(complaint), *_lines(complaint), *_pydantic(complaint)]:
+        if wishes := wishes_in(complaint):
+            # If it had no effect, the path was into a part of the reply, or into a result made from it.
+            was_granted, self._wishes = wishes == self._wishes, wishes
             for path, value in wishes:
-                body = _put(body, path[:_DEEPEST], value)
+                if not was_granted:
+                    body = _put(body, path[:_DEEPEST], value)
+                elif path and isinstance(path[-1], str):
+                    for anew in (False, True):
+                        _set_everywhere(body, path[-1], value, anew=anew)
         elif found := _UNDEFINED.search(complaint):
             self._add_parents(body, found[1] or found[2] or found[3])
         elif found := _NO_LIST.search(complaint):
             _set_everywhere(body, found[1], [item()], anew=False)
         elif found := _NO_TEXT.search(complaint):
             _set_everywhere(body, found[1], WORD, anew=False)
+        elif sought := _sought(complaint, self._arguments):
+            _add_to_lists(body, sought)
         elif found := _KEY.search(complaint):
             self._last = found[1]
-            _set_everywhere(body, self._last, _by_name(self._last), anew=True)
+            _set_everywhere(body, self._last, by_name(self._last), anew=True)
         elif _WANTS_OBJECT.search(complaint):
             listed = "list indices" in complaint or "'list' object" in complaint
             key = self._last or ("data" if listed else "status")
@@ -120,6 +103,10 @@ class Mender:
             _set_everywhere(
                 body, self._last or "id", [WORD] if "sequence item" in complaint else "7", anew=False
             )
+        elif isinstance(body, dict):
+            # It may have looked under a word of its own, and found nothing.
+            found_there = {name: item() | {"results": [item()], "items": [item()]} for name in self._words}
+            body = found_there | body
         return body
 
     def _add_parents(self, body: Any, wanted: str) -> None:
@@ -131,20 +118,11 @@ class Mender:
             plurals = [word if stem(word) != word else f"{word}s" for word in self._words]
             added = {name: [item()] for name in (*plurals, *_USUAL_LISTS)}
         else:
-            added = {name: item() | {wanted: _by_name(wanted)} for name in (*self._words, *_USUAL_OBJECTS)}
+            added = {name: item() | {wanted: by_name(wanted)} for name in (*self._words, *_USUAL_OBJECTS)}
         # One level at a time, or the reply would multiply.
         for each in objects[:12]:
             for name, value in added.items():
                 each.setdefault(name, json.loads(json.dumps(value)))
-
-
-def _by_name(key: str) -> Any:
-    words = split(key) or [""]
-    if words[-1] in ("date", "at", "time", "timestamp", "created", "updated"):
-        return MOMENT
-    if words[-1] in ("count", "total", "size", "number"):
-        return 1
-    return [item()] if stem(words[-1]) != words[-1] and words[-1] != "status" else WORD
 
 
 def _objects(body: Any) -> list[Json]:
@@ -163,6 +141,13 @@ def _set_everywhere(body: Any, key: str, value: Any, *, anew: bool) -> None:
             each[key] = json.loads(json.dumps(value))
 
 
+def _add_to_lists(body: Any, values: list[Any]) -> None:
+    """Each outer list of records gets one that goes by each value."""
+    for each in body.values() if isinstance(body, dict) else [body]:
+        if isinstance(each, list) and len(each) == 1 and isinstance(each[0], dict):
+            each += [each[0] | dict.fromkeys(("id", "name", "key", "title"), value) for value in values]
+
+
 def _put(body: Any, path: Path, value: Any) -> Any:
     if not path:
         return value
@@ -173,60 +158,3 @@ def _put(body: Any, path: Path, value: Any) -> Any:
     holder = body if isinstance(body, dict) else {}
     holder[step] = _put(holder.get(step), rest, value)
     return holder
-
-
-def _of_kind(kind: str, path: Path) -> Any:
-    if quoted := re.match(r"['\"]([^'\"]*)", kind):
-        return quoted[1]
-    named = _by_name(str(path[-1])) if path else WORD
-    # A list at the top is what the tool is about. One further in only has to be there.
-    values = {"number": 1, "int": 1, "integer": 1, "boolean": False, "null": None, "date": MOMENT}
-    values |= {"array": [] if path else [item()], "object": {}, "record": {}}  # type: ignore[dict-item]
-    return values.get(kind, _FORMATS.get(kind, named if named == MOMENT else WORD))
-
-
-def _steps(dotted: str) -> Path:
-    return [int(step) if step.isdecimal() else step for step in re.findall(r"[^.\[\]]{1,80}", dotted)]
-
-
-def _zod(complaint: str) -> Iterator[tuple[Path, Any]]:
-    # The issues may be quoted inside other JSON.
-    for text in (complaint, complaint.replace("\\n", "\n").replace('\\"', '"')):
-        if found := _ISSUES.search(text):
-            with suppress(ValueError, RecursionError, TypeError, LookupError, AttributeError):
-                yield from list(_issues(json.JSONDecoder().raw_decode(text, found.start())[0], []))
-                return
-
-
-def _issues(issues: list[Json], above: Path) -> Iterator[tuple[Path, Any]]:
-    for issue in issues:
-        path = [*above, *(step if isinstance(step, int) else str(step) for step in issue["path"])]
-        if issue.get("unionErrors"):
-            yield from _issues(issue["unionErrors"][0]["issues"], [])
-        elif issue.get("errors"):
-            yield from _issues(issue["errors"][0], path)
-        elif choices := issue.get("options") or issue.get("values"):
-            yield path, choices[0]
-        elif issue.get("code") == "invalid_literal":
-            yield path, issue["expected"]
-        elif kind := issue.get("expected") or issue.get("validation") or issue.get("format"):
-            yield path, _of_kind(str(kind), path)
-        elif issue.get("code") == "too_small" and "array" in (issue.get("type"), issue.get("origin")):
-            yield path, [item()]
-
-
-def _lines(complaint: str) -> Iterator[tuple[Path, Any]]:
-    after = [(path, message) for message, path in _PATH_LAST.findall(complaint)]
-    for dotted, message in after or _PATH_FIRST.findall(complaint):
-        kind = re.search(
-            r"xpected (?:one of )?(['\"]?[\w-]+)|^Invalid (url|email|datetime|uuid|date)", message
-        )
-        if kind or message == "Required":
-            yield _steps(dotted), _of_kind(kind[1] or kind[2] if kind else "string", _steps(dotted))
-
-
-def _pydantic(complaint: str) -> Iterator[tuple[Path, Any]]:
-    for dotted, message, code in _PYDANTIC.findall(complaint):
-        kind = code.partition("_")[0]
-        choice = message.partition("should be ")[2] if kind in ("enum", "literal") else ""
-        yield _steps(dotted), _of_kind(choice or _PYDANTIC_KINDS.get(kind, kind), _steps(dotted))

@@ -1,5 +1,6 @@
 """Finds arguments that a tool takes, and replies on which it succeeds."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, combinations, islice
@@ -9,6 +10,7 @@ from mcpbr_action.checks.outcomes import said
 from mcpbr_action.checks.schemas import mismatch
 from mcpbr_action.checks.sweep.markers import MANNERS, Markers, plain_values, replaced
 from mcpbr_action.checks.sweep.mending import Mender
+from mcpbr_action.checks.sweep.noise import quiet
 from mcpbr_action.checks.sweep.replies import STYLES, Replies
 from mcpbr_action.checks.sweep.session import Attempt, Session
 from mcpbr_action.checks.words import meaning, split
@@ -17,8 +19,10 @@ from mcpbr_action.util.secrets import MASK
 
 _MENDINGS = 14
 _SINGLES, _PAIRS = 20, 15
+_MOST_TOLD = 4
 _MOST_WORDS = 8
 _CRASHES = 2
+_SAME_COMPLAINTS = 2
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,7 @@ class Search:
         # A secret that was masked cannot be sent again.
         self._before = [each for each in before if MASK not in compact_json(each)]
         self._crashes = 0
+        self._complaint = ""
 
     async def least(self) -> Found:
         """The call with the fewest arguments that gets through, or else the best."""
@@ -109,22 +114,27 @@ class Search:
         return list({digest(each): each for each in made}.values())
 
     async def settle(self, arguments: Json, first: Replies | None = None, *, patiently: bool = True) -> Found:
-        """Try replies until the tool works. Unless it is done `patiently`, only the first is tried."""
+        """Try replies until the tool works. Unless it is done `patiently`, only the first is mended."""
         best: Found | None = None
         furthest = 0
         others = [Replies(style) for style in STYLES if not first or style != first.style]
-        for replies in [first, *others] if first else others:
-            mender, complaint = Mender(self._words), None
+        for replies in [first, *(others if patiently else ())] if first else others:
+            mender, complaints = Mender(self._words, arguments), []
             for mendings in range(_MENDINGS):
                 found = Found(attempt := await self._call(arguments, replies), replies)
                 # Of two failures, the one that came further says more.
                 if best is None or (found.rank, mendings) > (best.rank, furthest):
                     best, furthest = found, mendings
-                if attempt.worked or not attempt.requests or not patiently or self._gives_up:
+                if attempt.worked or not attempt.requests or self._gives_up:
                     return best
-                last, (complaint, earlier) = attempt.requests[-1], (said(attempt.exchange), complaint)
+                last, complaint = attempt.requests[-1], said(attempt.exchange)
+                complaints.append(quiet(complaint))
                 body = mender.mended(replies.copy_of(last), complaint)
-                if complaint == earlier or body == replies.body(last) or replies.style == "text":
+                if (
+                    complaints.count(complaints[-1]) > _SAME_COMPLAINTS
+                    or body == replies.body(last)
+                    or replies.style == "text"
+                ):
                     break
                 replies = replies.with_body(last, body)
         assert best
@@ -148,6 +158,7 @@ class Search:
             self._crashes += 1
             self.tried.append(attempt)
             attempt = await self._session.call(self.name, arguments, replies)
+        self._complaint = said(attempt.exchange)[:2000]
         self._crashes += {"crash": 1, "hang": _CRASHES}.get(attempt.ending, 0)
         if not attempt.worked and (len(self.tried) < _MENDINGS or attempt.ending in ("crash", "hang")):
             self.tried.append(attempt)
@@ -168,10 +179,26 @@ class Search:
         yield usual
         yield from (Markers(self._tool, manner).least() for manner in MANNERS[1:])
 
+    def _as_told(self, complaint: str) -> Iterator[Json]:
+        """Each time, with the first argument that the last complaint names."""
+        arguments = self.markers.least()
+        for _ in range(_MOST_TOLD):
+            if not (
+                named := [
+                    word
+                    for word in re.findall(r"\w+", complaint)
+                    if word in self.markers.optional and word not in arguments
+                ]
+            ):
+                return
+            yield (arguments := arguments | {named[0]: self.markers.value(named[0], whole=False)})
+            complaint = self._complaint
+
     def _with_optional(self) -> Iterator[Json]:
         """For a tool that wants "one of". Those that its complaints name come first."""
         yield from filter(self._fits, self._before[:1])
         complaints = " ".join(said(each.exchange)[:2000] for each in self.tried)
+        yield from self._as_told(said(self.tried[0].exchange) if self.tried else "")
         names = sorted(self.markers.optional, key=lambda name: name not in complaints)[:_SINGLES]
         usual, hinted = self.markers.least(), self._hinted.least()
         yield {name: self.markers.value(name) for name in self.markers.required}

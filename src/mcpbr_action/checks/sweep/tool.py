@@ -51,11 +51,13 @@ class ToolSweep:
             tracer = Tracer(self.session, self.search, self.causes, self.least, self.fullest)
             behaviour.arrives = await tracer.arrivals(again)
             behaviour.encoded = await tracer.encodings(behaviour.arrives)
+            behaviour.effects = await tracer.local_effects(behaviour.arrives, again)
             unencoded = tracer.unencoded
         self._describe(behaviour, again or self.fullest.attempt)
         failures = [] if self.fullest.attempt.worked else self.search.tried
         self.swept = SweptTool(
             behaviour=behaviour,
+            demanding=bool(self.least.replies.mended),
             least=self.kept(self.least.attempt),
             unencoded={name: self.kept(attempt) for name, attempt in unencoded.items()},
             failures=[self.kept(each) for each in {said(each.exchange): each for each in failures}.values()],
@@ -116,7 +118,7 @@ class ToolSweep:
         behaviour.said = recorder.said()
         behaviour.refused = not behaviour.requests and self._was_refused(fullest)
         behaviour.unsuited = bool(behaviour.requests) and (
-            fullest.cut or blames_the_reply(said(fullest.exchange))
+            fullest.cut or blames_the_reply(said(fullest.exchange), fullest.arguments)
         )
 
     def _was_refused(self, attempt: Attempt) -> bool:

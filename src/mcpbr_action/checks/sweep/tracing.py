@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import unquote
 
+from mcpbr_action.checks.outcomes import said
 from mcpbr_action.checks.sweep.causes import Causes, places
 from mcpbr_action.checks.sweep.markers import plain_values, replaced
 from mcpbr_action.checks.sweep.noise import NOISE, holds, marks_of, quiet
+from mcpbr_action.checks.sweep.replies import WORD
 from mcpbr_action.checks.sweep.search import Found, Search
 from mcpbr_action.checks.sweep.session import Attempt, Session
 from mcpbr_action.checks.sweep.traffic import Heard
@@ -54,6 +56,20 @@ class Tracer:
         for name in self._search.markers.optional:
             if name not in arguments and (where := await self._alone(name)):
                 found[name] = where
+        return found
+
+    async def local_effects(self, arrives: dict[str, list[str]], again: Attempt) -> dict[str, bool]:
+        """The arguments that a reading tool does not send, but applies to the reply."""
+        usual, arguments = quiet(said(self._fullest.attempt.exchange)), self._fullest.arguments
+        if usual != quiet(said(again.exchange)) or any(request.method != "GET" for request in self._usual):
+            return {}
+        found = {}
+        for name in self._search.markers.optional:
+            if arrives.get(name) == []:
+                without = await self._send({key: value for key, value in arguments.items() if key != name})
+                # More or less of the reply comes through. To repeat a value is not to use it.
+                if without.worked and said(without.exchange).count(WORD) != usual.count(WORD):
+                    found[name] = True
         return found
 
     async def encodings(self, arrives: dict[str, list[str]]) -> dict[str, bool]:
