@@ -15,6 +15,7 @@ from mcpbr_action.checks.tool_effects import declared
 from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.record.run import Run
 from mcpbr_action.server.launcher import Server
+from mcpbr_action.upstream.interface import Reply, Request
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import ServerFault
 from mcpbr_action.util.json_data import Json, mapping_at, text_at
@@ -57,6 +58,8 @@ class _Probe:
     ) -> None:
         """A repeated probe does not sweep again, and is given what the first has `swept`."""
         self._swept = swept
+        self._second_start: Start | None = None
+        """That of the sweep's server, before any call."""
         self._swept_before = reference.checks.sweep if reference and reference.checks else None
         self._worked_before = reference.checks.working_calls() if reference and reference.checks else {}
         self._shown_before = [definitions_of(reference.server)] if reference and reference.server else []
@@ -110,11 +113,14 @@ class _Probe:
 
     async def _sweep(self, connections: Connections) -> list[Call]:
         """On servers of its own, so that what it writes is not seen by the rest of the probe."""
-        from mcpbr_action.checks.sweep.flow import Sweeper  # It imports this package.
+        from mcpbr_action.checks.sweep.flow import Sweeper  # These import this package.
+        from mcpbr_action.checks.sweep.session import Session
 
         seconds = call_seconds(self._server.config, connections)
-        sweeper = Sweeper(self._seen, self._settings, self._swept_before, connections, seconds)
-        calls = await sweeper.run(self._live)
+        if peer := await connections.another():
+            self._second_start = await self._listing_of(peer)
+        session = Session(connections, seconds, len(self._seen.tools), peer)
+        calls = await Sweeper(self._seen, self._settings, self._swept_before, session).run(self._live)
         self._swept = self._live.swept
         return calls
 
@@ -123,13 +129,13 @@ class _Probe:
         starts = self._live.starts
         readers = {text_at(tool, "name") for tool in self._seen.tools if declared(tool, "readOnlyHint")}
         only_read = all(call.tool in readers for call in self._live.calls if call.purpose == "valid")
+        only_read |= self._second_start is not None
         for _ in range(_MOST_RESTARTS):
-            if not (peer := await connections.another()):
-                return
-            tools, pages = await _read_list(peer, "tools/list", self._server.config.startup_timeout_ms / 1000)
-            start = start_of(tools, peer.instructions, _workdir(peer))
-            await peer.close()
-            if pages.end != "complete":
+            start, self._second_start = self._second_start, None
+            if start is None and (peer := await connections.another()):
+                start = await self._listing_of(peer)
+                await peer.close()
+            if start is None:
                 return
             # After a call that writes, a server may rightly describe other data.
             if not starts and (only_read or start.definitions == first.definitions):
@@ -138,6 +144,10 @@ class _Probe:
             if all(is_explained(other, starts) for other in (first.definitions, *self._shown_before)):
                 return
             await anyio.sleep_until(listed_at + _CLOCK_TICK_SECONDS)
+
+    async def _listing_of(self, peer: Peer) -> Start | None:
+        tools, pages = await _read_list(peer, "tools/list", self._server.config.startup_timeout_ms / 1000)
+        return start_of(tools, peer.instructions, _workdir(peer)) if pages.end == "complete" else None
 
     def _introduce(self, hello: Json) -> None:
         seen = self._seen
@@ -166,9 +176,24 @@ class _Probe:
             ("prompts", "prompts/list", seen.prompts),
         ):
             if seen.capabilities.get(capability) is not None and await caller.ready():
+                requests = _note_requests(caller.peer)
                 found, pages = await _read_list(caller.peer, method, caller.seconds)
                 items += found
-                self._live.pages.append(pages)
+                if pages.end == "complete" or not requests:
+                    self._live.pages.append(pages)
+
+
+def _note_requests(peer: Peer) -> set[str]:
+    """It fills once a sealed server makes a request. A failure after that may be the stand-in's."""
+    methods: set[str] = set()
+
+    def respond(request: Request) -> Reply:
+        methods.add(request.method)
+        return Reply()
+
+    if peer.instance.stand_in:
+        peer.instance.stand_in.respond = respond
+    return methods
 
 
 def _workdir(peer: Peer) -> str:
@@ -234,4 +259,9 @@ async def _sample_features(
             if isinstance(each, dict) and each.get("required")
         }
         requests.append(("prompts/get", {"name": prompt["name"], "arguments": arguments}))
-    return [await peer.request(method, params, seconds) for method, params in requests if peer.usable]
+    made = []
+    for method, params in requests:
+        if peer.usable:
+            upstream, exchange = _note_requests(peer), await peer.request(method, params, seconds)
+            made += [exchange] if exchange.succeeded or not upstream else []
+    return made

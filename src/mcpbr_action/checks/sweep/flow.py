@@ -1,7 +1,6 @@
 """The steps of a sweep."""
 
 from mcpbr_action.checks.observations import Call, Live, Observations, Swept
-from mcpbr_action.checks.probe.connections import Connections
 from mcpbr_action.checks.probe.given_arguments import typed
 from mcpbr_action.checks.sweep.as_text import values_as_text
 from mcpbr_action.checks.sweep.search import Search
@@ -23,20 +22,15 @@ _KEPT_BYTES = 16 * 2**20
 
 class Sweeper:
     def __init__(
-        self,
-        seen: Observations,
-        settings: ChecksConfig,
-        before: Sweep | None,
-        connections: Connections,
-        seconds: float,
+        self, seen: Observations, settings: ChecksConfig, before: Sweep | None, session: Session
     ) -> None:
-        """`before` is the reference's sweep, and `seconds` the time that a call may take."""
+        """`before` is the reference's sweep."""
         named = {tool["name"]: tool for tool in reversed(seen.tools) if isinstance(tool.get("name"), str)}
         self._tools = dict(sorted(named.items(), key=lambda each: _turn(each[1])))
         self._settings = settings
         self._before = before.tools if before else {}
         self._version = text_at(seen.server_info, "version")
-        self._session = Session(connections, seconds, len(named))
+        self._session = session
         self._upsetter = Upsetter(self._session)
         self._done: dict[str, ToolSweep] = {}
         self._swept = Swept()

@@ -65,7 +65,9 @@ def plainly(request: Heard, earlier: list[Heard]) -> Reply:
 class Session:
     """One server at a time. After a crash or a hang, the next call starts another."""
 
-    def __init__(self, connections: Connections, seconds: float, tools: int) -> None:
+    def __init__(self, connections: Connections, seconds: float, tools: int, listed: Peer | None) -> None:
+        """It begins with the server that has `listed` its tools, if there is one."""
+        self._listed = listed
         self.seconds = seconds
         """How long a call may take."""
         self.idle: set[Endpoint] = set()
@@ -90,14 +92,16 @@ class Session:
             self._restarts -= 1
             await self.close()
         if self._peer is None:
-            if (peer := await self._connections.another()) is None:
+            listed, self._listed = self._listed, None
+            if (peer := listed or await self._connections.another()) is None:
                 self._deadline = 0
                 raise Spent("the server did not start again")
             self._peer, stand_in = peer, peer.instance.stand_in
             assert stand_in
             stand_in.respond = lambda request: self._respond(request, stand_in.credentials)
             # Some servers register or load their tools only when they are listed.
-            await peer.request("tools/list", {}, self.seconds)
+            if not listed:
+                await peer.request("tools/list", {}, self.seconds)
             await anyio.sleep(_IDLE_SECONDS)
         return self._peer
 
@@ -111,7 +115,9 @@ class Session:
             stand_in = self._peer.instance.stand_in
             self.troubles |= dict.fromkeys(stand_in.troubles if stand_in else ())
             await self._peer.close()
-        self._peer = None
+        if self._listed:
+            await self._listed.close()
+        self._peer = self._listed = None
 
     async def call(
         self,
