@@ -46,7 +46,7 @@ def sound(tmp_path_factory):
 def test_a_sound_server_raises_no_alarm_and_every_tool_counts_as_called(sound):
     assert alarms(sound) == {("run_formula", "unhelpful-error", "warning")}
     metrics = sound["checks"]["metrics"]
-    assert (metrics["tools"], metrics["tools_called"], metrics["tools_succeeded"]) == (6, 6, 5)
+    assert (metrics["tools"], metrics["tools_called"], metrics["tools_succeeded"]) == (7, 7, 6)
     assert not any("uncalled" in note for note in sound["notes"])
 
 
@@ -76,6 +76,11 @@ def test_arguments_that_exclude_each_other_are_each_followed(sound):
     assert tools_of(sound)["get_person"]["arrives"] == {"email": ["query email"], "login": ["query login"]}
 
 
+def test_a_tool_finds_what_it_looks_up_and_a_filter_that_it_applies_itself_has_an_effect(sound):
+    cards = tools_of(sound)["list_cards"]
+    assert (cards["ending"], cards["arrives"]["word"], cards["effects"]) == ("success", [], {"word": True})
+
+
 def test_a_request_whose_reply_is_kept_is_still_the_tools_own(sound):
     assert [sent["path"] for sent in tools_of(sound)["list_boards"]["requests"]] == ["/boards"]
 
@@ -97,6 +102,8 @@ def test_each_fault_is_named_and_nothing_else(tmp_path):
         ("read_notice", "read-only-tool-sends-write", "error"),
         ("remove_label", "throws-on-empty-reply", "warning"),
         ("get_newest", "throws-on-empty-reply", "warning"),
+        ("list_events", "broken-promise", "warning"),
+        ("list_tagged", "broken-promise", "warning"),
         ("get_profile", "needless-requests", "warning"),
         ("list_columns", "empty-structured-content", "error"),
         ("count_tasks", "output-mismatch", "error"),

@@ -48,7 +48,7 @@ class ToolBehaviour(Record):
     effects: dict[str, bool] = {}
     """By optional argument that is not sent: whether varying it changed the result."""
     promises: dict[str, bool] = {}
-    """For a tool that sends nothing: by words such as "its page token leads to a new page", whether so."""
+    """By a few words, such as "its page token leads to a new page", whether that held."""
 
 
 class Sweep(Record):

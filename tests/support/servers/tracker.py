@@ -91,6 +91,15 @@ def get_person(email=None, login=None):
     return api("GET", f"/people?{urlencode({'email': email} if email else {'login': login})}")["name"]
 
 
+@tool("sound", ["board"], {"word": TEXT})
+def list_cards(board, word=""):
+    boards = {each["name"]: each["id"] for each in api("GET", "/all-boards")["items"]}
+    if board not in boards:
+        raise Refused(f"There is no board called {board}.")
+    cards = api("GET", f"/cards?{urlencode({'board': boards[board]})}")["items"]
+    return [card["title"] for card in cards if word in card["title"]]
+
+
 @tool("sound")
 def list_boards(kept=[]):  # noqa: B006
     kept[:] = kept or [api("GET", "/boards")["name"]]
@@ -147,6 +156,16 @@ def read_notice(name):
 @tool("faulty", ["name"])
 def remove_label(name):
     return json.loads(raw("DELETE", f"{task(name)}/label"))["id"]
+
+
+@tool("faulty", optional={"board": TEXT, "since": TEXT})
+def list_events(**given):
+    return api("GET", f"/events?{urlencode({'board': given['board']})}")["total"]
+
+
+@tool("faulty", optional={"tags": {"type": "array", "items": TEXT}})
+def list_tagged(tags=""):
+    return api("GET", f"/tagged?{urlencode({'tags': tags.split(',')})}")["total"]
 
 
 @tool("faulty")

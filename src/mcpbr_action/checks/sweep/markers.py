@@ -177,6 +177,7 @@ class Markers:
             **dict.fromkeys(("email", "emails"), f"{word}@example.invalid"),
             **dict.fromkeys(("date-time", "datetime", "timestamp"), f"{day}T12:00:00Z"),
             **dict.fromkeys(("timezone", "tz"), "UTC"),
+            **dict.fromkeys(("arn", "arns"), f"arn:aws:iam::123456789012:policy/{word}"),
             "date": str(day),
             "uuid": _uuid(seed),
             "hostname": f"{word}.example.invalid",

@@ -83,7 +83,7 @@ class Replies:
 
     def __call__(self, request: Heard, earlier: list[Heard]) -> Reply:
         if action := _aws_action(request):
-            return _xml(action, self.mended.get(request.endpoint))
+            return _xml(action, self.body(request))
         if self.style == "text":
             return Reply(body=f"<p>{WORD}</p>".encode(), headers={"content-type": "text/html"})
         body = self.body(request)
@@ -100,7 +100,8 @@ class Replies:
         for endpoint, body in self.mended.items():
             if _is_alike(endpoint, request.endpoint):
                 return body
-        return {} if _aws_action(request) else _fresh(self.style, request)
+        action = _aws_action(request)
+        return _aws_result(action) if action else _fresh(self.style, request)
 
     def with_body(self, request: Heard, body: Any) -> "Replies":
         return Replies(self.style, self.mended | {request.endpoint: body})
@@ -137,8 +138,15 @@ def _aws_action(request: Heard) -> str:
     return action if "Version" in request.body and action.isascii() and action.isalnum() else ""
 
 
+def _aws_result(action: str) -> Json:
+    """`CreateUser` answers with a `User`, which has a `UserName`."""
+    noun = "".join(word.capitalize() for word in split(action)[1:])
+    fields = dict.fromkeys((f"{noun}Name", f"{noun}Id", "Arn", "Path"), WORD) | {"CreateDate": MOMENT}
+    return {noun: fields} if noun and stem(noun) == noun else {}
+
+
 def _xml(action: str, body: Any) -> Reply:
-    text = f"<{action}Response><{action}Result>{_elements(body or {})}</{action}Result></{action}Response>"
+    text = f"<{action}Response><{action}Result>{_elements(body)}</{action}Result></{action}Response>"
     return Reply(body=text.encode(), headers={"content-type": "text/xml"})
 
 

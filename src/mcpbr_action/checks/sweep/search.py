@@ -8,6 +8,7 @@ from typing import Any
 
 from mcpbr_action.checks.outcomes import said
 from mcpbr_action.checks.schemas import mismatch
+from mcpbr_action.checks.sweep.causes import Causes, route
 from mcpbr_action.checks.sweep.markers import MANNERS, Markers, plain_values, replaced
 from mcpbr_action.checks.sweep.mending import Mender
 from mcpbr_action.checks.sweep.noise import quiet
@@ -55,8 +56,13 @@ class Search:
         self.markers = Markers(tool)
         self.tried: list[Attempt] = []
         """The first few calls that did not work."""
+        self.bare: Attempt | None = None
+        """The best call with no optional argument."""
+        self.whole: Attempt | None = None
+        """The call with all of them."""
+        self.causes = Causes()
         self._session = session
-        self._tool = tool
+        self.tool = tool
         self._given = given
         self._hinted = Markers(tool, "hinted")
         # A secret that was masked cannot be sent again.
@@ -73,6 +79,8 @@ class Search:
                 seen.add(key)
                 found = await self.settle(arguments)
                 best = found if best is None or found.rank > best.rank else best
+                if best is found and arguments.keys() <= {*self.markers.required}:
+                    self.bare = found.attempt
                 if found.got_through or self._gives_up:
                     break
         assert best
@@ -90,6 +98,7 @@ class Search:
             return least
         everything = least.arguments | grown | {name: self.values(name)[0] for name in names}
         found = await self.settle(everything, least.replies, patiently=least.attempt.worked)
+        self.whole = found.attempt
         if found.is_as_good_as(least):
             return found
         best = least
@@ -147,8 +156,8 @@ class Search:
     @property
     def _words(self) -> list[str]:
         """What its replies may be about."""
-        declared = mapping_at(mapping_at(self._tool, "outputSchema"), "properties")
-        about = meaning(text_at(self._tool, "description"))[1:4]
+        declared = mapping_at(mapping_at(self.tool, "outputSchema"), "properties")
+        about = meaning(text_at(self.tool, "description"))[1:4]
         return list(dict.fromkeys([*split(self.name)[::-1], *declared, *about]))[:_MOST_WORDS]
 
     async def _call(self, arguments: Json, replies: Replies) -> Attempt:
@@ -158,6 +167,12 @@ class Search:
             self._crashes += 1
             self.tried.append(attempt)
             attempt = await self._session.call(self.name, arguments, replies)
+        if attempt.requests and attempt.ending in ("success", "error") and not self.causes.own(attempt):
+            # A request that only happened to come must not steer the search.
+            self.causes.learn(attempt, await self._session.call(self.name, arguments, replies))
+            if not self.causes.own(attempt):
+                self.causes.once |= {*map(route, attempt.requests)}
+                attempt = Attempt(arguments, attempt.exchange)
         self._complaint = said(attempt.exchange)[:2000]
         self._crashes += {"crash": 1, "hang": _CRASHES}.get(attempt.ending, 0)
         if not attempt.worked and (len(self.tried) < _MENDINGS or attempt.ending in ("crash", "hang")):
@@ -166,7 +181,7 @@ class Search:
 
     def _fits(self, arguments: Json) -> bool:
         known = not self.markers.properties or arguments.keys() <= self.markers.properties.keys()
-        return known and mismatch(arguments, mapping_at(self._tool, "inputSchema")) is None
+        return known and mismatch(arguments, mapping_at(self.tool, "inputSchema")) is None
 
     def _required(self) -> Iterator[Json]:
         if self._given:
@@ -177,7 +192,7 @@ class Search:
             if kept != usual and self._fits(kept):
                 yield kept
         yield usual
-        yield from (Markers(self._tool, manner).least() for manner in MANNERS[1:])
+        yield from (Markers(self.tool, manner).least() for manner in MANNERS[1:])
 
     def _as_told(self, complaint: str) -> Iterator[Json]:
         """Each time, with the first argument that the last complaint names."""

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from mcpbr_action.checks.error_wording import RAW_EXCEPTION
 from mcpbr_action.checks.observations import Exchange, SweptCall, SweptTool
 from mcpbr_action.checks.outcomes import said, shows_broken_code
-from mcpbr_action.checks.sweep.causes import Causes, find_background, route
+from mcpbr_action.checks.sweep.background import find_background
+from mcpbr_action.checks.sweep.causes import Causes, route
 from mcpbr_action.checks.sweep.markers import plain_values
 from mcpbr_action.checks.sweep.mending import blames_the_reply
+from mcpbr_action.checks.sweep.optional import try_optional
 from mcpbr_action.checks.sweep.recording import Recorder
 from mcpbr_action.checks.sweep.search import Found, Search
 from mcpbr_action.checks.sweep.session import Attempt, Session
@@ -35,10 +37,13 @@ class ToolSweep:
     search: Search
     version: str
     """The server's."""
-    causes: Causes = field(default_factory=Causes)
     swept: SweptTool = field(init=False)
     least: Found = field(init=False)
     fullest: Found = field(init=False)
+
+    @property
+    def causes(self) -> Causes:
+        return self.search.causes
 
     async def examine(self) -> None:
         """Find calls that work, and follow their arguments."""
@@ -54,9 +59,12 @@ class ToolSweep:
             behaviour.effects = await tracer.local_effects(behaviour.arrives, again)
             unencoded = tracer.unencoded
         self._describe(behaviour, again or self.fullest.attempt)
+        proofs = await try_optional(self.session, self.search, self.fullest)
+        behaviour.promises = {promise: not proof for promise, proof in proofs.items()}
         failures = [] if self.fullest.attempt.worked else self.search.tried
         self.swept = SweptTool(
             behaviour=behaviour,
+            broken_promises={promise: [*map(_small, proof)] for promise, proof in proofs.items() if proof},
             demanding=bool(self.least.replies.mended),
             least=self.kept(self.least.attempt),
             unencoded={name: self.kept(attempt) for name, attempt in unencoded.items()},
@@ -77,8 +85,8 @@ class ToolSweep:
 
     @property
     def sent_once(self) -> set[Endpoint]:
-        """If it has no request of its own: those that came during its first call. It may keep the replies."""
-        routes = {*map(route, self.least.attempt.requests)} - self.session.idle - self.session.background
+        """If it has no request of its own: those that came only once. It may keep the replies."""
+        routes = self.causes.once - self.session.idle - self.session.background
         return set() if self.swept.behaviour.requests else routes
 
     def kept(self, attempt: Attempt) -> SweptCall:

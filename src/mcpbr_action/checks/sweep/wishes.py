@@ -94,7 +94,10 @@ def _lines(complaint: str) -> Iterator[tuple[Path, Any]]:
         kind = re.search(
             r"xpected (?:one of )?(['\"]?[\w-]+)|^Invalid (url|email|datetime|uuid|date)", message
         )
-        if kind or message == "Required":
+        if message.strip() == "Invalid input":  # Of a union, which does not say what it takes.
+            path = _steps(dotted)
+            yield path, [] if path and isinstance(by_name(str(path[-1])), list) else WORD
+        elif kind or message == "Required":
             yield _steps(dotted), _of_kind(kind[1] or kind[2] if kind else "string", _steps(dotted))
 
 

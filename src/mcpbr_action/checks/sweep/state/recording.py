@@ -14,8 +14,8 @@ def enter(name: str, shown: Shown, swept: SweptTool, version: str) -> list[Call]
     """Returns the calls that the rules should judge too."""
     behaviour, calls = swept.behaviour, []
     behaviour.effects = dict(sorted(shown.effects.items()))
-    behaviour.promises = dict(sorted(shown.promises.items()))
-    swept.broken_promises = {
+    behaviour.promises = dict(sorted((behaviour.promises | shown.promises).items()))
+    swept.broken_promises |= {
         promise: [each.model_copy(update={"body": None}) for each in proof]
         for promise, proof in shown.broken.items()
     }
