@@ -15,6 +15,8 @@ _SORTS_TRIED = 3
 _FOLDERS = word_set("dir directory folder mkdir")
 _ROOTS = word_set("repo repository root project workspace cwd vault base")
 _NEW = word_set("new destination dest to target")
+_MORE_LINES = "\nsecond line\nthird line\nfourth line"
+"""So that options which pick lines of a file have an effect."""
 _TABLE = "quince_beds"
 
 
@@ -97,6 +99,8 @@ def fresh(calls: Calls, tool: LocalTool, parameter: Parameter, *, relative: bool
         return _statement(calls, tool)
     if not parameter.is_free or (parameter.kind == "path" and _ROOTS.intersection(parameter.words)):
         return None
+    if parameter.words in (("content",), ("body",)) and any(each.kind == "path" for each in tool.required):
+        return calls.marker() + _MORE_LINES
     if parameter.kind != "path":
         return calls.marker()
     name = calls.marker() + ("" if _FOLDERS & {*tool.nouns, tool.verb, *parameter.words} else ".md")

@@ -31,11 +31,13 @@ async def update(calls: Calls, tool: LocalTool) -> None:
     after = await before.again(calls)
     if new and thing.markers & before.markers:
         calls.promise(tool, READ_BACK, bool(new & after.markers))
-    elif not tool.optional and await _is_steady(calls, after):
+    elif _only_names_things(tool) and await _is_steady(calls, after):
         calls.promise(tool, "what is read afterwards has changed", after.steady != before.steady)
     if thing in calls.things.all:
         picked = {key: value for key, value in arguments.items() if key in _needed(tool)}
-        for parameter in [each for each in tool.optional if each not in selectors(tool)][:_MOST_OPTIONS]:
+        settings = [each for each in tool.required if each.choices or each.type == "boolean"]
+        settings += [each for each in tool.optional if each not in selectors(tool)]
+        for parameter in settings[:_MOST_OPTIONS]:
             await _update_one(calls, tool, parameter, picked, thing, after)
         for parameter in [each for each in tool.parameters if each.kind == "text" and is_new(tool, each)][:1]:
             await _update_text(calls, tool, parameter, thing)
@@ -77,6 +79,7 @@ async def _first_change(calls: Calls, tool: LocalTool) -> tuple[Thing, Json, Vie
         for parameter in [each for each in tool.optional if _is_dry_run(each)]:
             await _rehearse(calls, tool, parameter, tries[-1], view)
         if found := await calls.first_to_work(tool, iter(tries)):
+            calls.things.put_last(thing)
             return thing, found[0], view
     await calls.first_to_work(tool, iter(calls.plain_arguments(tool)))
     return None
@@ -122,6 +125,10 @@ async def _update_text(calls: Calls, tool: LocalTool, parameter: Parameter, sort
 
 async def _is_steady(calls: Calls, view: View) -> bool:
     return bool(view.reads) and (await view.again(calls)).steady == view.steady
+
+
+def _only_names_things(tool: LocalTool) -> bool:
+    return bool(tool.parameters) and all(each.kind in ("id", "name", "path") for each in tool.parameters)
 
 
 def _needed(tool: LocalTool) -> set[str | None]:

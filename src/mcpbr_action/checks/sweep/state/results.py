@@ -72,11 +72,13 @@ class Result:
 
     @cached_property
     def rows(self) -> list[Any] | None:
-        """The longest list near the top of its data."""
+        """The longest list near the top of its data. One of records goes before one of words."""
         level = [self.data]
         for _ in range(3):
             if lists := [each for each in level if isinstance(each, list)]:
-                return max(lists, key=len)
+                return max(
+                    lists, key=lambda each: (bool(each) and isinstance(each[0], dict | list), len(each))
+                )
             level = [inner for each in level if isinstance(each, dict) for inner in each.values()]
         return None
 

@@ -63,6 +63,11 @@ class Things:
     def made_by(self, tool: LocalTool) -> list[Thing]:
         return [each for each in self.all if each.tool is tool and each.arguments is not None]
 
+    def put_last(self, thing: Thing) -> None:
+        """So that the next tool takes another, where none can be made."""
+        self.all.remove(thing)
+        self.all.append(thing)
+
     def learn(self, tool: LocalTool, result: Result) -> None:
         """A row that has a marker tells more about that thing, such as its id."""
         for row in result.items[:_MOST_VALUES]:
