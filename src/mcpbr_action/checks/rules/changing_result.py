@@ -41,15 +41,19 @@ def check(seen: Observations) -> Hits:
     """Results that differ between identical calls, although the tool is declared idempotent or described
     as deterministic. Dates and times are ignored, and so are tools that say that they vary.
     """
+    wrote = any(not declared(definition(seen, tool), "readOnlyHint") for tool in successes(seen))
     for tool, made in successes(seen).items():
         raw = definition(seen, tool)
         words = f"{' '.join(split(tool))} {text_at(raw, 'description')}"
         hinted = declared(raw, "idempotentHint") and not _VARIES.search(words)
         # A first call may rightly differ from the later ones, as "created" does from "exists".
         later = [call.exchange for call in made[1:]]
-        later += [each for load in live(seen).loads if load.tool == tool for each in load.samples]
+        samples = [each for load in live(seen).loads if load.tool == tool for each in load.samples]
         claims = hinted or _CLAIM.search(words)
-        answers = {timeless(_DURATION.sub("", all_text(each))): each for each in later if claims}
-        if len(answers) > 1:
-            evidence = quote(*list(answers.values())[:2])
-            yield Hit("Identical calls give different results, although it claims otherwise.", tool, evidence)
+        # The load comes after the calls that write, so by then there may be more to read.
+        for alike in [later, samples] if wrote else [later + samples]:
+            answers = {timeless(_DURATION.sub("", all_text(each))): each for each in alike if claims}
+            if len(answers) > 1:
+                message = "Identical calls give different results, although it claims otherwise."
+                yield Hit(message, tool, quote(*list(answers.values())[:2]))
+                break

@@ -98,7 +98,12 @@ async def _has_more(
             return True
     shown = first.markers
     siblings = next(
-        (calls.things.made_by(each.tool) for each in calls.things.all if each.markers & shown and not each.tool.overwrites), []
+        (
+            calls.things.made_by(each.tool)
+            for each in calls.things.all
+            if each.markers & shown and not each.tool.overwrites
+        ),
+        [],
     )
     if len(known) > len(rows) or (not tool.required and any(not each.markers & shown for each in siblings)):
         return True
