@@ -105,6 +105,8 @@ class SweptTool(_Seen):
     """The best call, with as few arguments as it took."""
     replied: str = ""
     """What the stand-in answered in it."""
+    structures: bool = False
+    """On some reply, it made structured content and found fault with that itself."""
     demanding: bool = False
     """The replies had to be mended for it."""
     failures: list[SweptCall] = []

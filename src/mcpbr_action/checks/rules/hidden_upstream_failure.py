@@ -29,6 +29,8 @@ def check(seen: Observations) -> Hits:
     and the tool answers just as it does when the write works. Otherwise it is a warning."""
     for name, tool in senders(seen).items():
         met = {status: tool.upsets[status] for status in _FAILURES if status in tool.upsets}
+        if tool.behaviour.ending != "success":
+            continue
         if not (hidden := {status: call for status, call in met.items() if call.exchange.succeeded}):
             continue
         status, call = list(hidden.items())[-1]

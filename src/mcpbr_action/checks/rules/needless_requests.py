@@ -17,7 +17,8 @@ def check(seen: Observations) -> Hits:
     still retrying a 429 or a 500 after a few seconds gets a note."""
     for name, tool in senders(seen).items():
         call = tool.upsets.get("401")
-        if call and call.sendings > _TRIES_OF_A_401 * max(tool.least.sendings, 1):
+        usual = tool.least.sendings if tool.behaviour.ending == "success" else 1
+        if call and call.sendings > _TRIES_OF_A_401 * max(usual, 1):
             times = f"{call.sendings} times" if call.count <= MOST_REQUESTS else "without end"
             yield Hit(
                 f"It retries a 401, and sent the request {times}.", name, quote_swept(call, "401"), "401"
@@ -31,8 +32,11 @@ def check(seen: Observations) -> Hits:
             elif call.exchange.outcome == "silence" and call.sendings > 1:
                 message = f"It was still retrying a {status} when the sweep stopped waiting."
                 yield Hit(message, name, quote_swept(call, status), "retries", "note")
-        if tool.least.count > MOST_REQUESTS:
+        if tool.least.exchange.outcome == "silence" and (
+            tool.least.sendings > 1 or tool.least.count > MOST_REQUESTS
+        ):
+            yield Hit("It keeps sending requests, and never answers.", name, quote_swept(tool.least), "flood")
+        elif tool.least.count > MOST_REQUESTS:
             # The made-up reply may never have told it to stop.
-            endless = tool.least.exchange.outcome == "silence"
             message = f"It sent more than {MOST_REQUESTS} requests in one call."
-            yield Hit(message, name, quote_swept(tool.least), "flood", None if endless else "note")
+            yield Hit(message, name, quote_swept(tool.least), "flood", "note")

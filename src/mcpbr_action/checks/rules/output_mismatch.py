@@ -21,6 +21,8 @@ def check(seen: Observations) -> Hits:
         schema = mapping_at(definition(seen, tool), "outputSchema")
         for call in (call for call in made if schema and call.exchange.result):
             exchange = call.exchange
+            if call.made_up and swept(seen).tools[tool].structures:
+                continue
             if "structuredContent" not in exchange.result:
                 yield Hit(
                     "It declares `outputSchema` but returns no `structuredContent`.", tool, quote(exchange)

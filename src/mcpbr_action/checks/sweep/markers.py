@@ -28,6 +28,7 @@ _EXAMPLE = re.compile(
 _CHOICE = re.compile(r"(?<!\w)['\"`]([\w-]{1,30})['\"`]")
 _SMALL = re.compile(r"limit|count|size|max|page|num(?!ber)|top|depth|offset|start|days|results")
 _ID = ("id", "ids", "iid", "uuid", "key", "number")
+_LATER = frozenset(("end", "until", "to", "before", "due", "max"))
 _FILES = ("path", "paths", "file", "files", "filename", "filepath")
 _FOLDERS = ("dir", "directory", "folder", "cwd", "root")
 
@@ -105,7 +106,8 @@ class Markers:
         if self._manner == "hinted" and not is_wait(name, form):
             if isinstance(examples := form.get("examples"), list) and examples:
                 return examples[0]
-            if form.get("default") not in (None, "", [], {}):
+            # A list in a default may have been a set, whose order differs at each start.
+            if (default := form.get("default")) not in (None, "", [], {}) and "," not in str(default):
                 return form["default"]
         return self._of_type(form, name, depth, whole)
 
@@ -171,7 +173,9 @@ class Markers:
 
     def _suggested(self, form: Json, name: str, word: str, seed: int) -> str | None:
         words, about = split(name.rpartition(".")[2]) or [""], text_at(form, "description")[:_LONGEST]
-        day = date(2023, 1, 1) + timedelta(seed % 360)
+        # An end comes after its start, and some tools want both in the future.
+        year = (2098 if self._manner == "hinted" else 2022) + bool(_LATER.intersection(words))
+        day = date(year, 1, 1) + timedelta(seed % 360)
         by_format = {
             **dict.fromkeys(("uri", "url", "urls", "uri-reference"), f"https://{word}.example.invalid/page"),
             **dict.fromkeys(("email", "emails"), f"{word}@example.invalid"),

@@ -6,15 +6,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from mcpbr_action.checks.error_wording import BROKEN_CODE, RAW_EXCEPTION
+from mcpbr_action.checks.outcomes import said
 from mcpbr_action.checks.sweep.markers import plain_values
 from mcpbr_action.checks.sweep.noise import holds, marks_of
-from mcpbr_action.checks.sweep.replies import WORD, item
+from mcpbr_action.checks.sweep.replies import WORD, Replies, item
+from mcpbr_action.checks.sweep.session import Attempt
 from mcpbr_action.checks.sweep.wishes import Path, by_name, wishes_in
 from mcpbr_action.checks.words import stem, word_set
 from mcpbr_action.util.json_data import Json
 
 _LONGEST = 60_000
 _MOST_OBJECTS = 400
+_MOST_REPLIES = 4
 _DEEPEST = 12
 _KEY = re.compile(r"(?:KeyError[:(] ?|: |^)\\?['\"](\w{1,60})\\?['\"]\)?(?:\"?\s*\}|\s*$)", re.MULTILINE)
 _UNDEFINED = re.compile(
@@ -27,7 +30,7 @@ _NO_LIST = re.compile(
 _NO_TEXT = re.compile(
     r"(\w+)\??\.(?:toLowerCase|toUpperCase|trim|split|replace|substring|startsWith) is not a f"
 )
-_OWN_OUTPUT = re.compile(r"Output validation error(?!.*no structured)", re.IGNORECASE)
+OWN_OUTPUT = re.compile(r"output validation (?!.*no structured)", re.IGNORECASE)
 _NOT_THERE = re.compile(r"not (?:be )?f[io]u?nd|\bno \w+|does not exist|unknown|invalid", re.IGNORECASE)
 _OF_LISTS = ("map", "forEach", "filter", "slice", "join", "length", "find", "some", "reduce", "sort", "0")
 _OF_TEXT = word_set("toLowerCase toUpperCase trim split replace substring toString lower strip")
@@ -50,7 +53,7 @@ def blames_the_reply(complaint: str, arguments: Json) -> bool:
     judged = WORD in complaint or _sought(complaint, arguments)
     if judged and not RAW_EXCEPTION.search(complaint) and not BROKEN_CODE.search(complaint):
         return True
-    return bool(_UNDEFINED.search(complaint) or _OWN_OUTPUT.search(complaint) or wishes_in(complaint))
+    return bool(_UNDEFINED.search(complaint) or OWN_OUTPUT.search(complaint) or wishes_in(complaint))
 
 
 def _sought(complaint: str, arguments: Json) -> list[Any]:
@@ -67,16 +70,24 @@ class Mender:
         self._arguments = arguments
         self._words = words
         self._last = ""
-        self._wishes: list[tuple[Path, Any]] = []
 
-    def mended(self, body: Any, complaint: str) -> Any:
+    def mend(self, replies: Replies, attempt: Attempt, *, stubborn: bool) -> Replies:
+        """The last, or all if the complaint is `stubborn`. With nothing to try, it returns `replies`."""
+        asked = {
+            request.endpoint: request for request in attempt.requests[-_MOST_REPLIES if stubborn else -1 :]
+        }
+        for request in asked.values():
+            body = self._mended(replies.copy_of(request), said(attempt.exchange), stubborn)
+            replies = replies if body == replies.body(request) else replies.with_body(request, body)
+        return replies
+
+    def _mended(self, body: Any, complaint: str, stubborn: bool) -> Any:
         """`body` is changed in place, and may be returned as it was."""
         complaint = complaint[:_LONGEST]
         if wishes := wishes_in(complaint):
             # If it had no effect, the path was into a part of the reply, or into a result made from it.
-            was_granted, self._wishes = wishes == self._wishes, wishes
             for path, value in wishes:
-                if not was_granted:
+                if not stubborn:
                     body = _put(body, path[:_DEEPEST], value)
                 elif path and isinstance(path[-1], str):
                     for anew in (False, True):

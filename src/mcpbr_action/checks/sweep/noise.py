@@ -15,13 +15,19 @@ _NOISE = re.compile(
     r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<![0-9a-z])[0-9a-f]{16,}(?![0-9a-z])",
     re.IGNORECASE,
 )
-_MARK = re.compile(r"mk[0-9a-f]{5}|\d{6}$|^[0-9a-f-]{24,}$|^2023-\d\d-\d\d")
+_MARK = re.compile(r"mk[0-9a-f]{5}|\d{6}$|^[0-9a-f-]{24,}$|^20(?:2[23]|9[89])-\d\d-\d\d")
+_NAMES = re.compile(r"[\w.:*{}-]+(?:, ?[\w.:*{}-]+)+")
 _SMALLEST_ID = 1000
 
 
 def quiet(text: str) -> str:
     """Without dates, times, durations and long ids."""
     return _NOISE.sub(NOISE, text)
+
+
+def in_order(text: str) -> str:
+    """A list of names may have been a set, whose order differs at each start."""
+    return ",".join(sorted(re.split(r", ?", text))) if _NAMES.fullmatch(text) else text
 
 
 def marks_of(arguments: Json) -> dict[str, str]:

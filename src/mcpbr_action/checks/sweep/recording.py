@@ -11,7 +11,7 @@ from urllib.parse import quote
 from mcpbr_action.checks.credentials import without_credentials
 from mcpbr_action.checks.outcomes import said
 from mcpbr_action.checks.sweep.markers import plain_values
-from mcpbr_action.checks.sweep.noise import NOISE, marks_of, quiet
+from mcpbr_action.checks.sweep.noise import NOISE, in_order, marks_of, quiet
 from mcpbr_action.checks.sweep.session import Attempt
 from mcpbr_action.checks.sweep.traffic import Heard
 from mcpbr_action.record.behaviour import Sent
@@ -118,7 +118,8 @@ class Recorder:
         if name := self._plain.get((place, text.lower())):
             return f"{{{name}}}"
         text = self._values.sub(lambda found: f"{{{self._names[found[0].lower()]}}}", text)
-        return one_line(quiet(self._version.sub(NOISE, text) if self._version else text), _LONGEST)
+        text = self._version.sub(NOISE, text) if self._version else text
+        return one_line(quiet(in_order(text)), _LONGEST)
 
 
 def _order(sent: Sent, key: str) -> tuple[bool, str]:

@@ -30,6 +30,8 @@ _SAME_COMPLAINTS = 2
 class Found:
     attempt: Attempt
     replies: Replies
+    lacking: bool = False
+    """It gave none of the structured content that it promises, which another reply may cure."""
 
     @property
     def arguments(self) -> Json:
@@ -43,10 +45,13 @@ class Found:
     @property
     def rank(self) -> tuple[bool, ...]:
         attempt = self.attempt
-        return attempt.worked, attempt.ending == "success", bool(attempt.requests), attempt.ending == "error"
+        success, sent = attempt.ending == "success", bool(attempt.requests)
+        return attempt.worked, success, sent, attempt.ending == "error", not self.lacking
 
     def is_as_good_as(self, other: "Found") -> bool:
-        return self.rank >= other.rank and bool(self.attempt.requests) >= bool(other.attempt.requests)
+        return self.rank[:-1] >= other.rank[:-1] and bool(self.attempt.requests) >= bool(
+            other.attempt.requests
+        )
 
 
 class Search:
@@ -81,7 +86,7 @@ class Search:
                 best = found if best is None or found.rank > best.rank else best
                 if best is found and arguments.keys() <= {*self.markers.required}:
                     self.bare = found.attempt
-                if found.got_through or self._gives_up:
+                if (found.got_through and not self._may_have_missed_its_file(found)) or self._gives_up:
                     break
         assert best
         return best
@@ -130,22 +135,24 @@ class Search:
         for replies in [first, *(others if patiently else ())] if first else others:
             mender, complaints = Mender(self._words, arguments), []
             for mendings in range(_MENDINGS):
-                found = Found(attempt := await self._call(arguments, replies), replies)
+                attempt = await self._call(arguments, replies)
+                promised = attempt.worked and attempt.requests and "outputSchema" in self.tool
+                found = Found(
+                    attempt, replies, bool(promised and not attempt.exchange.result.get("structuredContent"))
+                )
                 # Of two failures, the one that came further says more.
                 if best is None or (found.rank, mendings) > (best.rank, furthest):
                     best, furthest = found, mendings
+                if found.lacking:
+                    break
                 if attempt.worked or not attempt.requests or self._gives_up:
                     return best
-                last, complaint = attempt.requests[-1], said(attempt.exchange)
-                complaints.append(quiet(complaint))
-                body = mender.mended(replies.copy_of(last), complaint)
-                if (
-                    complaints.count(complaints[-1]) > _SAME_COMPLAINTS
-                    or body == replies.body(last)
-                    or replies.style == "text"
-                ):
+                complaints.append(quiet(said(attempt.exchange)))
+                repeats = complaints.count(complaints[-1]) - 1
+                mended = mender.mend(replies, attempt, stubborn=repeats > 0)
+                if repeats >= _SAME_COMPLAINTS or mended is replies or replies.style == "text":
                     break
-                replies = replies.with_body(last, body)
+                replies = mended
         assert best
         return best
 
@@ -178,6 +185,12 @@ class Search:
         if not attempt.worked and (len(self.tried) < _MENDINGS or attempt.ending in ("crash", "hang")):
             self.tried.append(attempt)
         return attempt
+
+    def _may_have_missed_its_file(self, found: Found) -> bool:
+        """A tool that uploads may report a missing file as a success, and send nothing."""
+        hinted = self._hinted.least()
+        names_a_file = "{workdir}" in compact_json(hinted) and found.arguments != hinted
+        return not found.attempt.requests and names_a_file and "upload" in self.name.lower()
 
     def _fits(self, arguments: Json) -> bool:
         known = not self.markers.properties or arguments.keys() <= self.markers.properties.keys()

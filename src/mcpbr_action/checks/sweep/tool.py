@@ -9,7 +9,7 @@ from mcpbr_action.checks.outcomes import said, shows_broken_code
 from mcpbr_action.checks.sweep.background import find_background
 from mcpbr_action.checks.sweep.causes import Causes, route
 from mcpbr_action.checks.sweep.markers import plain_values
-from mcpbr_action.checks.sweep.mending import blames_the_reply
+from mcpbr_action.checks.sweep.mending import OWN_OUTPUT, blames_the_reply
 from mcpbr_action.checks.sweep.optional import try_optional
 from mcpbr_action.checks.sweep.recording import Recorder
 from mcpbr_action.checks.sweep.search import Found, Search
@@ -65,6 +65,7 @@ class ToolSweep:
         self.swept = SweptTool(
             behaviour=behaviour,
             broken_promises={promise: [*map(_small, proof)] for promise, proof in proofs.items() if proof},
+            structures=any(OWN_OUTPUT.search(said(each.exchange)) for each in self.search.tried),
             demanding=bool(self.least.replies.mended),
             least=self.kept(self.least.attempt),
             unencoded={name: self.kept(attempt) for name, attempt in unencoded.items()},
@@ -75,7 +76,11 @@ class ToolSweep:
 
     async def upset(self, upsetter: Upsetter, *, reads: bool) -> None:
         found = self.least if self.causes.own(self.least.attempt) else self.fullest
-        if found.attempt.ending == "success" and self.causes.own(found.attempt):
+        if found.attempt.ending == "error" and self.causes.own(found.attempt):
+            # How it ends says nothing, but how often it asks does.
+            made = await upsetter.upset(self.search.name, found, self.causes, reads=True, only="401")
+            self.swept.upsets = {name: self.kept(attempt) for name, attempt in made.items()}
+        elif found.attempt.ending == "success" and self.causes.own(found.attempt):
             made = await upsetter.upset(self.search.name, found, self.causes, reads=reads)
             self.swept.upsets = {name: self.kept(attempt) for name, attempt in made.items()}
             # It was given little time, so a hang is not certain.

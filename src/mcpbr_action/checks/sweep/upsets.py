@@ -30,7 +30,9 @@ class Upsetter:
         self._retrying: Counter[Upset] = Counter()
         self._retried: dict[Upset, tuple[str, Found]] = {}
 
-    async def upset(self, tool: str, found: Found, causes: Causes, *, reads: bool) -> dict[Upset, Attempt]:
+    async def upset(
+        self, tool: str, found: Found, causes: Causes, *, reads: bool, only: Upset | None = None
+    ) -> dict[Upset, Attempt]:
         """Only the calls in which the tool met the reply."""
         own = causes.own(found.attempt)
         usually = sendings(found.attempt)
@@ -41,7 +43,7 @@ class Upsetter:
         }
         made = {}
         for name, respond in trials.items():
-            if self._retrying[name] >= _RETRYING_TOOLS:
+            if self._retrying[name] >= _RETRYING_TOOLS or only not in (None, name):
                 continue
             seconds = min(
                 self._session.seconds, self._session.patience(_SECONDS) + found.attempt.exchange.seconds

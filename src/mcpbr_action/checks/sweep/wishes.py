@@ -109,7 +109,7 @@ def _pydantic(complaint: str) -> Iterator[tuple[Path, Any]]:
 
 
 def _tree(complaint: str) -> list[tuple[Path, Any]]:
-    """Zod can also nest its messages as the data is nested."""
+    """Zod can also nest its messages as the data is nested, or give them by field."""
 
     def walk(node: Json, path: Path) -> Iterator[tuple[Path, Any]]:
         yield from (
@@ -123,5 +123,7 @@ def _tree(complaint: str) -> list[tuple[Path, Any]]:
             yield from walk(inner, [*path, 0])
 
     with suppress(ValueError, RecursionError, TypeError, LookupError, AttributeError):
-        return list(walk(json.loads(complaint), []))
+        top = json.loads(complaint)
+        flat = {key: {"errors": errors} for key, errors in top.get("fieldErrors", {}).items()}
+        return list(walk({"errors": [], "properties": flat} if flat else top, []))
     return []
