@@ -66,7 +66,7 @@ said = [reached, [name for _, name in socket.if_nameindex()]]"""
     write(tmp_path, start, delete, network="host")
     files = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
 
-    _, run = check(tmp_path)
+    _, run = check(tmp_path, "-o", "sealed")
     assert said(run) == [False, ["lo"]]
     with pytest.raises(BlockingIOError):
         listener.accept()
@@ -74,7 +74,8 @@ said = [reached, [name for _, name in socket.if_nameindex()]]"""
     assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == files
 
     write(tmp_path, start, delete, {"sealed": False}, network="host")
-    _, run = check(tmp_path)
+    _, run = check(tmp_path, "--baseline-results", "sealed")
+    assert "no longer sealed" in json.dumps(run)
     assert (said(run)[0], run["checks"]["sweep"]) == (True, None)
     listener.accept()[0].close()
 

@@ -64,6 +64,8 @@ def _checks(run: Run, earlier: Run) -> Iterator[str]:
     )
     if not (run.checks and earlier.checks):
         return
+    if earlier.checks.sweep and not run.checks.sweep:
+        yield "the server is no longer sealed and swept"
     before, now = earlier.checks.fail_under, run.checks.fail_under
     if before and (not now or LETTERS.index(now) > LETTERS.index(before)):
         yield f"`checks.fail_under` goes from {before} to {now or 'none'}"

@@ -86,3 +86,11 @@ def test_a_cancelled_job_keeps_its_results_and_leaves_the_comment_alone(job, git
     assert (step.status, job.results()["verdict"]) == (130, "error")
     assert "interrupted" in step.summary
     assert (github.comments, github.checks, leftovers(job.label)) == ([], [], [])
+
+
+def test_a_server_is_sealed_on_a_nested_engine(job, project):
+    source = (project / "server.py").read_text()
+    asks = "import urllib.request as u\nassert u.urlopen('https://api.example.test').read() == b'{}'\n"
+    (project / "sealed.py").write_text(f"{asks}exec({source!r})\n")
+    job(PULL, server="python3 sealed.py", docker="nested", anthropic_api_key="", extra_args="")
+    assert job.results()["checks"]["sweep"]["tools"]
