@@ -60,6 +60,7 @@ def test_a_request_is_recorded_with_its_arguments_named_and_its_noise_masked(sou
     assert update["arrives"] == {"name": ["path"], "colour": []} | {
         name: [f"body {name}"] for name in arguments
     }
+    assert update["promises"]["it sends `done` when that is false"]
     assert update["encoded"] == {"name": True}
     assert update["shape"] == {"result": ["object"], "result.id": ["number"], "result.ticket": ["string"]}
     assert {update["upsets"][status] for status in ("401", "404", "429", "500")} == {"error"}
@@ -103,6 +104,7 @@ def test_each_fault_is_named_and_nothing_else(tmp_path):
         ("remove_label", "throws-on-empty-reply", "warning"),
         ("get_newest", "throws-on-empty-reply", "warning"),
         ("list_events", "broken-promise", "warning"),
+        ("edit_card", "broken-promise", "warning"),
         ("list_tagged", "broken-promise", "warning"),
         ("get_profile", "needless-requests", "warning"),
         ("list_columns", "empty-structured-content", "error"),

@@ -168,6 +168,11 @@ def list_tagged(tags=""):
     return api("GET", f"/tagged?{urlencode({'tags': tags.split(',')})}")["total"]
 
 
+@tool("faulty", ["name"], {"pinned": {"type": "boolean"}})
+def edit_card(name, **changes):
+    return api("PATCH", task(name), {key: value for key, value in changes.items() if value})["id"]
+
+
 @tool("faulty")
 def get_newest():
     return api("GET", "/newest")["items"][0]["name"]

@@ -12,7 +12,8 @@ from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 def check(seen: Observations) -> Hits:
     """A tool with local state that plainly does not do what its parameters say: a filter lets other rows
     through, a limit is passed, a page token is missing or leads nowhere, text is read back changed, or a
-    dry run changes something. Also any tool that needs an optional argument, or throws on one.
+    dry run changes something. Also any tool that needs an optional argument, throws on one, or drops
+    a `false` or a 0 from an update.
     """
     for name, tool in swept(seen).tools.items():
         for promise, proof in tool.broken_promises.items():

@@ -72,8 +72,17 @@ class Markers:
         other = self._text(form, f"other.{name}") if isinstance(value, str) else value
         return [other] if other != value else []
 
-    def description(self, name: str) -> str:
-        return text_at(self._at(name), "description")
+    def nothing(self, name: str, value: Any) -> bool | int | None:
+        """`false` or 0, if the argument may be that and it is not the default."""
+        form = self._at(name)
+        if form.keys() & {"const", "enum"} or form.get("default") == 0:
+            return None
+        if isinstance(value, bool):
+            return False
+        return 0 if is_number(value) and split(name)[-1:] != ["id"] and within(form, 0) == 0 else None
+
+    def default(self, name: str) -> Any:
+        return self._at(name).get("default")
 
     def _at(self, dotted: str) -> Json:
         form = self._form(self._root)

@@ -51,15 +51,16 @@ class ToolSweep:
         if again and await find_background(self.session, self.search.name, self.fullest, again):
             self.causes.routes -= self.session.background
             again = await self._find_calls()
-        behaviour, unencoded = ToolBehaviour(), {}
+        behaviour, unencoded, proofs = ToolBehaviour(), {}, {}
         if again and self.causes.own(self.fullest.attempt):
             tracer = Tracer(self.session, self.search, self.causes, self.least, self.fullest)
             behaviour.arrives = await tracer.arrivals(again)
             behaviour.encoded = await tracer.encodings(behaviour.arrives)
             behaviour.effects = await tracer.local_effects(behaviour.arrives, again)
+            proofs = await tracer.with_nothing(behaviour.arrives)
             unencoded = tracer.unencoded
         self._describe(behaviour, again or self.fullest.attempt)
-        proofs = await try_optional(self.session, self.search, self.fullest)
+        proofs |= await try_optional(self.session, self.search, self.fullest)
         behaviour.promises = {promise: not proof for promise, proof in proofs.items()}
         failures = [] if self.fullest.attempt.worked else self.search.tried
         self.swept = SweptTool(
