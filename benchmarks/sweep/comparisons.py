@@ -55,7 +55,7 @@ def reversed_fixes(servers: Iterable[Server], workspace: Workspace) -> None:
             named = [
                 each
                 for each in _new_errors(now)
-                if each.rule != BREAKING_CHANGE and fix.word in f"{each.tool} {each.message}"
+                if _is_of_behaviour(each) and fix.word in f"{each.tool} {each.message}"
             ]
             print(f"  {fix.word}: {'CAUGHT' if named else 'MISSED'}")
             _print_findings(named)
@@ -67,6 +67,11 @@ def repeats(releases: Iterable[Release], workspace: Workspace, times: int) -> No
         for number in range(1, times + 1):
             again = workspace.check(release, first, f"-again{number}")
             _print_comparison(f"{release} again, {number} of {times}", first, again)
+
+
+def _is_of_behaviour(finding: Finding) -> bool:
+    """A broken schema has the same rule, but its sentence starts with the parameter."""
+    return finding.rule != BREAKING_CHANGE or finding.message.startswith("It ")
 
 
 def _new_errors(result: Checked) -> list[Finding]:
