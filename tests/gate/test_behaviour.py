@@ -86,6 +86,7 @@ def test_what_is_almost_never_meant_fails_until_it_is_accepted(changes, words):
             {"ending": "error", "refused": True, "said": "`id` is no UUID"},
             "refuses the arguments: `'id' is no UUID`",
         ),
+        (sending(path="/v2/stream") | {"ending": "error", "said": "No events"}, "fails: `No events`"),
         ({"upsets": {"500": "hang"}}, "hangs on 500"),
         ({"shape": {"result.id": ["integer"]}}, "returns `result.id: integer`"),
         ({"shape": {}}, "returns no `result.id`"),

@@ -64,10 +64,16 @@ def _of_a_tool(before: ToolBehaviour, now: ToolBehaviour) -> Iterator[Difference
 
 def _ending(before: ToolBehaviour, now: ToolBehaviour) -> Difference:
     # Made-up arguments and replies are guesses, so a tool may rightly begin to refuse them.
-    broke = before.ending == "success" and not (now.unsuited or (now.refused and now.ending == "error"))
+    declined = now.ending == "error" and (now.refused or not _endpoints(now) <= _endpoints(before))
+    broke = before.ending == "success" and not (now.unsuited or declined)
     on_every_reply = " on every reply" if now.requests else ""
     fault = f"worked, and now {_ENDINGS[now.ending]}{on_every_reply}" if broke else ""
     return Difference("ending", _outcome(before), _outcome(now), fault)
+
+
+def _endpoints(tool: ToolBehaviour) -> set[tuple[str, str, str]]:
+    """A new one may answer in a form that the stand-in does not have, such as a stream of events."""
+    return {(sent.method, sent.host, sent.path) for sent in tool.requests}
 
 
 def _outcome(tool: ToolBehaviour) -> str:
