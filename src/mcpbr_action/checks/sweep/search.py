@@ -147,7 +147,7 @@ class Search:
                     break
                 if attempt.worked or not attempt.requests or self._gives_up:
                     return best
-                complaints.append(quiet(said(attempt.exchange)))
+                complaints.append((route(attempt.requests[-1]), quiet(said(attempt.exchange))))
                 repeats = complaints.count(complaints[-1]) - 1
                 mended = mender.mend(replies, attempt, stubborn=repeats > 0)
                 if repeats >= _SAME_COMPLAINTS or mended is replies or replies.style == "text":
