@@ -37,7 +37,7 @@ def check(folder, traits, *flags):
     [
         ("one-client", 1, {("second-session", "error", "")}),
         ("last-wins mute", 1, {("second-session", "error", ""), ("bare-401", "error", "")}),
-        ("mute metadata ascii", 0, {("bare-401", "warning", ""), ("escaped-text", "warning", "")}),
+        ("mute metadata ascii", 0, {("bare-401", "note", ""), ("escaped-text", "warning", "")}),
         ("strict own-host", 0, set()),
     ],
 )

@@ -18,7 +18,7 @@ from mcpbr_action.util.text import plural
 
 ACCEPTED = "Accepted as a change that is meant."
 # Too common to fail a server that always had them, and never meant in one that did not.
-_ERRORS_IF_NEW = ("unclean-exit",)
+_ERRORS_IF_NEW = ("unclean-exit", "bare-401")
 
 
 def judge_findings(run: Run, reference: Run | None) -> tuple[Run, list[Problem]]:
@@ -94,10 +94,14 @@ def _could_find(earlier: Run, found: Finding, run: Run) -> bool:
 
 
 def _with_standing(found: Finding, new: bool, compared: bool) -> Finding:
-    severity = (
-        ("error" if new and compared else "warning") if found.rule in _ERRORS_IF_NEW else found.severity
-    )
+    severity = found.severity
+    if _depends_on_age(found):
+        severity = "error" if new and compared else "warning"
     return found.model_copy(update={"new": new, "on_base": False, "severity": severity})
+
+
+def _depends_on_age(found: Finding) -> bool:
+    return found.rule in _ERRORS_IF_NEW and found.severity != "note"
 
 
 def _with_waivers(run: Run, earlier: Run | None, checked: Sequence[Run]) -> Iterator[Finding]:
@@ -136,7 +140,7 @@ def _with_those_of_the_base(findings: list[Finding], since_the_reference: list[F
 
 
 def _identity(found: Finding) -> tuple[str, str | None, str, str]:
-    return found.rule, found.tool, found.subject, "" if found.rule in _ERRORS_IF_NEW else found.severity
+    return found.rule, found.tool, found.subject, "" if _depends_on_age(found) else found.severity
 
 
 def _blocks(found: Finding) -> bool:
