@@ -36,7 +36,7 @@ def check(folder, traits, *flags):
     ("traits", "status", "found"),
     [
         ("one-client", 1, {("second-session", "error", "")}),
-        ("last-wins mute", 1, {("second-session", "error", ""), ("bare-401", "error", "")}),
+        ("last-wins mute", 1, {("second-session", "error", ""), ("bare-401", "warning", "")}),
         ("mute metadata ascii", 0, {("bare-401", "note", ""), ("escaped-text", "warning", "")}),
         ("strict own-host", 0, set()),
     ],
@@ -50,4 +50,5 @@ def test_a_server_that_gets_stricter_is_warned(tmp_path):
     (tmp_path / "run.json").rename(tmp_path / "main.json")
     subjects = ("host", "count as text", "where as text")
     warnings = {("breaking-change", "warning", subject) for subject in subjects}
+    assert check(tmp_path, "mute", "--baseline-results", "main.json") == (1, {("bare-401", "error", "")})
     assert check(tmp_path, "strict own-host", "--baseline-results", "main.json") == (0, warnings)

@@ -63,6 +63,8 @@ class _Probe:
         self._swept_before = reference.checks.sweep if reference and reference.checks else None
         self._worked_before = reference.checks.working_calls() if reference and reference.checks else {}
         self._shown_before = [definitions_of(reference.server)] if reference and reference.server else []
+        rules = {found.rule for found in reference.findings} if reference else None
+        self._exited_cleanly = rules is not None and "unclean-exit" not in rules
         self._server = server
         self._settings = settings
         self._live = Live(remote=server.config.command is None, crowding=crowding())
@@ -101,7 +103,7 @@ class _Probe:
             live.others.append(await caller.peer.request("ping", {}, connections.patience(_PING_SECONDS)))
         if caller.peer.usable:
             await try_other_clients(self._server, caller.peer, live, caller.seconds)
-        live.shutdown = await connections.shut_down(caller.peer)
+        live.shutdown = await connections.shut_down(caller.peer, was_clean=self._exited_cleanly)
         await caller.peer.close()
         if live.listings:
             await self._start_again(connections, first, listed_at)

@@ -15,6 +15,7 @@ from mcpbr_action.util.errors import McpbrError
 from mcpbr_action.util.text import one_line
 
 _GRACE_SECONDS = 2
+_LAST_GRACE_SECONDS = 10
 _MOST_PATIENCE = 3
 _OUR_WORK_SECONDS = 0.02
 
@@ -109,13 +110,13 @@ class Connections:
         await peer.close()
         return None
 
-    async def shut_down(self, peer: Peer) -> Shutdown | None:
-        """Close its input, as a client does that quits."""
+    async def shut_down(self, peer: Peer, *, was_clean: bool) -> Shutdown | None:
+        """Close its input, as a client does that quits. Lingering fails one that `was_clean`."""
         process, around = peer.instance.process, peer.instance.surroundings
         if process is None or around is None or self._server.config.url or not peer.usable:
             return None
         family = await around.processes()
-        seconds, status = self.patience(_GRACE_SECONDS), None
+        seconds, status = self.patience(_LAST_GRACE_SECONDS if was_clean else _GRACE_SECONDS), None
         with anyio.move_on_after(seconds):
             await process.close_input()
             status = await process.wait()
