@@ -28,6 +28,8 @@ VARIABLES = {
     "npm_config_offline": "true",
     "UV_OFFLINE": "1",
     "AWS_EC2_METADATA_DISABLED": "true",
+    # A set that is written into a request would have another order at each start.
+    "PYTHONHASHSEED": "0",
 }
 """For everything that runs in the seal."""
 
