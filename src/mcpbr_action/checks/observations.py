@@ -102,9 +102,9 @@ class SweptCall(_Seen):
 class SweptTool(_Seen):
     behaviour: ToolBehaviour
     least: SweptCall
-    """The best call, with as few arguments as it took."""
+    """The call with the fewest arguments that it took."""
     replied: str = ""
-    """What the stand-in answered in it."""
+    """What the stand-in answered in the tool's best call."""
     structures: bool = False
     """On some reply, it made structured content and found fault with that itself."""
     demanding: bool = False

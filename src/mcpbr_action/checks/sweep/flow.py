@@ -115,7 +115,7 @@ class Sweeper:
     def _best_calls(self) -> list[Call]:
         calls, room = [], _KEPT_BYTES
         for name, each in self._done.items():
-            exchange = each.least.attempt.exchange
+            exchange = each.best.attempt.exchange
             if (room := room - exchange.size) < 0:
                 exchange = exchange.model_copy(update={"body": None})
             made_up = bool(each.swept.behaviour.requests)

@@ -45,6 +45,10 @@ class ToolSweep:
     def causes(self) -> Causes:
         return self.search.causes
 
+    @property
+    def best(self) -> Found:
+        return self.fullest if self.fullest.attempt.worked and not self.least.attempt.worked else self.least
+
     async def examine(self) -> None:
         """Find calls that work, and follow their arguments."""
         again = await self._find_calls()
@@ -67,16 +71,16 @@ class ToolSweep:
             behaviour=behaviour,
             broken_promises={promise: [*map(_small, proof)] for promise, proof in proofs.items() if proof},
             structures=any(OWN_OUTPUT.search(said(each.exchange)) for each in self.search.tried),
-            demanding=bool(self.least.replies.mended),
+            demanding=bool(self.best.replies.mended),
             least=self.kept(self.least.attempt),
             unencoded={name: self.kept(attempt) for name, attempt in unencoded.items()},
             failures=[self.kept(each) for each in {said(each.exchange): each for each in failures}.values()],
             crashes=[self.kept(each) for each in self.search.tried if each.ending == "crash"],
-            replied=clip(b"\n".join(each.body for each in self.least.attempt.replies).decode(), _KEPT_BYTES),
+            replied=clip(b"\n".join(each.body for each in self.best.attempt.replies).decode(), _KEPT_BYTES),
         )
 
     async def upset(self, upsetter: Upsetter, *, reads: bool) -> None:
-        found = self.least if self.causes.own(self.least.attempt) else self.fullest
+        found = self.best if self.causes.own(self.best.attempt) else self.fullest
         if found.attempt.ending == "error" and self.causes.own(found.attempt):
             # How it ends says nothing, but how often it asks does.
             made = await upsetter.upset(self.search.name, found, self.causes, reads=True, only="401")
