@@ -23,7 +23,7 @@ def check(seen: Observations) -> Hits:
             certain = tool.behaviour.ending == "error"
             message = f"It never works, and throws: {one_line(text, 160)}"
             yield Hit(message, name, quote(broken), severity=None if certain else "warning")
-        elif not tool.behaviour.requests and len(texts) == 1 and _is_raw(texts[0]):
+        elif not tool.behaviour.requests and texts and all(map(_is_raw, texts)):
             message = f"Whatever its arguments, it throws: {one_line(texts[0], 160)}"
             yield Hit(message, name, quote_swept(failures[0]), severity="warning")
 

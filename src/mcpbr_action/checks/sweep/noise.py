@@ -12,6 +12,7 @@ _NOISE = re.compile(
     r"\d{4}-\d\d-\d\d(?:[T +]\d\d(?::|%3A)\d\d(?:(?::|%3A)\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?"
     r"|\b20\d{6}(?:[T_-]?\d{6}Z?)?\b|\d{4}/\d\d/\d\d|\b\d\d:\d\d:\d\d(?:\.\d+)?"
     r"|(?<![\d.])[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?(?!\d)|\b0x[0-9a-f]{6,}|\b\d+(?:\.\d+)? ?(?:ms|s|seconds)\b"
+    r"|(?<=mcpbr-action[@/ ])\d[\w.]*"  # Some servers pass on their client's version.
     r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<![0-9a-z])[0-9a-f]{16,}(?![0-9a-z])",
     re.IGNORECASE,
 )

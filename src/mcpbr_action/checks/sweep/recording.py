@@ -12,6 +12,7 @@ from mcpbr_action.checks.credentials import without_credentials
 from mcpbr_action.checks.outcomes import said
 from mcpbr_action.checks.sweep.markers import plain_values
 from mcpbr_action.checks.sweep.noise import NOISE, in_order, marks_of, quiet
+from mcpbr_action.checks.sweep.replies import ADDRESS
 from mcpbr_action.checks.sweep.session import Attempt
 from mcpbr_action.checks.sweep.traffic import Heard
 from mcpbr_action.record.behaviour import Sent
@@ -107,7 +108,8 @@ class Recorder:
             path="/".join(self._text(part, "path") for part in request.path.split("/")),
             query=self._by_field(request.query, "query"),
             body=self._by_field(request.body, "body"),
-            credential=request.credential,
+            # A host that the stand-in itself has named stands for the API's own.
+            credential=request.credential and not ADDRESS.startswith(f"https://{request.host}/"),
         )
 
     def _by_field(self, fields: dict[str, str], part: str) -> dict[str, str]:
