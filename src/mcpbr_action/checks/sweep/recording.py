@@ -12,7 +12,7 @@ from mcpbr_action.checks.credentials import without_credentials
 from mcpbr_action.checks.outcomes import said
 from mcpbr_action.checks.sweep.markers import plain_values
 from mcpbr_action.checks.sweep.noise import NOISE, in_order, marks_of, quiet
-from mcpbr_action.checks.sweep.replies import ADDRESS
+from mcpbr_action.checks.sweep.replies import ADDRESS, item
 from mcpbr_action.checks.sweep.session import Attempt
 from mcpbr_action.checks.sweep.traffic import Heard
 from mcpbr_action.record.behaviour import Sent
@@ -143,11 +143,13 @@ def _agreed(one: Sent, other: Sent) -> Sent:
 
 
 def _given(attempt: Attempt) -> list[Json]:
-    """The objects in the stand-in's replies."""
+    """The stand-in's own records in its replies. What was made to the tool's wishes has the tool's shape."""
     found: list[Json] = []
+    usual = item().keys()
 
     def note(each: Json) -> Json:
-        found.append(each)
+        if each.keys() >= usual:
+            found.append(each)
         return each
 
     for body in {reply.body for reply in attempt.replies}:
