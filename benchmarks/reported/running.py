@@ -96,7 +96,10 @@ def _compare(twin: Twin, sealed: bool, project: Path, results: Path) -> Outcome:
     if status not in (0, 1):
         return Outcome("error", sound_exit, [f"exit {status}: {said}"])
     reasons = reasons_in(json.loads((results / "after.json").read_text()))
-    return Outcome("failed" if status else "shown" if reasons else "missed", sound_exit, reasons)
+    if status:
+        lines = (results / "after.log").read_text().splitlines()
+        return Outcome("failed", sound_exit, reasons or [line for line in lines if line.startswith("FAIL")])
+    return Outcome("shown" if reasons else "missed", sound_exit, reasons)
 
 
 def _lay_out(twin: Twin, project: Path) -> tuple[str, list[str]]:
