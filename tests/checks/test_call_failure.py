@@ -19,6 +19,7 @@ ARGUMENTS = {"id": "A-17"}
         '{"isError": true, "message": "Timed out"}',
         '{"error": {"code": 7, "message": "Nein"}}',
         '{"error": "not found", "id": "A-17"}',
+        '{"success": false, "error": "", "order": "A-17"}',
         '{"status": "error", "message": "All is well"}',
         '{"statusCode": 503, "body": "No answer"}',
         '{"object": "error", "status": 401, "code": "unauthorized", "message": "No", "request_id": "1"}',

@@ -54,7 +54,8 @@ def _is_report(data: Any, arguments: Json) -> bool:
         return True
     only_errors = filled.keys() == {"errors"} and isinstance(filled["errors"], list)
     # A record of something that failed has more to it: other fields, or its id beside a mere status.
-    explained = told or filled.keys() & {"message", "reason"}
+    # An exception may have no text.
+    explained = told or data.get("error") == "" or filled.keys() & {"message", "reason"}
     echoed = list(arguments.values()) if explained and (bad_status or "status" not in filled) else []
     bare = all(
         key in _ENVELOPE or value in echoed or repr(value) == "0" or (key == "data" and flagged)
