@@ -87,6 +87,7 @@ def test_what_is_almost_never_meant_fails_until_it_is_accepted(changes, words):
             "refuses the arguments: `'id' is no UUID`",
         ),
         (sending(path="/v2/stream") | {"ending": "error", "said": "No events"}, "fails: `No events`"),
+        (sending(method="GET", body={}) | {"arrives": {"id": ["path"], "title": []}}, "`GET /tasks/{id}`"),
         ({"upsets": {"500": "hang"}}, "hangs on 500"),
         ({"shape": {"result.id": ["integer"]}}, "returns `result.id: integer`"),
         ({"shape": {}}, "returns no `result.id`"),

@@ -84,7 +84,9 @@ def _outcome(tool: ToolBehaviour) -> str:
 def _requests(before: ToolBehaviour, now: ToolBehaviour) -> Iterator[Difference]:
     lost = [name for name, places in now.arrives.items() if before.arrives.get(name) and not places]
     # One that now filters the reply still has its effect, and a request that was not reached shows nothing.
-    lost = [name for name in lost if not now.effects.get(name) and len(now.requests) >= len(before.requests)]
+    methods_before, methods_now = ({sent.method for sent in tool.requests} for tool in (before, now))
+    got_as_far = len(now.requests) >= len(before.requests) and methods_before <= methods_now
+    lost = [name for name in lost if got_as_far and not now.effects.get(name)]
     sides = contrasted(before.requests, now.requests)
     if before.requests and not now.requests:
         yield Difference("no request", *sides, "no longer sends a request")
