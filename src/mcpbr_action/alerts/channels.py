@@ -32,7 +32,7 @@ class Alert:
     @classmethod
     def of(cls, run: Run) -> Self:
         origin = run.metadata
-        regressed = run.comparison.having("regressed") if run.comparison else []
+        regressed = run.having("regressed")
         what = f"{plural(len(regressed), 'task')} regressed" if regressed else run.problems[0].title
         where = f"pull request #{origin.pull_request}" if origin.pull_request else origin.ref
         places = filter(None, [run.server.name if run.server else "", where, origin.short_commit])

@@ -7,7 +7,7 @@ from typing import Any
 
 from mcpbr_action.checks.words import split, word_set
 from mcpbr_action.record.messages import is_text
-from mcpbr_action.record.transcript import ToolResult
+from mcpbr_action.record.transcript import ToolResult, ToolStep
 from mcpbr_action.util.json_data import Json
 
 _LONGEST = 100_000
@@ -31,6 +31,11 @@ def call_failed(result: ToolResult, arguments: Json | None = None) -> bool:
     texts = (_data(block["text"]) for block in result.content if is_text(block))
     parts = [data for data in (*texts, result.structured) if data]
     return bool(parts) and all(_is_report(data, arguments or {}) for data in parts)
+
+
+def step_failed(step: ToolStep) -> bool:
+    """What the agent's own tools print is data, whatever its structure."""
+    return call_failed(step.result, step.arguments) if step.on_server else step.result.is_error
 
 
 def _is_report(data: Any, arguments: Json) -> bool:

@@ -6,7 +6,7 @@ from mcpbr_action.gate.experiment import differing_conditions, is_same_task
 from mcpbr_action.record.check_report import LETTERS
 from mcpbr_action.record.gate_settings import GateConfig
 from mcpbr_action.record.run import Run, TaskResult
-from mcpbr_action.util.text import one_line, plural
+from mcpbr_action.util.text import first_few, one_line, plural
 
 _MOST_NAMED = 5
 _CEILINGS = ("regression_threshold", "max_token_increase")
@@ -23,7 +23,7 @@ def edits(run: Run, reference: Run | None) -> list[str]:
     if with_tasks and reference and (settings := differing_conditions(run.metadata, reference.metadata)):
         said.append(f"This run differs from its reference in {', '.join(f'`{key}`' for key in settings)}.")
     loosened = [*(_gate(run, earlier) if with_tasks else ()), *_checks(run, earlier)]
-    return [*said, f"This change loosens what judges it: {_listed(loosened, 10)}."] if loosened else said
+    return [*said, f"This change loosens what judges it: {first_few(loosened, 10)}."] if loosened else said
 
 
 def _tasks(run: Run, earlier: Run) -> Iterator[str]:
@@ -39,11 +39,7 @@ def _tasks(run: Run, earlier: Run) -> Iterator[str]:
 def _named(tasks: Sequence[TaskResult]) -> str:
     noun = "scenario" if all(task.must_pass for task in tasks) else "task"
     names = [f"`{one_line(task.instance_id, 60)}`" for task in tasks]
-    return f"{plural(len(tasks), noun)}: {_listed(names, _MOST_NAMED)}"
-
-
-def _listed(items: Sequence[str], most: int) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+    return f"{plural(len(tasks), noun)}: {first_few(names, _MOST_NAMED)}"
 
 
 def _gate(run: Run, earlier: Run) -> Iterator[str]:

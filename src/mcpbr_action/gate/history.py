@@ -61,7 +61,7 @@ def _broken_tasks(run: Run, earlier: History) -> dict[str, Break]:
 
 def _unlucky(run: Run) -> list[str]:
     """Replay would keep their bad draw for weeks, and a break in that time would look like no change."""
-    flaky = {task.task_id for task in run.comparison.having("flaky")} if run.comparison else set()
+    flaky = {task.task_id for task in run.having("flaky")}
     failing = (
         task
         for task in run.tasks

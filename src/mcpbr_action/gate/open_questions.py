@@ -35,8 +35,6 @@ class OpenQuestions:
 
 def open_questions(run: Run) -> OpenQuestions:
     waiting, comparison = run.needs_live_run, run.comparison
-    suspected = comparison.having("suspected") if comparison else []
-    anyway = comparison.having(*FAILING_ANYWAY) if comparison else []
     reported = {
         found.tool for found in run.findings if found.severity == "error" and (found.new or found.on_base)
     }
@@ -47,9 +45,11 @@ def open_questions(run: Run) -> OpenQuestions:
         unswept=bool(run.checks and run.checks.swept_before and not run.checks.sweep),
         need_a_live_run=waiting,
         uncompared_failures=_uncompared_failures(run),
-        unconfirmed=[task for task in suspected if task.now.total and task.task_id not in waiting],
+        unconfirmed=[
+            task for task in run.having("suspected") if task.now.total and task.task_id not in waiting
+        ],
         schemas_compared_in_part=[each.tool for each in changes if each.compared_in_part],
-        failing_anyway=anyway,
+        failing_anyway=run.having(*FAILING_ANYWAY),
         errors_of_the_base=[found for found in run.findings if found.on_base],
         broken_tools=[tool for tool in run.history.broken_tools if tool not in reported],
         drift=comparison.decline if comparison and comparison.decline and comparison.decline.drift else None,

@@ -85,7 +85,7 @@ def _regressions(run: Run) -> Iterator[Problem]:
 
 
 def _crashes(run: Run, reference: Run | None) -> Iterator[Problem]:
-    explained = run.comparison.having("regressed", "accepted", "outage") if run.comparison else []
+    explained = run.having("regressed", "accepted", "outage")
     told = {task.task_id for task in explained}
     tasks = [task for task, more in crashing(run, reference) if not more and task.instance_id not in told]
     if tasks:
@@ -125,7 +125,7 @@ def _failed_scenarios(run: Run) -> Iterator[Problem]:
 
 def _unconfirmed(run: Run) -> Iterator[Problem]:
     """A suspicion that errors kept open is no result. One that nobody could pursue is only noted."""
-    suspected = {task.task_id for task in run.comparison.having("suspected")} if run.comparison else set()
+    suspected = {task.task_id for task in run.having("suspected")}
     errors = [
         trial
         for trial in run.trials("mcp", "control")
@@ -143,7 +143,7 @@ def _unconfirmed(run: Run) -> Iterator[Problem]:
 def _is_during_an_outage(run: Run, reference: Run | None) -> bool:
     if not reference or run.metadata.accepted:
         return False
-    tasks = run.comparison.having("outage") if run.comparison else []
+    tasks = run.having("outage")
     # Nothing outside can reach a sealed server.
     sealed = run.checks and run.checks.sweep
     tools = [found for found in stopped_working(run.findings) if found.on_base and not sealed]
@@ -152,7 +152,7 @@ def _is_during_an_outage(run: Run, reference: Run | None) -> bool:
 
 def _wide_outage(run: Run) -> Iterator[Problem]:
     """Tasks whose calls err on both servers are as unmeasured as those with no score."""
-    hit = {task.task_id for task in run.comparison.having("outage")} if run.comparison else set()
+    hit = {task.task_id for task in run.having("outage")}
     trials = (trial for trial in run.trials("control") if trial.task_id in hit)
     erring = {
         t.task_id for t in trials if t.server_fault or any(use.errors for use in t.server_tools.values())

@@ -89,7 +89,7 @@ def _only_relabelled(run: Run, event: Event) -> bool:
 
 def forget_outage(run: Run, folder: Path) -> None:
     """Resuming keeps every scored trial, and those that an outage failed would fail every re-run."""
-    hit = {task.task_id for task in run.comparison.having("outage")} if run.comparison else set()
+    hit = {task.task_id for task in run.having("outage")}
     for trial in run.trials("mcp", "control"):
         if trial.task_id in hit:
             shutil.rmtree(folder / trial_folder(trial.task_id, trial.arm, trial.number), ignore_errors=True)

@@ -107,7 +107,7 @@ def _report(
 
 
 def _claims_acceptance(run: Run) -> bool:
-    tasks = run.comparison.having("accepted") if run.comparison else []
+    tasks = run.having("accepted")
     findings = [found for found in run.findings if found.waived == ACCEPTED and found.new]
     return bool(run.metadata.accepted or run.accepted or tasks or findings)
 

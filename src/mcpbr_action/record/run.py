@@ -322,7 +322,7 @@ class Run(Record):
     @computed_field
     @property
     def regressions(self) -> list[str]:
-        return [task.task_id for task in self.comparison.having("regressed")] if self.comparison else []
+        return [task.task_id for task in self.having("regressed")]
 
     @computed_field
     @property
@@ -367,6 +367,9 @@ class Run(Record):
         """A reference has published these, and a task or tool that is now gone must still be named."""
         redact.spare(task.instance_id for task in self.tasks)
         redact.spare_names(tool.definition() for tool in (self.server.tools if self.server else ()))
+
+    def having(self, *changes: Change) -> list[TaskChange]:
+        return self.comparison.having(*changes) if self.comparison else []
 
     def trials(self, *arms: Arm) -> Iterator[Trial]:
         for task in self.tasks:

@@ -7,6 +7,7 @@ from mcpbr_action.report.phrase import Phrase, code, prose
 from mcpbr_action.util.text import plural
 
 BY_THE_LABEL = f"add the label `{ACCEPT_LABEL}` to the pull request, or give the command `--accept`"
+IF_MEANT = f"If this is meant, {BY_THE_LABEL}."
 _OTHERWISE: dict[ProblemKind, str] = {
     "checks": "To accept a finding, add it to `checks.waivers`; for a grade, lower `checks.fail_under`.",
     "scenario": "To accept a failing scenario, add it to `exclude_task_ids`.",
@@ -17,7 +18,7 @@ _OTHERWISE: dict[ProblemKind, str] = {
 
 def how_to_accept(problem: Problem) -> str:
     """Empty for an error, which is no finding."""
-    return f"If this is meant, {BY_THE_LABEL}." if problem.acceptable else _OTHERWISE.get(problem.kind, "")
+    return IF_MEANT if problem.acceptable else _OTHERWISE.get(problem.kind, "")
 
 
 def ways_to_accept(run: Run) -> list[Phrase]:
@@ -27,7 +28,7 @@ def ways_to_accept(run: Run) -> list[Phrase]:
 def accepted_counts(run: Run) -> str:
     """As in "2 regressions, 1 breaking change"."""
     counts = {
-        "regression": len(run.comparison.having("accepted")) if run.comparison else 0,
+        "regression": len(run.having("accepted")),
         "breaking change": len(_accepted_findings(run)),
         "worse figure": len(run.accepted),
     }
@@ -35,7 +36,7 @@ def accepted_counts(run: Run) -> str:
 
 
 def accepted_sentences(run: Run) -> list[Phrase]:
-    tasks = run.comparison.having("accepted") if run.comparison else []
+    tasks = run.having("accepted")
     said = [
         *(wording.change_story(task, run) for task in tasks),
         *(Phrase(code(found.tool or ""), ": ", prose(found.message)) for found in _accepted_findings(run)),

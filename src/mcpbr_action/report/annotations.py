@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Run, Severity
 from mcpbr_action.report import checks, wording
-from mcpbr_action.report.accepting import BY_THE_LABEL, how_to_accept
+from mcpbr_action.report.accepting import IF_MEANT, how_to_accept
 from mcpbr_action.util.text import clip, one_line, printable
 
 # Within GitHub's limits for both check runs and workflow commands.
@@ -39,13 +39,7 @@ def annotations(run: Run) -> list[Annotation]:
         for problem in wording.other_problems(run)
     ]
     regressions = [
-        _annotation(
-            level,
-            locations.get(task, config),
-            f"{one_line(task)} regressed",
-            str(story),
-            f"If this is meant, {BY_THE_LABEL}.",
-        )
+        _annotation(level, locations.get(task, config), f"{one_line(task)} regressed", str(story), IF_MEANT)
         for task, story in wording.regressions(run).items()
     ]
     findings = [

@@ -9,7 +9,7 @@ from mcpbr_action.gate.open_questions import FAILING_ANYWAY, is_partial
 from mcpbr_action.record.run import Run, TaskChange
 from mcpbr_action.record.trial import ARMS, Arm, ArmResult, Trial
 from mcpbr_action.report import checks, wording
-from mcpbr_action.report.accepting import BY_THE_LABEL, how_to_accept
+from mcpbr_action.report.accepting import IF_MEANT, how_to_accept
 from mcpbr_action.report.headline import headline
 from mcpbr_action.report.reservations import failing_anyway, reservations
 from mcpbr_action.util.text import clip, one_line, printable
@@ -85,9 +85,7 @@ def _with_server(result: ArmResult, change: TaskChange | None, run: Run) -> Fina
         if change.change == "regressed" and wording.regressions_allowed(run):
             return _outcome(result, excuse=f"A regression within the threshold: {story}")
         if change.change == "regressed":
-            return _result(
-                Failure, f"Regression: {story}", f"{_evidence(result)}\n\nIf this is meant, {BY_THE_LABEL}."
-            )
+            return _result(Failure, f"Regression: {story}", f"{_evidence(result)}\n\n{IF_MEANT}")
         if change.change == "accepted":
             return _outcome(result, excuse=f"Accepted: {story}")
         if change.change in FAILING_ANYWAY:

@@ -106,7 +106,7 @@ def tasks(run: Run) -> Table:
     changes = wording.changes(run)
     ranked = sorted(run.tasks, key=lambda task: _rank(task, changes.get(task.instance_id)))
     rows = [_task_row(task, changes.get(task.instance_id)) for task in ranked]
-    for gone in run.comparison.having("removed") if run.comparison else []:
+    for gone in run.having("removed"):
         rows.append([code(gone.task_id), gone.change, "", _before(gone), "", "", ""])
     here, reference, bare = _columns(run)
     header = ["Task", "Change", here, reference, "Base" if run.has_base else "Recorded results", bare, "Why"]

@@ -3,7 +3,7 @@
 import uuid
 from dataclasses import dataclass, field
 
-from mcpbr_action.checks.call_failure import call_failed
+from mcpbr_action.checks.call_failure import step_failed
 from mcpbr_action.model.gateway import Meter
 from mcpbr_action.record.messages import Usage
 from mcpbr_action.record.store import trial_folder
@@ -113,7 +113,7 @@ def _tool_use(steps: list[ToolStep]) -> dict[str, ToolUse]:
     for step in steps:
         use = uses.setdefault(step.name, ToolUse())
         use.calls += 1
-        failed = call_failed(step.result, step.arguments) if step.on_server else step.result.is_error
+        failed = step_failed(step)
         if step.on_server:
             call = digest(step.arguments)
             use.worked[call] = use.worked.get(call, False) or not failed

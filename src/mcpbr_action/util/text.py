@@ -75,6 +75,11 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def first_few(items: Sequence[str], most: int) -> str:
+    """As in "a, b and 3 more"."""
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
 def fill(template: str, values: dict[str, str]) -> str:
     """Replace each known `{name}` in one pass; other braces, and braces in the values, stay."""
     return re.sub(r"\{(\w+)\}", lambda found: values.get(found[1], found[0]), template)

@@ -3,7 +3,7 @@ from mcpbr_action.checks.observations import Start
 from mcpbr_action.checks.rule import Hit, Hits, NotMeasured, Observations, rule
 from mcpbr_action.checks.unstable_parts import WHOLE_TOOL, differing
 from mcpbr_action.util.json_data import Json, as_object, compact_json
-from mcpbr_action.util.text import clip, map_text
+from mcpbr_action.util.text import clip, first_few, map_text
 
 _NAMED = 3
 
@@ -38,5 +38,5 @@ def _message(name: str, parts: list[str]) -> str:
     if WHOLE_TOOL in parts:
         return "It is listed after one start and not after another."
     places = [part.removesuffix("#order").removesuffix("#numbers").strip("/") for part in parts]
-    more = f" and {len(places) - _NAMED} more" if places[_NAMED:] else ""
-    return f"Its definition differs between two starts, at `{'`, `'.join(places[:_NAMED])}`{more}."
+    named = first_few([f"`{place}`" for place in places], _NAMED)
+    return f"Its definition differs between two starts, at {named}."

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mcpbr_action.record.behaviour import Sent
-from mcpbr_action.util.text import one_line
+from mcpbr_action.util.text import first_few, one_line
 
 _MOST_REQUESTS, _MOST_SHARED, _MOST_FIELDS = 3, 4, 8
 
@@ -57,5 +57,4 @@ def _quoted(text: str) -> str:
 
 
 def named(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_SHARED} more" if names[_MOST_SHARED:] else ""
-    return ", ".join(map(_quoted, names[:_MOST_SHARED])) + more
+    return first_few(list(map(_quoted, names)), _MOST_SHARED)

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 
-from mcpbr_action.checks.call_failure import call_failed
+from mcpbr_action.checks.call_failure import step_failed
 from mcpbr_action.record.messages import Block, is_image, text_of
 from mcpbr_action.record.transcript import ModelStep, ToolStep, Transcript
 from mcpbr_action.record.trial import Trial
@@ -49,8 +49,7 @@ def _call(step: ToolStep) -> Json:
         "arguments": shown(pretty(step.arguments)),
         "text": shown("\n".join(map(_as_text, step.result.content))),
         "images": [image_name(block) for block in step.result.content if is_image(block)],
-        "error": step.finished
-        and (call_failed(step.result, step.arguments) if step.on_server else step.result.is_error),
+        "error": step.finished and step_failed(step),
         "unfinished": not step.finished,
     }
 

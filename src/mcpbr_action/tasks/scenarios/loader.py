@@ -22,7 +22,7 @@ from mcpbr_action.tasks.task import Task
 from mcpbr_action.tasks.task_files import checksums, read_folder
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.json_data import digest, scalars
-from mcpbr_action.util.text import fill, one_line, plural
+from mcpbr_action.util.text import fill, first_few, one_line, plural
 
 # Raise it when a transcript would be graded differently, so that older runs are no longer comparable.
 _GRADING = 1
@@ -219,5 +219,4 @@ def _unreached(tools: Sequence[str], ran: Sequence[TaskResult]) -> Iterator[str]
 
 
 def _listed(tools: Sequence[str]) -> str:
-    more = f" and {len(tools) - _MOST_NAMED} more" if len(tools) > _MOST_NAMED else ""
-    return ", ".join(f"`{one_line(tool, 80)}`" for tool in tools[:_MOST_NAMED]) + more
+    return first_few([f"`{one_line(tool, 80)}`" for tool in tools], _MOST_NAMED)
