@@ -2,6 +2,10 @@
 
 import pytest
 
+from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.server import ServerConfig
+from mcpbr_action.run.base.tree import server_in
+
 AGAINST = "--against=main"
 
 
@@ -72,3 +76,8 @@ def test_a_saved_list_has_no_base(repository):
     repository.check("--write-snapshot=tools.json")
     done = repository.check("tools.json", AGAINST)
     assert (done.returncode, "--snapshot" in done.stderr) == (2, True)
+
+
+def test_the_base_is_not_taken_to_set_a_timeout_that_its_config_leaves_out(tmp_path):
+    server = ServerConfig(command="python3", args=["server.py"])
+    assert server_in(tmp_path / "base", server, Checkout(tmp_path)).model_fields_set == {"command", "args"}

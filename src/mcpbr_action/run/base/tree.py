@@ -37,7 +37,9 @@ def server_in(root: Path, server: ServerConfig, checkout: Checkout) -> ServerCon
     environments = [f"{marker.parent.name}/" for marker in real.glob("*/pyvenv.cfg")]
     kept = "".join(f"(?!/{re.escape(name)})" for name in environments)
     inside = re.compile(rf"(?<![\w./-]){re.escape(str(real))}(?![\w.-]){kept}")
-    moved = map_text(server.model_dump(), lambda text: inside.sub(lambda _: str(root), text))
+    moved = map_text(
+        server.model_dump(exclude_unset=True), lambda text: inside.sub(lambda _: str(root), text)
+    )
     if (server.command or "").removeprefix("./").startswith(tuple(environments)):
         moved["command"] = str(real / (server.command or ""))
     return ServerConfig.model_validate(moved)
