@@ -45,6 +45,8 @@ class ToolBehaviour(Record):
     upsets: dict[Upset, Ending] = {}
     shape: dict[str, list[str]] = {}
     """Of a successful result: by path, the types of its fields."""
+    answer: str = ""
+    """The start of that result's text, with `…` for noise. Empty if it cannot be told from noise."""
     effects: dict[str, bool] = {}
     """By optional argument that is not sent: whether varying it changed the result."""
     promises: dict[str, bool] = {}
