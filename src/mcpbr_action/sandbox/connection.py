@@ -2,6 +2,7 @@
 
 import contextlib
 import socket
+import ssl
 import struct
 from collections.abc import Iterator
 from typing import Any
@@ -16,15 +17,27 @@ class Connection:
         self._response = hijacked._response
         self.socket: socket.socket = getattr(hijacked, "_sock", hijacked)
         self.socket.settimeout(None)
-        self._writing = anyio.CapacityLimiter(1)
+        self._writing = anyio.Lock(fast_acquire=True)
+        self._thread = anyio.CapacityLimiter(1)
 
     async def send(self, data: bytes) -> None:
         try:
-            await anyio.to_thread.run_sync(
-                self.socket.sendall, data, abandon_on_cancel=True, limiter=self._writing
-            )
+            async with self._writing:
+                if rest := data[self._send_at_once(data) :]:
+                    await anyio.to_thread.run_sync(
+                        self.socket.sendall, rest, abandon_on_cancel=True, limiter=self._thread
+                    )
         except OSError as error:
             raise BrokenPipeError from error
+
+    def _send_at_once(self, data: bytes) -> int:
+        """As much as there is room for. The way through a thread takes longer than most tool calls."""
+        if isinstance(self.socket, ssl.SSLSocket):
+            return 0
+        try:
+            return self.socket.send(data, socket.MSG_DONTWAIT)
+        except BlockingIOError:
+            return 0
 
     def frames(self) -> Iterator[tuple[int, bytes]]:
         """Each piece of output with the number of its stream, until the connection ends. It blocks."""
