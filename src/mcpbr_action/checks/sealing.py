@@ -16,13 +16,16 @@ from mcpbr_action.record.check_report import SuppliedVariables
 from mcpbr_action.record.run import Run
 from mcpbr_action.server.container_host import ContainerHost
 from mcpbr_action.server.launcher import Server
-from mcpbr_action.server.sealed_host import SealedHost
-from mcpbr_action.upstream.seal import open_seal
+from mcpbr_action.server.sealed_host import SealedHost, upstream_ports
+from mcpbr_action.upstream.seal import Seal, open_seal
+from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import ServerFault
 from mcpbr_action.util.text import one_line
 
 _MOST_TRIES = 8
 _NAMES_SHOWN = 8
+_FIRST_STARTS = 2
+"""One for each handshake."""
 
 
 async def probe(server: Server, project: Project, reference: Run | None) -> Probed:
@@ -33,40 +36,55 @@ async def probe(server: Server, project: Project, reference: Run | None) -> Prob
             ["A remote server cannot be sealed, so it got the cautious probe."] if settings.sealed else []
         )
         return Probed(await observe(server, settings, reference), remote)
-    await host.build()
     variables = await anyio.to_thread.run_sync(_Variables, project, host)
-    try:
-        return await _probe_sealed(server, host, variables, project, reference)
-    except ServerFault as fault:
+    async with open_seal(host.engine) as seal:
+        await _build_and_prepare(host, seal, upstream_ports(variables.server().config))
         try:
-            return Probed(await observe(server, settings, reference), [_why_not_sealed(fault)])
-        except ServerFault as unsealed:
-            # Out there it may only lack the variables, which would hide what is wrong with it.
-            cause = fault if variables.were_lacking else unsealed
-            raise ServerFault(f"{cause}{_container_advice(project)}", cause.log) from None
+            return await _probe_sealed(server, host, seal, variables, project, reference)
+        except ServerFault as sealed:
+            fault = sealed
+    try:
+        return Probed(await observe(server, settings, reference), [_why_not_sealed(fault)])
+    except ServerFault as unsealed:
+        # Out there it may only lack the variables, which would hide what is wrong with it.
+        cause = fault if variables.were_lacking else unsealed
+        raise ServerFault(f"{cause}{_container_advice(project)}", cause.log) from None
+
+
+async def _build_and_prepare(host: ContainerHost, seal: Seal, ports: set[int]) -> None:
+    """The seal's own containers start during the build."""
+    async with plain_task_group() as tasks:
+        tasks.start_soon(host.build)
+        tasks.start_soon(host.engine.prepare_toolbox)
+        for _ in range(_FIRST_STARTS):
+            tasks.start_soon(seal.prepare, ports)
 
 
 async def _probe_sealed(
-    server: Server, host: ContainerHost, variables: "_Variables", project: Project, reference: Run | None
+    server: Server,
+    host: ContainerHost,
+    seal: Seal,
+    variables: "_Variables",
+    project: Project,
+    reference: Run | None,
 ) -> Probed:
     environment = await server.with_downloads()
     best: Probed | None = None
-    async with open_seal(host.engine) as seal:
-        for tries_left in reversed(range(_MOST_TRIES)):
-            given = variables.server()
-            server.redact.add(given.credentials)
-            sealed = Server(given.config, SealedHost(host, environment, seal, given), server.redact)
-            try:
-                seen = await observe(sealed, project.config.checks, reference)
-            except ServerFault as fault:
-                if best:
-                    break
-                if not (tries_left and variables.adapt_to(fault)):
-                    raise
-            else:
-                best = Probed(seen, variables.notes(), variables.record())
-                if not variables.complete_for(seen):
-                    break
+    for tries_left in reversed(range(_MOST_TRIES)):
+        given = variables.server()
+        server.redact.add(given.credentials)
+        sealed = Server(given.config, SealedHost(host, environment, seal, given), server.redact)
+        try:
+            seen = await observe(sealed, project.config.checks, reference)
+        except ServerFault as fault:
+            if best:
+                break
+            if not (tries_left and variables.adapt_to(fault)):
+                raise
+        else:
+            best = Probed(seen, variables.notes(), variables.record())
+            if not variables.complete_for(seen):
+                break
     assert best
     return best
 

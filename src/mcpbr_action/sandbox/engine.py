@@ -71,6 +71,9 @@ class DockerEngine:
         source = self.runner_image if source == RUNNER_IMAGE else source
         return (await self._images.get(source)).name
 
+    async def prepare_toolbox(self) -> None:
+        await self._mount(self._toolbox)
+
     async def provide(self, kit: Kit, fill: Callable[[Sandbox, str], Awaitable[None]]) -> None:
         if await self._images.exists(kit.image):
             # Filling its volume takes a while, which the first trial is then spared.
@@ -157,13 +160,14 @@ class DockerEngine:
                 raise EngineLost(str(error), error.log) from None
             raise
         finally:
-            # If this fails, the lifeline and the last clean-up still remove it.
+            # Without this, the lifeline and the last clean-up still remove it.
             with (
                 anyio.CancelScope(shield=True),
                 contextlib.closing(lifeline),
                 contextlib.suppress(InfraError),
             ):
-                await client.call("remove a container", lambda api: remove_container(api, container_id))
+                if spec.environment.wait_for_removal:
+                    await client.call("remove a container", lambda api: remove_container(api, container_id))
 
     async def close(self) -> None:
         with anyio.CancelScope(shield=True), contextlib.suppress(InfraError):

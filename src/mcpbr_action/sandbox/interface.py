@@ -86,6 +86,8 @@ class Environment:
     memory_mb: int | None = None
     toolbox: bool = False
     kits: tuple[Kit, ...] = ()
+    wait_for_removal: bool = True
+    """If not, the engine removes it while the run goes on. That is for one with no volume."""
 
 
 @dataclass(frozen=True)
@@ -188,6 +190,9 @@ class Engine(Protocol):
 
     async def image(self, source: str | Build) -> str:
         """Pull an image if it is absent, or build it; once per run. Returns what to run."""
+
+    async def prepare_toolbox(self) -> None:
+        """Spare the first container that has the `toolbox` the wait for it."""
 
     async def provide(self, kit: Kit, fill: Callable[[Sandbox, str], Awaitable[None]]) -> None:
         """Make the kit's image, unless an earlier run has left it on the engine.

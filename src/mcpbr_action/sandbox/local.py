@@ -119,6 +119,9 @@ class LocalEngine:
             _needs_docker("A task with an image of its own")
         return RUNNER_IMAGE
 
+    async def prepare_toolbox(self) -> None:
+        pass
+
     async def provide(self, kit: object, fill: object) -> None:
         _needs_docker("Claude Code")
 

@@ -103,7 +103,7 @@ class ServerImages:
         except BuildFailed as failure:
             raise fault_or_outage(self._redact(str(failure)), self._redact(failure.log)) from None
         environment = replace(base, image=image, workdir=PROJECT, network=self._build_network)
-        async with self._engine.sandbox(environment) as builder:
+        async with self._engine.sandbox(replace(environment, wait_for_removal=False)) as builder:
             await builder.upload(self._root, PROJECT, self.leave_out)
             await self._set_up(builder)
             if self._config.build:

@@ -82,6 +82,11 @@ class Seal:
                 if [ -f "$bundle" ] && [ -w "$bundle" ]; then {BUSYBOX} cat {CA_FILE} >"$bundle"; fi
             done"""
 
+    async def prepare(self, ports: Collection[int]) -> None:
+        """Start one network ahead of its use."""
+        held: _Relay = await self._tasks.start(self._hold_relay, ports)
+        self._idle.setdefault(frozenset(ports), []).append(held)
+
     @asynccontextmanager
     async def network(
         self, ports: Collection[int], credentials: Sequence[str], *, reuse: bool
@@ -105,12 +110,8 @@ class Seal:
 
     async def _hold_relay(self, ports: Collection[int], task_status: TaskStatus[_Relay]) -> None:
         argv, done = ["python3", "-I", "-S", "-c", _RELAY_SCRIPT, *map(str, ports)], anyio.Event()
-        async with (
-            self._engine.sandbox(
-                Environment(self._engine.runner_image, user="0", network="none")
-            ) as container,
-            container.spawn(argv) as process,
-        ):
+        environment = Environment(self._engine.runner_image, user="0", network="none", wait_for_removal=False)
+        async with self._engine.sandbox(environment) as container, container.spawn(argv) as process:
             task_status.started(_Relay(container.network, RelayStreams(process), done))
             await done.wait()
 
