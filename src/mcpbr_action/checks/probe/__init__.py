@@ -1,5 +1,7 @@
 """Talks to a running server and records what it does. The rules do the judging."""
 
+import time
+
 import anyio
 
 from mcpbr_action.checks.observations import Call, Exchange, Live, Observations, Pages, Start, Swept
@@ -10,7 +12,7 @@ from mcpbr_action.checks.probe.load import put_load
 from mcpbr_action.checks.probe.other_clients import try_other_clients
 from mcpbr_action.checks.probe.peer import LIST_BYTES, META, STATELESS_VERSION, Peer
 from mcpbr_action.checks.probe.replies import MAX_VALUES
-from mcpbr_action.checks.starts import definitions_of, is_explained, start_of
+from mcpbr_action.checks.starts import definitions_of, is_explained, start_of, tells_the_time
 from mcpbr_action.checks.tool_effects import declared
 from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.record.run import Run
@@ -66,6 +68,7 @@ class _Probe:
         rules = {found.rule for found in reference.findings} if reference else None
         self._exited_cleanly = rules is not None and "unclean-exit" not in rules
         self._server = server
+        self._began = time.time()
         self._settings = settings
         self._live = Live(remote=server.config.command is None, crowding=crowding())
         self._seen = Observations(server_name=server.config.name, live=self._live)
@@ -78,11 +81,12 @@ class _Probe:
 
     async def _examine(self, connections: Connections) -> None:
         live, seen = self._live, self._seen
-        peer = await connections.first()
+        peer = await connections.first(keep_spare=not self._swept)
         self._introduce(live.handshakes[live.era].result)
         await self._list_tools(peer)
         first, listed_at = start_of(seen.tools, seen.instructions, _workdir(peer)), anyio.current_time()
-        swept_calls = await self._sweep(connections) if peer.instance.stand_in and not self._swept else []
+        sweeping = peer.instance.stand_in and not self._swept
+        swept_calls = await self._sweep(connections, first) if sweeping else []
         caller = Caller(self._server, self._settings, live, connections, peer, self._worked_before)
         await self._list_features(caller)
         await caller.call_all(seen.tools, self._swept)
@@ -113,18 +117,29 @@ class _Probe:
         succeeded = {call.tool for call in live.calls if call.purpose == "valid" and worked(call.exchange)}
         live.calls += [call for call in swept_calls if call.tool not in succeeded or call.purpose != "valid"]
 
-    async def _sweep(self, connections: Connections) -> list[Call]:
+    async def _sweep(self, connections: Connections, first: Start) -> list[Call]:
         """On servers of its own, so that what it writes is not seen by the rest of the probe."""
         from mcpbr_action.checks.sweep.flow import Sweeper  # These import this package.
         from mcpbr_action.checks.sweep.session import Session
 
         seconds = call_seconds(self._server.config, connections)
-        if peer := await connections.another():
-            self._second_start = await self._listing_of(peer)
+        peer = await self._second_server(connections, first)
         session = Session(connections, seconds, len(self._seen.tools), peer)
         calls = await Sweeper(self._seen, self._settings, self._swept_before, session).run(self._live)
         self._swept = self._live.swept
         return calls
+
+    async def _second_server(self, connections: Connections, first: Start) -> Peer | None:
+        """The spare began with the first, and by another handshake. In any doubt, a new one is compared."""
+        if peer := await connections.spare():
+            self._second_start = start = await self._listing_of(peer)
+            same = start is not None and start.definitions == first.definitions
+            if same and not tells_the_time(first, self._began, time.time()):
+                return peer
+            await peer.close()
+        peer = await connections.another()
+        self._second_start = await self._listing_of(peer) if peer else None
+        return peer
 
     async def _start_again(self, connections: Connections, first: Start, listed_at: float) -> None:
         """Once, and a few times more while a difference could still be chance: two names have two orders."""

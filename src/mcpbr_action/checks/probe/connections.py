@@ -53,13 +53,18 @@ class Connections:
         self._tasks = tasks
         self._startup = server.config.startup_timeout_ms / 1000
         self._ready_after: dict[Era, float] = {}
+        self._opened: list[Peer] = []
+        self._spare: Peer | None = None
 
     def patience(self, seconds: float) -> float:
         """A deadline of ours, stretched on a busy machine."""
         return seconds * min(self._live.crowding, _MOST_PATIENCE)
 
-    async def first(self) -> Peer:
-        """Try both handshakes, each on its own server, and keep one. The older is preferred."""
+    async def first(self, *, keep_spare: bool) -> Peer:
+        """Try both handshakes, each on its own server, and keep one. The older is preferred.
+
+        To `keep_spare`, a sealed server that has only refused `server/discover` is left for `spare`.
+        """
         config = self._server.config
         peers: dict[Era, Peer] = {}
         if config.command and config.url:  # They would want the same port.
@@ -74,6 +79,9 @@ class Connections:
             peers = {"initialize": await self._greeted("initialize")}
         era: Era = "initialize" if accepted(hellos["initialize"]) else "discover"
         self._live.era = era
+        refused = era == "initialize" and "discover" in peers and hellos["discover"].outcome == "error"
+        if keep_spare and refused and peers["discover"].instance.stand_in:
+            self._spare = peers.pop("discover")
         for other in peers.keys() - {era}:
             await self._list_statelessly(peers[other])
             await peers[other].close()
@@ -106,6 +114,17 @@ class Connections:
     async def another(self, *, inviting: bool = False) -> Peer | None:
         peer = await self._open(self._live.era, inviting=inviting)
         if accepted(await peer.greet(self._startup)):
+            return peer
+        await peer.close()
+        return None
+
+    async def spare(self) -> Peer | None:
+        """A server for the cost of no start. It is greeted again, as new clients do after a refusal."""
+        peer, self._spare = self._spare, None
+        if peer is None:
+            return None
+        peer.era = "initialize"
+        if accepted(await peer.greet(self.patience(_GRACE_SECONDS) + self._ready_after["initialize"])):
             return peer
         await peer.close()
         return None
@@ -197,7 +216,12 @@ class Connections:
                     await anyio.sleep_forever()
             peer.closed.set()
 
+        # Their networks are then free, and their memory.
+        for ending in [each for each in self._opened if each.closing.cancel_called]:
+            await ending.closed.wait()
+        self._opened = [each for each in self._opened if not each.closed.is_set()]
         peer: Peer = await self._tasks.start(hold)
+        self._opened.append(peer)
         return peer
 
     def _fault(self, hello: Exchange) -> McpbrError:

@@ -85,8 +85,10 @@ class Peer:
         return self._redact(process.stderr)[-_STDERR_CHARACTERS:] if process else ""
 
     async def close(self) -> None:
+        """A sealed server can touch nothing, so only the next start waits for its end."""
         self.closing.cancel()
-        await self.closed.wait()
+        if not self.instance.stand_in:
+            await self.closed.wait()
 
     async def greet(self, seconds: float) -> Exchange:
         stateless = self.era == "discover"
