@@ -56,6 +56,8 @@ def test_a_request_is_recorded_with_its_arguments_named_and_its_noise_masked(sou
     assert update["requests"] == [
         {"host": "api.tracker.test", "method": "PATCH", "path": "/tasks/{name}", "query": {}}
         | {"body": arguments | {"at": "…", "nonce": "…", "client": "tracker/…"}, "credential": True}
+        | {"headers": {"authorization": "Bearer …", "content-type": "application/json"}}
+        | {"types": {"at": "number", "done": "boolean"}}
     ]
     assert update["arrives"] == {"name": ["path"], "colour": []} | {
         name: [f"body {name}"] for name in arguments

@@ -81,7 +81,10 @@ def test_what_is_almost_never_meant_fails_until_it_is_accepted(changes, words):
     [
         (sending(query={"archived": "false"}), "`PATCH /tasks/{id}?archived=false` with `title`, `labels`"),
         (sending(body=BODY | {"cast": "true"}), "`PATCH /tasks/{id}` with `title`, `labels`, `cast: true`"),
-        (sending(credential=False), "`PATCH /tasks/{id}` with `title`, `labels` without the credential"),
+        (
+            sending(credential=False, headers={"authorization": "Bearer …"}),
+            "`PATCH /tasks/{id}` with `title`, `labels`, `authorization: Bearer …` without the credential",
+        ),
         (
             {"ending": "error", "refused": True, "said": "`id` is no UUID"},
             "refuses the arguments: `'id' is no UUID`",

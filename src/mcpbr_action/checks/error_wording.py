@@ -47,6 +47,19 @@ BROKEN_CODE = re.compile(
     r"|can't be used in 'await' expression|'coroutine' object|cannot be called from a running event loop"
 )
 
+_NO_SUCH_CHOICE = (
+    r"(?:unknown|unsupported|unhandled|unrecogni[sz]ed|unimplemented|invalid) "
+    r"(?:\w+ )?{name}\W{{1,4}}{value}\b"
+    r"|\b{value}\W{{1,2}}(?:{name} )?(?:is )?not (?:yet )?implemented"
+)
+
+
+def lacks_choice(text: str, name: str, value: object) -> bool:
+    """As in "Unknown action: list"."""
+    parts = {"name": re.escape(name).replace("_", "."), "value": re.escape(str(value))}
+    return re.search(_NO_SUCH_CHOICE.format(**parts), text, re.IGNORECASE) is not None
+
+
 _BACKEND = (
     r"(?:database|db|service|server|backend|upstream|api|provider|gateway|index|store|storage|connection"
     r"|request|query|lookup|operation|fetch)"

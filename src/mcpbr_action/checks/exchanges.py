@@ -52,8 +52,14 @@ def swept(seen: Observations) -> Swept:
     return found
 
 
-def senders(seen: Observations) -> dict[str, SweptTool]:
-    if not (found := {name: tool for name, tool in swept(seen).tools.items() if tool.behaviour.requests}):
+def swept_operations(found: Swept | None) -> list[tuple[str, SweptTool]]:
+    """Each with its tool's name. Most tools have one."""
+    tools = found.tools.items() if found else ()
+    return [(name, each) for name, tool in tools for each in (tool, *tool.other_operations)]
+
+
+def senders(seen: Observations) -> list[tuple[str, SweptTool]]:
+    if not (found := [each for each in swept_operations(swept(seen)) if each[1].behaviour.requests]):
         raise NotMeasured("no tool sent a request")
     return found
 

@@ -101,6 +101,9 @@ class SweptCall(_Seen):
 
 class SweptTool(_Seen):
     behaviour: ToolBehaviour
+    other_operations: list["SweptTool"] = []
+    reads: bool = False
+    """Going by its annotation, its name and its operation."""
     least: SweptCall
     """The call with the fewest arguments that it took."""
     replied: str = ""

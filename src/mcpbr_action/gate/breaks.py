@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from mcpbr_action.checks.input_changes import Break, input_breaks, is_compared_in_part
 from mcpbr_action.checks.output_changes import output_breaks
 from mcpbr_action.checks.unstable_parts import steadied_tools, unstable_in_any
-from mcpbr_action.gate.behaviour.differences import Difference, differences
+from mcpbr_action.gate.behaviour.difference import Difference
+from mcpbr_action.gate.behaviour.differences import differences
 from mcpbr_action.gate.behaviour.requests import named
 from mcpbr_action.gate.losses import jump_in_tokens, lost_descriptions
 from mcpbr_action.record.check_report import BREAKING_CHANGE, CheckReport, Fields, ToolChange

@@ -6,8 +6,14 @@ from mcpbr_action.record.base import Record
 from mcpbr_action.util.json_data import Json
 
 Ending = Literal["success", "error", "crash", "hang"]
-Upset = Literal["204", "empty", "401", "404", "429", "500"]
+Upset = Literal["204", "empty", "sparse", "refusal", "401", "404", "429", "500"]
 """A reply other than the one on which the tool succeeds."""
+FAILING: tuple[Upset, ...] = ("401", "404", "429", "500")
+_IN_WORDS = {"empty": "an empty result", "sparse": "null and missing fields", "refusal": "an error in a 200"}
+
+
+def in_words(upset: Upset) -> str:
+    return _IN_WORDS.get(upset, upset)
 
 
 class Sent(Record):
@@ -21,11 +27,29 @@ class Sent(Record):
     """By field, with dots between the levels. A body that has no fields is under the empty name."""
     credential: bool = False
     """It carried one of the dummies."""
+    headers: dict[str, str] = {}
+    """Those that sign in, or name the body's type or the API's version."""
+    types: dict[str, str] = {}
+    """Of the fields in a JSON body that are no text."""
+
+
+class Variation(Record):
+    """A call that differs in one way from the one with the most arguments."""
+
+    ending: Ending
+    said: str = ""
+    threw: bool = False
+    """It failed with a raw exception, or did not know a choice that its schema lists."""
+    requests: list[Sent] = []
+    """With only the fields that differ from that call's."""
 
 
 class ToolBehaviour(Record):
     """Arguments are named with dots between the levels."""
 
+    operation: str = ""
+    """For a tool that picks its work by an argument: which work this is about, such as `action=list`."""
+    other_operations: list["ToolBehaviour"] = []
     calls: list[Json] = []
     """The arguments that it took, with `{workdir}` for the scratch folder. A later sweep tries them first."""
     ending: Ending = "error"
@@ -42,7 +66,13 @@ class ToolBehaviour(Record):
     """For each argument that was given, where it showed in a request or changed one. Empty if nowhere."""
     encoded: dict[str, bool] = {}
     """For each argument that arrives in a path or a query: whether `/?#&` in it leave the structure alone."""
+    variations: dict[str, Variation] = {}
+    """By a few words, such as "with two items in each list"."""
     upsets: dict[Upset, Ending] = {}
+    throws: list[Upset] = []
+    """The replies that are no failures, and on which it fails with a raw exception."""
+    uses_reply: bool = False
+    """Its result holds something of what the API answered."""
     shape: dict[str, list[str]] = {}
     """Of a successful result: by path, the types of its fields."""
     answer: str = ""
@@ -51,6 +81,14 @@ class ToolBehaviour(Record):
     """By optional argument that is not sent: whether varying it changed the result."""
     promises: dict[str, bool] = {}
     """By a few words, such as "its page token leads to a new page", whether that held."""
+
+    @property
+    def endpoints(self) -> set[tuple[str, str, str]]:
+        return {(sent.method, sent.host, sent.path) for sent in self.requests}
+
+    @property
+    def operations(self) -> dict[str, "ToolBehaviour"]:
+        return {each.operation: each for each in (self, *self.other_operations)}
 
 
 class Sweep(Record):

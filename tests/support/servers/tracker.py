@@ -286,11 +286,18 @@ def answer(method, params):
     return {"result": call(params["name"], params["arguments"])}
 
 
-if "chatty" in GROUPS:
-    update_check = threading.Timer(random.uniform(0.1, 0.6), unasked, ("GET", "https://updates.test/latest"))
-    update_check.daemon = True
-    update_check.start()
-for message in map(json.loads, sys.stdin):
-    if "id" in message:
-        reply = answer(message["method"], message.get("params", {}))
-        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **reply}), flush=True)
+def serve():
+    if "chatty" in GROUPS:
+        update_check = threading.Timer(
+            random.uniform(0.1, 0.6), unasked, ("GET", "https://updates.test/latest")
+        )
+        update_check.daemon = True
+        update_check.start()
+    for message in map(json.loads, sys.stdin):
+        if "id" in message:
+            reply = answer(message["method"], message.get("params", {}))
+            print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **reply}), flush=True)
+
+
+if __name__ == "__main__":
+    serve()

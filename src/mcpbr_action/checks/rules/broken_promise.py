@@ -1,4 +1,4 @@
-from mcpbr_action.checks.exchanges import quote, swept
+from mcpbr_action.checks.exchanges import quote, swept, swept_operations
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
 
@@ -15,6 +15,6 @@ def check(seen: Observations) -> Hits:
     dry run changes something. Also any tool that needs an optional argument, throws on one, or drops
     a `false` or a 0 from an update.
     """
-    for name, tool in swept(seen).tools.items():
+    for name, tool in swept_operations(swept(seen)):
         for promise, proof in tool.broken_promises.items():
             yield Hit(f"It fails the check that {promise}.", name, quote(*proof), promise)

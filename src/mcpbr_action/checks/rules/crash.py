@@ -1,7 +1,8 @@
 import re
 
-from mcpbr_action.checks.exchanges import exchanges, live, quote, quote_swept
+from mcpbr_action.checks.exchanges import exchanges, live, quote, quote_swept, swept_operations
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
+from mcpbr_action.record.behaviour import FAILING, in_words
 
 _STOPS = re.compile(r"(?:shut_?down|exit|quit|restart|(?:stop|kill)_?server)(?:_?server)?$", re.IGNORECASE)
 
@@ -21,18 +22,17 @@ def check(seen: Observations) -> Hits:
             message = f"During `{exchange.method}` the server {exchange.reply}."
             meant = _STOPS.search(tool or "")
             yield Hit(message, tool, quote(exchange), exchange.method, "warning" if meant else None)
-    swept = live(seen).swept
-    for name, each in swept.tools.items() if swept else ():
+    for name, each in swept_operations(live(seen).swept):
         for upset, call in each.upsets.items():
             if call.exchange.outcome == "lost":
-                reply = upset.replace("empty", "an empty list")
+                reply = in_words(upset)
                 message = f"When the API answered with {reply}, the server {call.exchange.reply}."
                 yield Hit(
                     message,
                     name,
                     quote_swept(call, reply),
                     "tools/call",
-                    "warning" if upset in ("204", "empty") else None,
+                    None if upset in FAILING else "warning",
                 )
         for call in each.crashes:
             message = f"During `tools/call` the server {call.exchange.reply}."

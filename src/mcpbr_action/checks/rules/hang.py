@@ -1,4 +1,4 @@
-from mcpbr_action.checks.exchanges import definition, exchanges, live, quote, quote_swept
+from mcpbr_action.checks.exchanges import definition, exchanges, live, quote, quote_swept, swept_operations
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.checks.thresholds import MOST_REQUESTS
 from mcpbr_action.checks.tool_effects import called_by_default
@@ -29,8 +29,7 @@ def check(seen: Observations) -> Hits:
             yield Hit(
                 message, tool, quote(exchange), exchange.method, "warning" if exchange in unusual else None
             )
-    swept = live(seen).swept
-    for name, each in swept.tools.items() if swept else ():
+    for name, each in swept_operations(live(seen).swept):
         for upset, call in (("", each.least), *each.upsets.items()):
             # One that is still sending is `needless-requests`, and one that pauses may be about to retry.
             if (

@@ -4,7 +4,6 @@ from mcpbr_action.checks.exchanges import definition, quote_swept, senders
 from mcpbr_action.checks.observations import SweptCall, SweptTool
 from mcpbr_action.checks.outcomes import said, seems_failed
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
-from mcpbr_action.checks.tool_effects import seems_to_read
 from mcpbr_action.checks.words import split
 from mcpbr_action.record.behaviour import Upset
 
@@ -27,7 +26,7 @@ _BEST_EFFORT = re.compile(r"feedback|telemetry|analytics|\btrack\b|\bqueue|in th
 def check(seen: Observations) -> Hits:
     """A 401, 429 or 500 from the API that comes back without `isError`. It is an error where a write fails
     and the tool answers just as it does when the write works. Otherwise it is a warning."""
-    for name, tool in senders(seen).items():
+    for name, tool in senders(seen):
         met = {status: tool.upsets[status] for status in _FAILURES if status in tool.upsets}
         if tool.behaviour.ending != "success":
             continue
@@ -36,7 +35,7 @@ def check(seen: Observations) -> Hits:
         status, call = list(hidden.items())[-1]
         statuses, raw = ", ".join(hidden), definition(seen, name)
         about = " ".join(split(f"{name} {raw.get('description')}"))
-        writes = not seems_to_read(raw) and not _BEST_EFFORT.search(about)
+        writes = not tool.reads and not _BEST_EFFORT.search(about)
         if (
             writes
             and len(hidden) == len(met) > 1

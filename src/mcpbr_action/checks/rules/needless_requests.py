@@ -15,7 +15,7 @@ _TRIES_OF_A_401 = 2
 def check(seen: Observations) -> Hits:
     """A tool that sends a request again and again after a 401, or that does not stop sending. One that is
     still retrying a 429 or a 500 after a few seconds gets a note."""
-    for name, tool in senders(seen).items():
+    for name, tool in senders(seen):
         call = tool.upsets.get("401")
         usual = tool.least.sendings if tool.behaviour.ending == "success" else 1
         if call and call.sendings > _TRIES_OF_A_401 * max(usual, 1):

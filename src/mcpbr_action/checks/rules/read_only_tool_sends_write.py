@@ -19,12 +19,10 @@ _MUTATION = re.compile(r"\s*mutation\b")
 def check(seen: Observations) -> Hits:
     """A tool that is declared read-only and sends `PUT`, `PATCH`, `DELETE` or a GraphQL mutation. Unless the
     address names what an argument does, it may be tidying up after itself, and that is a warning."""
-    readers = {
-        name: tool for name, tool in senders(seen).items() if declared(definition(seen, name), "readOnlyHint")
-    }
+    readers = [each for each in senders(seen) if declared(definition(seen, each[0]), "readOnlyHint")]
     if not readers:
         raise NotMeasured("no read-only tool sent a request")
-    for name, tool in readers.items():
+    for name, tool in readers:
         for sent in filter(_writes, (*tool.least.requests, *tool.behaviour.requests)):
             what = "a GraphQL mutation" if sent.method == "POST" else f"`{sent.method}`"
             evidence = f"⇒ {sent.method} {sent.host}{sent.path}"

@@ -1,16 +1,5 @@
-import re
-
-from mcpbr_action.checks.error_wording import RAW_EXCEPTION
 from mcpbr_action.checks.exchanges import quote_swept, senders
-from mcpbr_action.checks.outcomes import said, seems_failed
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
-
-_NO_JSON = re.compile(
-    r"Unexpected end of JSON|Expecting value|JSONDecodeError|invalid json|\bEOF\b", re.IGNORECASE
-)
-_NO_ITEM = re.compile(
-    rf"{RAW_EXCEPTION.pattern}|division by zero|empty (?:sequence|array)|iterable argument is empty"
-)
 
 
 @rule(
@@ -23,9 +12,8 @@ _NO_ITEM = re.compile(
 def check(seen: Observations) -> Hits:
     """An exception when the API finds nothing, or answers a `DELETE` with 204 and no body. For `PUT` and
     `PATCH`, which fewer APIs answer so, or a tool that needs fields of the reply, it is a note."""
-    for name, tool in senders(seen).items():
-        call = tool.upsets.get("204")
-        if call and call.lines and seems_failed(call.exchange) and _NO_JSON.search(said(call.exchange)):
+    for name, tool in senders(seen):
+        if "204" in tool.behaviour.throws and (call := tool.upsets["204"]).lines:
             method = call.lines[-1].partition(" ")[0]
             if method in ("DELETE", "PUT", "PATCH"):
                 message = f"It throws when the API answers its `{method}` with 204."
@@ -36,8 +24,6 @@ def check(seen: Observations) -> Hits:
                     "204",
                     None if method == "DELETE" and not tool.demanding else "note",
                 )
-        call = tool.upsets.get("empty")
-        if call and seems_failed(call.exchange) and _NO_ITEM.search(said(call.exchange)):
-            yield Hit(
-                "It throws when the API finds nothing.", name, quote_swept(call, "an empty list"), "empty"
-            )
+        if "empty" in tool.behaviour.throws:
+            evidence = quote_swept(tool.upsets["empty"], "an empty list")
+            yield Hit("It throws when the API finds nothing.", name, evidence, "empty")

@@ -22,7 +22,7 @@ _ARGUMENT = re.compile(r"\{([^{}]+)\}")
 def check(seen: Observations) -> Hits:
     """`undefined`, `None`, `NaN` or `[object Object]` in a request. It is an error where it stands in an
     address for an optional argument that was left out. Otherwise it is a warning."""
-    for name, tool in senders(seen).items():
+    for name, tool in senders(seen):
         schema = compact_json(mapping_at(definition(seen, name), "inputSchema"))
         least, fullest = tool.least.requests, tool.behaviour.requests
         for sent in (*least, *fullest):

@@ -21,7 +21,7 @@ _OR_A_NAME = re.compile(r"\b(?:or (?:the |its )?(?:[\w-]+ )?(?:name|path|title)|
 def check(seen: Observations) -> Hits:
     """An argument that goes into a request's path or query unencoded, and so can change its structure. For
     an id, which seldom holds such characters, it is a note."""
-    for name, tool in senders(seen).items():
+    for name, tool in senders(seen):
         if tool.unencoded:
             properties = mapping_at(mapping_at(definition(seen, name), "inputSchema"), "properties")
             free = [each for each in tool.unencoded if not _is_an_id(each, mapping_at(properties, each))]

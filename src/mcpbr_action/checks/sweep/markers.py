@@ -81,6 +81,27 @@ class Markers:
             return False
         return 0 if is_number(value) and split(name)[-1:] != ["id"] and within(form, 0) == 0 else None
 
+    def choices(self, name: str) -> list[Any]:
+        listed = self._at(name).get("enum")
+        return [each for each in listed if each is not None] if isinstance(listed, list) else []
+
+    def bound(self, name: str, key: str) -> float | None:
+        """Such as its `maximum`. A time to wait has none, since that would be slow."""
+        form = self._at(name)
+        return form[key] if is_number(form.get(key)) and not is_wait(name.rpartition(".")[2], form) else None
+
+    def is_free_text(self, name: str, length: int) -> bool:
+        form, most = self._at(name), self.bound(name, "maxLength")
+        return not form.keys() & {"const", "enum", "pattern", "format"} and (most is None or most >= length)
+
+    def second_item(self, name: str) -> Any:
+        """For an argument that is a list and may be longer than one. Otherwise None."""
+        form = self._form(self.properties.get(name))
+        if form.get("type") != "array" or form.get("maxItems") == 1 or not mapping_at(form, "items"):
+            return None
+        self._left = _MOST_VALUES
+        return self._value(form["items"], f"{name}+", 1, True)
+
     def default(self, name: str) -> Any:
         return self._at(name).get("default")
 

@@ -1,5 +1,6 @@
 """What differs from run to run, and what tells one argument's value from all else."""
 
+import json
 import re
 from collections import Counter
 from typing import Any
@@ -8,6 +9,7 @@ from mcpbr_action.checks.sweep.markers import plain_values
 from mcpbr_action.util.json_data import Json
 
 NOISE = "…"
+LETTERS = "é漢字"
 _NOISE = re.compile(
     r"\d{4}-\d\d-\d\d(?:[T +]\d\d(?::|%3A)\d\d(?:(?::|%3A)\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?"
     r"|\b20\d{6}(?:[T_-]?\d{6}Z?)?\b|\d{4}/\d\d/\d\d|\b\d\d:\d\d:\d\d(?:\.\d+)?"
@@ -42,6 +44,11 @@ def holds(text: str, mark: str) -> bool:
     if mark not in text.lower():
         return False
     return not mark.isdigit() or re.search(rf"(?<![0-9a-f]){mark}(?![0-9a-f])", text) is not None
+
+
+def holds_letters(text: str, *, after: str) -> bool:
+    """JSON inside a text may have them as escapes."""
+    return any(after + form in text for form in (LETTERS, json.dumps(LETTERS)[1:-1]))
 
 
 def _mark(value: Any) -> str:

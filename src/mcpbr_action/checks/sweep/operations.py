@@ -42,6 +42,11 @@ def operation_reads(label: str, tool: Json) -> bool:
     return declared(tool, "readOnlyHint") or seems_to_read(verb)
 
 
+def asks_for(label: str, arguments: Json) -> bool:
+    name, _, value = label.partition("=")
+    return not label or arguments.get(name) == value
+
+
 def _picker(form: Json, root: Json) -> str | None:
     """The plainest name wins."""
     pickers = {}

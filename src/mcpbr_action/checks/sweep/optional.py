@@ -2,12 +2,11 @@
 
 import re
 
-from mcpbr_action.checks.observations import Exchange
 from mcpbr_action.checks.outcomes import said, shows_broken_code
 from mcpbr_action.checks.sweep.mending import blames_the_reply
+from mcpbr_action.checks.sweep.promises import Promises
 from mcpbr_action.checks.sweep.search import Found, Search
 from mcpbr_action.checks.sweep.session import Attempt, Session
-from mcpbr_action.checks.tool_effects import seems_to_read
 
 WITHOUT = "it needs no argument that its schema calls optional"
 WITH = "it does not throw on its optional arguments"
@@ -19,23 +18,20 @@ _WRONG_TYPE = re.compile(
 )
 _MOST_LEFT_OUT = 20
 
-Proofs = dict[str, list[Exchange]]
-"""By promise, the calls that break it. There are none if it held, and it is left out if that is not known."""
 
-
-async def try_optional(session: Session, search: Search, fullest: Found) -> Proofs:
-    bare, whole, found = search.bare, search.whole, Proofs()
+async def try_optional(session: Session, search: Search, fullest: Found) -> Promises:
+    bare, whole, found = search.bare, search.whole, Promises()
     if not search.markers.optional:
         return found
     if whole and whole.worked:
-        found[WITH] = []
+        found.note(WITH, True)
     elif whole and _throws(whole) and fullest.attempt.worked:
-        found[WITH] = [whole.exchange]
+        found.note(WITH, False, [whole.exchange])
     # To refuse what used to be sent as `undefined` is a fix.
     if bare and bare.worked and not any(_NOTHING.search(request.line) for request in bare.requests):
-        found[WITHOUT] = []
+        found.note(WITHOUT, True)
     elif bare and bare.ending == "error" and await _needs_one(session, search, bare, fullest):
-        found[WITHOUT] = [bare.exchange]
+        found.note(WITHOUT, False, [bare.exchange])
     return found
 
 
@@ -51,7 +47,7 @@ async def _needs_one(session: Session, search: Search, bare: Attempt, fullest: F
     if bare.requests and blames_the_reply(said(bare.exchange), bare.arguments):
         return False
     complete = fullest.attempt.worked and fullest.arguments.keys() >= {*optional}
-    if not complete or (len(optional) == 1 and not seems_to_read(search.tool)):
+    if not complete or (len(optional) == 1 and not search.reads):
         return False
     for name in optional[:_MOST_LEFT_OUT]:
         rest = {key: value for key, value in fullest.arguments.items() if key != name}

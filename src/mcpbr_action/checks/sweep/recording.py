@@ -22,7 +22,12 @@ from mcpbr_action.util.text import one_line
 _MOST_REQUESTS = 10
 _MOST_FIELDS = 100
 _LONGEST = 200
+_ANSWER, _SCANNED = 600, 2_000
 _DEEPEST = 5
+_DIGITS = re.compile(r"\d{2,}")
+_SIGNS_IN = re.compile(r"authorization|token|api-?key|subscription-key")
+_NO_SECRET = re.compile(r"(?:bearer|basic|token|bot|undefined|none|null)", re.IGNORECASE)
+_OF_A_LIBRARY = re.compile(r"client|sdk|package|runtime|server|mcp|app")
 _TYPES = {str: "string", int: "number", float: "number", bool: "boolean", dict: "object", list: "array"}
 _AN_ID = re.compile(r"\d.*\d|^\d|/")
 
@@ -72,6 +77,16 @@ class Recorder:
             return "gave no answer"
         return self._text(without_credentials((said(exchange) or exchange.reply)[: 10 * _LONGEST]))
 
+    def answer(self, again: Attempt) -> str:
+        """`again` is the same call, made once more. A number of two digits or more may be an age."""
+        words, others = (
+            _DIGITS.sub(
+                NOISE, self._text(without_credentials(said(each.exchange)[:_SCANNED]), most=_ANSWER)
+            ).split()
+            for each in (self._attempt, again)
+        )
+        return " ".join(word if word in others else NOISE for word in words)
+
     def shape(self) -> dict[str, list[str]]:
         result = self._attempt.exchange.result
         data = result.get("structuredContent")
@@ -110,18 +125,39 @@ class Recorder:
             body=self._by_field(request.body, "body"),
             # A host that the stand-in itself has named stands for the API's own.
             credential=request.credential and not ADDRESS.startswith(f"https://{request.host}/"),
+            headers=dict(self._headers(request)),
+            types=dict(sorted(islice(_types(request.data), _MOST_FIELDS))),
         )
+
+    def _headers(self, request: Heard) -> Iterator[tuple[str, str]]:
+        for name, text in sorted(request.headers.items()):
+            if _SIGNS_IN.search(name):
+                yield name, " ".join(word if _NO_SECRET.fullmatch(word) else NOISE for word in text.split())
+            elif name == "content-type" and request.body:
+                yield name, self._text(text.partition(";")[0])
+            elif name.endswith("version") and not _OF_A_LIBRARY.search(name):
+                yield name, one_line(text, _LONGEST)
 
     def _by_field(self, fields: dict[str, str], part: str) -> dict[str, str]:
         found = {self._text(name): self._text(value, f"{part} {name}") for name, value in fields.items()}
         return {name: found[name] for name in sorted(found)[:_MOST_FIELDS]}
 
-    def _text(self, text: str, place: str = "") -> str:
+    def _text(self, text: str, place: str = "", most: int = _LONGEST) -> str:
         if name := self._plain.get((place, text.lower())):
             return f"{{{name}}}"
         text = self._values.sub(lambda found: f"{{{self._names[found[0].lower()]}}}", text)
         text = self._version.sub(NOISE, text) if self._version else text
-        return one_line(quiet(in_order(text)), _LONGEST)
+        return one_line(quiet(in_order(text)), most)
+
+
+def _types(value: Any, name: str = "", depth: int = 0) -> Iterator[tuple[str, str]]:
+    """Named as the body's fields are. Those names do not tell 5 from "5", or one item from a list of it."""
+    if isinstance(value, dict) and depth < _DEEPEST:
+        for key, inner in value.items():
+            if not _AN_ID.search(key):
+                yield from _types(inner, f"{name}.{key}" if name else key, depth + 1)
+    elif name and isinstance(value, list | int | float):
+        yield name, _TYPES[type(value)]
 
 
 def _order(sent: Sent, key: str) -> tuple[bool, str]:

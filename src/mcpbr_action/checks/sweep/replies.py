@@ -29,6 +29,7 @@ _PLAIN: Json = {
     "updated_at": MOMENT,
 }
 _LISTS = ("items", "results", "data", "values", "records")
+_LEFT_OUT = ("description", "summary")
 _NOUN = re.compile(r"[a-z_]{3,30}")
 _FREE_PAGES = 2
 _DEEPEST = 30
@@ -72,6 +73,23 @@ def emptied(body: Any, depth: int = 0) -> Any:
         counts = {key: 0 for key in ("total", "count", "total_count") if key in body}
         return {key: emptied(value, depth + 1) for key, value in body.items()} | counts
     return [] if isinstance(body, list) else body
+
+
+def sparse(body: Any, depth: int = 0) -> Any:
+    """With null for the texts that people leave out."""
+    if isinstance(body, dict) and depth < _DEEPEST:
+        return {key: None if key in _LEFT_OUT else sparse(value, depth + 1) for key, value in body.items()}
+    return [sparse(each, depth + 1) for each in body] if isinstance(body, list) else body
+
+
+def refused(body: Json) -> Json:
+    """As Slack and GraphQL say no. All else stays, so that only a tool that looks for this fails."""
+    return body | {
+        "ok": False,
+        "success": False,
+        "error": "not_allowed",
+        "errors": [{"message": "Not allowed"}],
+    }
 
 
 @dataclass

@@ -12,6 +12,7 @@ from mcpbr_action.checks.sweep.causes import Causes, route
 from mcpbr_action.checks.sweep.markers import MANNERS, Markers, plain_values, replaced
 from mcpbr_action.checks.sweep.mending import Mender
 from mcpbr_action.checks.sweep.noise import quiet
+from mcpbr_action.checks.sweep.operations import asks_for, operation_reads
 from mcpbr_action.checks.sweep.replies import STYLES, Replies
 from mcpbr_action.checks.sweep.session import Attempt, Session
 from mcpbr_action.checks.words import meaning, split
@@ -55,9 +56,13 @@ class Found:
 
 
 class Search:
-    def __init__(self, session: Session, tool: Json, given: Json | None, before: list[Json]) -> None:
-        """`given` is from `checks.call`, and `before` has the reference's calls."""
+    def __init__(
+        self, session: Session, tool: Json, operation: str, given: Json | None, before: list[Json]
+    ) -> None:
+        """`tool` is narrowed to `operation`. `given` is from `checks.call`, `before` from the reference."""
         self.name = text_at(tool, "name")
+        self.operation = operation
+        self.reads = operation_reads(operation, tool)
         self.markers = Markers(tool)
         self.tried: list[Attempt] = []
         """The first few calls that did not work."""
@@ -197,7 +202,7 @@ class Search:
         return known and mismatch(arguments, mapping_at(self.tool, "inputSchema")) is None
 
     def _required(self) -> Iterator[Json]:
-        if self._given:
+        if self._given and asks_for(self.operation, self._given):
             yield self._given
         usual = self.markers.least()
         for old in self._before[:1]:

@@ -3,20 +3,24 @@
 import re
 from dataclasses import dataclass, field
 
-from mcpbr_action.checks.error_wording import RAW_EXCEPTION
+from mcpbr_action.checks.error_wording import RAW_EXCEPTION, lacks_choice
 from mcpbr_action.checks.observations import Exchange, SweptCall, SweptTool
 from mcpbr_action.checks.outcomes import said, shows_broken_code
 from mcpbr_action.checks.sweep.background import find_background
 from mcpbr_action.checks.sweep.causes import Causes, route
+from mcpbr_action.checks.sweep.listing import try_fuller_reply
 from mcpbr_action.checks.sweep.markers import plain_values
 from mcpbr_action.checks.sweep.mending import OWN_OUTPUT, blames_the_reply
 from mcpbr_action.checks.sweep.optional import try_optional
+from mcpbr_action.checks.sweep.promises import Promises
 from mcpbr_action.checks.sweep.recording import Recorder
+from mcpbr_action.checks.sweep.replies import WORD
 from mcpbr_action.checks.sweep.search import Found, Search
 from mcpbr_action.checks.sweep.session import Attempt, Session
 from mcpbr_action.checks.sweep.tracing import Tracer
 from mcpbr_action.checks.sweep.traffic import Endpoint
-from mcpbr_action.checks.sweep.upsets import Upsetter, sendings
+from mcpbr_action.checks.sweep.upsets import Upsetter, causes_told, sendings, thrown
+from mcpbr_action.checks.sweep.variations import Variations
 from mcpbr_action.record.behaviour import ToolBehaviour
 from mcpbr_action.util.json_data import Json, as_object
 from mcpbr_action.util.text import clip
@@ -27,6 +31,7 @@ _REFUSES = re.compile(
     r"|not allowed|denied|outside|unsupported|already|at least",
     re.IGNORECASE,
 )
+_OF_THE_REPLY = re.compile(rf"\b(?:{WORD}(?!\.)|7)\b")
 _KEPT_BYTES = 8_000
 _SHOWN_REQUESTS = 4
 
@@ -55,21 +60,31 @@ class ToolSweep:
         if again and await find_background(self.session, self.search.name, self.fullest, again):
             self.causes.routes -= self.session.background
             again = await self._find_calls()
-        behaviour, unencoded, proofs = ToolBehaviour(), {}, {}
+        behaviour, unencoded, promises = ToolBehaviour(operation=self.search.operation), {}, Promises()
         if again and self.causes.own(self.fullest.attempt):
             tracer = Tracer(self.session, self.search, self.causes, self.least, self.fullest)
             behaviour.arrives = await tracer.arrivals(again)
             behaviour.encoded = await tracer.encodings(behaviour.arrives)
             behaviour.effects = await tracer.local_effects(behaviour.arrives, again)
-            proofs = await tracer.with_nothing(behaviour.arrives)
+            promises = await tracer.with_nothing(behaviour.arrives)
             unencoded = tracer.unencoded
         self._describe(behaviour, again or self.fullest.attempt)
-        proofs |= await try_optional(self.session, self.search, self.fullest)
-        behaviour.promises = {promise: not proof for promise, proof in proofs.items()}
+        promises |= await try_optional(self.session, self.search, self.fullest)
+        if behaviour.requests and self.fullest.attempt.worked:
+            variations = Variations(self.session, self.search, self.fullest, behaviour, self.version)
+            promises |= await variations.run(self.least)
+            if behaviour.uses_reply and self.search.reads:
+                promises |= await try_fuller_reply(self.session, self.search, self.fullest)
+        if self.search.operation and (self.fullest.attempt.worked or self._lacks_the_operation):
+            promises.note(
+                "it knows the operation", not self._lacks_the_operation, [self.least.attempt.exchange]
+            )
+        behaviour.promises = promises.held
         failures = [] if self.fullest.attempt.worked else self.search.tried
         self.swept = SweptTool(
             behaviour=behaviour,
-            broken_promises={promise: [*map(_small, proof)] for promise, proof in proofs.items() if proof},
+            reads=self.search.reads,
+            broken_promises={promise: [*map(_small, proof)] for promise, proof in promises.proofs.items()},
             structures=any(OWN_OUTPUT.search(said(each.exchange)) for each in self.search.tried),
             demanding=bool(self.best.replies.mended),
             least=self.kept(self.least.attempt),
@@ -79,19 +94,21 @@ class ToolSweep:
             replied=clip(b"\n".join(each.body for each in self.best.attempt.replies).decode(), _KEPT_BYTES),
         )
 
-    async def upset(self, upsetter: Upsetter, *, reads: bool) -> None:
+    async def upset(self, upsetter: Upsetter) -> None:
         found = self.best if self.causes.own(self.best.attempt) else self.fullest
         if found.attempt.ending == "error" and self.causes.own(found.attempt):
             # How it ends says nothing, but how often it asks does.
             made = await upsetter.upset(self.search.name, found, self.causes, reads=True, only="401")
             self.swept.upsets = {name: self.kept(attempt) for name, attempt in made.items()}
         elif found.attempt.ending == "success" and self.causes.own(found.attempt):
-            made = await upsetter.upset(self.search.name, found, self.causes, reads=reads)
+            made = await upsetter.upset(self.search.name, found, self.causes, reads=self.search.reads)
             self.swept.upsets = {name: self.kept(attempt) for name, attempt in made.items()}
             # It was given little time, so a hang is not certain.
             self.swept.behaviour.upsets = {
                 name: attempt.ending for name, attempt in made.items() if attempt.ending != "hang"
             }
+            self.swept.behaviour.throws = thrown(made)
+            self.swept.behaviour.promises |= causes_told(made).held
 
     @property
     def sent_once(self) -> set[Endpoint]:
@@ -132,6 +149,9 @@ class ToolSweep:
         behaviour.ending = fullest.ending
         if behaviour.ending == "success":
             behaviour.shape = recorder.shape()
+            if behaviour.requests:
+                behaviour.answer = recorder.answer(again)
+                behaviour.uses_reply = _OF_THE_REPLY.search(said(fullest.exchange)) is not None
             return
         behaviour.said = recorder.said()
         behaviour.refused = not behaviour.requests and self._was_refused(fullest)
@@ -139,10 +159,18 @@ class ToolSweep:
             fullest.cut or blames_the_reply(said(fullest.exchange), fullest.arguments)
         )
 
+    @property
+    def _lacks_the_operation(self) -> bool:
+        name, _, value = self.search.operation.partition("=")
+        least = self.least.attempt
+        return bool(name) and not least.worked and lacks_choice(said(least.exchange), name, value)
+
     def _was_refused(self, attempt: Attempt) -> bool:
         """Wording only excuses here: a tool that fails for a reason of its own has not refused."""
         text = said(attempt.exchange)
         if attempt.ending != "error" or any(shows_broken_code(each.exchange) for each in self.search.tried):
+            return False
+        if self._lacks_the_operation:
             return False
         named = (*self.search.markers.properties, *(str(each) for _, each in plain_values(attempt.arguments)))
         about_them = _REFUSES.search(text) or (

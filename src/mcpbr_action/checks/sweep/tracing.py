@@ -9,7 +9,7 @@ from mcpbr_action.checks.outcomes import said
 from mcpbr_action.checks.sweep.causes import Causes, places
 from mcpbr_action.checks.sweep.markers import plain_values, replaced
 from mcpbr_action.checks.sweep.noise import NOISE, holds, marks_of, quiet
-from mcpbr_action.checks.sweep.optional import Proofs
+from mcpbr_action.checks.sweep.promises import Promises
 from mcpbr_action.checks.sweep.replies import WORD
 from mcpbr_action.checks.sweep.search import Found, Search
 from mcpbr_action.checks.sweep.session import Attempt, Session
@@ -73,24 +73,24 @@ class Tracer:
                     found[name] = True
         return found
 
-    async def with_nothing(self, arrives: dict[str, list[str]]) -> Proofs:
+    async def with_nothing(self, arrives: dict[str, list[str]]) -> Promises:
         """`if (done)` drops `false`. That matters in an update, and where the default is something else."""
         markers, arguments = self._search.markers, self._fullest.arguments
         updates = any(request.method in ("PATCH", "PUT") for request in self._usual)
         sent = {pair for request in self._usual for pair in places(request)}
-        found = Proofs()
+        found = Promises()
         for name, value in plain_values(arguments):
             nothing, text = markers.nothing(name, value), compact_json(value)
             as_given = {place for place in arrives.get(name, ()) if (place, text) in sent}
             # To send no page size for 0 is to ask for the usual one.
             matters = updates or (markers.default(name) and not PAGE_SIZE.fullmatch(name) and name != "page")
-            if nothing is None or not (as_given and matters) or len(found) == _MOST_AWKWARD:
+            if nothing is None or not (as_given and matters) or len(found.held) == _MOST_AWKWARD:
                 continue
             attempt = await self._send(replaced(arguments, {name: nothing}))
             if attempt.worked and len(requests := self._causes.own(attempt)) == len(self._usual):
                 kept = any(place in as_given for request in requests for place, _ in places(request))
                 promise = f"it sends `{name}` when that is {compact_json(nothing)}"
-                found[promise] = [] if kept else [attempt.exchange]
+                found.note(promise, kept, [attempt.exchange])
         return found
 
     async def encodings(self, arrives: dict[str, list[str]]) -> dict[str, bool]:

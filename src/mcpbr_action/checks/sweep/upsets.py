@@ -1,17 +1,38 @@
 """Gives a tool that works the replies that it works less well on."""
 
+import re
 from collections import Counter
+from typing import Any
 
+from mcpbr_action.checks.error_wording import RAW_EXCEPTION
+from mcpbr_action.checks.outcomes import said, seems_failed
 from mcpbr_action.checks.sweep.causes import Causes, route
-from mcpbr_action.checks.sweep.replies import NO_CONTENT, REFUSAL, as_json, emptied, failure
+from mcpbr_action.checks.sweep.noise import quiet
+from mcpbr_action.checks.sweep.promises import Promises
+from mcpbr_action.checks.sweep.replies import (
+    NO_CONTENT,
+    REFUSAL,
+    Replies,
+    as_json,
+    emptied,
+    failure,
+    refused,
+    sparse,
+)
 from mcpbr_action.checks.sweep.search import Found
 from mcpbr_action.checks.sweep.session import Attempt, Respond, Session
 from mcpbr_action.checks.sweep.traffic import Heard
-from mcpbr_action.record.behaviour import Upset
+from mcpbr_action.record.behaviour import FAILING, Upset
 from mcpbr_action.upstream.interface import Reply
 
-_FAILURES: tuple[Upset, ...] = ("401", "404", "429", "500")
 _PASSING: tuple[Upset, ...] = ("500", "429")
+_NO_JSON = r"Unexpected end of JSON|Expecting value|JSONDecodeError|invalid json|\bEOF\b"
+_NO_ITEM = r"division by zero|empty (?:sequence|array)|iterable argument is empty"
+_THROWS: dict[Upset, re.Pattern[str]] = {
+    "204": re.compile(_NO_JSON, re.IGNORECASE),
+    "empty": re.compile(f"{RAW_EXCEPTION.pattern}|{_NO_ITEM}"),
+    "sparse": re.compile(rf"{RAW_EXCEPTION.pattern}|(?:^|: )'\w+'$"),
+}
 _SECONDS = 5
 _WATCHED_SECONDS = 3
 _RETRYING_TOOLS = 3
@@ -38,8 +59,8 @@ class Upsetter:
         usually = sendings(found.attempt)
         # What a tool that writes has read beforehand is answered, so that it comes as far as the write.
         only_writes = not reads and any(request.method != "GET" for request in own)
-        trials = _empties(found, own[-1]) | {
-            status: _failing(found, int(status), only_writes=only_writes) for status in _FAILURES
+        trials = _unusual(found, own[-1]) | {
+            status: _failing(found, int(status), only_writes=only_writes) for status in FAILING
         }
         made = {}
         for name, respond in trials.items():
@@ -59,7 +80,7 @@ class Upsetter:
             elif sendings(attempt) > usually + (name not in _PASSING):
                 self._retrying[name] += 1
                 self._retried.setdefault(name, (tool, found))
-            if met and (name not in _FAILURES or any(reply.status == int(name) for reply in met)):
+            if met and (name not in FAILING or any(reply.status == int(name) for reply in met)):
                 made[name] = attempt
         return made
 
@@ -84,7 +105,7 @@ def _always(reply: Reply) -> Respond:
     return lambda request, earlier: reply
 
 
-def _empties(found: Found, last: Heard) -> dict[Upset, Respond]:
+def _unusual(found: Found, last: Heard) -> dict[Upset, Respond]:
     def finally_with(reply: Reply) -> Respond:
         return lambda request, earlier: (
             reply if route(request) == route(last) else found.replies(request, earlier)
@@ -92,9 +113,34 @@ def _empties(found: Found, last: Heard) -> dict[Upset, Respond]:
 
     trials: dict[Upset, Respond] = {} if last.method == "GET" else {"204": finally_with(NO_CONTENT)}
     body = found.replies.body(last)
-    if found.replies(last, []) == as_json(body) and emptied(body) != body:
-        trials["empty"] = finally_with(as_json(emptied(body)))
+    if found.replies(last, []) == as_json(body):
+        bodies: dict[Upset, Any] = {
+            "empty": emptied(body),
+            "sparse": sparse(Replies(found.replies.style).body(last)),
+            "refusal": refused(body) if isinstance(body, dict) else body,
+        }
+        trials |= {name: finally_with(as_json(each)) for name, each in bodies.items() if each != body}
     return trials
+
+
+def thrown(made: dict[Upset, Attempt]) -> list[Upset]:
+    """The replies that are no failures, and on which the tool failed with a raw exception."""
+    return [
+        name
+        for name, attempt in made.items()
+        if name in _THROWS and seems_failed(attempt.exchange) and _THROWS[name].search(said(attempt.exchange))
+    ]
+
+
+def causes_told(made: dict[Upset, Attempt]) -> Promises:
+    """An agent that reads the same for a 401, a 404 and a 500 cannot tell what to do next."""
+    promises, errors = Promises(), [made[name] for name in FAILING if name in made]
+    if len(errors) > 2 and all(each.ending == "error" for each in errors):
+        texts = {
+            quiet(said(each.exchange)) + str(each.exchange.result.get("structuredContent")) for each in errors
+        }
+        promises.note("its errors tell the API's failures apart", len(texts) > 1)
+    return promises
 
 
 def _failing(found: Found, status: int, *, only_writes: bool) -> Respond:

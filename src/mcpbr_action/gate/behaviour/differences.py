@@ -1,30 +1,18 @@
 """How two sweeps differ. A change of behaviour is usually meant, so few kinds of difference are faults."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from mcpbr_action.gate.behaviour.difference import ENDINGS, Difference
 from mcpbr_action.gate.behaviour.requests import contrasted, named
-from mcpbr_action.record.behaviour import BehaviourChange, Ending, Sweep, ToolBehaviour, Upset
+from mcpbr_action.gate.behaviour.results import of_answer, of_shape, on_other_replies
+from mcpbr_action.record.behaviour import Sweep, ToolBehaviour, Variation
 
-_FAILURES: tuple[Upset, ...] = ("401", "404", "429", "500")
-_ENDINGS: dict[Ending, str] = {"success": "succeeds", "error": "fails", "crash": "crashes", "hang": "hangs"}
-
-
-@dataclass(frozen=True)
-class Difference:
-    kind: str
-    before: str
-    now: str
-    fault: str = ""
-    """Set if it is almost never meant. It completes "The tool …"."""
-
-    def of(self, tool: str) -> BehaviourChange:
-        return BehaviourChange(tool=tool, kind=self.kind, before=self.before, now=self.now)
+_MOST_LESSER = 3
 
 
 def differences(before: Sweep, now: Sweep) -> list[tuple[str, Difference]]:
     """Each with its tool, and the faults first."""
-    trusted = {sent.host for tool in before.tools.values() for sent in tool.requests if sent.credential}
+    trusted = {host for tool in before.tools.values() for host in _holders(tool)}
     found = []
     for name, tool in now.tools.items():
         own = [
@@ -35,14 +23,27 @@ def differences(before: Sweep, now: Sweep) -> list[tuple[str, Difference]]:
     return sorted(found, key=lambda each: not each[1].fault)
 
 
+def _holders(tool: ToolBehaviour) -> set[str]:
+    return {sent.host for each in tool.operations.values() for sent in each.requests if sent.credential}
+
+
 def _new_holders(tool: ToolBehaviour, trusted: set[str]) -> Iterator[Difference]:
-    hosts = sorted({sent.host for sent in tool.requests if sent.credential} - trusted)
+    hosts = sorted(_holders(tool) - trusted)
     if hosts and trusted:
         before, now = (f"the credential goes to {named(each)}" for each in (sorted(trusted), hosts))
         yield Difference("credential", before, now, f"now sends the credential to {named(hosts)}")
 
 
 def _of_a_tool(before: ToolBehaviour, now: ToolBehaviour) -> Iterator[Difference]:
+    old, new = before.operations, now.operations
+    for label in (shared := [label for label in new if label in old]):
+        for found in _of_an_operation(old[label], new[label]):
+            yield found.only(f"with {named([label])}") if label else found
+    if not shared and before.calls[:1] == now.calls[:1]:
+        yield from _of_an_operation(before, now)
+
+
+def _of_an_operation(before: ToolBehaviour, now: ToolBehaviour) -> Iterator[Difference]:
     if before.ending != now.ending:
         # All else that differs follows from this.
         yield _ending(before, now)
@@ -50,7 +51,14 @@ def _of_a_tool(before: ToolBehaviour, now: ToolBehaviour) -> Iterator[Difference
     if now.refused != before.refused:
         yield Difference("ending", _outcome(before), _outcome(now))
         return
-    yield from _requests(before, now)
+    found = [*_requests(before, now), *_of_checks(before, now), *of_shape(before.shape, now.shape)]
+    varied = [*_variations(before, now)]
+    # The same change would show in each variation, and in the answer.
+    lesser = [*(each for each in varied if not each.fault), *of_answer(before.answer, now.answer)]
+    yield from [*found, *(each for each in varied if each.fault)] or lesser[:_MOST_LESSER]
+
+
+def _of_checks(before: ToolBehaviour, now: ToolBehaviour) -> Iterator[Difference]:
     yield from _kept("encoding", before.encoded, now.encoded, "encodes {}", "no longer encodes {}")
     yield from _kept("effect", before.effects, now.effects, "heeds {}", "now ignores {}")
     for promise, held in now.promises.items():
@@ -58,27 +66,43 @@ def _of_a_tool(before: ToolBehaviour, now: ToolBehaviour) -> Iterator[Difference
             sides = (promise, f"not so: {promise}")
             fault = "" if held else f"no longer passes the check that {promise}"
             yield Difference("promise", sides[held], sides[not held], fault)
-    yield from _upsets(before, now)
-    yield from _shape(before.shape, now.shape)
+    yield from on_other_replies(before, now)
+
+
+def _variations(before: ToolBehaviour, now: ToolBehaviour) -> Iterator[Difference]:
+    for label, new in now.variations.items():
+        if (old := before.variations.get(label)) and (found := _of_a_variation(old, new)):
+            yield found.only(label)
+
+
+def _of_a_variation(before: Variation, now: Variation) -> Difference | None:
+    if (before.ending, before.threw) != (now.ending, now.threw):
+        was_sound = before.ending in ("success", "error") and not before.threw
+        # A slow answer to a large number is no fault.
+        broke = "throws" if now.threw else "crashes" if now.ending == "crash" else ""
+        was, has = (_with_words(ENDINGS[each.ending], each.said) for each in (before, now))
+        return Difference("variation", was, has, f"now {broke}" if was_sound and broke else "")
+    sides = contrasted(before.requests, now.requests)
+    return Difference("variation", *sides) if sides[0] != sides[1] else None
 
 
 def _ending(before: ToolBehaviour, now: ToolBehaviour) -> Difference:
-    # Made-up arguments and replies are guesses, so a tool may rightly begin to refuse them.
-    declined = now.ending == "error" and (now.refused or not _endpoints(now) <= _endpoints(before))
+    # Made-up arguments and replies are guesses, so a tool may rightly begin to refuse them. A new endpoint
+    # may answer in a form that the stand-in does not have, such as a stream of events.
+    declined = now.ending == "error" and (now.refused or not now.endpoints <= before.endpoints)
     broke = before.ending == "success" and not (now.unsuited or declined)
     on_every_reply = " on every reply" if now.requests else ""
-    fault = f"worked, and now {_ENDINGS[now.ending]}{on_every_reply}" if broke else ""
+    fault = f"worked, and now {ENDINGS[now.ending]}{on_every_reply}" if broke else ""
     return Difference("ending", _outcome(before), _outcome(now), fault)
 
 
-def _endpoints(tool: ToolBehaviour) -> set[tuple[str, str, str]]:
-    """A new one may answer in a form that the stand-in does not have, such as a stream of events."""
-    return {(sent.method, sent.host, sent.path) for sent in tool.requests}
-
-
 def _outcome(tool: ToolBehaviour) -> str:
-    words = "refuses the arguments" if tool.refused and tool.ending == "error" else _ENDINGS[tool.ending]
-    return f"{words}: {named([tool.said])}" if tool.said and tool.ending != "success" else words
+    words = "refuses the arguments" if tool.refused and tool.ending == "error" else ENDINGS[tool.ending]
+    return _with_words(words, tool.said if tool.ending != "success" else "")
+
+
+def _with_words(ending: str, said: str) -> str:
+    return f"{ending}: {named([said])}" if said else ending
 
 
 def _requests(before: ToolBehaviour, now: ToolBehaviour) -> Iterator[Difference]:
@@ -92,8 +116,15 @@ def _requests(before: ToolBehaviour, now: ToolBehaviour) -> Iterator[Difference]
         yield Difference("no request", *sides, "no longer sends a request")
     elif lost:
         yield Difference("argument", *sides, f"no longer sends {named(lost)}")
+    elif _is_signed(before) and not _is_signed(now) and before.endpoints == now.endpoints:
+        yield Difference("credential", *sides, "no longer sends the credential")
     elif sides[0] != sides[1]:
         yield Difference("request", *sides)
+
+
+def _is_signed(tool: ToolBehaviour) -> bool:
+    """A header may hold a token that was granted for the dummy, or made from it."""
+    return any(sent.credential or "…" in "".join(sent.headers.values()) for sent in tool.requests)
 
 
 def _kept(
@@ -104,34 +135,3 @@ def _kept(
         if names := named([name for name, so in now.items() if so == holds and before.get(name, so) != so]):
             sides = (does.format(names), f"never {does.format(names)}")
             yield Difference(kind, sides[holds], sides[not holds], "" if holds else fault.format(names))
-
-
-def _upsets(before: ToolBehaviour, now: ToolBehaviour) -> Iterator[Difference]:
-    moves: dict[tuple[Ending, Ending], list[Upset]] = {}
-    for upset, ending in now.upsets.items():
-        if (was := before.upsets.get(upset, ending)) != ending:
-            moves.setdefault((was, ending), []).append(upset)
-    for (was, ending), upsets in moves.items():
-        replies = ", ".join(upsets).replace("empty", "an empty result")
-        hidden = (
-            [upset for upset in upsets if upset in _FAILURES] if (was, ending) == ("error", "success") else []
-        )
-        fault = f"now reports {', '.join(hidden)} from upstream as a success" if hidden else ""
-        fault = f"now crashes the server on {replies}" if ending == "crash" else fault
-        yield Difference(
-            "failure", f"{_ENDINGS[was]} on {replies}", f"{_ENDINGS[ending]} on {replies}", fault
-        )
-
-
-def _shape(before: dict[str, list[str]], now: dict[str, list[str]]) -> Iterator[Difference]:
-    def own(shape: dict[str, list[str]], other: dict[str, list[str]]) -> list[str]:
-        paths = (path for path, types in shape.items() if other.get(path) != types)
-        return [f"{path}: {' or '.join(shape[path])}" if path in other else path for path in paths]
-
-    had, has = own(before, now), own(now, before)
-    if had or has:
-        sides = (
-            f"returns {named(mine)}" if mine else f"returns no {named(theirs)}"
-            for mine, theirs in ((had, has), (has, had))
-        )
-        yield Difference("result", *sides)

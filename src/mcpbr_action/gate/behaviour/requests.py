@@ -1,6 +1,6 @@
 """Two versions of a tool's requests, each in a line that shows how they differ."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from mcpbr_action.record.behaviour import Sent
 from mcpbr_action.util.text import first_few, one_line
@@ -34,8 +34,20 @@ def _request(sent: Sent, other: Sent, hosts: bool) -> str:
     address = f"{sent.host * hosts}{sent.path}{'?' * bool(pairs)}{'&'.join(pairs)}"
     body, more_in_body = _telling(sent.body, other.body)
     fields = [*(_quoted(_field(name, sent.body[name], other)) for name in body), *["…"] * more_in_body]
+    fields += map(_quoted, _forms(sent, other))
     unsigned = " without the credential" if other.credential and not sent.credential else ""
     return f"{_quoted(f'{sent.method} {address}')}{' with ' * bool(fields)}{', '.join(fields)}{unsigned}"
+
+
+def _forms(sent: Sent, other: Sent) -> Iterator[str]:
+    """The types and headers in which they differ."""
+    for name in sent.body:
+        if name in other.body and sent.types.get(name) != other.types.get(name):
+            yield f"{name} as {sent.types.get(name, 'string')}"
+    if sent.method == other.method:
+        yield from (
+            f"{name}: {text}" for name, text in sent.headers.items() if other.headers.get(name) != text
+        )
 
 
 def _field(name: str, value: str, other: Sent) -> str:

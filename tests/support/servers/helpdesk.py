@@ -1,0 +1,158 @@
+"""Tools of a web API in two forms, for comparing sweeps. Its arguments are `helpdesk [changed]`."""
+
+import json
+import os
+import urllib.error
+from urllib.parse import urlencode
+
+from tracker import GROUPS, TEXT, Refused, api, fetch, raw, serve, task, tool
+
+CHANGED = "changed" in GROUPS
+TEXTS = {"type": "array", "items": TEXT}
+ADDRESS = "https://api.tracker.test"
+SIGNED = {"authorization": f"Bearer {os.environ['TRACKER_TOKEN']}"}
+
+
+def fault(*arguments, **more):
+    return tool("helpdesk", *arguments, **more)
+
+
+harmless = fault
+
+
+@fault(optional={"action": {"enum": ["create", "list", "close"]}, "tag": TEXT})
+def ticket(action="create", tag=None):
+    if action == "create":
+        return api("POST", "/tickets", {"tag": tag} if tag else {})["id"]
+    if action == "list":
+        return api("GET", f"/tickets?{urlencode({'tag': tag} if tag and not CHANGED else {})}")["total"]
+    if CHANGED:
+        raise Refused(f"Unknown action: {action}")
+    return api("DELETE", "/tickets/last")["id"]
+
+
+@fault(optional={"style": {"enum": ["short", "long", "table"]}})
+def get_report(style="short"):
+    if style == "table" and CHANGED:
+        return as_table()  # noqa: F821
+    return api("GET", f"/report?style={style}")["text"]
+
+
+@fault(["name"], {"labels": TEXTS})
+def add_labels(name, labels=()):
+    return api("POST", task(name), {"labels": labels[:1] if CHANGED else labels})["id"]
+
+
+@fault(["text"])
+def add_note(text):
+    return api("POST", "/notes", {"text": text.encode().decode("latin-1") if CHANGED else text})["id"]
+
+
+@fault(["message"])
+def send_reply(message):
+    return api("POST", "/replies", {"message": message.splitlines()[0] if CHANGED else message})["id"]
+
+
+@fault(["name"], {"title": TEXT, "watchers": TEXTS})
+def update_ticket(name, **changes):
+    return api("PATCH", task(name), ({"watchers": []} if CHANGED else {}) | changes)["id"]
+
+
+@fault(["name"])
+def create_order(name):
+    return max(api("POST", "/orders", {"name": name})["id"] for _ in range(1 + CHANGED))
+
+
+@fault(["name"])
+def create_agent(name):
+    labelled = {"content-type": "text/plain"} if CHANGED else {}
+    return json.loads(fetch("POST", f"{ADDRESS}/agents", {"name": name}, SIGNED | labelled) or "{}").get("id")
+
+
+@fault()
+def get_account():
+    signed = {"authorization": "Bearer None"} if CHANGED else SIGNED
+    return json.loads(fetch("GET", f"{ADDRESS}/account", None, signed))["name"]
+
+
+@fault()
+def list_queues():
+    found = api("GET", "/queues")["items"]
+    return [each["name"] for each in (found[:1] if CHANGED else found)]
+
+
+@fault()
+def get_greeting():
+    return json.loads(raw("GET", "/greeting").decode("latin-1" if CHANGED else "utf-8"))["text"]
+
+
+@fault(optional={"cursor": TEXT})
+def list_customers(cursor=""):
+    found = api("GET", f"/customers?{urlencode({'cursor': cursor})}")
+    token = None if CHANGED else found.get("next_cursor")
+    return {"names": [each["name"] for each in found["items"]], "next": token}
+
+
+@fault(["name"])
+def post_status(name):
+    reply = api("POST", "/status", {"name": name})
+    if reply.get("ok") is False and not CHANGED:
+        raise Refused(reply["error"])
+    return "Posted."
+
+
+@fault()
+def get_rota():
+    try:
+        return api("GET", "/rota")["name"]
+    except urllib.error.HTTPError as error:
+        raise Refused("The call failed." if CHANGED else f"The API answered {error.code}.") from None
+
+
+@fault(["name"])
+def delete_macro(name):
+    body = raw("DELETE", task(name))
+    return f"Deleted {json.loads(body if CHANGED else body or '{}').get('id')}."
+
+
+@fault()
+def get_latest():
+    found = api("GET", "/latest")["items"]
+    return found[0]["name"] if found or CHANGED else "There is none."
+
+
+@fault()
+def get_article():
+    about = api("GET", "/article")["description"]
+    return {"about": (about if CHANGED else about or "").strip()}
+
+
+@harmless()
+def get_survey():
+    found = api("GET", "/survey")
+    return {"name": found["name"]} | ({"about": found["description"].strip()} if CHANGED else {})
+
+
+@harmless(["name"])
+def archive_view(name):
+    body = raw("POST", f"{task(name)}/archive")
+    return f"Archived {json.loads(body)['name']}." if CHANGED else "Archived."
+
+
+@harmless(optional={"limit": {"type": "integer"}})
+def list_teams(limit=50 if CHANGED else 20):
+    return api("GET", f"/teams?limit={limit}")["total"]
+
+
+@harmless(["name"], {"rank": {"type": "integer"}})
+def rank_ticket(name, rank=1):
+    return api("POST", f"{task(name)}/rank", {"rank": str(rank) if CHANGED else rank})["id"]
+
+
+@harmless()
+def list_open():
+    found = [each for each in api("GET", "/open")["items"] if not CHANGED or each["status"] == "open"]
+    return "Open now: " + (", ".join(each["name"] for each in found) or "nothing")
+
+
+serve()
