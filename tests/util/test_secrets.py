@@ -117,3 +117,8 @@ def test_a_shell_is_given_no_key_that_it_did_not_have():
 )
 def test_a_secret_is_found_whatever_a_writer_of_urls_or_html_escapes(written):
     assert Redactor(["p/w+9'x&Zq é%"])(f"It was {written}.") == "It was [redacted]."
+
+
+def test_the_token_of_a_header_in_json_is_masked_by_itself():
+    redact = Redactor(['{"Authorization": "Bearer ntn_Zq81xKw7Pm3L", "Version": "1"}'])
+    assert redact("Bad token: ntn_Zq81xKw7Pm3L.") == "Bad token: [redacted]."

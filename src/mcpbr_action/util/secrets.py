@@ -28,7 +28,7 @@ _OURS = re.compile(
 _SECRET_NAME = re.compile(r"key|token|secret|passw|auth(?!or(?!i))|credential|cookie|webhook", re.IGNORECASE)
 _HARMLESS_VALUE = re.compile(r"[A-Za-z]{1,12}|[\d.]{1,8}|/[\w./-]*")
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
-_AFTER_SCHEME = re.compile(r"(?i)\b(?:bearer|basic|token) (\S+)")
+_AFTER_SCHEME = re.compile(r"""(?i)\b(?:bearer|basic|token) ([^\s"]+)""")
 _ASSIGNMENT = re.compile(r"""\b(\w+)(?:=|": *")([^\s&;"]+)""")
 # What stands where `clip`, `one_line` or a sandbox has shortened something.
 _CUT = re.compile(r"(…|\n\[[\d,]+ (?:characters|bytes) cut\]\n)")
