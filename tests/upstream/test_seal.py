@@ -52,7 +52,7 @@ def sealed(tmp_path, engine):
         config = ServerConfig(**{"command": "python3", "args": ["-c", SHELL], "network": "none"} | settings)
         plain = container_server(config, Checkout(tmp_path), engine, answers=[], redact=Redactor())
         async with open_seal(engine) as seal:
-            given = WithoutSecrets(config, [], {})
+            given = WithoutSecrets(config, [], False, {})
             host = SealedHost(plain.container_host, await plain.with_downloads(), seal, given)
             yield Server(config, host, Redactor())
 

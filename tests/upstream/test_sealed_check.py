@@ -82,8 +82,10 @@ said = [reached, [name for _, name in socket.if_nameindex()]]"""
 
 def test_no_secret_enters_the_seal(tmp_path):
     (tmp_path / ".env").write_text(f"OTHER_TOKEN={SECRET}x\n")
+    (tmp_path / "api").mkdir()
+    (tmp_path / "api" / ".env").write_text(f"API_KEY={SECRET}y\n")
     # Backwards, so that no mask hides it.
-    start = "said = str([dict(os.environ), sys.argv, open('.env').read()])[::-1]"
+    start = "said = str([dict(os.environ), sys.argv, open('.env').read(), open('api/.env').read()])[::-1]"
     write(tmp_path, start, args=["server.py", "--token=${KEY}"], env={"GITHUB_TOKEN": "${KEY}"})
     seen = said(check(tmp_path, KEY=SECRET)[1])[::-1]
     assert SECRET not in seen
@@ -94,6 +96,7 @@ def test_no_secret_enters_the_seal(tmp_path):
 
 def test_a_command_alone_gets_the_variables_that_its_files_and_its_error_name(tmp_path):
     (tmp_path / ".env.example").write_text("SHOP_API_KEY=sk-your-key\nTRANSPORT=http\n")
+    (tmp_path / ".env.test").write_text(f"OTHER_TOKEN={SECRET}\n")
     start = """
 assert os.getenv("SHOP_API_KEY", "").startswith("sk-") and "TRANSPORT" not in os.environ
 said = urllib.request.urlopen(os.environ["SHOP_URL"]).status"""

@@ -95,9 +95,13 @@ class _Variables:
     def __init__(self, project: Project, host: ContainerHost) -> None:
         self._declared = declared_variables(host.images.checkout)
         given = without_secrets(project, host.config, host.images.checkout, self._declared)
-        files = {name: data for name, data in given.files.items() if not host.images.leave_out(Path(name))}
+        files = {
+            name: data
+            for name, data in given.files.items()
+            if not any(map(host.images.leave_out, (Path(name), *Path(name).parents[:-1])))
+        }
         self._given = replace(given, files=files)
-        self._searching = not self._given.credentials
+        self._searching = not given.has_a_credential
         self._configured = host.config.env
         required = [name for name, each in self._declared.items() if each.required]
         self.supplied = SuppliedVariables(declared=self._lacking(required, SuppliedVariables()))

@@ -4,13 +4,13 @@ import hashlib
 import re
 from typing import Literal
 
-from mcpbr_action.util.secrets import has_secret_name, is_made_of_words
+from mcpbr_action.util.secrets import credentials_in, has_secret_name, is_made_of_words
 
 Kind = Literal["credential", "url", "host", "email", "account", "port", "region", "folder"]
 
 _LAST_WORDS: dict[Kind, str] = {
     "url": "URL|URI|ENDPOINT|DSN|WEBHOOK|API_BASE|CONNECTION_STRING",
-    "credential": "PAT|PASS|PWD|TOKEN|SECRET|PASSWORD|API_?KEY|ACCESS_KEY_ID",
+    "credential": "PAT|PASS(WORD|PHRASE)?|PWD|TOKEN|SECRET|MNEMONIC|AUTHORIZATION|API_?KEY|ACCESS_KEY_ID",
     "host": "HOST|HOSTNAME|DOMAIN",
     "email": "EMAIL",
     "account": "ID|SID|USER|USERNAME|LOGIN|ACCOUNT|ORG|ORGANIZATION|OWNER|TENANT|SUBDOMAIN|WORKSPACE",
@@ -44,8 +44,11 @@ _PREFIX = re.compile(
 )
 _NO_SECRET = re.compile(r"true|false|yes|no|on|off|none|\d{1,5}|(\.{0,2}|~|\{workdir\})/[\w./-]{0,200}", re.I)
 _MADE_UP = re.compile(r"dummy|fake|example|placeholder", re.IGNORECASE)
-_RANDOM = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z\d]{20}")
-_RUN = re.compile(r"[A-Za-z\d]+")
+_RANDOM = re.compile(r"(?<![A-Za-z\d])(?=[A-Za-z]*\d)[A-Za-z\d]{20,}")
+_BASE64 = re.compile(r"[A-Za-z\d+/]{32,}={0,2}")
+_ADDRESS = re.compile(r"[\w+.:-]{1,40}://")
+# The letter of an escape, as in `\n`, is punctuation.
+_RUN = re.compile(r"(?<!\\)[A-Za-z\d]+")
 _LONGEST_NAME_IN_A_KEY = 16
 
 
@@ -60,7 +63,7 @@ def kind_of(name: str) -> Kind | None:
 def dummy(name: str, example: str = "") -> str:
     """A plausible value. A credential takes the prefix of a public `example`."""
     upper = name.upper()
-    host = f"{_RUN.findall(f'{name} api')[0].lower()}.example.com"
+    host = dummy_host(name)
     match kind_of(name):
         case "url":
             scheme = next((each for word, each in _DATABASES.items() if re.search(word, upper)), None)
@@ -82,18 +85,42 @@ def dummy(name: str, example: str = "") -> str:
             return f"dummy{_digits(name, 7)}"
 
 
-def is_a_credential(name: str, value: str) -> bool:
-    """Unlike a setting such as `SORT_KEY=name`, or an address."""
-    if _NO_SECRET.fullmatch(value) or "://" in value:
+def dummy_host(name: str) -> str:
+    return f"{_RUN.findall(f'{name} api')[0].lower()}.example.com"
+
+
+def secrets_in(name: str, value: str) -> list[str]:
+    """The whole value if it is a credential, or else the parts that are, as of JSON or an address."""
+    named = kind_of(name) == "credential"
+    parts = credentials_in(value)
+    if _is_a_credential(name, value) and (named or not parts) and not re.match(r"(?i)bearer ", value):
+        return [value]
+    return parts
+
+
+def keys_in_an_address(value: str) -> list[str]:
+    """As in a webhook's path or a DSN."""
+    return _RANDOM.findall(value) if _ADDRESS.match(value) else []
+
+
+def _is_a_credential(name: str, value: str) -> bool:
+    """Unlike a setting such as `SORT_KEY=name`, a path or an address."""
+    kind = kind_of(name)
+    if not value or kind not in (None, "credential") or _ADDRESS.match(value):
         return False
-    if kind_of(name) != "credential":
-        return kind_of(name) is None and "/" not in value and _RANDOM.search(value) is not None
+    # A path changes case far less often.
+    if _BASE64.fullmatch(value) and 10 * len(re.findall(r"[a-z\d][A-Z]", value)) >= len(value):
+        return True
+    if _NO_SECRET.fullmatch(value):
+        return False
+    if kind is None:
+        return "/" not in value and _RANDOM.search(value) is not None
     return not is_made_of_words(value) or bool(re.search(f"({_LAST_WORDS['credential']})$", name.upper()))
 
 
 def look_alike(secret: str, name: str) -> str:
     """Of the same prefix, length and punctuation, for a server that checks the form of its key."""
-    if _MADE_UP.search(secret):
+    if _MADE_UP.search(secret) and not secret.startswith("{"):
         return secret
     prefix = _prefix_of(secret)
 

@@ -1,28 +1,34 @@
 """The server's config as it is in the seal: the same with and without the user's secrets."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
 from mcpbr_action.config.checkout import Checkout
-from mcpbr_action.config.dummies import dummy, is_a_credential, kind_of, look_alike
+from mcpbr_action.config.dummies import dummy, keys_in_an_address, kind_of, look_alike, secrets_in
 from mcpbr_action.config.needed_variables import ASSIGNMENT, EXAMPLE_FILES, Declared
 from mcpbr_action.config.project import VARIABLE, Project
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.util.files import MAX_LARGE_FILE_BYTES, read_text
-from mcpbr_action.util.secrets import credentials_in
+from mcpbr_action.util.secrets import is_made_of_words
 
 _OF_AN_ACCOUNT = ("url", "host", "email", "account")
 _OWN_ADDRESSES = ("localhost", "127.0.0.1", "0.0.0.0", "::", "::1")
+_ENV_FILES = (".env*", "*.env", ".dev.vars")
+_ENV_FOLDERS = ("", "[!.]*/", "[!.]*/[!.]*/")
+_NAMED = re.compile(r"""(?<![\w./-])([\w-]{1,100})(?:=|: ?| )["']?(?=([^\s"']+))""")
+"""As in `KEY=value`, `--key value` and `X-Key: value`."""
 
 
 @dataclass(frozen=True)
 class WithoutSecrets:
     config: ServerConfig
     credentials: list[str]
+    has_a_credential: bool
+    """The config itself gives the server one."""
     files: dict[str, bytes]
-    """The project's `.env` files that held a secret, by name."""
+    """The project's `.env` files that held a secret, by path."""
 
 
 def without_secrets(
@@ -45,12 +51,14 @@ def without_secrets(
         "setup_command": texts["setup_command",] or None,
         "network": "none",
     }
+    has_a_credential = bool(swaps.credentials)
     files = {
         name: other.encode()
         for name, text in _env_files(checkout).items()
         if (other := swaps.env_file(text)) != text
     }
-    return WithoutSecrets(server.model_copy(update=sealed), list(dict.fromkeys(swaps.credentials)), files)
+    credentials = list(dict.fromkeys(swaps.credentials))
+    return WithoutSecrets(server.model_copy(update=sealed), credentials, has_a_credential, files)
 
 
 class _Swaps:
@@ -58,12 +66,7 @@ class _Swaps:
         self._templates, self._values = project.server_templates, project.server_variables
         self._declared = declared
         self._written: dict[str, str] = {}
-        # `GITHUB_TOKEN: ${CI_SECRET}` says what `CI_SECRET` is, wherever else it stands.
-        self._aliases = {
-            found[1]: str(path[1])
-            for path, text in self._templates.items()
-            if path[0] == "env" and (found := VARIABLE.fullmatch(text)) and kind_of(str(path[1]))
-        }
+        self._aliases: dict[str, str] = {}
         self.credentials: list[str] = []
 
     def learn_written(self, server: ServerConfig) -> None:
@@ -76,8 +79,26 @@ class _Swaps:
             if flag[:1] == "-" and value[:1] != "-" and kind_of(flag) == "credential"
         ]
         env = [(name, self._templates.get(("env", name), value)) for name, value in server.env.items()]
+        headers = [
+            (name, self._templates.get(("headers", name), text)) for name, text in server.headers.items()
+        ]
+        # `GITHUB_TOKEN: ${CI_SECRET}` says what `CI_SECRET` is, wherever else it stands.
+        for name, text in (*headers, *flags):
+            found = VARIABLE.fullmatch(text.removeprefix("Bearer "))
+            if found and kind_of(name) == "credential" and not kind_of(found[1]):
+                self._aliases[found[1]] = name
+        self._aliases |= {
+            found[1]: name for name, text in env if (found := VARIABLE.fullmatch(text)) and kind_of(name)
+        }
         for name, text in (*env, *flags, *(("argument", word) for word in words if "://" in word)):
-            self._learn(name, VARIABLE.sub(lambda found: found[2] or "", text))
+            self._learn(name, _written_part(text))
+        for name, text in env:
+            self._hide(name, keys_in_an_address(_written_part(text)))
+        setup = self._templates.get(("setup_command",), server.setup_command or "")
+        for name, text in (*headers, *_named_values([*args, setup])):
+            # The server's code or image may expect such a word.
+            secrets = secrets_in(name, _written_part(text))
+            self._hide(name, [secret for secret in secrets if not is_made_of_words(secret)])
 
     def text(self, template: str | None, text: str) -> str:
         return self._without_written(text if template is None else VARIABLE.sub(self._variable, template))
@@ -88,6 +109,7 @@ class _Swaps:
     def env_file(self, text: str) -> str:
         for line in ASSIGNMENT.finditer(text):
             self._learn(line["name"], line["value"].strip())
+            self._hide(line["name"], keys_in_an_address(line["value"]))
 
         def line_without(line: re.Match[str]) -> str:
             return line[0].removesuffix(line["value"]) + self._without_written(line["value"])
@@ -95,8 +117,10 @@ class _Swaps:
         return ASSIGNMENT.sub(line_without, text)
 
     def _learn(self, name: str, value: str) -> None:
-        for secret in [value] if value and is_a_credential(name, value) else credentials_in(value):
-            self.credentials.append(self._written.setdefault(secret, look_alike(secret, name)))
+        self.credentials += self._hide(name, secrets_in(name, value))
+
+    def _hide(self, name: str, secrets: list[str]) -> list[str]:
+        return [self._written.setdefault(secret, look_alike(secret, name)) for secret in secrets]
 
     def _without_written(self, text: str) -> str:
         if not self._written:
@@ -118,8 +142,11 @@ class _Swaps:
         if kind in _OF_AN_ACCOUNT or "://" in value:
             unnamed = kind not in _OF_AN_ACCOUNT and kind != "credential"
             return found[2] or ("" if found[2] == "" else self._dummy(f"{name}_URL" if unnamed else name))
-        if is_a_credential(name, value) or credentials_in(value):
+        secrets = secrets_in(name, value)
+        if secrets and (kind or found[2] or secrets == [value]):
             return found[2] or self._dummy(name)
+        # Such as headers in JSON, which must stay JSON.
+        self._learn(name, value)
         return value
 
     def _dummy(self, name: str) -> str:
@@ -129,9 +156,32 @@ class _Swaps:
         return value
 
 
+def _written_part(template: str) -> str:
+    return VARIABLE.sub(lambda found: found[2] or "", template)
+
+
+def _named_values(commands: list[str]) -> Iterator[tuple[str, str]]:
+    """What may be a credential in a command line: by the name before it, or as a word of its own."""
+    for text in map(_written_part, commands):
+        if re.fullmatch(r"\w[\w-]*", text):
+            yield "argument", text
+        for found in _NAMED.finditer(text):
+            name, value = found.groups()
+            is_a_name = name[0] == "-" or found[0][len(name)] != " "
+            if is_a_name and kind_of(name) == "credential" and value[0] not in "-$":
+                yield name, value
+        yield from (("argument", token) for token in re.findall(r"""(?i)\bbearer ([^\s"'$]+)""", text))
+
+
 def _env_files(checkout: Checkout) -> dict[str, str]:
+    root = checkout.path(".").resolve()
+    found = (path for folder in _ENV_FOLDERS for name in _ENV_FILES for path in root.glob(folder + name))
+    names = {path.relative_to(root).as_posix(): path for path in sorted(found)}
     return {
-        path.name: read_text(path, path.name, MAX_LARGE_FILE_BYTES, errors="replace")
-        for path in checkout.path(".").glob(".env*")
-        if path.is_file() and not path.is_symlink() and path.name not in EXAMPLE_FILES
+        name: read_text(path, name, MAX_LARGE_FILE_BYTES, errors="replace")
+        for name, path in names.items()
+        if path.is_file()
+        and path.resolve() == path
+        and path.name not in EXAMPLE_FILES
+        and "node_modules" not in name
     }
