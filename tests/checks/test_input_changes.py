@@ -46,6 +46,11 @@ def array(**limits):
     return one({"type": "array", "items": TEXT} | limits)
 
 
+def a_or(other, *more):
+    return {"anyOf": [TEXT | {"enum": ["a", *more]}, other]}
+
+
+DIGITS = TEXT | {"pattern": r"^\d+$"}
 PAIR = fields(a=TEXT, b=TEXT)
 CIRCLE, SQUARE = tagged("circle", "radius", radius=NUMBER), tagged("square", side=NUMBER)
 
@@ -65,6 +70,10 @@ def confirms(witness, before, now):
         (one({}), one(TEXT), "`p` no longer takes number, object, boolean, array, null."),
         (one(TEXT), text(enum=["a"]), "`p` no longer takes values outside a fixed list."),
         (text(enum=["a", "b", "c"]), text(const="a"), '`p` no longer takes `"b"`, `"c"`.'),
+        (text(enum=["a", "b"]), one(a_or(DIGITS)), '`p` no longer takes `"b"`.'),
+        (one(a_or(INTEGER, "b")), one(a_or(INTEGER)), '`p` no longer takes `"b"`.'),
+        (one(a_or(DIGITS, "b", "c")), one(a_or(DIGITS)), '`p` no longer takes `"b"`, `"c"`.'),
+        (one(a_or(TEXT, "b")), one(a_or(DIGITS)), r"`p` must now match `^\d+$`."),
         (one({"enum": [1, True]}), one({"enum": [1.0]}), "`p` no longer takes `true`."),
         (number(enum=[*range(5000)]), number(enum=[n for n in range(5000) if n != 777]), "takes `777`."),
         (number(maximum=9), number(maximum=5), "`p` has a tighter `maximum`: 5."),

@@ -23,11 +23,13 @@ from mcpbr_action.util.text import clip
 if TYPE_CHECKING:
     from mcpbr_action.checks.witnesses.validator import Validator
 
+CLOSED = "closed"
+"""Ends the subject of the break in which an object stops taking unlisted properties."""
 _MOST_NAMED = 10
 _MOST_PLACES = 2_000
 _SENTENCES = {
     "removed": "The parameter {name} was removed.",
-    "closed": "{name} no longer takes properties that it does not list.",
+    CLOSED: "{name} no longer takes properties that it does not list.",
     "required": "The parameter {name} is newly required.",
     "required in some calls": "The parameter {name} is newly required in some calls.",
     "needs": "{name} now needs {detail}.",
@@ -94,13 +96,15 @@ def _refused(
             name, keyword, detail = reason.name, reason.keyword, reason.detail
             known, nodes = _nearest(old, name)
             if keyword == "removed" and (name != known or name.endswith("*")) and not name.endswith("[]"):
-                name, keyword = name.rpartition(".")[0], "closed"
+                name, keyword = name.rpartition(".")[0], CLOSED
+            elif reason.unlisted and name == known and _was_only_listed(reason.unlisted, nodes, validator):
+                keyword, detail = "enum", reason.unlisted
             elif keyword == "enum" and not (name == known and all(map(_is_finite, nodes))):
                 keyword, detail = "fixed list", ""
             # All the types or values that one parameter lost are one break.
             key = name, keyword, "" if keyword in ("type", "enum") else detail
             # So is all that is now asked of the inside of a parameter that could hold anything.
-            inside = name != known or keyword in ("needs", "closed")
+            inside = name != known or keyword in ("needs", CLOSED)
             if known and inside and not _inside(nodes, known) and first_inside.setdefault(known, key) != key:
                 continue
             details, _ = found.setdefault(key, ([], call))
@@ -150,6 +154,13 @@ def _nearest(old: Json, wanted: str) -> tuple[str, list[Json]]:
             break
         name, nodes = step
     return name, nodes
+
+
+def _was_only_listed(written: str, nodes: Sequence[Json], validator: "Validator") -> bool:
+    """Whether the value was valid as a member of an `enum`, and in no other way."""
+    value = json.loads(written)
+    taking = [form for node in nodes for form in forms([node]) if validator.accepts(form, value)]
+    return bool(taking) and all(any("enum" in each for each in form) for form in taking)
 
 
 def _is_finite(node: Json) -> bool:

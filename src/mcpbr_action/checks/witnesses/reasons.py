@@ -1,7 +1,7 @@
 """Why a new schema refuses a call, from the validator's errors."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from jsonschema import ValidationError
@@ -19,6 +19,8 @@ class Reason:
     keyword: str
     detail: str = ""
     """The type or value that is lost, or what the keyword now says."""
+    unlisted: str = field(default="", compare=False)
+    """The value as JSON, if an `enum` refuses it, in whichever branch."""
 
 
 def reasons(errors: Sequence[ValidationError]) -> Iterator[Reason]:
@@ -33,11 +35,11 @@ def _reasons(error: ValidationError) -> Iterator[Reason]:
     if "propertyNames" in error.relative_schema_path:
         yield Reason(name, "propertyNames")
     elif keyword in ("anyOf", "oneOf"):
-        yield from _no_branch(error, name) if error.context else [Reason(name, "oneOf")]
+        yield from _of_a_union(error, name) if error.context else [Reason(name, "oneOf")]
     elif keyword == "type":
         yield Reason(name, keyword, _TYPES.get(type(error.instance), "null"))
     elif keyword == "enum":
-        yield Reason(name, keyword, compact_json(error.instance))
+        yield Reason(name, keyword, compact_json(error.instance), compact_json(error.instance))
     elif keyword == "not" and not rule:
         yield Reason(name, "removed")
     elif keyword == "dependentSchemas":
@@ -50,12 +52,18 @@ def _reasons(error: ValidationError) -> Iterator[Reason]:
         yield Reason(name, keyword, compact_json(rule) if is_number(rule) else "")
 
 
-def _no_branch(error: ValidationError, name: str) -> Iterator[Reason]:
-    """What stops the branch that the caller meant, or else that none fits."""
+def _of_a_union(error: ValidationError, name: str) -> Iterator[Reason]:
     branches: dict[Any, list[ValidationError]] = {}
     for each in error.context or ():
         branches.setdefault(each.relative_schema_path[0], []).append(each)
     found = [list(reasons(errors)) for errors in branches.values()]
+    unlisted = next((r.unlisted for each in found for r in each if r.name == name and r.unlisted), "")
+    for reason in _no_branch(found, name):
+        yield replace(reason, unlisted=unlisted) if reason.name == name else reason
+
+
+def _no_branch(found: list[list[Reason]], name: str) -> Iterator[Reason]:
+    """What stops the branch that the caller meant, or else that none fits."""
     typed = [each for each in found if not any((r.name, r.keyword) == (name, "type") for r in each)]
     tagged = [each for each in typed if all(reason.keyword != "enum" for reason in each)]
     left = tagged or typed or found
