@@ -5,7 +5,7 @@ import pytest
 from mcpbr_action.gate.open_questions import is_partial
 from mcpbr_action.gate.verdict import conclude
 from mcpbr_action.record.behaviour import Sent, Sweep, ToolBehaviour
-from mcpbr_action.record.check_report import CheckReport
+from mcpbr_action.record.check_report import CheckReport, SuppliedVariables, Waiver
 from mcpbr_action.record.server_info import ServerInfo, Tool
 from mcpbr_action.report.badge import shields_endpoint
 from mcpbr_action.report.markdown import render_summary
@@ -105,6 +105,40 @@ def test_a_server_that_can_no_longer_be_swept_is_not_green():
     assert (is_partial(judged(checked())), is_partial(judged(checked(sealed=False)))) == (False, True)
 
 
+def test_a_tool_that_only_one_sweep_called_is_not_said_to_behave_as_before():
+    fewer = checked()
+    del fewer.checks.sweep.tools["other"]
+    assert "1 behaves as on `main`, and 1 is new to the sweep." in render_summary(judged(checked(), fewer))
+    assert not is_partial(judged(fewer))
+    fewer.checks.tokens_by_tool = {"update_task": 9, "other": 9}
+    assert render_summary(judged(fewer)).startswith("### ☑️ Partial result: the sweep did not get to 1 tool")
+
+
+def test_a_first_sweep_says_that_it_was_not_compared():
+    assert "so behaviour was not compared" in render_summary(judged(checked(), checked(sealed=False)))
+
+
+def test_a_base_that_could_not_be_sealed_excuses_no_change_of_behaviour():
+    run = checked({"encoded": {"id": False}})
+    run.base = checked(sealed=False)
+    assert [problem.title for problem in judged(run).problems] == ["`update_task` no longer encodes `id`"]
+
+
+def test_the_credential_may_go_to_an_address_that_the_seal_made_up():
+    run = checked(sending(host="tasks.example.com"))
+    run.checks.variables = SuppliedVariables(declared=["TASKS_BASE_URL"])
+    assert (judged(run).verdict, len(judged(run).behaviour_changes)) == ("pass", 1)
+
+
+def test_a_variable_that_was_optional_and_is_now_demanded_fails_until_it_is_accepted():
+    before, run = checked(), checked()
+    before.checks.variables = SuppliedVariables(listed=["MODE"])
+    run.checks.variables = SuppliedVariables(listed=["MODE"], demanded=[["MODE"]])
+    assert judged(run, before).problems[0].title == "The server no longer starts without `MODE`"
+    run.metadata.accepted = True
+    assert "Accepted: The server no longer starts" in render_summary(judged(run, before))
+
+
 def test_a_grade_with_few_tools_exercised_says_so():
     for sealed in (True, False):
         run = conclude(checked(sealed=sealed), None, 0)
@@ -157,3 +191,29 @@ OPTIONAL = {"anyOf": [TOLD, {"type": "null"}]}
 )
 def test_lost_descriptions_and_a_jump_in_tokens_fail(now, verdict):
     assert judged(checked(tools=now), checked(tools=search(a=TOLD, b=TOLD, c=TOLD))).verdict == verdict
+
+
+def with_schemas(**more):
+    schema = {"type": "object", "properties": {"p": {"type": "object", "properties": {"q": BARE}} | more}}
+    return checked(tools=[Tool(name=name, input_schema=schema | more) for name in "abc"])
+
+
+def test_schemas_that_are_all_closed_at_once_are_one_break():
+    closed = with_schemas(additionalProperties=False)
+    run = judged(closed, with_schemas())
+    assert [found.message for found in run.findings] == [
+        "3 tools no longer take properties that they do not list: `a`, `b`, `c`."
+    ]
+    assert run.verdict == "fail"
+    closed.checks.waivers = [Waiver(rule="breaking-change", tool="a", reason="Meant.")]
+    assert "2 tools no longer take" in judged(closed, with_schemas()).problems[0].detail
+
+
+def test_closed_schemas_that_were_accepted_stay_so_against_a_snapshot():
+    closed = with_schemas(additionalProperties=False)
+    closed.checks.snapshot = with_schemas().server.tools
+    accepting = closed.model_copy(deep=True)
+    accepting.metadata.accepted = True
+    after = conclude(closed, conclude(accepting, None, 0), 0)
+    verdicts = [conclude(closed, reference, 0).verdict for reference in (None, after)]
+    assert (after.verdict, verdicts) == ("pass", ["fail", "pass"])

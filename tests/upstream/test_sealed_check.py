@@ -152,5 +152,14 @@ def test_a_change_that_needs_a_further_variable_fails_against_its_base(tmp_path)
         subprocess.run(["git", *argv], cwd=tmp_path, check=True, capture_output=True)
     write(tmp_path, "os.environ['NEW_TOKEN']")
     status, run = check(tmp_path, "--sealed", "--against", "HEAD", "python3 server.py")
-    assert status == 1 and "no longer starts without `NEW_TOKEN`" in run["stopped_by"]["detail"]
+    assert status == 1 and "no longer starts without `NEW_TOKEN`" in run["problems"][0]["title"]
     assert run["base"]["checks"]["sweep"]["tools"]
+
+
+def test_a_further_variable_that_is_listed_is_meant(tmp_path):
+    write(tmp_path)
+    check(tmp_path, "-o", "before")
+    write(tmp_path, "os.environ['SHOP_MODE']")
+    (tmp_path / ".env.example").write_text("SHOP_MODE=cloud\n")
+    status, run = check(tmp_path, "--baseline-results", "before")
+    assert (status, run["checks"]["variables"]["demanded"], run["notes"]) == (0, [["SHOP_MODE"]], [])

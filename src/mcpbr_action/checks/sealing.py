@@ -143,10 +143,13 @@ class _Variables:
 
     def record(self) -> SuppliedVariables:
         configured = [name for name, value in self._given.config.env.items() if value]
-        return self.supplied.model_copy(update={"configured": configured}, deep=True)
+        return self.supplied.model_copy(
+            update={"configured": configured, "listed": list(self._declared)}, deep=True
+        )
 
     def notes(self) -> list[str]:
-        if not (names := [name for names in self.supplied.demanded for name in names]):
+        demanded = (name for names in self.supplied.demanded for name in names)
+        if not (names := [name for name in demanded if name not in self._declared]):
             return []
         listed = ", ".join(f"`{name}`" for name in names[:_NAMES_SHOWN])
         return [

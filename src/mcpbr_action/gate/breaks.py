@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from mcpbr_action.checks.input_changes import Break, input_breaks, is_compared_in_part
 from mcpbr_action.checks.output_changes import output_breaks
 from mcpbr_action.checks.unstable_parts import steadied_tools, unstable_in_any
+from mcpbr_action.config.dummies import dummy_host
 from mcpbr_action.gate.behaviour.difference import Difference
 from mcpbr_action.gate.behaviour.differences import differences
 from mcpbr_action.gate.behaviour.requests import named
+from mcpbr_action.gate.earlier import Earlier
 from mcpbr_action.gate.losses import jump_in_tokens, lost_descriptions
 from mcpbr_action.record.check_report import BREAKING_CHANGE, CheckReport, Fields, ToolChange
 from mcpbr_action.record.run import Finding, Run
@@ -40,10 +42,11 @@ def tool_changes(before: Sequence[Tool], now: Sequence[Tool]) -> Iterator[ToolCh
             yield ToolChange(tool=tool.name, change="schema", compared_in_part=cut_short)
 
 
-def breaking_changes(run: Run, earlier: Run | None) -> list[Finding]:
-    """Since `earlier`, or the snapshot. None is waived yet."""
+def breaking_changes(run: Run, since: Earlier) -> list[Finding]:
+    """Or since the snapshot. None is waived yet."""
     assert run.checks
-    found = list(_of_behaviour(run.checks, earlier))
+    earlier = since.latest
+    found = [*_new_variables(run.checks, since.swept), *_of_behaviour(run.checks, since.swept)]
     told = {each.tool for each in found if each.subject == STOPPED_WORKING}
     if earlier and earlier.checks:
         found += (each for each in _stopped_working(earlier.checks, run.checks) if each.tool not in told)
@@ -72,7 +75,16 @@ def _stopped_working(earlier: CheckReport, report: CheckReport) -> Iterator[Find
 
 def behaviour_differences(report: CheckReport, earlier: Run | None) -> list[tuple[str, Difference]]:
     before = earlier.checks.sweep if earlier and earlier.checks else None
-    return differences(before, report.sweep) if before and report.sweep else []
+    given = set(map(dummy_host, report.variables.names))
+    return differences(before, report.sweep, given) if before and report.sweep else []
+
+
+def _new_variables(report: CheckReport, swept: Run | None) -> Iterator[Finding]:
+    """The seal gives a server what its error asks for. Its users' configs will not."""
+    if swept and swept.checks and (names := report.variables.newly_demanded(swept.checks.variables)):
+        words = f"The server no longer starts without {named(names)}"
+        fix = "Give it a default. If a new variable is meant to be required, list it in `.env.example`."
+        yield _titled(_break(report, None, f"variable {' '.join(names)}", f"{words}.", fix, ""), words)
 
 
 def _of_behaviour(report: CheckReport, earlier: Run | None) -> Iterator[Finding]:

@@ -12,6 +12,8 @@ from mcpbr_action.gate.breaks import (
     tool_changes,
     tools_before,
 )
+from mcpbr_action.gate.closed_schemas import as_of_all_tools, with_closed_schemas_as_one
+from mcpbr_action.gate.earlier import Earlier
 from mcpbr_action.record.check_report import BREAKING_CHANGE, LETTERS, CheckReport, waiver_reason
 from mcpbr_action.record.run import Finding, Problem, Run
 from mcpbr_action.util.text import plural
@@ -25,22 +27,36 @@ def judge_findings(run: Run, reference: Run | None) -> tuple[Run, list[Problem]]
     """`run` with its findings set against the reference's and the base's, and the problems that follow."""
     if run.checks is None:
         return run, []
-    base = run.base if run.base and run.base.checks else None
-    checked = [each for each in (reference, base) if each and each.checks]
-    findings = _findings(run, base or reference, checked)
-    if base and reference:
-        findings = _with_those_of_the_base(findings, _findings(run, reference, checked[:-1]))
-    before, _ = tools_before(run.checks, base or reference)
-    report = run.checks.model_copy(update={"compared": bool(checked), "changes": [], "tokens_before": None})
-    if before is not None and run.server:
-        report.tokens_before = sum(tool.tokens for tool in before)
-        now = steadied_tools(before, run.server.tools, unstable_in_any(run, base or reference))
-        report.changes = list(tool_changes(before, now))
-    swept = [each for each in checked if each.checks and each.checks.sweep]
-    report.swept_before = swept[-1].metadata.origin if swept else None
-    changed = [found.of(tool) for tool, found in behaviour_differences(report, base or reference)]
+    earlier = Earlier.of(reference, run.base)
+    findings = _findings(run, earlier)
+    if reference and earlier.latest is not reference:
+        findings = _with_those_of_the_base(findings, _findings(run, Earlier.of(reference)))
+    findings = with_closed_schemas_as_one(findings)
+    report = _compared(run, earlier)
+    changed = [found.of(tool) for tool, found in behaviour_differences(report, earlier.swept)]
     judged = run.model_copy(update={"checks": report, "findings": findings, "behaviour_changes": changed})
     return judged, list(_problems(report, findings))
+
+
+def _compared(run: Run, earlier: Earlier) -> CheckReport:
+    """The run's report, with what it says of the earlier server."""
+    assert run.checks
+    before, _ = tools_before(run.checks, earlier.latest)
+    report = run.checks.model_copy(
+        update={"compared": bool(earlier.checked), "changes": [], "tokens_before": None}
+    )
+    if before is not None and run.server:
+        report.tokens_before = sum(tool.tokens for tool in before)
+        now = steadied_tools(before, run.server.tools, unstable_in_any(run, earlier.latest))
+        report.changes = list(tool_changes(before, now))
+    swept = earlier.swept
+    report.swept_before = swept.metadata.origin if swept else None
+    report.swept_only_before, report.swept_only_now = [], []
+    if report.sweep and swept and swept.checks and swept.checks.sweep:
+        had, has = swept.checks.sweep.tools, report.sweep.tools
+        report.swept_only_before = [name for name in report.tokens_by_tool if name in had and name not in has]
+        report.swept_only_now = [name for name in has if name not in had]
+    return report
 
 
 def is_a_question_for_the_base(run: Run, reference: Run | None) -> bool:
@@ -68,12 +84,13 @@ def stopped_working(findings: Sequence[Finding]) -> list[Finding]:
     return [found for found in about_calls if found.waived is None]
 
 
-def _findings(run: Run, earlier: Run | None, checked: Sequence[Run]) -> list[Finding]:
-    """The breaks are since `earlier`. Any other finding is new if none of the `checked` runs has it."""
+def _findings(run: Run, earlier: Earlier) -> list[Finding]:
+    """The breaks are since the latest run. Any other finding is new if none of the runs has it."""
+    checked = earlier.checked
     known: Counter[object] = Counter()
     for each in checked:
         known |= Counter(_identity(found) for found in each.findings if found.waived is None)
-    findings = list(_with_waivers(run, earlier, checked))
+    findings = list(_with_waivers(run, earlier))
     for found in run.findings:
         if found.rule != BREAKING_CHANGE:
             known[_identity(found)] -= 1
@@ -104,16 +121,20 @@ def _depends_on_age(found: Finding) -> bool:
     return found.rule in _ERRORS_IF_NEW and found.severity != "note"
 
 
-def _with_waivers(run: Run, earlier: Run | None, checked: Sequence[Run]) -> Iterator[Finding]:
+def _with_waivers(run: Run, earlier: Earlier) -> Iterator[Finding]:
     """A waiver covers the breaks of the change that brought it. Against a snapshot, those last."""
     assert run.checks
-    old = earlier.checks.waivers if earlier and earlier.checks else []
+    latest = earlier.latest
+    old = latest.checks.waivers if latest and latest.checks else []
     brought = [waiver for waiver in run.checks.waivers if waiver not in old]
-    inherited = {_identity(found) for found in breaks_of_the_snapshot(run.checks, earlier)}
-    accepted = {_identity(found) for each in checked for found in each.findings if found.waived == ACCEPTED}
+    inherited = {_identity(found) for found in breaks_of_the_snapshot(run.checks, latest)}
+    accepted = {
+        _identity(found) for each in earlier.checked for found in each.findings if found.waived == ACCEPTED
+    }
     for found in breaking_changes(run, earlier):
         standing = waiver_reason(run.checks.waivers, BREAKING_CHANGE, found.tool)
-        if _identity(found) in inherited and (standing or _identity(found) in accepted):
+        was_accepted = not accepted.isdisjoint(map(_identity, (found, as_of_all_tools(found))))
+        if _identity(found) in inherited and (standing or was_accepted):
             found.waived, found.new = standing or ACCEPTED, False
         elif reason := waiver_reason(brought, BREAKING_CHANGE, found.tool):
             found.waived = reason

@@ -18,6 +18,7 @@ class OpenQuestions:
     missed_reference: bool
     unswept: bool
     """The earlier server was swept, and this one could not be."""
+    unswept_tools: list[str]
     need_a_live_run: list[str]
     uncompared_failures: list[TaskResult]
     """Tasks that fail, and that neither the reference nor the base can speak for."""
@@ -32,6 +33,9 @@ class OpenQuestions:
     too_many_tokens: bool
     unapplied_limits: list[str]
 
+    def leave_partial(self, run: Run) -> bool:
+        return run.verdict == "pass" and any(vars(self).values())
+
 
 def open_questions(run: Run) -> OpenQuestions:
     waiting, comparison = run.needs_live_run, run.comparison
@@ -43,6 +47,7 @@ def open_questions(run: Run) -> OpenQuestions:
         incomparable=comparison.incomparable if comparison else _why_no_comparison(run),
         missed_reference=run.metadata.missed_reference,
         unswept=bool(run.checks and run.checks.swept_before and not run.checks.sweep),
+        unswept_tools=run.checks.swept_only_before if run.checks else [],
         need_a_live_run=waiting,
         uncompared_failures=_uncompared_failures(run),
         unconfirmed=[
@@ -59,7 +64,7 @@ def open_questions(run: Run) -> OpenQuestions:
 
 
 def is_partial(run: Run) -> bool:
-    return run.verdict == "pass" and any(vars(open_questions(run)).values())
+    return open_questions(run).leave_partial(run)
 
 
 def _why_no_comparison(run: Run) -> str | None:

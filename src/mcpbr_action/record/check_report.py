@@ -89,14 +89,17 @@ class SuppliedVariables(Record):
     """In its files, or in its tools' errors."""
     demanded: list[list[str]] = []
     """For each start that failed, those that its error named."""
+    listed: list[str] = []
+    """All that its files mention, whether or not it was given them."""
 
     @property
     def names(self) -> list[str]:
         return [*self.configured, *self.declared, *(name for names in self.demanded for name in names)]
 
     def newly_demanded(self, earlier: "SuppliedVariables") -> list[str]:
-        """An error may name several, any one of which would do."""
-        return [name for names in self.demanded if set(earlier.names).isdisjoint(names) for name in names]
+        """An error may name several, any one of which would do. One that is newly listed is meant."""
+        expected = {*earlier.names, *set(self.listed).difference(earlier.listed)}
+        return [name for names in self.demanded if expected.isdisjoint(names) for name in names]
 
 
 class CheckReport(Record):
@@ -147,6 +150,9 @@ class CheckReport(Record):
     """Findings were set against a reference's, so only the new ones fail."""
     swept_before: Origin | None = None
     """The earlier run, if that was swept."""
+    swept_only_before: list[str] = []
+    """Tools that are still offered, and that this sweep did not get to."""
+    swept_only_now: list[str] = []
 
     @computed_field
     @property

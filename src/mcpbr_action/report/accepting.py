@@ -39,7 +39,10 @@ def accepted_sentences(run: Run) -> list[Phrase]:
     tasks = run.having("accepted")
     said = [
         *(wording.change_story(task, run) for task in tasks),
-        *(Phrase(code(found.tool or ""), ": ", prose(found.message)) for found in _accepted_findings(run)),
+        *(
+            Phrase(Phrase(code(found.tool), ": ") if found.tool else "", prose(found.message))
+            for found in _accepted_findings(run)
+        ),
         *(prose(f"{problem.title}. {problem.detail}") for problem in run.accepted),
     ]
     return [Phrase("Accepted: ", sentence) for sentence in said]

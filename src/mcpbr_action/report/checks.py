@@ -71,11 +71,15 @@ def _scope(report: CheckReport) -> str:
 def behaviour(run: Run) -> Table:
     """Its caption is there even if nothing changed."""
     report = run.checks
-    if not (report and report.sweep and report.swept_before):
+    if not (report and report.sweep and report.compared):
         return Table("Behaviour")
-    called, changed = len(report.sweep.tools), len({change.tool for change in run.behaviour_changes})
+    if not report.swept_before:
+        return Table("Behaviour", "The earlier server was not swept, so behaviour was not compared.")
+    called, first = len(report.sweep.tools), report.swept_only_now
+    alike = called - len({*first, *(change.tool for change in run.behaviour_changes)})
     earlier = f"on `{report.swept_before.ref}`" if report.swept_before.ref else "before"
-    same = f"{called - changed:,} behave{'s' * (called - changed == 1)} as {earlier}"
+    same = f"{alike:,} behave{'s' * (alike == 1)} as {earlier}"
+    same += f", and {len(first):,} {'is' if len(first) == 1 else 'are'} new to the sweep" if first else ""
     caption = f"Called {called:,} of {plural(int(report.metrics.get('tools', called)), 'tool')}; {same}."
     rows: list[list[Cell]] = [
         [code(each.tool), prose(each.before), prose(each.now)] for each in run.behaviour_changes

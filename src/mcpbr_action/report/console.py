@@ -3,11 +3,11 @@
 from collections import Counter
 from textwrap import indent
 
-from mcpbr_action.gate.open_questions import is_partial
+from mcpbr_action.gate.open_questions import open_questions
 from mcpbr_action.record.run import Finding, Run
 from mcpbr_action.report import checks
 from mcpbr_action.report.accepting import how_to_accept
-from mcpbr_action.report.headline import headline
+from mcpbr_action.report.headline import headline_with
 from mcpbr_action.report.reservations import reservations
 from mcpbr_action.report.tables import Table
 from mcpbr_action.report.view import View
@@ -40,13 +40,13 @@ def aligned(table: Table) -> list[str]:
 
 def check_summary(run: Run) -> str:
     """The verdict comes last, where a terminal leaves it in view."""
-    paragraphs = _findings(run)
+    paragraphs, questions = _findings(run), open_questions(run)
     if run.checks:
         paragraphs += ["\n".join(aligned(table.first(30))) for table in checks.sections(run).values()]
         paragraphs.append(checks.behaviour(run).caption)
         paragraphs.append("\n".join([*checks.facts(run), *checks.measurements(run.checks)]))
     paragraphs += [f"Note: {note}" for note in caveats(run)]
-    paragraphs += [*run.edits, *map(str, reservations(run))]
+    paragraphs += [*run.edits, *map(str, reservations(run, questions))]
     for problem in run.problems:
         lines = [
             f"{problem.verdict.upper()}: {problem.title}",
@@ -56,7 +56,8 @@ def check_summary(run: Run) -> str:
         ]
         paragraphs.append("\n".join(filter(None, lines)))
     if not run.problems:
-        paragraphs.append(f"{'PARTIAL' if is_partial(run) else 'PASS'}: {headline(run)}")
+        verdict = "PARTIAL" if questions.leave_partial(run) else "PASS"
+        paragraphs.append(f"{verdict}: {headline_with(run, questions)}")
     return loggable("\n\n".join(filter(None, paragraphs)))
 
 

@@ -1,6 +1,6 @@
 """A run's result in a few words of plain text."""
 
-from mcpbr_action.gate.open_questions import is_partial, open_questions
+from mcpbr_action.gate.open_questions import OpenQuestions, open_questions
 from mcpbr_action.record.run import Change, Run
 from mcpbr_action.report.accepting import accepted_counts
 from mcpbr_action.report.wording import NO_REGRESSION
@@ -15,6 +15,10 @@ _FAILING_ANYWAY: dict[Change, str] = {
 
 
 def headline(run: Run) -> str:
+    return headline_with(run, open_questions(run))
+
+
+def headline_with(run: Run, questions: OpenQuestions) -> str:
     if run.problems:
         return one_line(run.problems[0].title)
     if run.needs_live_run:
@@ -24,8 +28,8 @@ def headline(run: Run) -> str:
         return f"{plural(len(run.regressions), 'task')} regressed, within the threshold"
     if accepted := accepted_counts(run):
         return f"Accepted: {accepted}"
-    if is_partial(run):
-        return _first_open_question(run)
+    if questions.leave_partial(run):
+        return _first_open_question(run, questions)
     if run.tasks:
         return _of_the_tasks(run)
     if run.checks is None:
@@ -36,8 +40,7 @@ def headline(run: Run) -> str:
     return f"Checks passed with grade {run.checks.grade}{only}" if run.checks.grade else "Checks passed"
 
 
-def _first_open_question(run: Run) -> str:
-    questions = open_questions(run)
+def _first_open_question(run: Run, questions: OpenQuestions) -> str:
     if questions.unconfirmed:
         return f"No confirmed regression, {len(questions.unconfirmed):,} suspected"
     for change, words in _FAILING_ANYWAY.items():
@@ -49,6 +52,8 @@ def _first_open_question(run: Run) -> str:
         return "Partial result: the reference is missing"
     if questions.unswept:
         return "Partial result: the tools were not swept"
+    if tools := questions.unswept_tools:
+        return f"Partial result: the sweep did not get to {plural(len(tools), 'tool')}"
     if failures := questions.uncompared_failures:
         return f"Partial result: {plural(len(failures), 'failing task')} could not be compared"
     if tools := questions.broken_tools:

@@ -5,12 +5,12 @@ import io
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 from junitparser.junitparser import FinalResult
 
-from mcpbr_action.gate.open_questions import FAILING_ANYWAY, is_partial
+from mcpbr_action.gate.open_questions import FAILING_ANYWAY, open_questions
 from mcpbr_action.record.run import Run, TaskChange
 from mcpbr_action.record.trial import ARMS, Arm, ArmResult, Trial
 from mcpbr_action.report import checks, wording
 from mcpbr_action.report.accepting import IF_MEANT, how_to_accept
-from mcpbr_action.report.headline import headline
+from mcpbr_action.report.headline import headline_with
 from mcpbr_action.report.reservations import failing_anyway, reservations
 from mcpbr_action.util.text import clip, one_line, printable
 
@@ -43,9 +43,9 @@ def _run_cases(run: Run) -> list[TestCase]:
         kind = Error if problem.verdict == "error" else Failure
         result = _result(kind, problem.title, f"{problem.detail} {how_to_accept(problem)}\n\n{problem.log}")
         cases.append(_case("run", f"problem {number}: {problem.kind}", 0, result))
-    if is_partial(run):
-        reasons = "\n".join(map(str, reservations(run)))
-        cases.append(_case("run", "verdict", 0, _result(Skipped, headline(run), reasons)))
+    if (questions := open_questions(run)).leave_partial(run):
+        reasons = "\n".join(map(str, reservations(run, questions)))
+        cases.append(_case("run", "verdict", 0, _result(Skipped, headline_with(run, questions), reasons)))
     # Some readers take a file with no case for a broken build.
     return cases if cases or run.tasks else [_case("run", "verdict", 0, None)]
 

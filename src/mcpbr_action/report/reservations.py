@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from math import prod
 
+from mcpbr_action.gate.behaviour.requests import named
 from mcpbr_action.gate.breaks import STOPPED_WORKING
 from mcpbr_action.gate.findings import stopped_working
-from mcpbr_action.gate.open_questions import OpenQuestions, open_questions
+from mcpbr_action.gate.open_questions import OpenQuestions
 from mcpbr_action.record.run import Change, Run, TaskChange
 from mcpbr_action.report.accepting import BY_THE_LABEL
 from mcpbr_action.report.phrase import Phrase, code, prose
@@ -20,8 +21,7 @@ _NOT_THE_CHANGE: dict[Change, str] = {
 _NOTABLE_POINTS, _NOTABLE_GROWTH = 5, 0.1
 
 
-def reservations(run: Run) -> list[Phrase]:
-    questions = open_questions(run)
+def reservations(run: Run, questions: OpenQuestions) -> list[Phrase]:
     return [*_unanswered(run, questions), *_not_of_this_change(run, questions)]
 
 
@@ -34,6 +34,8 @@ def _unanswered(run: Run, questions: OpenQuestions) -> Iterator[Phrase]:
         yield Phrase(
             "The earlier server was swept and this one was not, so their behaviour was not compared."
         )
+    if tools := questions.unswept_tools:
+        yield prose(f"The earlier sweep called {named(tools)} and this one did not, so a change is not seen.")
     if waiting := set(questions.need_a_live_run):
         yield Phrase("There is no model key, so tasks were replayed only while the server behaved as before.")
     for task in run.tasks:

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from mcpbr_action.gate.open_questions import is_partial
+from mcpbr_action.gate.open_questions import OpenQuestions, open_questions
 from mcpbr_action.record.run import Problem, Run, Verdict
 from mcpbr_action.report import checks, tables, wording
 from mcpbr_action.report.accepting import accepted_sentences, ways_to_accept
-from mcpbr_action.report.headline import headline
+from mcpbr_action.report.headline import headline_with
 from mcpbr_action.report.phrase import Phrase, prose
 from mcpbr_action.report.reservations import drift_sentence, reservations
 from mcpbr_action.report.tables import Table
@@ -45,13 +45,14 @@ class View:
 
     @classmethod
     def of(cls, run: Run) -> Self:
-        causes = _causes(run)
+        questions = open_questions(run)
+        causes = _causes(run, questions)
         lift = [wording.lift_sentence(run.summary.lift)] if run.summary.lift else []
         findings, found = checks.findings(run), checks.facts(run)
         return cls(
             verdict=run.verdict,
-            headline=headline(run),
-            partial=is_partial(run),
+            headline=headline_with(run, questions),
+            partial=questions.leave_partial(run),
             causes=causes[:MOST_CAUSES],
             more_causes=len(causes[MOST_CAUSES:]),
             ways_to_accept=ways_to_accept(run),
@@ -96,7 +97,7 @@ class View:
         )
 
 
-def _causes(run: Run) -> list[Cause]:
+def _causes(run: Run, questions: OpenQuestions) -> list[Cause]:
     """The change's edits, then the problems in order. The first one's title is already the headline."""
     regressions = [Cause(story) for story in wording.regressions(run).values()]
     others = wording.other_problems(run)
@@ -107,11 +108,8 @@ def _causes(run: Run) -> list[Cause]:
         else:
             causes += regressions
             regressions = []
-    return [
-        cause
-        for cause in (*causes, *regressions, *map(Cause, [*accepted_sentences(run), *reservations(run)]))
-        if cause.text or cause.log
-    ]
+    remarks = map(Cause, [*accepted_sentences(run), *reservations(run, questions)])
+    return [cause for cause in (*causes, *regressions, *remarks) if cause.text or cause.log]
 
 
 def _cause(problem: Problem, *, titled: bool) -> Cause:

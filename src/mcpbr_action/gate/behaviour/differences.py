@@ -10,13 +10,13 @@ from mcpbr_action.record.behaviour import Sweep, ToolBehaviour, Variation
 _MOST_LESSER = 3
 
 
-def differences(before: Sweep, now: Sweep) -> list[tuple[str, Difference]]:
-    """Each with its tool, and the faults first."""
+def differences(before: Sweep, now: Sweep, given: set[str]) -> list[tuple[str, Difference]]:
+    """Each with its tool, and the faults first. The hosts that were `given` to it may have the credential."""
     trusted = {host for tool in before.tools.values() for host in _holders(tool)}
     found = []
     for name, tool in now.tools.items():
         own = [
-            *_new_holders(tool, trusted),
+            *_new_holders(tool, trusted, given),
             *(_of_a_tool(old, tool) if (old := before.tools.get(name)) else ()),
         ]
         found += [(name, difference) for difference in own]
@@ -27,8 +27,8 @@ def _holders(tool: ToolBehaviour) -> set[str]:
     return {sent.host for each in tool.operations.values() for sent in each.requests if sent.credential}
 
 
-def _new_holders(tool: ToolBehaviour, trusted: set[str]) -> Iterator[Difference]:
-    hosts = sorted(_holders(tool) - trusted)
+def _new_holders(tool: ToolBehaviour, trusted: set[str], given: set[str]) -> Iterator[Difference]:
+    hosts = sorted(_holders(tool) - trusted - given)
     if hosts and trusted:
         before, now = (f"the credential goes to {named(each)}" for each in (sorted(trusted), hosts))
         yield Difference("credential", before, now, f"now sends the credential to {named(hosts)}")

@@ -12,7 +12,6 @@ from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.gate.edits import edits
 from mcpbr_action.gate.findings import is_a_question_for_the_base
 from mcpbr_action.model.gateway import Gateway
-from mcpbr_action.record.check_report import SuppliedVariables
 from mcpbr_action.record.run import Problem, Run, problem_of
 from mcpbr_action.run.base import tree
 from mcpbr_action.run.engine_and_server import handshake, needs_containers, server_of, start_and_check
@@ -56,33 +55,17 @@ class Base:
                 if stop and self._is_the_same_fault(stop, fault):
                     raise FailsOnTheBase(f"{fault} So this change is not the cause.", fault.log) from None
             raise
-        asks_for_more = self.run.has_base and _newly_demanded(self.run, self.reference)
-        if asks_for_more or is_a_question_for_the_base(self.run, self.reference):
+        if is_a_question_for_the_base(self.run, self.reference):
             await self._start(checking=True)
         elif self.run.has_base and self._may_know_other_edits():
             with self._failure_noted():
                 await self._request_and_suite()
-        self._require_no_new_variables()
 
     async def server(self) -> Server | None:
         """None if it cannot be asked."""
         if self.run.has_base and not self._server:
             await self._start(checking=False)
         return self._server if self.run.has_base else None
-
-    def _require_no_new_variables(self) -> None:
-        """The seal gives a server what its error asks for. Its users' configs will not."""
-        earlier = self.run.base if self.run.base and self.run.base.checks else self.reference
-        if (
-            earlier
-            and earlier.checks
-            and earlier.checks.sweep
-            and (names := _newly_demanded(self.run, earlier))
-        ):
-            listed = ", ".join(f"`{name}`" for name in names)
-            raise ServerFault(
-                f"The server no longer starts without {listed}; if that is meant, say so in `.env.example`."
-            )
 
     def _is_the_same_fault(self, stop: Problem, fault: ServerFault) -> bool:
         """With no `build`, a base that only lacks what was built beforehand may exit with that status."""
@@ -193,8 +176,3 @@ class Base:
     def _scratch(self) -> Path:
         folder = TemporaryDirectory(prefix="mcpbr-base-", ignore_cleanup_errors=True)
         return Path(self.cleanup.enter_context(folder)).resolve()
-
-
-def _newly_demanded(run: Run, earlier: Run | None) -> list[str]:
-    before = earlier.checks.variables if earlier and earlier.checks else SuppliedVariables()
-    return run.checks.variables.newly_demanded(before) if run.checks else []

@@ -1,0 +1,39 @@
+"""An SDK's upgrade can add `additionalProperties: false` to every schema. That is one break, not many."""
+
+from collections import defaultdict
+
+from mcpbr_action.checks.input_changes import CLOSED
+from mcpbr_action.gate.behaviour.requests import named
+from mcpbr_action.record.check_report import BREAKING_CHANGE
+from mcpbr_action.record.run import Finding
+
+_FIX = (
+    "An upgrade of an SDK can add `additionalProperties: false` unasked. "
+    'Take it out, or accept the change; a waiver needs `tool: "*"`.'
+)
+
+
+def with_closed_schemas_as_one(findings: list[Finding]) -> list[Finding]:
+    """Only those of the same standing are joined, so a waiver for one tool still covers that one alone."""
+    groups: defaultdict[object, list[Finding]] = defaultdict(list)
+    for index, found in enumerate(findings):
+        groups[(found.waived, found.new, found.on_base) if _is_closed(found) else index].append(found)
+    return [found for group in groups.values() for found in _joined(group)]
+
+
+def as_of_all_tools(found: Finding) -> Finding:
+    """What it becomes when it is joined with others."""
+    return found.model_copy(update={"tool": None, "subject": CLOSED}) if _is_closed(found) else found
+
+
+def _is_closed(found: Finding) -> bool:
+    # One with a title is about behaviour, and may end in any word.
+    return found.rule == BREAKING_CHANGE and not found.title and found.subject.split(" ")[-1] == CLOSED
+
+
+def _joined(group: list[Finding]) -> list[Finding]:
+    tools = list(dict.fromkeys(found.tool or "" for found in group))
+    if len(tools) == 1:
+        return group
+    message = f"{len(tools):,} tools no longer take properties that they do not list: {named(tools)}."
+    return [as_of_all_tools(group[0]).model_copy(update={"message": message, "fix": _FIX})]
