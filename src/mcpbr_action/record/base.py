@@ -20,7 +20,7 @@ class Record(BaseModel):
     """Fields that say which thing this is, and that no server or model fills in. All other text is masked."""
 
     def redacted(self, redact: Redactor) -> Self:
-        return self.mapped(redact) if redact.has_secrets else self
+        return self.mapped(cache(redact)) if redact.has_secrets else self
 
     def mapped(self, change: Callable[[str], str]) -> Self:
         """With `change` made to all free text, at any depth. Field names, choices and dates are not text.

@@ -32,6 +32,7 @@ _AFTER_SCHEME = re.compile(r"""(?i)\b(?:bearer|basic|token) ([^\s"]+)""")
 _ASSIGNMENT = re.compile(r"""\b(\w+)(?:=|": *")([^\s&;"]+)""")
 # What stands where `clip`, `one_line` or a sandbox has shortened something.
 _CUT = re.compile(r"(…|\n\[[\d,]+ (?:characters|bytes) cut\]\n)")
+_SIGNS_OF_A_CUT = ("…", " cut]")
 _WORD = r"(?:(?:[A-Za-z][a-z]*|[A-Z]+)\d{0,4}|\d{1,6})"
 _WORDS = re.compile(rf"{_WORD}(?:[-_. ]{_WORD})*")
 _BEFORE_A_CREDENTIAL = re.compile(
@@ -93,6 +94,8 @@ class _Form(Escapable):
 class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._forms: dict[str, _Form] = {}
+        self._signs = frozenset(_SIGNS_OF_A_CUT)
+        """A text with none of these holds no secret."""
         self._public: set[str] = set()
         self._public_words: set[str] = set()
         self.named: dict[str, str] = {}
@@ -112,7 +115,8 @@ class Redactor:
         added = {text: _Form(text) for text in texts - self._forms.keys()}
         _compare(added.values(), self._public)
         _compare((form for form in added.values() if form.words), self._public_words)
-        # A new dictionary, since other threads may be reading the old one.
+        # New ones, since other threads may be reading the old.
+        self._signs |= {form.plain for form in added.values()}
         self._forms = self._forms | added
 
     def add_named(self, secrets: Mapping[str, str]) -> None:
@@ -154,12 +158,18 @@ class Redactor:
 
     def finds(self, value: object) -> bool:
         """Whether it holds a secret that cannot be a coincidence."""
-        return self.replace(value, lambda secret: MASK, in_prose=True) != value
+        # Letters and digits are the same in a `repr`, and one look at that is far quicker than a walk.
+        return (
+            self._may_hold_one(repr(value))
+            and self.replace(value, lambda secret: MASK, in_prose=True) != value
+        )
 
     def replace(self, value: Value, mask: Callable[[str], str], *, in_prose: bool = False) -> Value:
         """`value` with a `mask` for each secret. `in_prose`, a plain word counts only as a credential."""
 
         def scrub(text: str) -> str:
+            if len(text) < SHORTEST_SECRET or not self._may_hold_one(text):
+                return text
             pieces, done = [], 0
             for start, end in self._spans(text, in_prose):
                 pieces += [text[done:start], mask(text[start:end])]
@@ -168,13 +178,14 @@ class Redactor:
 
         return cast(Value, map_text(value, scrub)) if self._forms else value
 
+    def _may_hold_one(self, text: str) -> bool:
+        return any(map(text.__contains__, self._signs))
+
     def _spans(self, text: str, in_prose: bool) -> list[tuple[int, int]]:
         """In order. Secrets that overlap make one span, so that no part of either is left."""
-        if len(text) < SHORTEST_SECRET:
-            return []
         forms = self._forms.values()
         spans = [span for form in forms if form.plain in text for span in form.secret_spans(text, in_prose)]
-        if "…" in text or " cut]" in text:
+        if any(sign in text for sign in _SIGNS_OF_A_CUT):
             spans += _ends_left_by_cuts(text, [form.text for form in forms if not form.public])
         merged: list[tuple[int, int]] = []
         for start, end in sorted(spans):
