@@ -1,7 +1,6 @@
 """The tool definitions, parsed once for all the rules that read them."""
 
 import re
-import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +12,7 @@ from mcpbr_action.checks.output_changes import output_fields
 from mcpbr_action.checks.rule import NotMeasured
 from mcpbr_action.record.check_report import Fields
 from mcpbr_action.record.server_info import ServerInfo, Tool, annotations_of
+from mcpbr_action.util.caching import once_for_each
 from mcpbr_action.util.json_data import Json, mapping_at, text_at
 from mcpbr_action.util.json_schema import required_of
 
@@ -102,9 +102,6 @@ class Definitions:
             ]
 
 
-_parsed: dict[int, Definitions] = {}
-
-
 def tool_of(raw: Json) -> Tool:
     """A definition as it was sent, with whatever is malformed left out."""
     return Tool.model_construct(
@@ -115,11 +112,9 @@ def tool_of(raw: Json) -> Tool:
     )
 
 
+@once_for_each
 def parsed(seen: Observations) -> Definitions:
-    if id(seen) not in _parsed:
-        _parsed[id(seen)] = Definitions(seen)
-        weakref.finalize(seen, _parsed.pop, id(seen))
-    return _parsed[id(seen)]
+    return Definitions(seen)
 
 
 def definitions(seen: Observations) -> list[Definition]:

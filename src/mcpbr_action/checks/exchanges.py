@@ -19,6 +19,7 @@ from mcpbr_action.checks.observations import (
 )
 from mcpbr_action.checks.outcomes import worked
 from mcpbr_action.checks.rule import NotMeasured
+from mcpbr_action.util.caching import once_for_each
 from mcpbr_action.util.json_data import Json, mapping_at
 from mcpbr_action.util.text import clip
 
@@ -35,6 +36,7 @@ def live(seen: Observations) -> Live:
     return seen.live
 
 
+@once_for_each
 def calls(seen: Observations) -> list[Call]:
     if not live(seen).calls:
         raise NotMeasured("no tool was called")
@@ -70,6 +72,7 @@ def unrefused(seen: Observations, *, edges: bool = False) -> dict[str, list[Call
     return _by_tool(call for call in calls(seen) if call.purpose in purposes and call.exchange.succeeded)
 
 
+@once_for_each
 def successes(seen: Observations) -> dict[str, list[Call]]:
     """Those of them that `worked`."""
     return _by_tool(call for made in unrefused(seen).values() for call in made if worked(call.exchange))

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from functools import lru_cache
 from typing import Any
 
 from mcpbr_action.checks.sweep.markers import plain_values
@@ -21,10 +22,17 @@ _NOISE = re.compile(
 _MARK = re.compile(r"mk[0-9a-f]{5}|\d{6}$|^[0-9a-f-]{24,}$|^20(?:2[23]|9[89])-\d\d-\d\d")
 _NAMES = re.compile(r"[\w.:*{}-]+(?:, ?[\w.:*{}-]+)+")
 _SMALLEST_ID = 1000
+_SHORT = 1000
 
 
 def quiet(text: str) -> str:
     """Without dates, times, durations and long ids."""
+    return _remembered(text) if len(text) <= _SHORT else _NOISE.sub(NOISE, text)
+
+
+@lru_cache(maxsize=4096)
+def _remembered(text: str) -> str:
+    """The same names and values come with every call of a tool."""
     return _NOISE.sub(NOISE, text)
 
 
