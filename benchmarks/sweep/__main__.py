@@ -8,9 +8,11 @@
     python -m benchmarks.sweep install LIST [NAME...]       every version, ahead of time
     python -m benchmarks.sweep.scale [COUNT...]             a generated server, of 118 and 1,000 tools
 
-`reach` prints the tools, those that sent a request and those that succeeded, the seconds, and the findings
-by rule. LIST is a JSON array of `servers.Server`. It needs Docker, and the runner image's name in
-MCPBR_ACTION_IMAGE. Each version is installed once, into an image named `mcpbr-benchmark-NAME:VERSION`.
+`reach` prints the tools, those that sent a request and those that succeeded, the seconds of the whole
+command and of the sweep alone, and the findings by rule. LIST is a JSON array of `servers.Server`. It needs
+Docker, and the runner image's name in MCPBR_ACTION_IMAGE.
+
+Each version is installed once, into an image named `mcpbr-benchmark-NAME:VERSION`.
 The product that is measured is the one installed beside this Python.
 """
 

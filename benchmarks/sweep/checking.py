@@ -1,6 +1,7 @@
 """One `mcpbr-action check --sealed`, as a user would run it, and what its record says."""
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -37,7 +38,15 @@ class Checked:
 
     @property
     def cost(self) -> str:
-        return f"{self.seconds:.1f} s at load {self.load:.1f}, {self.processor_seconds:.1f} s of processor"
+        return (
+            f"{self.seconds:.1f} s at load {self.load:.1f}, of which the sweep {self.sweep_seconds:.1f} s, "
+            f"{self.processor_seconds:.1f} s of processor"
+        )
+
+    @property
+    def sweep_seconds(self) -> float:
+        """Not a number if nothing was swept."""
+        return (self.run.checks.metrics if self.run.checks else {}).get("sweep_ms", math.nan) / 1000
 
     @property
     def listed(self) -> int:

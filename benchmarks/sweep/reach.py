@@ -18,7 +18,18 @@ def measure(releases: Iterable[Release], workspace: Workspace) -> None:
         print(f"{release}: {_counts([result])}, {result.cost}")
         _print_details(result)
     if len(results) > 1:
-        print(f"In all: {_counts(results)}, median {median(each.seconds for each in results):.1f} s")
+        print(f"In all: {_counts(results)}")
+        _print_medians([each for each in results if not each.trouble])
+
+
+def _print_medians(results: list[Checked]) -> None:
+    if results:
+        print(
+            f"The median of the {len(results)} that were measured: "
+            f"{median(each.seconds for each in results):.1f} s, "
+            f"the sweep alone {median(each.sweep_seconds for each in results):.1f} s, "
+            f"{median(each.processor_seconds for each in results):.1f} s of processor"
+        )
 
 
 def _counts(results: list[Checked]) -> str:

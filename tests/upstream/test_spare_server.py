@@ -32,6 +32,7 @@ def test_one_that_is_not_as_good_as_new_is_replaced(tmp_path, upset, taken):
     status, run = check(tmp_path)
     assert (status, run["checks"]["unstable"]) == (0, {})
     assert f"/asked/{taken}" in str(run["checks"]["sweep"]["tools"]["delete_notes"]["requests"])
+    assert 0 < run["checks"]["metrics"]["sweep_ms"] < 1000 * run["metadata"]["seconds"]
 
 
 def test_a_clock_in_the_definitions_is_still_seen_to_differ(tmp_path):

@@ -38,6 +38,8 @@ def live_metrics(live: Live) -> dict[str, float]:
         "tools_called": len({call.tool for call in valid}),
         "tools_succeeded": len({call.tool for call in valid if worked(call.exchange)}),
     }
+    if live.swept:
+        found["sweep_ms"] = round(live.swept.seconds * 1000)
     if latencies := sorted(seconds for load in live.loads for seconds in load.latencies):
         found["latency_samples"] = len(latencies)
         for rank in (50, 95, 99):

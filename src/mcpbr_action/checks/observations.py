@@ -130,6 +130,8 @@ class Swept(_Seen):
     """What the stand-in could not answer, each as a clause."""
     cut_short: str = ""
     """Why, as a clause."""
+    seconds: float = 0
+    """From its first call to its last, with any further starts of the server."""
 
 
 class Pages(_Seen):

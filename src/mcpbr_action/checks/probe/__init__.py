@@ -125,8 +125,11 @@ class _Probe:
         seconds = call_seconds(self._server.config, connections)
         peer = await self._second_server(connections, first)
         session = Session(connections, seconds, len(self._seen.tools), peer)
+        began = anyio.current_time()
         calls = await Sweeper(self._seen, self._settings, self._swept_before, session).run(self._live)
         self._swept = self._live.swept
+        assert self._swept
+        self._swept.seconds = anyio.current_time() - began
         return calls
 
     async def _second_server(self, connections: Connections, first: Start) -> Peer | None:
