@@ -50,7 +50,11 @@ FAULTS = [
     ("illegal-name", "error", [tool("get order!")]),
     ("illegal-name", "error", [tool("g\u0435t_order")]),
     ("illegal-name", "note", [tool("orders.get")]),
-    ("long-name", "error", [tool("get_" + "o" * 51)]),
+    ("long-name", "error", [tool("get_" + "o" * 113)]),
+    ("long-name", "warning", [tool("get_" + "o" * 51)]),
+    ("client-alters-schema", "warning", taking(id=TEXT | {"description": PROSE})),
+    ("client-alters-schema", "note", taking(size={"type": "integer", "maximum": 50})),
+    ("client-rejects-output-schema", "warning", [tool() | {"outputSchema": {"type": "string"}}]),
     ("invalid-schema", "error", taking(id={"type": "text"})),
     ("invalid-schema", "error", taking(id=TEXT | {"required": True})),
     ("invalid-schema", "error", [tool() | {"outputSchema": {"type": "object", "properties": []}}]),
@@ -77,7 +81,7 @@ FAULTS = [
     ("padded-description", "warning", said("Return one order. " + "This tool is really very useful. " * 20)),
     ("padded-description", "warning", said("Return one order, " + "very fast and " * 60)),
     ("repeated-text", "warning", [tool(f"get_{n}", f"Return item {n}. {BOILERPLATE}") for n in range(15)]),
-    ("long-description", "warning", said(PROSE[:2100])),
+    ("long-description", "warning", said(PROSE[:4100])),
     ("large-enum", "warning", taking(zone={"type": "string", "enum": [f"z{n}" for n in range(101)]})),
     ("missing-description", "warning", said(" ")),
     ("vague-description", "warning", said("Does stuff with the data.")),
@@ -290,7 +294,7 @@ TWINS = [
     [tool("c_to_f", "Convert Celsius to Fahrenheit."), tool("f_to_c", "Convert Fahrenheit to Celsius.")],
     [tool("get_user", "Get a user by id."), tool("get_team", "Get a team by id.")],
     [tool("get_user", "Return the user."), tool("get_users", "Return all users.", {})],
-    [tool(properties={"pair": {"type": "array", "items": [TEXT, TEXT]}}, **{"$schema": schemas.DRAFT_7})],
+    [tool(**{"$schema": schemas.DRAFT_7})],
     [tool(properties={"id": {"$ref": "#/$defs/Id"}}, **{"$defs": {"Id": TEXT}})],
     taking(path={"type": "string", "default": None}, page_token=TEXT),
     taking(id={"anyOf": [TEXT, {"type": "null"}]}, name=TEXT | {"pattern": r"^(?<x>\p{L}|[(])+\)$"}),
@@ -361,7 +365,6 @@ def test_published_servers_get_only_these_warnings(data_dir):
         ("notion-mcp-server", "repeated-definitions", "warning"),
         ("notion-mcp-server", "unused-definitions", "warning"),
         ("server-everything", "dangerous-capability", "warning"),
-        ("server-sequential-thinking", "long-description", "warning"),
     }
 
 

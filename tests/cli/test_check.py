@@ -19,7 +19,7 @@ import json, os, sys
 TOOLS = [
     {"name": "get_order",
      "description": os.environ.get("SAYS", "Return the newest order."),
-     "inputSchema": {"type": "object"},
+     "inputSchema": {"type": "object", "properties": {}},
      "annotations": {"readOnlyHint": True, "openWorldHint": False}},
 ]
 for request in map(json.loads, sys.stdin):

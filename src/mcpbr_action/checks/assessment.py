@@ -7,6 +7,8 @@ from itertools import chain
 from typing import get_args
 
 from mcpbr_action.checks import grading, metrics
+from mcpbr_action.checks.clients.hits import server_name
+from mcpbr_action.checks.clients.objections import for_clients
 from mcpbr_action.checks.credentials import without_credentials
 from mcpbr_action.checks.definitions import outputs, parsed
 from mcpbr_action.checks.observations import Observations
@@ -16,6 +18,7 @@ from mcpbr_action.checks.working_tools import note_working_and_broken
 from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.record.behaviour import Sweep
 from mcpbr_action.record.check_report import BREAKING_CHANGE, CheckReport, waiver_reason
+from mcpbr_action.record.clients import Client
 from mcpbr_action.record.run import Finding, Severity
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.text import clip, one_line, printable
@@ -35,6 +38,7 @@ def assess(
     rules = list(all_rules().values()) if rules is None else rules
     report = CheckReport(rubric=grading.RUBRIC, fail_under=settings.fail_under, waivers=settings.waivers)
     report.rules = {each.id: each.live for each in rules}
+    report.clients, report.server_name = list(dict.fromkeys(settings.clients)), server_name(seen)
     findings = []
     for each in rules:
         try:
@@ -71,12 +75,12 @@ def _hits(each: Rule, seen: Observations, report: CheckReport) -> list[Hit]:
     """With repeated probes, what any of them showed. Also notes the rule's pass^k."""
     if each.live and seen.live is None:
         raise NotMeasured("it needs a running server")
-    rounds = [_bounded(each, seen)]
+    rounds = [_bounded(each, seen, report.clients)]
     if not each.live:
         return rounds[0]
     for repeat in seen.repeats:
         with contextlib.suppress(NotMeasured):
-            rounds.append(_bounded(each, seen.model_copy(update={"live": repeat})))
+            rounds.append(_bounded(each, seen.model_copy(update={"live": repeat}), report.clients))
     if len(rounds) > 1:
         passed = sum(all(each.severity_of(hit) == "note" for hit in hits) for hits in rounds)
         report.pass_all_k[each.id] = round((passed / len(rounds)) ** len(rounds), 4)
@@ -87,11 +91,11 @@ def _hits(each: Rule, seen: Observations, report: CheckReport) -> list[Hit]:
     return list(distinct.values())
 
 
-def _bounded(each: Rule, seen: Observations) -> list[Hit]:
+def _bounded(each: Rule, seen: Observations, clients: list[Client]) -> list[Hit]:
     """Lesser findings never crowd out the rule's worst."""
     counts: Counter[Severity] = Counter()
     kept = []
-    for hit in each.inspect(seen):
+    for hit in filter(None, (for_clients(hit, clients) for hit in each.inspect(seen))):
         counts[severity := each.severity_of(hit)] += 1
         if counts[severity] <= MOST_FINDINGS:
             kept.append(hit)
@@ -113,5 +117,7 @@ def _finding(each: Rule, hit: Hit, settings: ChecksConfig) -> Finding:
         evidence=printable(clip(evidence, LONGEST_EVIDENCE)),
         owasp=each.owasp,
         location=hit.location,
+        clients=[client for client, _ in hit.objections],
+        effects={client: rule.outcome for client, rule in hit.objections},
         waived=waiver_reason(settings.waivers, each.id, hit.tool),
     )

@@ -52,6 +52,21 @@ class Definition:
         return list(schemas.walk(self.schema))
 
     @cached_property
+    def used_nodes(self) -> list[tuple[str, Json]]:
+        """The same, without the definitions that nothing refers to."""
+        used = schemas.without_unused(self.schema)
+        return self.nodes if used is self.schema else list(schemas.walk(used))
+
+    @cached_property
+    def dialect(self) -> str:
+        return schemas.dialect_of(self.schema)
+
+    @cached_property
+    def complaint(self) -> tuple[str, str] | None:
+        """Where and how the input schema breaks its dialect."""
+        return schemas.complaint(self.schema, self.dialect)
+
+    @cached_property
     def tokens(self) -> int:
         return self.tool.tokens
 

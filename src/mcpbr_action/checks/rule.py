@@ -6,14 +6,18 @@ import pkgutil
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
+from mcpbr_action.checks.clients.profile import ClientRule
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.check_report import Family
+from mcpbr_action.record.clients import Client
 from mcpbr_action.record.run import Severity
 
-__all__ = ["Hit", "Hits", "NotMeasured", "Observations", "Rule", "all_rules", "rule"]
+__all__ = ["Hit", "Hits", "NotMeasured", "Objections", "Observations", "Rule", "all_rules", "rule"]
 
 _PACKAGE = "mcpbr_action.checks.rules"
+
+Objections = tuple[tuple[Client, ClientRule], ...]
 
 
 class NotMeasured(Exception):
@@ -37,6 +41,10 @@ class Hit:
     """In place of the rule's."""
     location: Location | None = None
     """In place of the line that defines the tool."""
+    objections: Objections = ()
+    """The clients that mind it. If there are some and none is wanted, it is not reported."""
+    general: bool = False
+    """It is a fault whichever clients are wanted."""
 
 
 Hits = Iterator[Hit]

@@ -2,6 +2,8 @@
 
 from typing import get_args
 
+from mcpbr_action.checks.clients.profile import ClientRule
+from mcpbr_action.checks.clients.profiles import PROFILES
 from mcpbr_action.checks.grading import WEIGHTS
 from mcpbr_action.checks.rule import Rule, all_rules
 from mcpbr_action.record.check_report import BREAKING_CHANGE, Family
@@ -51,7 +53,35 @@ def rules_page() -> str:
                     f"{', '.join(filter(None, marks))}. {each.finds}",
                     f"- **Why:** {each.why}\n- **Fix:** {each.fix}",
                 ]
-    return "\n\n".join(parts)
+    return "\n\n".join([*parts, *_profiles()])
+
+
+def _profiles() -> list[str]:
+    parts = [
+        "## Clients",
+        "What each client minds. [Clients](clients.md) explains the columns, and what fails a job.",
+    ]
+    for client, profile in PROFILES.items():
+        name = profile.naming.full("SERVER", "TOOL")
+        rewrites = "; ".join(each.does for each in profile.rewrites)
+        parts += [
+            f"### {profile.title}",
+            f"`{client}`. A tool's name is taken to be `{name}`." + (f" It {rewrites}." if rewrites else ""),
+            "\n".join(
+                [
+                    "| Given | Effect | Known | Source | Date |",
+                    "|---|---|---|---|---|",
+                    *map(_row, profile.rules),
+                ]
+            ),
+        ]
+    return parts
+
+
+def _row(rule: ClientRule) -> str:
+    given = rule.trait.value.format(limit=f"{rule.limit or 0:,}")
+    effect = f"{rule.effect}: it {rule.how}" if rule.how else rule.effect
+    return f"| {given} | {effect} | {rule.source.known} | {rule.source.where} | {rule.source.date} |"
 
 
 if __name__ == "__main__":

@@ -1,20 +1,27 @@
 """JSON Schemas, taken apart and validated by their own dialect."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from mcpbr_action.util.json_data import Json, is_number, text_at
+from mcpbr_action.util.json_data import Json, is_number, mapping_at, text_at
 from mcpbr_action.util.json_schema import is_type
 from mcpbr_action.util.text import one_line
 
 DEFAULT_DIALECT = "https://json-schema.org/draft/2020-12/schema"
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 DEFINITIONS = ("$defs", "definitions")
+UNIONS = ("anyOf", "oneOf", "allOf")
+CONSTRAINTS = frozenset(
+    {"default", "pattern", "format", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"}
+    | {"multipleOf", "minLength", "maxLength", "maxItems"}
+)
 
 _MAX_REFERENCES = 20_000
+_ESCAPES_AND_CLASSES = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]", re.DOTALL)
 _MAPS = frozenset({"properties", "patternProperties", "dependentSchemas", *DEFINITIONS})
-_LISTS = frozenset({"anyOf", "oneOf", "allOf", "prefixItems", "items"})
+_LISTS = frozenset({*UNIONS, "prefixItems", "items"})
 _SINGLES = frozenset(
     {"items", "additionalProperties", "propertyNames", "contains", "not", "if", "then", "else"}
 )
@@ -35,9 +42,66 @@ def walk(schema: Json) -> Iterator[tuple[str, Json]]:
                     waiting.append((f"{path}/{key}", value))
 
 
+def with_children(node: Json, change: Callable[[Any], Any]) -> Json:
+    """A copy of `node`, with `change` made to each schema directly inside it."""
+    changed = dict(node)
+    for key, value in node.items():
+        if key in _MAPS and isinstance(value, dict):
+            changed[key] = {name: change(inner) for name, inner in value.items()}
+        elif key in _LISTS and isinstance(value, list):
+            changed[key] = [change(inner) for inner in value]
+        elif key in _SINGLES:
+            changed[key] = change(value)
+    return changed
+
+
+def rewritten(schema: Json, change: Callable[[Json], Json]) -> Json:
+    """A copy with `change` made to the schema and to each one inside it, from the outside in."""
+    return with_children(
+        change(schema), lambda inner: rewritten(inner, change) if isinstance(inner, dict) else inner
+    )
+
+
+def unused_definitions(schema: Json) -> Json:
+    """The entries of `$defs` that no parameter leads to."""
+    left = {name: node for key in DEFINITIONS for name, node in mapping_at(schema, key).items()}
+    if not left or any(
+        path and node.keys() & {"$id", "$anchor", "$dynamicAnchor"} for path, node in walk(schema)
+    ):
+        return {}
+    reached: list[Any] = [{key: value for key, value in schema.items() if key not in DEFINITIONS}]
+    for part in reached:
+        for _, node in walk(part):
+            steps = text_at(node, "$ref").split("/")
+            if len(steps) > 2 and steps[2] in left:
+                reached.append(left.pop(steps[2]))
+    return left
+
+
+def without_unused(schema: Json) -> Json:
+    """`schema` itself if it uses all of its definitions."""
+    if not (unused := unused_definitions(schema)):
+        return schema
+    rest = {key: value for key, value in schema.items() if key not in DEFINITIONS}
+    for key in DEFINITIONS:
+        if used := {name: node for name, node in mapping_at(schema, key).items() if name not in unused}:
+            rest[key] = used
+    return rest
+
+
+def bare_pattern(node: Json) -> str:
+    """The start of its `pattern`, without escaped characters and classes."""
+    return _ESCAPES_AND_CLASSES.sub("", text_at(node, "pattern")[:2000])
+
+
 def place(path: str) -> str:
     """A path from `walk`, as a reader would name it."""
     return f"`{path.replace('/properties/', '/').strip('/').replace('/', '.')}`" if path else "the top level"
+
+
+def dialect_of(schema: Json) -> str:
+    named = text_at(schema, "$schema")
+    return DEFAULT_DIALECT if named.removesuffix("#") in ("", DEFAULT_DIALECT) else named
 
 
 def complaint(schema: Json, dialect: str) -> tuple[str, str] | None:

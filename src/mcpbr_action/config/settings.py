@@ -1,5 +1,6 @@
 """What a config file may say."""
 
+import re
 import uuid
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
@@ -8,6 +9,7 @@ from pydantic import Field, field_validator, model_validator
 
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.record.check_report import Letter, Waiver
+from mcpbr_action.record.clients import CLIENTS, Client
 from mcpbr_action.record.gate_settings import GateConfig
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.validation import LONGEST_SECONDS, NotBlank, Pattern, Seconds, Strict, Text
@@ -44,6 +46,8 @@ class ChecksConfig(Strict):
     """`checks: false` is short for `enabled: false`."""
     fail_under: Letter | None = None
     """Fail if the grade is worse than this."""
+    clients: list[Client] = list(CLIENTS)
+    """The clients that the server must work in. By default, all that are known."""
     sealed: bool | None = None
     """Call every tool, in a container with no way out. By default, if the server runs in a container."""
     allow_writes: bool = False
@@ -72,6 +76,15 @@ class ChecksConfig(Strict):
     @classmethod
     def _in_either_case(cls, letter: Any) -> Any:
         return letter.upper() if isinstance(letter, str) else letter
+
+    @field_validator("clients", mode="before")
+    @classmethod
+    def _by_id_or_by_title(cls, given: Any) -> Any:
+        names = given.split(",") if isinstance(given, str) else given
+        if not isinstance(names, list):
+            return list(CLIENTS) if names is None else names
+        ids = {client.replace("-", ""): client for client in CLIENTS}
+        return [ids.get(re.sub(r"[\s_-]", "", str(name).lower()), name) for name in names]
 
     @field_validator("call", mode="before")
     @classmethod

@@ -7,6 +7,7 @@ from pydantic import computed_field
 
 from mcpbr_action.record.base import Location, Origin, Record
 from mcpbr_action.record.behaviour import Sweep
+from mcpbr_action.record.clients import Client
 from mcpbr_action.record.first_rules import FIRST_RULES
 from mcpbr_action.record.server_info import Tool
 from mcpbr_action.util.json_data import Json
@@ -145,6 +146,10 @@ class CheckReport(Record):
     """Set if the server was sealed."""
     rules: dict[str, bool] = {}
     """Each rule that there was, and whether it needs a running server."""
+    clients: list[Client] = []
+    """Those that the server was checked for."""
+    server_name: str = ""
+    """What they were taken to call the server."""
     variables: SuppliedVariables = SuppliedVariables()
     compared: bool = False
     """Findings were set against a reference's, so only the new ones fail."""

@@ -8,6 +8,7 @@ from pydantic import Field, computed_field
 from mcpbr_action.record.base import Location, Origin, Record
 from mcpbr_action.record.behaviour import BehaviourChange
 from mcpbr_action.record.check_report import CheckReport
+from mcpbr_action.record.clients import LOSSES, Client, Effect
 from mcpbr_action.record.gate_settings import GateConfig
 from mcpbr_action.record.history import History
 from mcpbr_action.record.server_info import ServerInfo
@@ -46,6 +47,14 @@ class Finding(Record):
     """For one that can head a report: what happened, in a few words."""
     on_base: bool = False
     """An error that the reference did not have, and that the base has too."""
+    clients: list[Client] = []
+    """Those of the wanted clients that mind it."""
+    effects: dict[Client, Effect] = {}
+    """What it costs in each of them."""
+
+    @property
+    def lost_in(self) -> list[Client]:
+        return [client for client, effect in self.effects.items() if effect in LOSSES]
 
 
 class TaskResult(Record):

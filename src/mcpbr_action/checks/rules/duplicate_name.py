@@ -1,8 +1,5 @@
-import re
-from collections import Counter
-
-from mcpbr_action.checks.definitions import definitions
-from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
+from mcpbr_action.checks.clients.hits import client_hits
+from mcpbr_action.checks.rule import Hits, Observations, rule
 
 
 @rule(
@@ -12,12 +9,6 @@ from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
     fix="Give each tool a name of its own.",
 )
 def check(seen: Observations) -> Hits:
-    """Tools with the same name, or with names that differ only in case or punctuation."""
-    alike: dict[str, str] = {}
-    for name, count in Counter(tool.name for tool in definitions(seen)).items():
-        if count > 1:
-            yield Hit(f"{count:,} tools have this name.", name, name)
-        first = alike.setdefault(re.sub(r"[\W_]", "", name).lower(), name)
-        if first != name:
-            message = f"Its name differs from `{first}` only in case or punctuation."
-            yield Hit(message, name, f"{first}, {name}", first, "warning")
+    """Tools with the same name. Names that differ only in case or punctuation get a warning, and so do those
+    that [a client](#clients) rewrites to the same."""
+    yield from client_hits("duplicate-name", seen)

@@ -1,6 +1,8 @@
 import json
 from contextlib import suppress
 
+from mcpbr_action.checks.clients.objections import objections
+from mcpbr_action.checks.clients.profile import Trait
 from mcpbr_action.checks.exchanges import definition, quote, successes
 from mcpbr_action.checks.outcomes import said
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
@@ -25,7 +27,14 @@ def check(seen: Observations) -> Hits:
                 found = not text.lower().startswith(("no ", "nothing", "0 "))
                 certain = found and seems_to_read(definition(seen, tool)) and not call.made_up
                 message = "Its `structuredContent` is empty, and its text is not."
-                yield Hit(message, tool, quote(call.exchange), severity=None if certain else "warning")
+                yield Hit(
+                    message,
+                    tool,
+                    quote(call.exchange),
+                    severity=None if certain else "warning",
+                    objections=objections(Trait.EMPTY_STRUCTURE),
+                    general=True,
+                )
 
 
 def _holds_something(text: str) -> bool:

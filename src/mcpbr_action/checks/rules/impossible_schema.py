@@ -1,13 +1,10 @@
-import re
-
 from mcpbr_action.checks import schemas
 from mcpbr_action.checks.definitions import definitions
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
-from mcpbr_action.util.json_data import Json, compact_json, is_number, text_at
+from mcpbr_action.util.json_data import Json, compact_json, is_number
 from mcpbr_action.util.json_schema import has_type
 
 _BOUNDS = (("minimum", "maximum"), ("minLength", "maxLength"), ("minItems", "maxItems"))
-_ESCAPES_AND_CLASSES = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]", re.DOTALL)
 
 
 @rule(
@@ -36,7 +33,7 @@ def _problem(node: Json) -> str | None:
         return "its `enum` has no value of its type"
     # Python cannot compile every ECMAScript pattern, so only what is wrong in both counts.
     if "pattern" in node:
-        bare = _ESCAPES_AND_CLASSES.sub("", text_at(node, "pattern")[:2000])
+        bare = schemas.bare_pattern(node)
         if "[" in bare or bare.count("(") != bare.count(")"):
             return "its `pattern` is not a regular expression"
     return None

@@ -1,8 +1,9 @@
 from mcpbr_action.checks import schemas
+from mcpbr_action.checks.clients.hits import client_hits
+from mcpbr_action.checks.clients.schema_traits import invalid
 from mcpbr_action.checks.definitions import definitions
-from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
-from mcpbr_action.util.json_data import text_at
-from mcpbr_action.util.text import one_line
+from mcpbr_action.checks.rule import Hits, Observations, rule
+from mcpbr_action.util.json_data import mapping_at
 
 
 @rule(
@@ -13,16 +14,8 @@ from mcpbr_action.util.text import one_line
 )
 def check(seen: Observations) -> Hits:
     """An input or output schema that breaks the dialect that it names, which by default is 2020-12."""
+    yield from client_hits("invalid-schema", seen)
     for tool in definitions(seen):
-        for key, schema in tool.schemas():
-            named = text_at(schema, "$schema")
-            if not (found := schemas.complaint(schema, named or schemas.DEFAULT_DIALECT)):
-                continue
-            path, problem = found
-            evidence = f"{key}{path}: {problem}"
-            if not named and not schemas.complaint(schema, schemas.DRAFT_7):
-                message = f"`{key}` is valid only as draft-07, but has no `$schema` to say so."
-                yield Hit(message, tool.name, evidence, key, "warning")
-            else:
-                message = f"`{key}` is invalid at {schemas.place(path)}: {one_line(problem)}."
-                yield Hit(message, tool.name, evidence, key)
+        schema = mapping_at(tool.raw, "outputSchema")
+        if schema and (found := schemas.complaint(schema, schemas.dialect_of(schema))):
+            yield invalid(tool, "outputSchema", found)

@@ -1,26 +1,15 @@
-from mcpbr_action.checks.definitions import definitions
-from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
-from mcpbr_action.model.tools import LONGEST_NAME
-from mcpbr_action.util.json_data import text_at
-
-# Users choose the prefix, and shorten a long one.
-_LONGEST_PREFIX = 12
+from mcpbr_action.checks.clients.hits import client_hits
+from mcpbr_action.checks.rule import Hits, Observations, rule
 
 
 @rule(
     "contract",
     "error",
-    why=f"Clients send a tool as `mcp__SERVER__TOOL`, and model APIs refuse names over "
-    f"{LONGEST_NAME} characters.",
+    why="Clients put the server's name before a tool's. Past their limit they cut it or drop the tool, and "
+    "model APIs refuse the request.",
     fix="Shorten the name. It need not repeat the server's.",
 )
 def check(seen: Observations) -> Hits:
-    """A tool name that is too long once a client has put the server's name before it."""
-    own = text_at(seen.server_info, "name")[:_LONGEST_PREFIX]
-    prefix = f"mcp__{max(seen.server_name, own, key=len)}__"
-    for tool in definitions(seen):
-        if (length := len(prefix + tool.name)) > LONGEST_NAME:
-            message = (
-                f"Its name has {length} characters with the prefix `{prefix}`; the limit is {LONGEST_NAME}."
-            )
-            yield Hit(message, tool.name, prefix + tool.name)
+    """A tool name that is too long for [a client](#clients), with the server's name before it. Up to 128
+    characters it is a warning until a change brings it."""
+    yield from client_hits("long-name", seen)

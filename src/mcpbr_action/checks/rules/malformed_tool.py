@@ -1,8 +1,9 @@
+from mcpbr_action.checks.clients.hits import SEARCHES
 from mcpbr_action.checks.definitions import parsed
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.util.json_data import compact_json, mapping_at, text_at
 
-_FIELDS = {"description": str, "title": str, "inputSchema": dict, "outputSchema": dict, "annotations": dict}
+_FIELDS = {"description": str, "title": str, "outputSchema": dict, "annotations": dict}
 _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 
 
@@ -18,9 +19,8 @@ def check(seen: Observations) -> Hits:
     for raw in seen.tools:
         if not text_at(raw, "name"):
             yield Hit("A tool has no name.", evidence=compact_json(raw))
+    yield from SEARCHES["malformed-tool"]("", parsed(seen).tools)
     for tool in parsed(seen).tools:
-        if tool.raw.get("inputSchema") is None:
-            yield Hit("It has no `inputSchema`.", tool.name, compact_json(tool.raw), "inputSchema")
         hints = mapping_at(tool.raw, "annotations")
         for holder, kinds in ((tool.raw, _FIELDS), (hints, dict.fromkeys(_HINTS, bool))):
             for key, kind in kinds.items():

@@ -1,6 +1,5 @@
-from mcpbr_action.checks.definitions import definitions
-from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
-from mcpbr_action.util.json_data import compact_json
+from mcpbr_action.checks.clients.hits import client_hits
+from mcpbr_action.checks.rule import Hits, Observations, rule
 
 
 @rule(
@@ -11,10 +10,4 @@ from mcpbr_action.util.json_data import compact_json
 )
 def check(seen: Observations) -> Hits:
     """A tool with no description."""
-    for tool in definitions(seen):
-        if not tool.description.strip():
-            yield Hit(
-                "It has no description.",
-                tool.name,
-                compact_json({"description": tool.raw.get("description")}),
-            )
+    yield from client_hits("missing-description", seen)
