@@ -12,6 +12,7 @@ from mcpbr_action.gate.breaks import (
     tool_changes,
     tools_before,
 )
+from mcpbr_action.gate.clients import earlier_losses
 from mcpbr_action.gate.closed_schemas import as_of_all_tools, with_closed_schemas_as_one
 from mcpbr_action.gate.earlier import Earlier
 from mcpbr_action.record.check_report import BREAKING_CHANGE, LETTERS, CheckReport, waiver_reason
@@ -71,7 +72,10 @@ def is_a_question_for_the_base(run: Run, reference: Run | None) -> bool:
     return (
         any(_blocks(found) or (behind and found.rule == BREAKING_CHANGE) for found in judged.findings)
         or (behind and bool(judged.checks.changes or judged.behaviour_changes))
-        or any(each.severity == "error" and not _could_find(reference, each, run) for each in run.findings)
+        or any(
+            (each.severity == "error" or each.lost_in) and not _could_find(reference, each, run)
+            for each in run.findings
+        )
         or any(run.checks.is_broken(tool) for tool in reference.history.broken_tools)
     )
 
@@ -91,11 +95,13 @@ def _findings(run: Run, earlier: Earlier) -> list[Finding]:
     for each in checked:
         known |= Counter(_identity(found) for found in each.findings if found.waived is None)
     findings = list(_with_waivers(run, earlier))
+    lost = earlier_losses(run, checked)
     for found in run.findings:
         if found.rule != BREAKING_CHANGE:
             known[_identity(found)] -= 1
             seen_for = not checked or any(_could_find(each, found, run) for each in checked)
-            findings.append(_with_standing(found, known[_identity(found)] < 0 and seen_for, bool(checked)))
+            new = known[_identity(found)] < 0 and seen_for and not lost.include(found)
+            findings.append(_with_standing(found, new, bool(checked) or lost.snapshot_tells(found)))
     return findings
 
 
@@ -112,7 +118,7 @@ def _could_find(earlier: Run, found: Finding, run: Run) -> bool:
 
 def _with_standing(found: Finding, new: bool, compared: bool) -> Finding:
     severity = found.severity
-    if _depends_on_age(found):
+    if _depends_on_age(found) or (compared and found.lost_in):
         severity = "error" if new and compared else "warning"
     return found.model_copy(update={"new": new, "on_base": False, "severity": severity})
 
@@ -161,7 +167,8 @@ def _with_those_of_the_base(findings: list[Finding], since_the_reference: list[F
 
 
 def _identity(found: Finding) -> tuple[str, str | None, str, str]:
-    return found.rule, found.tool, found.subject, "" if _depends_on_age(found) else found.severity
+    severity = "error" if found.lost_in or _depends_on_age(found) else found.severity
+    return found.rule, found.tool, found.subject, severity
 
 
 def _blocks(found: Finding) -> bool:
