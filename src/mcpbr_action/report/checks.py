@@ -7,6 +7,7 @@ from mcpbr_action.gate.findings import ACCEPTED
 from mcpbr_action.record.check_report import CheckReport
 from mcpbr_action.record.run import Finding, Run, Severity
 from mcpbr_action.report import wording
+from mcpbr_action.report.clients import matrix
 from mcpbr_action.report.phrase import code, prose
 from mcpbr_action.report.tables import Cell, Table
 from mcpbr_action.util.text import one_line, plural
@@ -172,6 +173,7 @@ def sections(run: Run) -> dict[str, Table]:
     return {
         "behaviour": behaviour(run),
         "changes": changes(report),
+        "clients": matrix(run),
         "grades": families(report),
         "confusion": confusion(report),
     }
