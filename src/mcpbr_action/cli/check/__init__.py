@@ -10,6 +10,7 @@ import click
 
 from mcpbr_action.cli.advice import QuotingAdvice
 from mcpbr_action.cli.flags import base_from, base_options
+from mcpbr_action.record.clients import CLIENTS
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.files import write_file
 from mcpbr_action.util.text import loggable, loggable_json
@@ -17,7 +18,18 @@ from mcpbr_action.util.text import loggable, loggable_json
 if TYPE_CHECKING:
     from mcpbr_action.record.run import Run
 
-_SETTINGS = ("fail_under", "sealed", "all", "allow_writes", "reliability", "snapshot", "sarif", "model")
+_SETTINGS = (
+    "fail_under",
+    "sealed",
+    "all",
+    "allow_writes",
+    "reliability",
+    "snapshot",
+    "sarif",
+    "model",
+    "clients",
+)
+_CLIENT = click.Choice(CLIENTS, case_sensitive=False)
 
 
 @click.command(cls=QuotingAdvice)
@@ -33,6 +45,18 @@ _SETTINGS = ("fail_under", "sealed", "all", "allow_writes", "reliability", "snap
     type=click.Choice(list("ABCDF"), case_sensitive=False),
     help="The worst grade that passes.",
 )
+@click.option(
+    "--client",
+    "clients",
+    type=_CLIENT,
+    multiple=True,
+    metavar="ID",
+    help="Check for this client only. Repeatable.",
+)
+@click.option(
+    "--seen-by", type=_CLIENT, metavar="ID", help="Print the tools as this client's model sees them."
+)
+@click.option("--tool", metavar="NAME", help="With --seen-by, only this tool.")
 @click.option("--sealed", is_flag=True, help="Call every tool, in a container with no way out.")
 @click.option("--all", is_flag=True, help="Also put load on a remote server.")
 @click.option("--allow-writes", is_flag=True, help="Also call tools that may write or reach the network.")
@@ -62,6 +86,8 @@ def check(**flags: Any) -> int:
     from mcpbr_action.run.checks_only import check_only
     from mcpbr_action.run.request import ReferenceFile
 
+    if flags["tool"] is not None and not flags["seen_by"]:
+        raise UsageError("--tool goes with --seen-by, which names a client.")
     settings = {key: flags[key] for key in _SETTINGS if flags[key]}
     options = CheckOptions(
         target=flags["target"],
@@ -77,10 +103,17 @@ def check(**flags: Any) -> int:
         raise UsageError("--against needs a server to start; compare a saved list with --snapshot.")
     request = replace(request, base=base_from(flags, request.project.checkout), accept=flags["accept"])
     run, seen = run_until_signalled(lambda: check_only(request, dump, _say))
-    click.echo(_record(run) if flags["as_json"] else check_summary(run))
+    if not (seen and flags["seen_by"]):
+        click.echo(_record(run) if flags["as_json"] else check_summary(run))
     if seen and flags["write_snapshot"]:
         write_file(flags["write_snapshot"], snapshot_of(seen).encode())
     _write_views(run, flags)
+    if seen and flags["seen_by"]:
+        from mcpbr_action.cli.check.seen_by import seen_by
+
+        click.echo(seen_by(flags["seen_by"], seen, flags["tool"], as_json=flags["as_json"]))
+        for problem in run.problems:
+            _say(f"{problem.verdict.upper()}: {problem.title}")
     return run.exit_code
 
 
