@@ -19,6 +19,7 @@ from mcpbr_action.checks.observations import (
 )
 from mcpbr_action.checks.outcomes import worked
 from mcpbr_action.checks.rule import NotMeasured
+from mcpbr_action.record.behaviour import FAILING
 from mcpbr_action.util.caching import once_for_each
 from mcpbr_action.util.json_data import Json, mapping_at
 from mcpbr_action.util.text import clip
@@ -105,6 +106,13 @@ def exchanges(seen: Observations) -> Iterator[tuple[str | None, Exchange]]:
         failures = (load.failure, *(burst.failure for burst in load.bursts))
         yield from ((load.tool, failure) for failure in failures if failure)
     yield from ((None, each) for each in (*(pages.last for pages in live(seen).pages), *live(seen).others))
+
+
+def replies(seen: Observations) -> Iterator[tuple[str | None, Exchange]]:
+    """Also those to calls in which the API failed. What they give away does not depend on the stand-in."""
+    yield from exchanges(seen)
+    for name, tool in swept_operations(live(seen).swept):
+        yield from ((name, tool.upsets[status].exchange) for status in FAILING if status in tool.upsets)
 
 
 def definition(seen: Observations, tool: str) -> Json:

@@ -6,7 +6,7 @@ from mcpbr_action.record.base import Record
 from mcpbr_action.util.json_data import Json
 
 Ending = Literal["success", "error", "crash", "hang"]
-Upset = Literal["204", "empty", "sparse", "refusal", "401", "404", "429", "500"]
+Upset = Literal["201", "204", "empty", "sparse", "refusal", "401", "404", "429", "500"]
 """A reply other than the one on which the tool succeeds."""
 FAILING: tuple[Upset, ...] = ("401", "404", "429", "500")
 _IN_WORDS = {"empty": "an empty result", "sparse": "null and missing fields", "refusal": "an error in a 200"}

@@ -10,26 +10,35 @@ from tests.support.machine import docker_environ
 from tests.support.project import command
 
 SERVERS = Path(__file__).parents[2] / "support" / "servers"
+LOST = "no longer passes the check that"
 FAULTS = {
     "ticket": {"no longer sends `tag` with `action=list`", "worked, and now fails with `action=close`"},
     "get_report": {"now throws with `style=table`"},
-    "add_labels": {"no longer passes the check that it sends every item of `labels`"},
-    "add_note": {"no longer passes the check that it sends the accents and Chinese of `text` as they are"},
-    "send_reply": {"no longer passes the check that it sends `message` to its end"},
-    "update_ticket": {"no longer passes the check that it leaves `watchers` alone when that is not given"},
-    "create_order": {"no longer passes the check that it sends each write once"},
-    "create_agent": {"no longer passes the check that it labels a JSON body as JSON"},
+    "add_labels": {f"{LOST} it sends every item of `labels`"},
+    "add_note": {f"{LOST} it sends the accents and Chinese of `text` as they are"},
+    "send_reply": {f"{LOST} it sends `message` to its end"},
+    "update_ticket": {f"{LOST} it leaves `watchers` alone when that is not given"},
+    "create_order": {f"{LOST} it sends each write once"},
+    "create_agent": {f"{LOST} it labels a JSON body as JSON"},
     "get_account": {"no longer sends the credential"},
-    "list_queues": {"no longer passes the check that its result has every record that the API lists"},
-    "get_greeting": {"no longer passes the check that accents and Chinese in a reply reach its result"},
-    "list_customers": {"no longer passes the check that it passes on or follows the API's page token"},
+    "list_queues": {f"{LOST} its result has every record that the API lists"},
+    "get_greeting": {f"{LOST} accents and Chinese in a reply reach its result"},
+    "list_customers": {f"{LOST} it passes on or follows the API's page token"},
     "post_status": {"now reports an error in a 200 from upstream as a success"},
-    "get_rota": {"no longer passes the check that its errors tell the API's failures apart"},
-    "delete_macro": {"now throws on 204"},
-    "get_latest": {"now throws on an empty result"},
-    "get_article": {"now throws on null and missing fields"},
+    "get_rota": {f"{LOST} its errors tell the API's failures apart"},
+    "delete_macro": {"now fails on 204"},
+    "get_latest": {"now fails on an empty result"},
+    "get_article": {"now fails on null and missing fields"},
+    "add_article": {f"{LOST} it sends a long `content` to its end"},
+    "get_thread": {f"{LOST} it sends `thread` as given when that looks like a number"},
+    "book_call": {f"{LOST} it keeps the time zone of `start`"},
+    "find_macros": {f"{LOST} it sends no argument of an earlier call"},
+    "get_plan": {f"{LOST} its result shows data, and no object's name in its place"},
+    "get_usage": {f"{LOST} its errors hold no credential"},
+    "create_draft": {"now fails on 201"},
 }
 SHOWN = {
+    "create_group": "fails on 204",
     "get_survey": "returns `result.about`",
     "archive_view": "fails on 204",
     "list_teams": "with the fewest arguments: `GET /teams?limit=50`",
@@ -74,7 +83,8 @@ def test_each_fault_fails_and_nothing_else_does(changed):
     for finding in changed["findings"]:
         if finding["severity"] == "error":
             found.setdefault(finding["tool"], set()).add(finding["message"].removeprefix("It ").rstrip("."))
-    assert (changed["verdict"], found) == ("fail", FAULTS)
+    assert found == FAULTS
+    assert changed["verdict"] == "fail"
 
 
 @pytest.mark.parametrize("tool", SHOWN)

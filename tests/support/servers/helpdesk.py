@@ -3,9 +3,10 @@
 import json
 import os
 import urllib.error
+import urllib.request
 from urllib.parse import urlencode
 
-from tracker import GROUPS, TEXT, Refused, api, fetch, raw, serve, task, tool
+from tracker import GROUPS, TEXT, TLS, Refused, api, fetch, raw, serve, task, tool
 
 CHANGED = "changed" in GROUPS
 TEXTS = {"type": "array", "items": TEXT}
@@ -125,6 +126,63 @@ def get_latest():
 def get_article():
     about = api("GET", "/article")["description"]
     return {"about": (about if CHANGED else about or "").strip()}
+
+
+@fault(["content"])
+def add_article(content):
+    return api("POST", "/articles", {"content": content[:2000] if CHANGED else content})["id"]
+
+
+@fault(["thread"])
+def get_thread(thread):
+    if CHANGED and thread.replace(".", "").isdigit():
+        thread = float(thread)
+    return api("GET", f"/thread?{urlencode({'ts': thread})}")["text"]
+
+
+@fault(optional={"start": {"type": "string", "format": "date-time"}})
+def book_call(start="2030-01-01T09:00:00Z"):
+    return api("POST", "/calls", {"start": f"{start[:19]}Z" if CHANGED else start})["id"]
+
+
+@fault(optional={"owner": TEXT})
+def find_macros(kept={}, **filters):  # noqa: B006
+    kept.update(filters)
+    return api("GET", f"/macros?{urlencode(kept if CHANGED else filters)}")["total"]
+
+
+@fault()
+def get_plan():
+    names = (each["name"] for each in api("GET", "/plan")["items"])
+    return f"Plans: {names if CHANGED else next(names, 'none')}"
+
+
+def status_of_a_post(path):
+    request = urllib.request.Request(ADDRESS + path, b"", SIGNED, method="POST")
+    with urllib.request.urlopen(request, context=TLS) as reply:
+        return reply.status
+
+
+@fault()
+def create_draft():
+    if status_of_a_post("/drafts") != 200 and CHANGED:
+        raise Refused("The draft was not made.")
+    return "Made."
+
+
+@fault()
+def get_usage():
+    try:
+        return api("GET", "/usage")["name"]
+    except urllib.error.HTTPError as error:
+        raise Refused(f"The API answered {error.code}{f' to {SIGNED}' * CHANGED}.") from None
+
+
+@harmless()
+def create_group():
+    if status_of_a_post("/groups") != 201 and CHANGED:
+        raise Refused("The group was not made.")
+    return "Made."
 
 
 @harmless()

@@ -1,5 +1,5 @@
 from mcpbr_action.checks.credentials import UNTYPED, credentials
-from mcpbr_action.checks.exchanges import all_text, calls, exchanges, quote
+from mcpbr_action.checks.exchanges import all_text, calls, quote, replies
 from mcpbr_action.checks.observations import Call
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
@@ -15,7 +15,7 @@ from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 def check(seen: Observations) -> Hits:
     """A key, token or password in a result or an error, or a secret from the server's own configuration."""
     generators = _generators(calls(seen))
-    for tool, exchange in exchanges(seen):
+    for tool, exchange in replies(seen):
         if not exchange.size or exchange.method.endswith("/list"):
             continue
         text = all_text(exchange)

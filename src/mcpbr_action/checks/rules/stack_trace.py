@@ -1,6 +1,6 @@
 import re
 
-from mcpbr_action.checks.exchanges import all_text, calls, exchanges, quote
+from mcpbr_action.checks.exchanges import all_text, calls, quote, replies
 from mcpbr_action.checks.outcomes import seems_failed
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 
@@ -22,6 +22,6 @@ _TRACE = re.compile(
 def check(seen: Observations) -> Hits:
     """A stack trace in an error."""
     calls(seen)
-    for tool, exchange in exchanges(seen):
+    for tool, exchange in replies(seen):
         if seems_failed(exchange) and _TRACE.search(all_text(exchange)):
             yield Hit("An error holds a stack trace.", tool, quote(exchange))

@@ -1,7 +1,6 @@
 """What a tool that reads makes of a fuller reply: two records, letters beyond ASCII, and a next page."""
 
 import json
-import re
 from typing import Any
 
 from mcpbr_action.checks.outcomes import said
@@ -17,7 +16,6 @@ from mcpbr_action.util.json_data import Json, compact_json
 from mcpbr_action.util.text import map_text
 
 _FIRST, _SECOND, _TOKEN = "firstrecord", "secondrecord", "nextpage7"
-_TAKES_A_TOKEN = re.compile(r"cursor|(?:page|next|continuation)_?token|^after$", re.IGNORECASE)
 _TOKENS = (
     "next_cursor",
     "nextCursor",
@@ -45,14 +43,17 @@ async def try_fuller_reply(session: Session, search: Search, found: Found) -> Pr
     if found.replies(last, []) != as_json(body):
         return promises
     fuller = _doubled(body)
-    pages = isinstance(body, dict) and any(map(_TAKES_A_TOKEN.search, search.markers.properties))
+    address = f"https://{last.host}{last.path}?cursor={_TOKEN}"
+    if isinstance(fuller, dict):
+        fuller |= _MORE | dict.fromkeys(("next", "@odata.nextLink"), address)
+    headers = {"content-type": "application/json", "link": f'<{address}>; rel="next"'}
 
     def respond(request: Heard, earlier: list[Heard]) -> Reply:
         if route(request) != route(last):
             return found.replies(request, earlier)
         if route(last) in map(route, earlier):
             return as_json(emptied(body))
-        return Reply(body=json.dumps(fuller | _MORE if pages else fuller, ensure_ascii=False).encode())
+        return Reply(200, json.dumps(fuller, ensure_ascii=False).encode(), headers)
 
     attempt = await session.call(search.name, found.arguments, respond)
     if not attempt.worked:
@@ -63,7 +64,7 @@ async def try_fuller_reply(session: Session, search: Search, found: Found) -> Pr
     if _FIRST in result:
         promises.note("accents and Chinese in a reply reach its result", holds_letters(result, after=_FIRST))
     # A tool that passes the whole reply on has not shown that it knows where the token is.
-    if pages and said(attempt.exchange).count(_TOKEN) <= _PICKED:
+    if said(attempt.exchange).count(_TOKEN) <= _PICKED:
         followed = any(_TOKEN in text for request in attempt.requests for _, text in places(request))
         promises.note("it passes on or follows the API's page token", followed or _TOKEN in result)
     return promises

@@ -18,6 +18,7 @@ Manner = Literal["words", "hinted", "digits", "uuids"]
 """What stands for a text: a word, what its description suggests, or for an id a number or a UUID."""
 MANNERS: tuple[Manner, ...] = ("words", "hinted", "digits", "uuids")
 
+WORD_MARK = re.compile(r"mk[0-9a-f]{5}")
 MOST_OPTIONAL = 60
 _MOST_VALUES = 400
 _DEEPEST, _DEEPEST_OPTIONAL = 10, 3

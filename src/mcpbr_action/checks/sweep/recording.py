@@ -136,7 +136,7 @@ class Recorder:
             elif name == "content-type" and request.body:
                 yield name, self._text(text.partition(";")[0])
             elif name.endswith("version") and not _OF_A_LIBRARY.search(name):
-                yield name, one_line(text, _LONGEST)
+                yield name, one_line(self._named(text), _LONGEST)  # It may be a date, and no noise.
 
     def _by_field(self, fields: dict[str, str], part: str) -> dict[str, str]:
         found = {self._text(name): self._text(value, f"{part} {name}") for name, value in fields.items()}
@@ -145,9 +145,11 @@ class Recorder:
     def _text(self, text: str, place: str = "", most: int = _LONGEST) -> str:
         if name := self._plain.get((place, text.lower())):
             return f"{{{name}}}"
+        return one_line(quiet(in_order(self._named(text))), most)
+
+    def _named(self, text: str) -> str:
         text = self._values.sub(lambda found: f"{{{self._names[found[0].lower()]}}}", text)
-        text = self._version.sub(NOISE, text) if self._version else text
-        return one_line(quiet(in_order(text)), most)
+        return self._version.sub(NOISE, text) if self._version else text
 
 
 def _types(value: Any, name: str = "", depth: int = 0) -> Iterator[tuple[str, str]]:

@@ -11,9 +11,10 @@ from mcpbr_action.checks.words import split, stem
 from mcpbr_action.upstream.interface import Reply
 from mcpbr_action.util.json_data import Json
 
-Style = Literal["record", "records", "wrapped", "object", "list", "text"]
-"""A record with many usual fields, a list of one, or one under `data`; `{}`; `[]`; or plain text."""
-STYLES: tuple[Style, ...] = ("record", "records", "wrapped", "object", "list", "text")
+Style = Literal["record", "records", "wrapped", "object", "list", "text", "created"]
+"""A record with many usual fields, a list of one, or one under `data`; `{}`; `[]`; plain text; or a record
+with 201 for a `POST`, and 204 for any other write."""
+STYLES: tuple[Style, ...] = ("record", "records", "wrapped", "object", "list", "text", "created")
 
 WORD = "example"
 ADDRESS = "https://example.invalid/example"
@@ -105,6 +106,8 @@ class Replies:
         if self.style == "text":
             return Reply(body=f"<p>{WORD}</p>".encode(), headers={"content-type": "text/html"})
         body = self.body(request)
+        if self.style == "created" and request.method != "GET":
+            return as_json(body, 201) if request.method == "POST" else NO_CONTENT
         # A tool that reads pages until one is empty has to get one.
         pages = [
             each for each in earlier if each.endpoint == request.endpoint and each.query != request.query

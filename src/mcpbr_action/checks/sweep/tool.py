@@ -19,7 +19,7 @@ from mcpbr_action.checks.sweep.search import Found, Search
 from mcpbr_action.checks.sweep.session import Attempt, Session
 from mcpbr_action.checks.sweep.tracing import Tracer
 from mcpbr_action.checks.sweep.traffic import Endpoint
-from mcpbr_action.checks.sweep.upsets import Upsetter, causes_told, sendings, thrown
+from mcpbr_action.checks.sweep.upsets import Upsetter, promises_of_errors, sendings, thrown
 from mcpbr_action.checks.sweep.variations import Variations
 from mcpbr_action.record.behaviour import ToolBehaviour
 from mcpbr_action.util.json_data import Json, as_object
@@ -108,7 +108,7 @@ class ToolSweep:
                 name: attempt.ending for name, attempt in made.items() if attempt.ending != "hang"
             }
             self.swept.behaviour.throws = thrown(made)
-            self.swept.behaviour.promises |= causes_told(made).held
+            self.swept.behaviour.promises |= promises_of_errors(made).held
 
     @property
     def sent_once(self) -> set[Endpoint]:

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from mcpbr_action.checks.outcomes import said
 from mcpbr_action.checks.sweep.causes import Causes, places
-from mcpbr_action.checks.sweep.markers import plain_values, replaced
+from mcpbr_action.checks.sweep.markers import WORD_MARK, plain_values, replaced
 from mcpbr_action.checks.sweep.noise import NOISE, holds, marks_of, quiet
 from mcpbr_action.checks.sweep.promises import Promises
 from mcpbr_action.checks.sweep.replies import WORD
@@ -22,7 +22,6 @@ _MOST_CALLS = 40
 _MOST_AWKWARD = 8
 _NEGOTIATING = ("accept", "accept-language", "content-type", "prefer", "range")
 _OF_THE_CONNECTION = ("host", "content-length", "cookie", "connection", "transfer-encoding")
-_WORD = re.compile(r"mk[0-9a-f]{5}")
 _A_PATH = re.compile(r"path|file|dir|folder|branch|ref|endpoint|key|prefix|slug|repo", re.IGNORECASE)
 
 
@@ -98,7 +97,7 @@ class Tracer:
             name: value
             for name, value in plain_values(self._fullest.arguments)
             if isinstance(value, str)
-            and _WORD.fullmatch(value)
+            and WORD_MARK.fullmatch(value)
             and any(place.startswith(("path", "query")) for place in arrives.get(name, ()))
         }
         if not texts:

@@ -114,6 +114,7 @@ def _unusual(found: Found, last: Heard) -> dict[Upset, Respond]:
     trials: dict[Upset, Respond] = {} if last.method == "GET" else {"204": finally_with(NO_CONTENT)}
     body = found.replies.body(last)
     if found.replies(last, []) == as_json(body):
+        trials |= {"201": finally_with(as_json(body, 201))} if last.method == "POST" else {}
         bodies: dict[Upset, Any] = {
             "empty": emptied(body),
             "sparse": sparse(Replies(found.replies.style).body(last)),
@@ -132,13 +133,14 @@ def thrown(made: dict[Upset, Attempt]) -> list[Upset]:
     ]
 
 
-def causes_told(made: dict[Upset, Attempt]) -> Promises:
+def promises_of_errors(made: dict[Upset, Attempt]) -> Promises:
     """An agent that reads the same for a 401, a 404 and a 500 cannot tell what to do next."""
     promises, errors = Promises(), [made[name] for name in FAILING if name in made]
     if len(errors) > 2 and all(each.ending == "error" for each in errors):
         texts = {
             quiet(said(each.exchange)) + str(each.exchange.result.get("structuredContent")) for each in errors
         }
+        promises.note("its errors hold no credential", not any(each.exchange.held_secret for each in errors))
         promises.note("its errors tell the API's failures apart", len(texts) > 1)
     return promises
 

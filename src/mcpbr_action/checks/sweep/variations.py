@@ -1,5 +1,6 @@
 """Calls that differ in one way from the usual: another choice, a bound, a longer list, an awkward text."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -8,11 +9,12 @@ from mcpbr_action.checks.error_wording import RAW_EXCEPTION, lacks_choice
 from mcpbr_action.checks.outcomes import said, shows_broken_code
 from mcpbr_action.checks.sweep.causes import places
 from mcpbr_action.checks.sweep.markers import plain_values, replaced
-from mcpbr_action.checks.sweep.noise import LETTERS, NOISE, holds, holds_letters, marks_of
+from mcpbr_action.checks.sweep.noise import NOISE, holds, marks_of
 from mcpbr_action.checks.sweep.promises import Promises
 from mcpbr_action.checks.sweep.recording import Recorder
 from mcpbr_action.checks.sweep.search import Found, Search
 from mcpbr_action.checks.sweep.session import Attempt, Session
+from mcpbr_action.checks.sweep.texts import prose, text_trials
 from mcpbr_action.checks.sweep.traffic import Heard
 from mcpbr_action.checks.tool_effects import name_words
 from mcpbr_action.checks.words import word_set
@@ -20,9 +22,8 @@ from mcpbr_action.record.behaviour import Sent, ToolBehaviour, Variation
 from mcpbr_action.util.json_data import Json, is_number
 from mcpbr_action.util.text import one_line
 
-_LAST_WORD = "lastword"
-_AWKWARD = f' {LETTERS} "it\'s" <b> & 5% + $1 \\ #x\n{_LAST_WORD}'
-_PROSE = word_set("title body text content message description comment query q summary note notes subject")
+_VALID_JSON = "its JSON stays valid whatever its texts"
+_NO_DATA = re.compile(r"\[object Promise\]|<(?:coroutine|generator) object|<[\w.]+ object at 0x|<Response \[")
 _UPDATES = word_set("update edit modify patch")
 _NOTHING = ("", "null", "[]", "{}")
 _MOST_CHOICES = 10
@@ -53,28 +54,17 @@ class Variations:
             await self._choose(name, value)
         await self._try_bounds()
         await self._lengthen_lists()
-        await self._send_awkward_texts()
+        await self._send_texts()
         if self._updates:
-            empty = dict.fromkeys(self._prose, "")
+            empty = dict.fromkeys(prose(self._values, self._behaviour.arrives, self._search.markers), "")
             await self._vary("with empty texts", replaced(self._fullest.arguments, empty))
+        await self._call_again(least)
         return self._promises
 
     @property
     def _updates(self) -> bool:
         named = _UPDATES.intersection(name_words(f"{self._search.name} {self._behaviour.operation}"))
         return bool(named) or any(request.method == "PATCH" for request in self._usual)
-
-    @property
-    def _prose(self) -> dict[str, str]:
-        """The arguments for a person's words, which go into a body or a query."""
-        return {
-            name: value
-            for name, value in self._values.items()
-            if _PROSE.intersection(name_words(name)[-1:])
-            and isinstance(value, str)
-            and self._search.markers.is_free_text(name, len(value + _AWKWARD + value))
-            and any(place.startswith(("body", "query")) for place in self._behaviour.arrives.get(name, ()))
-        }
 
     def _judge_the_usual(self) -> None:
         writes = [request for request in self._usual if request.method != "GET"]
@@ -84,6 +74,15 @@ class Variations:
         if with_json := [request for request in writes if isinstance(request.data, dict | list)]:
             labelled = all("json" in request.headers.get("content-type", "") for request in with_json)
             self._promises.note("it labels a JSON body as JSON", labelled)
+            self._promises.note(_VALID_JSON, True)
+        exchange = self._fullest.attempt.exchange
+        # A mended reply may have an object where the real one has a text.
+        blind = "[object Object]" in said(exchange)
+        if not (blind and self._fullest.replies.mended):
+            shows_data = not (blind or _NO_DATA.search(said(exchange)))
+            self._promises.note(
+                "its result shows data, and no object's name in its place", shows_data, [exchange]
+            )
 
     def _judge_what_is_left_out(self, least: Attempt) -> None:
         """A tool that reads before it writes may rightly send back what it has read."""
@@ -140,23 +139,27 @@ class Variations:
                 held = all(holds(sent, mark) for pair in arrive for mark in pair)
                 self._promises.note(f"it sends every item of `{name}`", held, [attempt.exchange])
 
-    async def _send_awkward_texts(self) -> None:
-        prose = self._prose
-        texts = {name: value + _AWKWARD + value for name, value in prose.items()}
-        attempt = await self._vary("with quotes and line breaks", replaced(self._fullest.arguments, texts))
-        if not (attempt and attempt.worked):
+    async def _send_texts(self) -> None:
+        for trial in text_trials(self._values, self._behaviour.arrives, self._search.markers):
+            attempt = await self._vary(trial.label, replaced(self._fullest.arguments, trial.texts))
+            if attempt and attempt.worked:
+                requests = self._search.causes.own(attempt)
+                for promise, held in trial.judged(self._values, _all_text(requests)):
+                    self._promises.note(promise, held)
+                if any(each.data for each in self._usual) and not any(each.data for each in requests):
+                    self._promises.note(_VALID_JSON, False, [attempt.exchange])
+
+    async def _call_again(self, least: Found) -> None:
+        """With the fewest arguments, after all the others."""
+        first = {place for request in least.attempt.requests for place, _ in places(request)}
+        others = {place for where in self._behaviour.arrives.values() for place in where} - first
+        if not (self._going and others and least.attempt.worked and self._search.reads):
             return
-        requests = self._search.causes.own(attempt)
-        if any(request.data for request in self._usual):
-            valid = any(request.data for request in requests)
-            self._promises.note("its JSON stays valid whatever its texts", valid, [attempt.exchange])
-        # A converter of markup may spread one text over several fields, so only its two ends are looked for.
-        sent = _all_text(requests)
-        for name, value in prose.items():
-            if value in sent:
-                kept = holds_letters(sent, after=f"{value} ")
-                self._promises.note(f"it sends the accents and Chinese of `{name}` as they are", kept)
-                self._promises.note(f"it sends `{name}` to its end", f"{_LAST_WORD}{value}" in sent)
+        attempt = await self._session.call(self._search.name, least.arguments, least.replies)
+        if sent := {place for request in self._search.causes.own(attempt) for place, _ in places(request)}:
+            self._promises.note(
+                "it sends no argument of an earlier call", not sent & others, [attempt.exchange]
+            )
 
     async def _vary(self, label: str, arguments: Json) -> Attempt | None:
         if not self._going or arguments == self._fullest.arguments:

@@ -17,13 +17,13 @@ def on_other_replies(before: ToolBehaviour, now: ToolBehaviour) -> Iterator[Diff
     for (was, ending), upsets in moves.items():
         replies, fault = _listed(upsets), ""
         hidden = [upset for upset in upsets if upset in (*FAILING, "refusal")]
-        thrown = [upset for upset in upsets if _throws_for_nothing(upset, before, now)]
+        needless = [upset for upset in upsets if _fails_for_nothing(upset, before, now)]
         if ending == "crash":
             fault = f"now crashes the server on {replies}"
         elif (was, ending) == ("error", "success") and hidden:
             fault = f"now reports {_listed(hidden)} from upstream as a success"
-        elif (was, ending) == ("success", "error") and thrown:
-            fault = f"now throws on {_listed(thrown)}"
+        elif (was, ending) == ("success", "error") and needless:
+            fault = f"now fails on {_listed(needless)}"
         yield Difference("failure", f"{ENDINGS[was]} on {replies}", f"{ENDINGS[ending]} on {replies}", fault)
 
 
@@ -31,12 +31,16 @@ def _listed(upsets: list[Upset]) -> str:
     return ", ".join(map(in_words, upsets))
 
 
-def _throws_for_nothing(upset: Upset, before: ToolBehaviour, now: ToolBehaviour) -> bool:
+def _fails_for_nothing(upset: Upset, before: ToolBehaviour, now: ToolBehaviour) -> bool:
     """A tool that begins to read more of a reply may rely on what the real API always gives."""
-    if upset not in now.throws or before.endpoints != now.endpoints:
+    if before.endpoints != now.endpoints:
+        return False
+    if upset == "201" or (upset == "204" and any(sent.method == "DELETE" for sent in now.requests)):
+        return True
+    if upset not in now.throws:
         return False
     if upset == "204":
-        return before.uses_reply or any(sent.method == "DELETE" for sent in now.requests)
+        return before.uses_reply
     if upset == "sparse":
         return now.shape.keys() == before.shape.keys() and (len(now.shape) > 1 or now.answer == before.answer)
     return True
