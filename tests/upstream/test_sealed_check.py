@@ -12,7 +12,7 @@ from tests.support.project import command
 
 SERVER = """\
 import json, os, shutil, socket, sys, urllib.request
-said = None
+said, offers = None, True
 {start}
 TOOL = {{"name": "delete_notes", "description": "Delete all notes.", "inputSchema": {{"type": "object"}}}}
 for request in map(json.loads, sys.stdin):
@@ -22,7 +22,7 @@ for request in map(json.loads, sys.stdin):
         hello |= {{"serverInfo": {{"name": "n", "version": "1"}}, "instructions": json.dumps(said)}}
         reply = {{"result": hello}}
     elif request["method"] in ("tools/list", "ping"):
-        reply = {{"result": {{"tools": [TOOL]}} if request["method"] != "ping" else {{}}}}
+        reply = {{"result": {{"tools": [TOOL] * offers}} if request["method"] != "ping" else {{}}}}
     elif request.get("params", {{}}).get("name") == "delete_notes":
         {call}
         reply = {{"result": {{"content": [{{"type": "text", "text": "Deleted."}}]}}}}
@@ -113,6 +113,13 @@ def test_a_server_that_does_not_start_sealed_gets_the_cautious_probe(tmp_path, l
     assert any("does not start sealed" in note and "ConnectionRefusedError" in note for note in run["notes"])
 
 
+def test_a_server_that_gets_its_tools_from_its_service_gets_the_cautious_probe(tmp_path, listener):
+    write(tmp_path, f"offers = socket.socket().connect_ex({listener.getsockname()}) == 0", network="host")
+    status, run = check(tmp_path)
+    assert (status, len(run["server"]["tools"]), run["checks"]["sweep"]) == (0, 1, None)
+    assert "offers nothing when it is sealed" in run["notes"][0]
+
+
 def test_a_server_that_starts_neither_way_fails_with_its_own_fault_and_not_for_want_of_a_key(tmp_path):
     write(
         tmp_path,
@@ -135,7 +142,7 @@ require("http").createServer(async (request, response) => {
   const result = {
     initialize: {protocolVersion: "2025-11-25", capabilities: {tools: {}}, instructions,
       serverInfo: {name: "n", version: "1"}},
-    "tools/list": {tools: []},
+    "tools/list": {tools: [{name: "a", inputSchema: {type: "object"}}]},
   }[method];
   const reply = result ? {result} : {error: {code: -32601, message: "No such method."}};
   response.writeHead(200, {"content-type": "application/json"})

@@ -309,3 +309,7 @@ class Observations(_Seen):
     live: Live | None = None
     repeats: list[Live] = []
     """With `reliability`, what each further probe saw."""
+
+    @property
+    def offers_nothing(self) -> bool:
+        return not (self.tools or self.resources or self.resource_templates or self.prompts)

@@ -24,6 +24,10 @@ from mcpbr_action.util.text import one_line
 
 _MOST_TRIES = 8
 _NAMES_SHOWN = 8
+_NOTHING_WHEN_SEALED = (
+    "The server offers nothing when it is sealed, so it got the cautious probe. It would help to list "
+    "its tools without asking another service. `checks.sealed: false` skips the attempt."
+)
 _FIRST_STARTS = 2
 """One for each handshake."""
 
@@ -40,15 +44,25 @@ async def probe(server: Server, project: Project, reference: Run | None) -> Prob
     async with open_seal(host.engine) as seal:
         await _build_and_prepare(host, seal, upstream_ports(variables.server().config))
         try:
-            return await _probe_sealed(server, host, seal, variables, project, reference)
-        except ServerFault as sealed:
-            fault = sealed
+            sealed: Probed | ServerFault = await _probe_sealed(
+                server, host, seal, variables, project, reference
+            )
+        except ServerFault as fault:
+            sealed = fault
+    if isinstance(sealed, Probed) and not sealed.seen.offers_nothing:
+        return sealed
     try:
-        return Probed(await observe(server, settings, reference), [_why_not_sealed(fault)])
+        seen = await observe(server, settings, reference)
     except ServerFault as unsealed:
+        if isinstance(sealed, Probed):
+            return sealed
         # Out there it may only lack the variables, which would hide what is wrong with it.
-        cause = fault if variables.were_lacking else unsealed
+        cause = sealed if variables.were_lacking else unsealed
         raise ServerFault(f"{cause}{_container_advice(project)}", cause.log) from None
+    if isinstance(sealed, ServerFault):
+        return Probed(seen, [_why_not_sealed(sealed)])
+    # It may learn its tools from its service, which the stand-in cannot play.
+    return sealed if seen.offers_nothing else Probed(seen, [_NOTHING_WHEN_SEALED])
 
 
 async def _build_and_prepare(host: ContainerHost, seal: Seal, ports: set[int]) -> None:

@@ -9,5 +9,5 @@ from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 )
 def check(seen: Observations) -> Hits:
     """A server that lists no tool, resource or prompt."""
-    if not (seen.tools or seen.resources or seen.resource_templates or seen.prompts):
+    if seen.offers_nothing:
         yield Hit("The server offers no tool, resource or prompt.")
