@@ -130,6 +130,12 @@ def test_a_server_that_starts_neither_way_fails_with_its_own_fault_and_not_for_w
     assert status == 1 and "no_such_module" in run["stopped_by"]["log"]
 
 
+def test_a_key_from_an_env_file_is_masked_when_the_server_is_tried_unsealed(tmp_path):
+    (tmp_path / ".env").write_text(f"SHOP_KEY={SECRET}\n")
+    write(tmp_path, "sys.exit('Cannot sign in with ' + open('.env').read().split('=')[1])")
+    assert "Cannot sign in with [redacted]" in check(tmp_path)[1]["stopped_by"]["log"]
+
+
 def test_an_http_server_is_sealed(tmp_path):
     (tmp_path / "server.js").write_text("""
 require("http").createServer(async (request, response) => {

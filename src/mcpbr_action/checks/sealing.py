@@ -41,6 +41,7 @@ async def probe(server: Server, project: Project, reference: Run | None) -> Prob
         )
         return Probed(await observe(server, settings, reference), remote)
     variables = await anyio.to_thread.run_sync(_Variables, project, host)
+    server.redact.add(variables.server().replaced)
     async with open_seal(host.engine) as seal:
         await _build_and_prepare(host, seal, upstream_ports(variables.server().config))
         try:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from mcpbr_action.config.checkout import Checkout
@@ -29,6 +29,8 @@ class WithoutSecrets:
     """The config itself gives the server one."""
     files: dict[str, bytes]
     """The project's `.env` files that held a secret, by path."""
+    replaced: list[str] = field(default_factory=list, repr=False, compare=False)
+    """The real keys that were written out. They must be masked if the server is started unsealed."""
 
 
 def without_secrets(
@@ -58,7 +60,9 @@ def without_secrets(
         if (other := swaps.env_file(text)) != text
     }
     credentials = list(dict.fromkeys(swaps.credentials))
-    return WithoutSecrets(server.model_copy(update=sealed), credentials, has_a_credential, files)
+    return WithoutSecrets(
+        server.model_copy(update=sealed), credentials, has_a_credential, files, swaps.replaced()
+    )
 
 
 class _Swaps:
@@ -115,6 +119,9 @@ class _Swaps:
             return line[0].removesuffix(line["value"]) + self._without_written(line["value"])
 
         return ASSIGNMENT.sub(line_without, text)
+
+    def replaced(self) -> list[str]:
+        return [real for real, other in self._written.items() if real != other and not is_made_of_words(real)]
 
     def _learn(self, name: str, value: str) -> None:
         self.credentials += self._hide(name, secrets_in(name, value))
