@@ -64,6 +64,15 @@ async def test_two_containers_share_a_workspace_and_nothing_outlives_the_run(bas
     assert leftovers(engine.run_id) == []
 
 
+async def test_a_container_whose_removal_is_not_waited_for_does_not_outlive_the_run(base_image):
+    async with open_engine(docker_environ()) as engine:
+        async with engine.sandbox(Environment(base_image, wait_for_removal=False)) as builder:
+            await builder.run("sleep 600 >/dev/null 2>&1 &", timeout=60)
+            await builder.snapshot()
+        assert leftovers(engine.run_id)
+    assert leftovers(engine.run_id) == []
+
+
 async def test_a_container_survives_an_agent_that_kills_everything(engine, base_image):
     async with engine.sandbox(Environment(base_image)) as box:
         await box.run("kill -9 1 -1", timeout=60)

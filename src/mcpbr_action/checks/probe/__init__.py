@@ -100,7 +100,8 @@ class _Probe:
         ):
             again, pages = await _read_list(caller.peer, "tools/list", caller.seconds)
             live.listings = [seen.tools, again] if pages.end == "complete" else []
-        if self._settings.all or not live.remote:
+        if caller.working and (self._settings.all or not live.remote):
+            await connections.wait_for_closing()
             read_only = {str(tool.get("name")) for tool in seen.tools if declared(tool, "readOnlyHint")}
             await put_load(caller, live, read_only)
         if live.era == "initialize" and await caller.ready():

@@ -129,6 +129,12 @@ class Connections:
         await peer.close()
         return None
 
+    async def wait_for_closing(self) -> None:
+        """Until the servers that were closed are gone, and use no network, memory or processor."""
+        for ending in [each for each in self._opened if each.closing.cancel_called]:
+            await ending.closed.wait()
+        self._opened = [each for each in self._opened if not each.closed.is_set()]
+
     async def shut_down(self, peer: Peer, *, was_clean: bool) -> Shutdown | None:
         """Close its input, as a client does that quits. Lingering fails one that `was_clean`."""
         process, around = peer.instance.process, peer.instance.surroundings
@@ -216,10 +222,7 @@ class Connections:
                     await anyio.sleep_forever()
             peer.closed.set()
 
-        # Their networks are then free, and their memory.
-        for ending in [each for each in self._opened if each.closing.cancel_called]:
-            await ending.closed.wait()
-        self._opened = [each for each in self._opened if not each.closed.is_set()]
+        await self.wait_for_closing()
         peer: Peer = await self._tasks.start(hold)
         self._opened.append(peer)
         return peer

@@ -85,7 +85,7 @@ class Peer:
         return self._redact(process.stderr)[-_STDERR_CHARACTERS:] if process else ""
 
     async def close(self) -> None:
-        """A sealed server can touch nothing, so only the next start waits for its end."""
+        """A sealed server can touch nothing, so its end is not waited for."""
         self.closing.cancel()
         if not self.instance.stand_in:
             await self.closed.wait()
