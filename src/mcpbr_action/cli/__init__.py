@@ -42,7 +42,7 @@ def main() -> None:
 
 def collect_garbage_rarely() -> None:
     """Imports and records make many objects that stay, and looking them over took a fifth of the start-up."""
-    gc.set_threshold(50_000)
+    gc.set_threshold(100_000)
     atexit.register(gc.freeze)
 
 
