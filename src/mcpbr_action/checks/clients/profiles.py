@@ -26,7 +26,7 @@ _RENAMED = "needs its caller to replace the character"
 _TO_A_FILE = "gives the model a file's path instead"
 _REPLACES = "replaces the character"
 _NO_TEXT = "shows the model `{}` and not the text"
-_OLDER_FIELD = "refuses it in `parameters`, the older of its two fields"
+_OLDER_FIELD = "minds this in the older field, `parameters`"
 
 _CLAUDE_CODE = Profile(
     "Claude Code",
@@ -205,13 +205,13 @@ _OPENAI_API = Profile(
     "OpenAI API",
     _THROUGH_A_CLIENT,
     (
-        ClientRule(Trait.LONG_NAME, "request", _OPENAI_SDK, "refuses it in Chat Completions", 64),
+        ClientRule(Trait.LONG_NAME, "request", _OPENAI_SDK, "has this limit in Chat Completions", 64),
         ClientRule(Trait.ODD_NAME, "altered", _OPENAI_SDK, _RENAMED),
         ClientRule(
             Trait.MANY_TOOLS,
             "request",
             Source("reported", "2025-08-22", "zed-industries/zed#32946, 0x4m4/hexstrike-ai#29"),
-            "refuses them in Chat Completions",
+            "has this limit in Chat Completions",
             128,
         ),
         ClientRule(Trait.ROOT_NOT_OBJECT, "request", _OPENAI_ROOT),
@@ -296,7 +296,7 @@ _BEDROCK = Profile(
             Trait.ROOT_UNION,
             "request",
             Source("reported", "2026-08-10", "kirodotdev/Kiro#9638, DeusData/codebase-memory-mcp#1524"),
-            "refuses it for Claude models",
+            "minds this for Claude models",
         ),
         ClientRule(
             Trait.NOT_2020, "request", Source("hearsay", "2025-05-23", "acomagu/vscode-as-mcp-server#6")
