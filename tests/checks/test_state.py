@@ -9,12 +9,12 @@ import pytest
 from tests.support.machine import docker_environ
 from tests.support.project import command
 
-SERVER = Path(__file__).parents[1] / "support" / "servers" / "allotment.py"
+SERVERS = Path(__file__).parents[1] / "support" / "servers"
 
 
-def check(folder, faults, *flags):
-    shutil.copy(SERVER, folder)
-    target = f"python3 allotment.py {faults}"
+def check(folder, faults, *flags, server="allotment.py"):
+    shutil.copy(SERVERS / server, folder)
+    target = f"python3 {server} {faults}"
     done = command("check", target, "--sealed", "--json", *flags, cwd=folder, **docker_environ())
     return done.returncode, json.loads(done.stdout)
 
@@ -23,7 +23,8 @@ def failing(run):
     tools = run["checks"]["sweep"]["tools"].items()
     return {
         f"{name}: {words}"
-        for name, tool in tools
+        for name, lead in tools
+        for tool in (lead, *lead["other_operations"])
         for words, held in (tool["effects"] | tool["promises"]).items()
         if not held
     }
@@ -47,7 +48,12 @@ def sound(tmp_path_factory):
 def test_random_ids_are_passed_on_and_a_sound_server_is_the_same_twice(tmp_path, sound):
     path, before = sound
     assert {tool["ending"] for tool in before["checks"]["sweep"]["tools"].values()} == {"success"}
-    assert failing(before) == {"write_diary: what it writes can be read back"}  # No tool reads it.
+    # No tool reads the diary.
+    assert failing(before) == {
+        "write_diary: what it writes can be read back",
+        "get_task: it shows what `write_diary` wrote",
+        "list_tasks: it shows what `write_diary` wrote",
+    }
     status, now = check(tmp_path, "", "--baseline-results", path)
     assert (status, warnings(now)) == (0, set())
     assert now["checks"]["sweep"] == before["checks"]["sweep"]
@@ -70,7 +76,7 @@ def test_random_ids_are_passed_on_and_a_sound_server_is_the_same_twice(tmp_path,
                 "update_task: state",
             },
             {("broken-promise", tool) for tool in ("list_tasks", "create_task", "write_diary")}
-            | {("escaped-text", "get_task")},
+            | {("escaped-text", tool) for tool in ("get_task", "list_tasks")},
         ),
         (
             "no-token upside-down cuts wipes finds-anything",
@@ -102,3 +108,69 @@ def test_each_fault_breaks_its_own_promise_and_fails_the_change(tmp_path, sound,
     path, before = sound
     status, now = check(tmp_path, faults, "--baseline-results", path)
     assert (status, failing(now) - failing(before), warnings(now)) == (1, broken, warned)
+
+
+@pytest.fixture(scope="module")
+def shed(tmp_path_factory):
+    """Checks a build of a server with many sorts of tool against the sound one."""
+    folder = tmp_path_factory.mktemp("shed")
+    status, before = check(folder, "", "-o", "run.json", server="potting_shed.py")
+    assert (status, warnings(before)) == (0, set())
+
+    def compared(faults):
+        status, now = check(folder, faults, "--baseline-results", "run.json", server="potting_shed.py")
+        return status, failing(now) - failing(before), now["behaviour_changes"]
+
+    return compared
+
+
+def test_answers_that_hold_chance_do_not_differ_between_sweeps(shed):
+    assert shed("") == (0, set(), [])
+
+
+def test_other_answers_and_new_refusals_are_shown_and_fail_nothing(shed):
+    status, broken, changes = shed("careful bakers-dozen wrong-label")
+    assert (status, broken) == (0, set())
+    assert {(each["before"], each["now"]) for each in changes} >= {
+        ("with `rows` as `7`: answers `Sow 84 seeds.`", "with `rows` as `7`: answers `Sow 91 seeds.`"),
+        (
+            "with all its arguments, in its file: answers `{crop} for {bed}`",
+            "with all its arguments, in its file: answers `{crop} for {crop}`",
+        ),
+    }
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        {
+            "append-replaces": "append_page: it keeps the text that was there",
+            "clobbers": "create_page: it does not destroy a thing that has the name already",
+            "one-tag": "create_page: it keeps both of two items in `tags`",
+            "ascii-names": "create_page: it works with letters from other scripts in `path`",
+            "one-line": "edit_page: it replaces several lines",
+            "any-shelf": "get_supply: shelf_id",
+            "loses-jobs": "jobs: what it deletes is gone",
+            "lost-choice": "list_shelf: it works with `order` as `size`",
+            "moves-over": "move_page: it does not destroy a thing that has the name already",
+            "one-line-more": "read_page: `head` is the number of lines",
+            "no-stderr": "run_command: it shows the error output of a command",
+            "semicolon": "run_sql: it gives the right output for a text that looks like SQL",
+            "regex": "search_pages: it works with signs in `query`",
+            "advice": "search_pages: the tools that its answers recommend exist",
+            "stale": "search_pages: it stops showing what `delete_page` took away",
+            "unformatted": "get_supply: its answers hold nothing like `[object Object]` or `undefined`",
+        },
+        {
+            "empty": "list_shelf: its answer is not empty",
+            "splits": "read_page: it shows a thing with spaces and capitals in `path`",
+            "twice": "search_pages: it gives no row twice",
+            "no-match": "search_pages: it works with a `query` that matches nothing",
+        },
+    ],
+)
+def test_faults_of_files_searches_statements_and_operations_fail_the_change(shed, broken):
+    status, found, changes = shed(" ".join(broken))
+    assert (status, set(broken.values()) - found) == (1, set())
+    faulty = {each.partition(":")[0] for each in broken.values()}
+    assert {each["tool"] for each in changes} == faulty

@@ -77,6 +77,8 @@ class ToolBehaviour(Record):
     """Of a successful result: by path, the types of its fields."""
     answer: str = ""
     """The start of that result's text, with `…` for noise. Empty if it cannot be told from noise."""
+    answers: dict[str, str] = {}
+    """Of a tool that sends no request: by a few words about a call, what it answered at two starts."""
     effects: dict[str, bool] = {}
     """By optional argument that is not sent: whether varying it changed the result."""
     promises: dict[str, bool] = {}

@@ -114,8 +114,9 @@ class Sweeper:
     async def _follow_state(self) -> None:
         if tools := local_tools(self._tools, leads := self._leads()):
             given = {each.name: self._given(each.name) for each in tools}
-            for name, shown in (await sweep_state(self._session, tools, given)).items():
-                self._state_calls += enter(name, shown, leads[name].swept, self._version)
+            for tool, shown in (await sweep_state(self._session, tools, given, {*self._tools})).items():
+                own = self._done.get((tool.name, tool.operation), leads[tool.name])
+                self._state_calls += enter(tool, shown, own.swept, self._version)
 
     async def _watch_retries(self) -> None:
         if watched := await self._upsetter.watch_retries():

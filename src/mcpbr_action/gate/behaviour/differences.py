@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from mcpbr_action.gate.behaviour.difference import ENDINGS, Difference
 from mcpbr_action.gate.behaviour.requests import contrasted, named
-from mcpbr_action.gate.behaviour.results import of_answer, of_shape, on_other_replies
+from mcpbr_action.gate.behaviour.results import of_answer, of_answers, of_shape, on_other_replies
 from mcpbr_action.record.behaviour import Sweep, ToolBehaviour, Variation
 
 _MOST_LESSER = 3
@@ -46,7 +46,10 @@ def _of_a_tool(before: ToolBehaviour, now: ToolBehaviour) -> Iterator[Difference
 def _of_an_operation(before: ToolBehaviour, now: ToolBehaviour) -> Iterator[Difference]:
     if before.ending != now.ending:
         # All else that differs follows from this.
-        yield _ending(before, now)
+        yield (ending := _ending(before, now))
+        if not (ending.fault or before.requests or now.requests):
+            # To say that a thing which was just made is not found is no refusal of made-up arguments.
+            yield from (each for each in _of_checks(before, now) if each.fault)
         return
     if now.refused != before.refused:
         yield Difference("ending", _outcome(before), _outcome(now))
@@ -55,6 +58,7 @@ def _of_an_operation(before: ToolBehaviour, now: ToolBehaviour) -> Iterator[Diff
     varied = [*_variations(before, now)]
     # The same change would show in each variation, and in the answer.
     lesser = [*(each for each in varied if not each.fault), *of_answer(before.answer, now.answer)]
+    lesser += of_answers(before.answers, now.answers)
     yield from [*found, *(each for each in varied if each.fault)] or lesser[:_MOST_LESSER]
 
 

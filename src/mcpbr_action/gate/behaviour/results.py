@@ -73,6 +73,16 @@ def of_answer(before: str, now: str) -> Iterator[Difference]:
     yield Difference("result", *(f"answers {named([' '.join(words)])}" for words in parts))
 
 
+def of_answers(before: dict[str, str], now: dict[str, str]) -> Iterator[Difference]:
+    for call in [each for each in now if each in before]:
+        old, new = (each[call].split() or ["nothing"] for each in (before, now))
+        if len(old) == len(new):
+            # What was noise in one sweep may have agreed by chance in the other.
+            pairs = [("…", "…") if "…" in pair else pair for pair in zip(old, new, strict=True)]
+            old, new = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+        yield from (found.only(f"with {call}") for found in of_answer(" ".join(old), " ".join(new)))
+
+
 def _alike(one: list[str], other: list[str]) -> int:
     """How many words they begin with."""
     pairs = list(zip(one, other, strict=False))

@@ -6,6 +6,7 @@ from itertools import islice
 
 from mcpbr_action.checks.sweep.state.calls import Calls
 from mcpbr_action.checks.sweep.state.parameters import Parameter
+from mcpbr_action.checks.sweep.state.results import MARKER
 from mcpbr_action.checks.sweep.state.things import Thing
 from mcpbr_action.checks.sweep.state.tools import LocalTool
 from mcpbr_action.checks.words import word_set
@@ -15,7 +16,7 @@ _SORTS_TRIED = 3
 _FOLDERS = word_set("dir directory folder mkdir")
 _ROOTS = word_set("repo repository root project workspace cwd vault base")
 _NEW = word_set("new destination dest to target")
-_MORE_LINES = "\nsecond line\nthird line\nfourth line"
+MORE_LINES = "\nsecond line\nthird line\nfourth line"
 """So that options which pick lines of a file have an effect."""
 _TABLE = "quince_beds"
 
@@ -58,6 +59,11 @@ def creating(calls: Calls, tool: LocalTool) -> Iterator[Json]:
 def naming(calls: Calls, tool: LocalTool, thing: Thing) -> Iterator[Json]:
     """For a tool that reads, changes or deletes `thing`."""
     chosen = selectors(tool)
+    # A server that took only a relative path for it wants one for its new place too.
+    relative = any(
+        each.kind == "path" and MARKER.match(str(each.value_in(thing.arguments or {})))
+        for each in thing.tool.required
+    )
     for plain in calls.plain_arguments(tool)[:1]:
         for in_folder in (False, True):
             arguments = plain
@@ -65,10 +71,10 @@ def naming(calls: Calls, tool: LocalTool, thing: Thing) -> Iterator[Json]:
                 value = calls.things.value_for(each, thing)
                 if each.is_sql:
                     value = _statement(calls, tool)
-                elif each.kind == "path" and _ROOTS.intersection(each.words):
+                elif _is_root(each):
                     value = None
                 elif tool.role == "update" and is_new(tool, each):
-                    value = fresh(calls, tool, each)
+                    value = fresh(calls, tool, each, relative=relative)
                 elif in_folder and each.kind == "path" and value:
                     value = posixpath.dirname(value) or "."
                 elif in_folder and each.words == ("pattern",) and value:
@@ -80,8 +86,17 @@ def naming(calls: Calls, tool: LocalTool, thing: Thing) -> Iterator[Json]:
 def selectors(tool: LocalTool) -> list[Parameter]:
     """What is required, and else the optional parameter that picks one thing."""
     picks = [each for each in tool.optional if each.kind == "id" and tool.nouns.issuperset(each.words[:-1])]
-    lists = tool.role == "read" and tool.verb not in ("get", "read", "show", "view")
+    lists = tool.role == "read" and not tool.opens_one
     return tool.required or ([] if lists else picks[:1])
+
+
+def names_one(parameter: Parameter) -> bool:
+    """A folder that the whole server works in names no single thing."""
+    return parameter.kind in ("id", "name", "path") and not _is_root(parameter)
+
+
+def _is_root(parameter: Parameter) -> bool:
+    return parameter.kind == "path" and not _ROOTS.isdisjoint(parameter.words)
 
 
 def is_new(tool: LocalTool, parameter: Parameter) -> bool:
@@ -97,10 +112,10 @@ def fresh(calls: Calls, tool: LocalTool, parameter: Parameter, *, relative: bool
     """A value with a new marker, if the parameter takes one."""
     if parameter.is_sql:
         return _statement(calls, tool)
-    if not parameter.is_free or (parameter.kind == "path" and _ROOTS.intersection(parameter.words)):
+    if not parameter.is_free or _is_root(parameter):
         return None
     if parameter.words in (("content",), ("body",)) and any(each.kind == "path" for each in tool.required):
-        return calls.marker() + _MORE_LINES
+        return calls.marker() + MORE_LINES
     if parameter.kind != "path":
         return calls.marker()
     name = calls.marker() + ("" if _FOLDERS & {*tool.nouns, tool.verb, *parameter.words} else ".md")

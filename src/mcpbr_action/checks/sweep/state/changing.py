@@ -12,11 +12,14 @@ from mcpbr_action.checks.sweep.state.texts import awkward, judge_text
 from mcpbr_action.checks.sweep.state.things import Thing
 from mcpbr_action.checks.sweep.state.tools import LocalTool
 from mcpbr_action.checks.sweep.state.unknown import try_unknown
+from mcpbr_action.checks.sweep.state.values import try_values
 from mcpbr_action.checks.sweep.state.views import View, view_of
 from mcpbr_action.util.json_data import Json
 
 _SORTS_TRIED = 3
 _MOST_OPTIONS = 6
+_GONE = "what it deletes is gone"
+_CHANGED = "what is read afterwards has changed"
 
 
 async def update(calls: Calls, tool: LocalTool) -> None:
@@ -29,10 +32,11 @@ async def update(calls: Calls, tool: LocalTool) -> None:
         # It may have moved, and what follows needs to know where it is.
         calls.things.all.remove(thing)
     after = await before.again(calls)
+    _judge_stale(calls, tool, thing, before, after)
     if new and thing.markers & before.markers:
         calls.promise(tool, READ_BACK, bool(new & after.markers))
     elif _only_names_things(tool) and await _is_steady(calls, after):
-        calls.promise(tool, "what is read afterwards has changed", after.steady != before.steady)
+        calls.promise(tool, _CHANGED, after.steady != before.steady)
     if thing in calls.things.all:
         picked = {key: value for key, value in arguments.items() if key in _needed(tool)}
         settings = [each for each in tool.required if each.choices or each.type == "boolean"]
@@ -41,6 +45,7 @@ async def update(calls: Calls, tool: LocalTool) -> None:
             await _update_one(calls, tool, parameter, picked, thing, after)
         for parameter in [each for each in tool.parameters if each.kind == "text" and is_new(tool, each)][:1]:
             await _update_text(calls, tool, parameter, thing)
+        await try_values(calls, tool, lambda: picked, settings)
     await try_unknown(calls, tool, arguments)
 
 
@@ -50,24 +55,41 @@ async def delete(calls: Calls, tool: LocalTool) -> None:
     thing, arguments, before = found
     calls.things.all.remove(thing)
     after = await before.again(calls)
-    pairs = list(zip(before.results, after.results, strict=True))
-    gone = {each for old, new in pairs for each in old.markers - new.markers}
+    gone = _lost(before, after)
+    _judge_stale(calls, tool, thing, before, after)
     unchanged = after.steady == before.steady
     if thing.markers & before.markers:
         held = True if thing.markers & gone else False if unchanged or gone else None
-        calls.promise(tool, "what it deletes is gone", held)
+        calls.promise(tool, _GONE, held)
         others = {
             each for other in calls.things.made_by(thing.tool) for each in other.markers
         } & before.markers
         if others and selectors(tool):
             calls.promise(tool, "it deletes nothing else of that sort", others <= after.markers)
     elif thing.arguments is None and await _is_steady(calls, after):
-        calls.promise(tool, "what it deletes is gone", not unchanged)
+        calls.promise(tool, _GONE, not unchanged)
     await try_unknown(calls, tool, arguments)
+
+
+def _lost(before: View, after: View) -> set[str]:
+    """The markers that some reader no longer shows."""
+    pairs = zip(before.results, after.results, strict=True)
+    return {each for old, new in pairs for each in old.markers - new.markers}
+
+
+def _judge_stale(calls: Calls, tool: LocalTool, thing: Thing, before: View, after: View) -> None:
+    """An index or a cache may be left behind."""
+    lost = _lost(before, after) & thing.markers
+    lost = thing.markers if lost and tool.role == "delete" else lost
+    for (reader, _), old, new in zip(before.reads, before.results, after.results, strict=True):
+        # What was put in a bin may rightly still be opened.
+        if lost & old.markers and not (reader.opens_one and tool.role == "delete"):
+            calls.promise(reader, f"it stops showing what `{tool.label}` took away", not lost & new.markers)
 
 
 async def _first_change(calls: Calls, tool: LocalTool) -> tuple[Thing, Json, View] | None:
     """It gets a thing of its own where one can be made, so that no other tool's change is in the way."""
+    missed = False
     for sort in list(islice(calls.things.nearest(tool), _SORTS_TRIED)):
         thing = (await create(calls, sort.tool) if sort.markers else None) or sort
         view = await view_of(calls, thing)
@@ -81,6 +103,9 @@ async def _first_change(calls: Calls, tool: LocalTool) -> tuple[Thing, Json, Vie
         if found := await calls.first_to_work(tool, iter(tries)):
             calls.things.put_last(thing)
             return thing, found[0], view
+        missed |= bool(thing.markers & view.markers) and calls.lost_the_thing(tool)
+    for words in [_GONE] if tool.role == "delete" else [READ_BACK, _CHANGED]:
+        calls.promise(tool, words, False if missed else None)
     await calls.first_to_work(tool, iter(calls.plain_arguments(tool)))
     return None
 
@@ -103,11 +128,13 @@ async def _update_one(
         if not (await calls.call(tool, parameter.put(picked, value))).worked:
             continue
         after = await view.again(calls)
+        if text:
+            _judge_stale(calls, tool, thing, view, after)
         if had := text in after.markers if text else after.steady != view.steady:
             # It may replace one marker with its own. The first that is tried speaks for the others.
             lost = len(thing.markers & view.markers - after.markers)
             promise = "it leaves alone what it is not given"
-            if promise not in calls.shown[tool.name].promises or lost > bool(text):
+            if promise not in calls.shown[tool].promises or lost > bool(text):
                 calls.promise(tool, promise, lost <= bool(text))
             break
     thing.markers |= {text} if text else set()

@@ -3,6 +3,7 @@
 from itertools import pairwise
 from typing import Any
 
+from mcpbr_action.checks.sweep.state.arguments import MORE_LINES
 from mcpbr_action.checks.sweep.state.calls import Calls
 from mcpbr_action.checks.sweep.state.paging import is_size
 from mcpbr_action.checks.sweep.state.parameters import Parameter, words_of
@@ -26,6 +27,7 @@ def judge_listing(
     calls: Calls, tool: LocalTool, parameter: Parameter, usual: Result, tried: list[tuple[Any, Result]]
 ) -> None:
     """`tried` has the values that worked, with their results."""
+    _judge_lines(calls, tool, parameter, usual, tried)
     if len(usual.rows or ()) < _LEAST_ROWS:
         return
     name = f"`{parameter.name}`"
@@ -43,6 +45,20 @@ def judge_listing(
             if len(set(column)) >= _LEAST_ROWS and not _are_times(column):
                 calls.promise(tool, f"{name} `{value}` sorts by that field", _rises(column) is not None)
     _judge_filter(calls, tool, parameter, usual, tried)
+
+
+def _judge_lines(
+    calls: Calls, tool: LocalTool, parameter: Parameter, usual: Result, tried: list[tuple[Any, Result]]
+) -> None:
+    """For a number that says how much of a file to read."""
+
+    def count(result: Result) -> int:
+        return bool(result.markers) + sum(line in result.steady for line in MORE_LINES.strip().split("\n"))
+
+    is_count = is_size(parameter) or parameter.words in (("head",), ("tail",), ("length",), ("line",))
+    if is_count and tool.opens_one and count(usual) > _LEAST_ROWS:
+        for result in [result for value, result in tried if value == 2]:
+            calls.promise(tool, f"`{parameter.name}` is the number of lines", count(result) == 2)
 
 
 def _judge_filter(

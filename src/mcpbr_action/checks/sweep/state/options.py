@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from mcpbr_action.checks.probe.arguments import is_left_alone
+from mcpbr_action.checks.sweep.state.arguments import names_one
 from mcpbr_action.checks.sweep.state.calls import Calls
 from mcpbr_action.checks.sweep.state.listing import judge_listing
 from mcpbr_action.checks.sweep.state.paging import is_token
@@ -44,19 +45,23 @@ def other_values(parameter: Parameter) -> list[Any]:
 
 async def vary_options(calls: Calls, tool: LocalTool, arguments: Json) -> None:
     usual = await calls.call(tool, arguments)
-    if not (tool.optional and usual.worked and await _repeats(calls, tool, arguments, usual)):
+    if not (tool.optional and usual.worked and await repeats(calls, tool, arguments, usual)):
         return
     for parameter in [each for each in tool.optional if not is_token(each)][:_MOST_OPTIONS]:
         if parameter.value_in(arguments) is not None:
             continue
         values = other_values(parameter) or _words(calls, tool, parameter, usual)
         tried = [(value, await calls.call(tool, parameter.put(arguments, value))) for value in values]
+        missed = any(value == NEVER_WRITTEN and not result.worked for value, result in tried)
         tried = [(value, result) for value, result in tried if result.worked]
         differing = [(value, result) for value, result in tried if _differs(usual, result, parameter, value)]
         if differing:
             value, result = differing[0]
-            sure = await _repeats(calls, tool, parameter.put(arguments, value), result)
+            sure = await repeats(calls, tool, parameter.put(arguments, value), result)
             calls.effect(tool, parameter.name, True if sure else None)
+        elif missed and names_one(parameter):
+            # It looked for the thing in a place that does not exist.
+            calls.effect(tool, parameter.name, True)
         elif tried and len(tried) == len(values):
             calls.effect(tool, parameter.name, False)
         judge_listing(calls, tool, parameter, usual, tried)
@@ -76,7 +81,7 @@ def _words(calls: Calls, tool: LocalTool, parameter: Parameter, usual: Result) -
     return list(dict.fromkeys([*likely, *([NEVER_WRITTEN] if parameter.is_free else [])]))
 
 
-async def _repeats(calls: Calls, tool: LocalTool, arguments: Json, result: Result) -> bool:
+async def repeats(calls: Calls, tool: LocalTool, arguments: Json, result: Result) -> bool:
     for _ in range(_REPEATS):
         if (await calls.call(tool, arguments)).steady != result.steady:
             return False

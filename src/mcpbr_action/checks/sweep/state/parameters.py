@@ -1,8 +1,9 @@
 """A tool's parameters at every level, and what each is for, going by its name."""
 
+import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any, Literal
@@ -27,6 +28,7 @@ _KINDS: dict[Kind, frozenset[str]] = {
     "query": word_set("query q search term keyword pattern filter contain"),
 }
 _SQL = re.compile(r"\b(?:SQL|SELECT|INSERT)")
+_RUNS_SQL = re.compile(r"\W*(?:[Rr]un|[Ee]xecute)s? (?:[\w-]+ ){0,3}(?:\w*SQL|SELECT)")
 
 
 def words_of(name: str) -> tuple[str, ...]:
@@ -45,6 +47,7 @@ class Parameter:
     schema: Json
     required: bool
     """It and all that it lies in."""
+    in_sql_tool: bool = False
 
     @cached_property
     def name(self) -> str:
@@ -76,17 +79,19 @@ class Parameter:
     @property
     def is_sql(self) -> bool:
         about = text_at(self.schema, "description")
-        return self.words[-1:] == ("sql",) or (self.kind == "query" and _SQL.search(about) is not None)
+        may_be = self.kind == "query" or self.words == ("statement",)
+        return self.words[-1:] == ("sql",) or (may_be and (self.in_sql_tool or bool(_SQL.search(about))))
 
     @cached_property
     def is_free(self) -> bool:
         """Any word will do for it."""
         if self.type != "string" or self.choices or self.schema.keys() & {"format", "pattern"}:
             return False
-        longest = self.schema.get("maxLength")
-        if is_number(longest) and self.schema["maxLength"] < _SHORTEST_FREE:
-            return False
-        return self.kind != "other" or self.usual == "sample"
+        return self.longest >= _SHORTEST_FREE and (self.kind != "other" or self.usual == "sample")
+
+    @property
+    def longest(self) -> float:
+        return float(self.schema["maxLength"]) if is_number(self.schema.get("maxLength")) else math.inf
 
     @cached_property
     def usual(self) -> Any:
@@ -113,6 +118,8 @@ def parameters_of(tool: Json) -> list[Parameter]:
     """The required ones first, and then by name, so that the schema's order does not matter."""
     root = mapping_at(tool, "inputSchema")
     found = [each for each in islice(_walk(root, root, (), required=True), 5 * _MOST) if each.name]
+    if _RUNS_SQL.match(text_at(tool, "description")):
+        found = [replace(each, in_sql_tool=each.required) for each in found]
     return sorted(found, key=lambda each: (not each.required, each.name))[:_MOST]
 
 

@@ -2,14 +2,18 @@
 
 from itertools import chain, islice
 
-from mcpbr_action.checks.sweep.state.arguments import naming
+from mcpbr_action.checks.sweep.state.answers import keep_answer
+from mcpbr_action.checks.sweep.state.arguments import names_one, naming, selectors
 from mcpbr_action.checks.sweep.state.calls import Calls
-from mcpbr_action.checks.sweep.state.options import vary_options
+from mcpbr_action.checks.sweep.state.options import repeats, vary_options
 from mcpbr_action.checks.sweep.state.paging import turn_pages
-from mcpbr_action.checks.sweep.state.results import MARKER, Result, markers_in
+from mcpbr_action.checks.sweep.state.parameters import Parameter
+from mcpbr_action.checks.sweep.state.results import MARKER, Result, fields, markers_in
 from mcpbr_action.checks.sweep.state.tools import LocalTool
 from mcpbr_action.checks.sweep.state.unknown import NEVER_WRITTEN, try_unknown
+from mcpbr_action.checks.sweep.state.values import judge_ending, try_values
 from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.text import one_line
 
 _SORTS_TRIED = 3
 
@@ -22,22 +26,70 @@ async def read(calls: Calls, tool: LocalTool) -> tuple[Json, Result] | None:
     return found
 
 
-async def examine(calls: Calls, tool: LocalTool) -> None:
+async def survey(calls: Calls, tool: LocalTool) -> tuple[Json, Json] | None:
+    """Keeps its answers. Returns arguments that work, and those that find the most."""
     if (found := await read(calls, tool)) is None:
+        return None
+    arguments, result = found
+    is_steady = await repeats(calls, tool, arguments, result)
+    keep_answer(calls, tool, "ordinary arguments", result)
+    if query := query_of(tool):
+        widest = await _search(calls, tool, query, arguments, result)
+    else:
+        widest = arguments
+        calls.promise(tool, "its answer is not empty", _has_content(result))
+    await _open_each(calls, tool)
+    await try_values(calls, tool, lambda: widest, tool.parameters, keep=True)
+    if not is_steady:
+        # Two throws of a die may well agree.
+        calls.shown[tool].answers.clear()
+    return arguments, widest
+
+
+async def examine(calls: Calls, tool: LocalTool, arguments: Json, widest: Json) -> None:
+    await vary_options(calls, tool, widest)
+    await turn_pages(calls, tool, widest)
+    await try_unknown(calls, tool, arguments)
+
+
+def query_of(tool: LocalTool) -> Parameter | None:
+    return next((each for each in tool.required if each.kind == "query" and not each.is_sql), None)
+
+
+def _has_content(result: Result) -> bool | None:
+    """What we wrote does not count, since a tool that creates may rightly begin to refuse it."""
+    if result.markers:
+        return None
+    if isinstance(result.data, str):
+        # An image has no text.
+        return bool(result.data.strip()) or (False if result.is_only_text else None)
+    if len(result.rows or ()) > 1:
+        return True
+    # One list that is empty, such as that of warnings, does not make the answer so.
+    has_text = any(isinstance(value, str) and value for _, value in fields(result.data))
+    return False if not result.data or (result.rows == [] and not has_text) else None
+
+
+async def _open_each(calls: Calls, tool: LocalTool) -> None:
+    """The things that were there already may be long, nested or odd, as ours are not."""
+    picker = next(filter(names_one, selectors(tool)), None)
+    sort = next((each for each in calls.things.nearest(tool) if each.arguments is None), None)
+    if picker is None or sort is None or tool.role != "read":
         return
-    arguments = await _search(calls, tool, *found)
-    await vary_options(calls, tool, arguments)
-    await turn_pages(calls, tool, arguments)
-    await try_unknown(calls, tool, found[0])
+    for thing in calls.things.all[:]:
+        if thing.tool is sort.tool and (value := thing.value_for(picker)) is not None:
+            result = await calls.call(tool, next(naming(calls, tool, thing)))
+            words = f"`{picker.name}` as `{one_line(str(value), 40)}`"
+            if result.worked:
+                keep_answer(calls, tool, words, result)
 
 
-async def _search(calls: Calls, tool: LocalTool, arguments: Json, result: Result) -> Json:
+async def _search(calls: Calls, tool: LocalTool, query: Parameter, arguments: Json, result: Result) -> Json:
     """Returns the arguments that find the most, since options show only on several rows."""
-    query = next((each for each in tool.required if each.kind == "query" and not each.is_sql), None)
-    if query is None or not result.worked:
-        return arguments
     word = str(query.value_in(arguments))
     nothing = await calls.call(tool, query.put(arguments, NEVER_WRITTEN))
+    judge_ending(calls, tool, f"a `{query.name}` that matches nothing", nothing)
+    keep_answer(calls, tool, f"a `{query.name}` that matches nothing", nothing)
     if MARKER.fullmatch(word) and nothing.worked:
         own = next((each.markers for each in calls.things.all if word in each.markers), set())
         finds = _shows(result, own, nothing)
@@ -46,10 +98,13 @@ async def _search(calls: Calls, tool: LocalTool, arguments: Json, result: Result
             shouted = await calls.call(tool, query.put(arguments, word.upper()))
             calls.promise(tool, f"`{query.name}` finds it in capitals too", _shows(shouted, own, nothing))
     best = (len(result.items), arguments)
-    for broad in ("quince", "e"):
+    for broad in ("quince", "e", "a"):
         wider = await calls.call(tool, query.put(arguments, broad))
+        if wider.worked and wider.rows:
+            calls.things.learn(tool, wider)
         if wider.worked and len(wider.items) > best[0]:
             best = (len(wider.items), query.put(arguments, broad))
+        keep_answer(calls, tool, f"`{query.name}` as `{broad}`", wider)
     return best[1]
 
 

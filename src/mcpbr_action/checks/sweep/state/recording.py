@@ -1,18 +1,24 @@
 """Adds what the checks of state showed to what the sweep has recorded of a tool."""
 
 from mcpbr_action.checks.observations import Call, SweptTool
+from mcpbr_action.checks.sweep.noise import NOISE
 from mcpbr_action.checks.sweep.recording import Recorder
 from mcpbr_action.checks.sweep.state.calls import Shown
 from mcpbr_action.checks.sweep.state.parameters import kind_of, words_of
 from mcpbr_action.checks.sweep.state.results import MARKER, fields
+from mcpbr_action.checks.sweep.state.tools import LocalTool
 from mcpbr_action.util.json_data import Json
 
 _LONGEST_COUNTER = 4
 
 
-def enter(name: str, shown: Shown, swept: SweptTool, version: str) -> list[Call]:
+def enter(tool: LocalTool, shown: Shown, swept: SweptTool, version: str) -> list[Call]:
     """Returns the calls that the rules should judge too."""
-    behaviour, calls = swept.behaviour, []
+    name, behaviour, calls = tool.name, swept.behaviour, []
+    behaviour.answers = {
+        words: text.replace(version, NOISE) if "." in version else text
+        for words, text in sorted(shown.answers.items())
+    }
     behaviour.effects = dict(sorted(shown.effects.items()))
     behaviour.promises = dict(sorted((behaviour.promises | shown.promises).items()))
     swept.broken_promises |= {

@@ -12,7 +12,7 @@ from typing import Any
 from mcpbr_action.checks.observations import Exchange
 from mcpbr_action.checks.outcomes import said, worked
 from mcpbr_action.checks.words import timeless
-from mcpbr_action.util.json_data import compact_json
+from mcpbr_action.util.json_data import compact_json, objects_at
 
 MARKER = re.compile(r"quince\d{4}")
 """The words that are written, so that they can be known again."""
@@ -52,6 +52,10 @@ class Result:
     def worked(self) -> bool:
         """One that was too large to keep shows nothing."""
         return worked(self.exchange) and self.exchange.body is not None
+
+    @property
+    def is_only_text(self) -> bool:
+        return all(each.get("type") == "text" for each in objects_at(self.exchange.result, "content"))
 
     @cached_property
     def data(self) -> Any:

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Iterator
 
-from mcpbr_action.checks.probe.calls import is_housekeeping
 from mcpbr_action.checks.sweep.state.arguments import creating, refers
 from mcpbr_action.checks.sweep.state.calls import Calls
 from mcpbr_action.checks.sweep.state.creating import remember
+from mcpbr_action.checks.sweep.state.files import changed_files, stamps, text_of
 from mcpbr_action.checks.sweep.state.parameters import Parameter
 from mcpbr_action.checks.sweep.state.results import Result, fields, markers_in
 from mcpbr_action.checks.sweep.state.tools import LocalTool
@@ -22,8 +22,6 @@ _PARTS = {
 }
 _FILLER = "and so on " * 120
 _MOST_TEXTS = 2
-_MOST_FILES = 4
-_READ_BYTES = 256_000
 
 
 def text_parameters(tool: LocalTool) -> list[Parameter]:
@@ -37,9 +35,8 @@ def awkward(calls: Calls, parameter: Parameter) -> tuple[str, str, str] | None:
     head, tail = calls.marker(), calls.marker()
     is_title = parameter.kind != "text"
     body = " ".join(part for part in _PARTS.values() if not (is_title and "\n" in part))
-    longest = parameter.schema.get("maxLength")
     texts = [f"{head} {body} {filler}{tail}" for filler in ([""] if is_title else [_FILLER, ""])]
-    fitting = [each for each in texts if not isinstance(longest, int) or len(each) <= longest]
+    fitting = [each for each in texts if len(each) <= parameter.longest]
     return (fitting[0], head, tail) if fitting else None
 
 
@@ -48,7 +45,7 @@ async def write_texts(calls: Calls, tool: LocalTool) -> None:
         if (made := awkward(calls, parameter)) is None:
             continue
         text, head, tail = made
-        before = await _stamps(calls)
+        before = await stamps(calls)
         tries = (parameter.put(each, text) for each in creating(calls, tool))
         if (found := await calls.first_to_work(tool, tries)) is None:
             continue
@@ -57,9 +54,8 @@ async def write_texts(calls: Calls, tool: LocalTool) -> None:
         judge_text(calls, tool, parameter, made, [written, *view.results])
         for (reader, _), result in zip(view.reads, view.results, strict=True):
             if head in result.markers:
-                calls.shown[reader.name].unusual = [result.exchange]
-        paths = sorted(path for path, stamp in (await _stamps(calls)).items() if before.get(path) != stamp)
-        files = {path: held for path in paths[:_MOST_FILES] if head in (held := await _text_of(calls, path))}
+                calls.shown[reader].unusual = [result.exchange]
+        files = {path: held for path, held in (await changed_files(calls, before)).items() if head in held}
         if files:
             whole = any(tail in held for held in files.values())
             calls.promise(tool, f"its file holds all of `{parameter.name}`", whole)
@@ -78,7 +74,7 @@ def judge_text(
     calls.promise(tool, f"`{parameter.name}` is read back to its end", bool(whole))
     for words, part in _PARTS.items():
         if whole and part in text:
-            held = any(_has(each, part) for each in whole)
+            held = any(has(each, part) for each in whole)
             calls.promise(tool, f"`{parameter.name}` is read back with {words}", held, results[0], whole[0])
 
 
@@ -98,7 +94,7 @@ async def _overwrite(
         return
     thing.markers.add(short)
     after = await before.again(calls)
-    texts = [held for path in paths if short in (held := await _text_of(calls, path))]
+    texts = [held for path in paths if short in (held := await text_of(calls, path))]
     texts += [text for each in after.results if each.worked for text in _texts(each) if short in text]
     # Where the old start is there too, it keeps a history or has added a second thing.
     if texts := [text for text in texts if head not in text]:
@@ -116,7 +112,7 @@ async def _overwrite(
         )
 
 
-def _has(result: Result, part: str) -> bool:
+def has(result: Result, part: str) -> bool:
     # Inside other text, it may be quoted once in the way of JSON or of Python.
     quoted = [json.dumps(part)[1:-1], json.dumps(part, ensure_ascii=False)[1:-1], repr(part)[1:-1]]
     forms = [part, *quoted] if isinstance(result.data, str) and "{" in result.data else [part]
@@ -126,17 +122,3 @@ def _has(result: Result, part: str) -> bool:
 def _texts(result: Result) -> Iterator[str]:
     for data in (result.data, result.exchange.result.get("structuredContent")):
         yield from (value for _, value in fields(data) if isinstance(value, str) and markers_in(value))
-
-
-async def _stamps(calls: Calls) -> dict[str, str]:
-    around = (await calls.session.peer()).instance.surroundings
-    files = await around.files() if around else {}
-    return {path: stamp for path, stamp in files.items() if stamp != "folder" and not is_housekeeping(path)}
-
-
-async def _text_of(calls: Calls, path: str) -> str:
-    """Empty for a database or another file that is not plain text."""
-    around = (await calls.session.peer()).instance.surroundings
-    content = (await around.read(path, _READ_BYTES) if around else None) or b""
-    is_plain = len(content) < _READ_BYTES and b"\0" not in content.strip(b"\0")
-    return content.decode(errors="replace") if is_plain else ""

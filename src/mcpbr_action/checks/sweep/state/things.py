@@ -91,8 +91,8 @@ class Things:
 
         seen = set()
         for thing in sorted(self.all, key=fit, reverse=True):
-            if thing.tool.name not in seen:
-                seen.add(thing.tool.name)
+            if thing.tool not in seen:
+                seen.add(thing.tool)
                 yield thing
 
     def value_for(self, parameter: Parameter, thing: Thing) -> Any:

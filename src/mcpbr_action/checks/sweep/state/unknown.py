@@ -17,11 +17,11 @@ async def try_unknown(calls: Calls, tool: LocalTool, arguments: Json) -> None:
     """`arguments` have worked."""
     for parameter in selectors(tool):
         known = parameter.value_in(arguments)
-        names_one = parameter.kind in ("id", "name", "path") and not is_new(tool, parameter)
+        picks = parameter.kind in ("id", "name", "path") and not is_new(tool, parameter)
         # `issue_number` names an issue, but `page_number` may rightly be beyond the end.
         if parameter.words[-1:] in (("number",), ("index",)):
-            names_one &= bool(tool.nouns & set(parameter.words[:-1]) - {"page", "line"})
-        if names_one and (unknown := _like(known, is_id=parameter.kind == "id")) is not None:
+            picks &= bool(tool.nouns & set(parameter.words[:-1]) - {"page", "line"})
+        if picks and (unknown := _like(known, is_id=parameter.kind == "id")) is not None:
             result = await calls.call(tool, parameter.put(arguments, unknown))
             if result.exchange.outcome in ("result", "error"):
                 calls.promise(tool, f"an unknown `{parameter.name}` is an error", failed(result.exchange))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from mcpbr_action.checks.sweep.state.arguments import naming
 from mcpbr_action.checks.sweep.state.calls import Calls
-from mcpbr_action.checks.sweep.state.results import Result
+from mcpbr_action.checks.sweep.state.results import Result, markers_in
 from mcpbr_action.checks.sweep.state.things import Thing
 from mcpbr_action.checks.sweep.state.tools import LocalTool
 from mcpbr_action.util.json_data import Json
@@ -25,16 +25,29 @@ class View:
     def steady(self) -> list[str]:
         return [each.steady for each in self.results]
 
+    def shows(self, calls: Calls, reader: LocalTool, thing: Thing) -> bool | None:
+        """None if it declined, or may only have said back what it was asked."""
+        own = [result for (tool, _), result in zip(self.reads, self.results, strict=True) if tool is reader]
+        if not own:
+            return False if calls.lost_the_thing(reader) else None
+        if any(thing.markers & each.markers for each in own):
+            return True
+        return None if any(thing.markers & markers_in(each.data) for each in own) else False
+
     async def again(self, calls: Calls) -> "View":
         return View(self.reads, [await calls.call(tool, arguments) for tool, arguments in self.reads])
 
 
-async def view_of(calls: Calls, thing: Thing) -> View:
+def readers_of(calls: Calls, thing: Thing) -> list[LocalTool]:
     readers = [tool for tool in calls.tools if tool.role == "read"]
     # Those that take no argument come first, since one may give the id that the others need.
     readers.sort(key=lambda tool: (-len(tool.nouns & thing.tool.nouns), bool(tool.required)))
+    return readers[:_MOST_READERS]
+
+
+async def view_of(calls: Calls, thing: Thing, readers: list[LocalTool] | None = None) -> View:
     view = View([], [])
-    for tool in readers[:_MOST_READERS]:
+    for tool in readers_of(calls, thing) if readers is None else readers:
         if found := await calls.first_to_work(tool, naming(calls, tool, thing)):
             view.reads.append((tool, found[0]))
             view.results.append(found[1])
