@@ -27,12 +27,14 @@ def write_task(folder, files=None):
     return folder
 
 
-def load(root, *, confined=False, environ=None, flags=None, **config):
+def load(root, *, confined=False, environ=None, flags=None, earlier=None, **config):
     """The suite of a config whose keys start on line 2."""
     lines = [f"{key}: {json.dumps(value, default=str)}\n" for key, value in config.items()]
     (root / "mcpbr.yaml").write_text("".join(["mcp_server: {command: server}\n", *lines]))
     checkout = Checkout(root, confined)
-    return load_suite(load_project(checkout, checkout.yaml("mcpbr.yaml"), environ or {}, flags or {}))
+    return load_suite(
+        load_project(checkout, checkout.yaml("mcpbr.yaml"), environ or {}, flags or {}), earlier
+    )
 
 
 def refusal(root, **config):

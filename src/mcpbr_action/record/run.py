@@ -93,6 +93,8 @@ class Settings(Record):
     agent_prompt: str | None = None
     benchmark: str = "none"
     dataset: str | None = None
+    dataset_revision: str | None = None
+    """The commit of a data set from the hub."""
     sample_size: int | None = None
     timeout_seconds: float | None = None
     max_iterations: int | None = None

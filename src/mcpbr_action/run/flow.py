@@ -123,7 +123,9 @@ async def _measure(state: _State, until_saved: contextlib.AsyncExitStack) -> Non
     request, project, say = state.request, state.request.project, state.progress.say
     if request.resume != "no":
         count_earlier_spend(state.folder.path, state.gateway)
-    state.suite = suite = await anyio.to_thread.run_sync(load_suite, project, abandon_on_cancel=True)
+    state.suite = suite = await anyio.to_thread.run_sync(
+        load_suite, project, state.reference, abandon_on_cancel=True
+    )
     engine, server = await until_saved.enter_async_context(open_engine_and_server(request, suite, say))
     agents = choose_agents(suite.tasks, project.config, engine, request.environ, say)
     tasks = _enter_tasks(state, agents)
@@ -168,7 +170,7 @@ def _enter_tasks(state: _State, agents: Agents) -> list[Task]:
     """Write this runner's tasks and their agent into the run."""
     run, tasks = state.run, list(state.suite.tasks)
     settings = run.metadata.config
-    settings.dataset = state.suite.dataset
+    settings.dataset, settings.dataset_revision = state.suite.dataset, state.suite.revision
     settings.agent_harness, settings.agent_version = agents.harness, agents.chosen.version
     if run.shard and tasks:
         run.shard.tasks = {task.id: task.fingerprint for task in tasks}

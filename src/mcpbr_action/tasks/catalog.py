@@ -41,6 +41,8 @@ class Benchmark:
     dataset: str
     """Used when the config names none."""
     catalog: Callable[[Project, str], Catalog]
+    """It is given a local path, or a hub id with its commit."""
+    only_local: bool = False
 
 
 def ready_image(project: Project, name: str) -> str:

@@ -21,7 +21,6 @@ from mcpbr_action.util.validation import explain
 
 MAX_DATA_BYTES = 1_000_000_000
 SUFFIXES = (".jsonl", ".json", ".parquet")
-_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 Columns = TypeVar("Columns", bound=BaseModel)
 
@@ -57,7 +56,7 @@ def is_on_hub(project: Project, dataset: str) -> bool:
     """Otherwise it is a local path that exists."""
     if project.checkout.path(dataset).exists():
         return False
-    if _HUB_ID.fullmatch(dataset) and not dataset.lower().endswith(SUFFIXES):
+    if hub.ID.fullmatch(dataset) and not dataset.lower().endswith(SUFFIXES):
         return True
     raise dataset_error(project, f"{dataset} is not a file, a folder or a hub id (`owner/name`).")
 
@@ -66,15 +65,29 @@ def read_rows(project: Project, dataset: str, split: str) -> tuple[list[Row], li
     """The rows, and the local paths that hold them."""
     checkout = project.checkout
     if is_on_hub(project, dataset):
-        try:
-            table = hub.download_table(dataset, split)
-        except UsageError as problem:
-            raise dataset_error(project, str(problem)) from None
-        return [Row(values, f"{dataset}, row {number}") for number, values in enumerate(table, 1)], []
+        return _hub_rows(project, dataset, split), []
     path = checkout.path(dataset)
     files = _split_files(project, path, split) if path.is_dir() else [path]
     rows = [row for file in files for row in read_file(checkout, file)]
     return rows, files if path == checkout.path(".") else list(dict.fromkeys([path, *files]))
+
+
+def _hub_rows(project: Project, copy: str, split: str) -> list[Row]:
+    name = copy.partition("@")[0]
+    try:
+        files = [hub.download_file(copy, file) for file in hub.file_names(copy) if _is_of(split, file)]
+    except UsageError as problem:
+        raise dataset_error(project, str(problem)) from None
+    if not files:
+        raise dataset_error(
+            project, f"{name} has no `{split}` split in JSONL, JSON or parquet; download the one you want."
+        )
+    cache = Checkout(hub.cache_folder(copy))
+    return [Row(row.values, f"{name}/{row.where}") for file in files for row in read_file(cache, file)]
+
+
+def _is_of(split: str, file: str) -> bool:
+    return file.lower().endswith(SUFFIXES) and split in re.split(r"[/._-]", file)
 
 
 def _split_files(project: Project, folder: Path, split: str) -> list[Path]:
@@ -84,7 +97,7 @@ def _split_files(project: Project, folder: Path, split: str) -> list[Path]:
         for name, path in task_files.walk(project.checkout, folder)
         if name.lower().endswith(SUFFIXES)
     }
-    named = [path for name, path in files.items() if split in re.split(r"[/._-]", name)]
+    named = [path for name, path in files.items() if _is_of(split, name)]
     return named or list(files.values())
 
 

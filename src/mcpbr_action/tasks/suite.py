@@ -4,8 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from mcpbr_action.config.project import Project
+from mcpbr_action.record.run import Run, Settings
+from mcpbr_action.tasks import hub
 from mcpbr_action.tasks.benchmarks import NONE, all_benchmarks
 from mcpbr_action.tasks.catalog import Benchmark, Catalog, Entry, dataset_error
+from mcpbr_action.tasks.rows import is_on_hub
 from mcpbr_action.tasks.task import Suite, Task
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.json_data import digest
@@ -13,11 +16,15 @@ from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.validation import suggest
 
 
-def load_suite(project: Project) -> Suite:
-    """The tasks that the config selects. This blocks, and may download a data set."""
+def load_suite(project: Project, earlier: Run | None = None) -> Suite:
+    """The tasks that the config selects. This blocks, and may download a data set, as an `earlier` run had it."""
     benchmark = _benchmark(project)
     dataset = project.config.dataset or benchmark.dataset
-    catalog, own = benchmark.catalog(project, dataset), _scenarios(project)
+    revision = None if benchmark.only_local else _revision(project, dataset, earlier)
+    copy = f"{dataset.partition('@')[0]}@{revision}" if revision else dataset
+    catalog, own = benchmark.catalog(project, copy), _scenarios(project)
+    # A workflow that keeps the cache has it in the checkout.
+    cached = [hub.cache_folder(copy).parent] if revision else []
     if not catalog.entries and benchmark is not NONE:
         raise dataset_error(project, f"{dataset} holds no task in JSONL, JSON or parquet.")
     tasks = [entry.load() for entry in select(project, dataset, catalog.entries, own.entries)]
@@ -25,10 +32,23 @@ def load_suite(project: Project) -> Suite:
     return Suite(
         tasks,
         dataset if catalog.entries else None,
-        [*catalog.answers, *own.answers],
+        [*catalog.answers, *own.answers, *cached],
         notes=lambda run: [*catalog.notes(run), *own.notes(run)],
         exports=catalog.exports,
+        revision=revision,
     )
+
+
+def _revision(project: Project, dataset: str, earlier: Run | None) -> str | None:
+    """None for a local data set."""
+    if not is_on_hub(project, dataset):
+        return None
+    before = earlier.metadata.config if earlier else Settings()
+    is_the_same = (before.dataset or "").partition("@")[0] == dataset
+    try:
+        return hub.commit_of(dataset, before.dataset_revision if is_the_same else None)
+    except UsageError as problem:
+        raise dataset_error(project, str(problem)) from None
 
 
 def _spare(redact: Redactor, tasks: Sequence[Task]) -> None:

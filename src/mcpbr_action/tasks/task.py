@@ -129,3 +129,5 @@ class Suite:
     """What the reader of a finished run should know about this suite."""
     exports: Callable[[Run, Path], Mapping[str, bytes]] = lambda run, folder: {}
     """Files in the benchmark's own formats, by name, made from a finished run and its folder."""
+    revision: str | None = None
+    """The commit of a data set from the hub."""

@@ -134,7 +134,7 @@ class Base:
             record.metadata.gate = own.config.gate
             # Its tasks show what the change edits. Those that cannot be read say nothing of its server.
             with contextlib.suppress(UsageError):
-                suite = load_suite(own) if self.suite.tasks else Suite([])
+                suite = load_suite(own, self.run) if self.suite.tasks else Suite([])
                 record.tasks, answers = list(map(task_result, suite.tasks)), [*answers, *suite.answers]
         server = tree.server_in(root, (own or project).config.mcp_server, project.checkout)
         tree.furnish(root, server, project.checkout)

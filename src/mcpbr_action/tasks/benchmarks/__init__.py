@@ -5,7 +5,9 @@ import pkgutil
 
 from mcpbr_action.tasks.catalog import Benchmark, Catalog
 
-NONE = Benchmark("none", "No benchmark: the checks, and your scenarios if any", "", lambda *_: Catalog([]))
+NONE = Benchmark(
+    "none", "No benchmark: the checks, and your scenarios if any", "", lambda *_: Catalog([]), only_local=True
+)
 
 
 def all_benchmarks() -> dict[str, Benchmark]:

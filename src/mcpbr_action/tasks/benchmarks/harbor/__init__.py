@@ -42,7 +42,7 @@ def catalog(project: Project, dataset: str) -> Catalog:
     return Catalog(entries, [*answers, *_linked_answers(checkout, root, folders)])
 
 
-BENCHMARKS = [Benchmark("tasks", "Your own tasks, as Harbor folders", "tasks", catalog)]
+BENCHMARKS = [Benchmark("tasks", "Your own tasks, as Harbor folders", "tasks", catalog, only_local=True)]
 
 
 def _is_task(folder: Path) -> bool:
