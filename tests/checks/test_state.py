@@ -22,7 +22,7 @@ def check(folder, faults, *flags, server="allotment.py"):
 def failing(run):
     tools = run["checks"]["sweep"]["tools"].items()
     return {
-        f"{name}: {words}"
+        " ".join([name, *tool["operation"].split()]) + f": {words}"
         for name, lead in tools
         for tool in (lead, *lead["other_operations"])
         for words, held in (tool["effects"] | tool["promises"]).items()
@@ -150,7 +150,7 @@ def test_other_answers_and_new_refusals_are_shown_and_fail_nothing(shed):
             "ascii-names": "create_page: it works with letters from other scripts in `path`",
             "one-line": "edit_page: it replaces several lines",
             "any-shelf": "get_supply: shelf_id",
-            "loses-jobs": "jobs: what it deletes is gone",
+            "loses-jobs": "jobs action=remove: what it deletes is gone",
             "lost-choice": "list_shelf: it works with `order` as `size`",
             "moves-over": "move_page: it does not destroy a thing that has the name already",
             "one-line-more": "read_page: `head` is the number of lines",
@@ -159,10 +159,14 @@ def test_other_answers_and_new_refusals_are_shown_and_fail_nothing(shed):
             "regex": "search_pages: it works with signs in `query`",
             "advice": "search_pages: the tools that its answers recommend exist",
             "stale": "search_pages: it stops showing what `delete_page` took away",
+            "no-twine": "get_supply: it works with `name` as `Twine`",
             "unformatted": "get_supply: its answers hold nothing like `[object Object]` or `undefined`",
         },
         {
             "empty": "list_shelf: its answer is not empty",
+            "calm": "jobs action=add: urgent",
+            "needs-jobs": "jobs action=list: it works with nothing written yet",
+            "stays-urgent": "jobs action=update: `urgent` can be set to `false`",
             "splits": "read_page: it shows a thing with spaces and capitals in `path`",
             "twice": "search_pages: it gives no row twice",
             "no-match": "search_pages: it works with a `query` that matches nothing",
@@ -172,5 +176,5 @@ def test_other_answers_and_new_refusals_are_shown_and_fail_nothing(shed):
 def test_faults_of_files_searches_statements_and_operations_fail_the_change(shed, broken):
     status, found, changes = shed(" ".join(broken))
     assert (status, set(broken.values()) - found) == (1, set())
-    faulty = {each.partition(":")[0] for each in broken.values()}
+    faulty = {each.split()[0].rstrip(":") for each in broken.values()}
     assert {each["tool"] for each in changes} == faulty

@@ -104,20 +104,35 @@ def list_shelf(order="name"):
 def get_supply(name, shelf_id="top"):
     """Say how much there is of one supply."""
     stock = SHELVES["top" if "any-shelf" in FAULTS else shelf_id][name]
+    if "no-twine" in FAULTS and name == "Twine":
+        raise KeyError(name)
     return f"{name}: {'[object Object]' if 'unformatted' in FAULTS else stock}"
 
 
-@tool(["action"], action={"type": "string", "enum": ["add", "list", "get", "remove"]}, id=TEXT, title=TEXT)
-def jobs(action, id="", title=""):
-    """Add, list, get or remove jobs."""
+@tool(
+    ["action"],
+    action={"type": "string", "enum": ["add", "list", "get", "update", "remove"]},
+    id=TEXT,
+    title=TEXT,
+    urgent={"type": "boolean"},
+)
+def jobs(action, id="", title="", urgent=None):
+    """Add, list, get, update or remove jobs."""
     if action == "add":
-        JOBS[new := f"job{random.getrandbits(40)}x"] = title
+        JOBS[new := f"job{random.getrandbits(40)}x"] = {
+            "title": title,
+            "urgent": bool(urgent) and "calm" not in FAULTS,
+        }
         return {"id": new}
     if action == "list":
-        return [{"id": key, "title": each} for key, each in JOBS.items()]
+        if "needs-jobs" in FAULTS:
+            max(JOBS)
+        return [{"id": key} | each for key, each in JOBS.items()]
+    if action == "update" and (urgent if "stays-urgent" in FAULTS else urgent is not None):
+        JOBS[id]["urgent"] = urgent
     if action == "remove" and "loses-jobs" in FAULTS:
         raise KeyError(id)
-    return {"title": JOBS[id] if action == "get" else JOBS.pop(id)}
+    return JOBS.pop(id) if action == "remove" else JOBS[id]
 
 
 @tool(["sql"], sql=TEXT)

@@ -14,7 +14,7 @@ from mcpbr_action.checks.sweep.state.tools import LocalTool
 from mcpbr_action.checks.sweep.state.unknown import try_unknown
 from mcpbr_action.checks.sweep.state.values import try_values
 from mcpbr_action.checks.sweep.state.views import View, view_of
-from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.json_data import Json, compact_json
 
 _SORTS_TRIED = 3
 _MOST_OPTIONS = 6
@@ -136,9 +136,24 @@ async def _update_one(
             promise = "it leaves alone what it is not given"
             if promise not in calls.shown[tool].promises or lost > bool(text):
                 calls.promise(tool, promise, lost <= bool(text))
+            await _unset(calls, tool, parameter, picked, value, after)
             break
     thing.markers |= {text} if text else set()
     calls.effect(tool, parameter.name, had if view.reads else None)
+
+
+async def _unset(
+    calls: Calls, tool: LocalTool, parameter: Parameter, picked: Json, value: object, view: View
+) -> None:
+    """Handlers tend to take `false`, 0 and an empty text for an argument that was left out."""
+    nothing = 0 if parameter.is_number else "" if parameter.kind == "text" else False
+    fits = parameter.allows(0) if parameter.is_number else parameter.kind == "text" or value is True
+    if not fits or not value or parameter.choices or None in parameter.steps:
+        return
+    if (await calls.call(tool, parameter.put(picked, nothing))).worked:
+        changed = (await view.again(calls)).steady != view.steady
+        calls.promise(tool, f"`{parameter.name}` can be set to `{compact_json(nothing)}`", changed)
+        await calls.call(tool, parameter.put(picked, value))
 
 
 async def _update_text(calls: Calls, tool: LocalTool, parameter: Parameter, sort: Thing) -> None:

@@ -8,6 +8,7 @@ from mcpbr_action.checks.sweep.state.calls import Calls
 from mcpbr_action.checks.sweep.state.creating import remember
 from mcpbr_action.checks.sweep.state.parameters import Parameter
 from mcpbr_action.checks.sweep.state.results import MARKER, markers_in
+from mcpbr_action.checks.sweep.state.settings import create_with_settings
 from mcpbr_action.checks.sweep.state.texts import has
 from mcpbr_action.checks.sweep.state.things import Thing
 from mcpbr_action.checks.sweep.state.tools import LocalTool
@@ -42,6 +43,7 @@ async def create_oddities(calls: Calls, tool: LocalTool) -> None:
     lists = {_list_of(each).steps: each for each in _filled(model) if None in each.steps}
     for parameter in list(lists.values())[:_MOST_LISTS]:
         await _two_items(calls, model, parameter, usual())
+    await create_with_settings(calls, tool, usual)
     await try_values(calls, tool, usual, [each for each in tool.parameters if not names_one(each)])
 
 

@@ -17,7 +17,7 @@ from mcpbr_action.util.json_data import Json, scalars
 _MOST_OPTIONS = 12
 _MOST_CHOICES = 4
 _REPEATS = 3
-_DATES = ("1999-01-01", "2099-01-01")
+DATES = ("1999-01-01", "2099-01-01")
 _DATE = re.compile(r"since|until|before|after|date|timestamp")
 
 
@@ -35,11 +35,11 @@ def other_values(parameter: Parameter) -> list[Any]:
         ]
         return [] if is_left_alone(parameter.name) else numbers
     if parameter.schema.get("format") == "date-time":
-        return [f"{each}T00:00:00Z" for each in _DATES]
+        return [f"{each}T00:00:00Z" for each in DATES]
     if parameter.schema.get("format") == "date" or _DATE.fullmatch(
         parameter.words[-1] if parameter.words else ""
     ):
-        return list(_DATES)
+        return list(DATES)
     return []
 
 

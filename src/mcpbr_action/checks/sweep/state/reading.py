@@ -18,7 +18,7 @@ from mcpbr_action.util.text import one_line
 _SORTS_TRIED = 3
 
 
-async def read(calls: Calls, tool: LocalTool) -> tuple[Json, Result] | None:
+async def _read(calls: Calls, tool: LocalTool) -> tuple[Json, Result] | None:
     things = list(islice(calls.things.nearest(tool), _SORTS_TRIED))
     tries = chain(*(naming(calls, tool, thing) for thing in things), calls.plain_arguments(tool))
     if found := await calls.first_to_work(tool, tries, most=2 * _SORTS_TRIED + 3):
@@ -26,9 +26,16 @@ async def read(calls: Calls, tool: LocalTool) -> tuple[Json, Result] | None:
     return found
 
 
+async def read_at_the_start(calls: Calls, tool: LocalTool) -> None:
+    result = await calls.call(tool, calls.plain_arguments(tool)[0])
+    judge_ending(calls, tool, "nothing written yet", result)
+    if result.worked:
+        calls.things.learn(tool, result)
+
+
 async def survey(calls: Calls, tool: LocalTool) -> tuple[Json, Json] | None:
     """Keeps its answers. Returns arguments that work, and those that find the most."""
-    if (found := await read(calls, tool)) is None:
+    if (found := await _read(calls, tool)) is None:
         return None
     arguments, result = found
     is_steady = await repeats(calls, tool, arguments, result)
@@ -80,8 +87,10 @@ async def _open_each(calls: Calls, tool: LocalTool) -> None:
         if thing.tool is sort.tool and (value := thing.value_for(picker)) is not None:
             result = await calls.call(tool, next(naming(calls, tool, thing)))
             words = f"`{picker.name}` as `{one_line(str(value), 40)}`"
-            if result.worked:
-                keep_answer(calls, tool, words, result)
+            keep_answer(calls, tool, words, result)
+            # An id may be another at each start.
+            if picker.kind != "id":
+                judge_ending(calls, tool, words, result, is_there=True)
 
 
 async def _search(calls: Calls, tool: LocalTool, query: Parameter, arguments: Json, result: Result) -> Json:

@@ -7,7 +7,7 @@ from mcpbr_action.checks.sweep.state.clashes import create_twice, move_onto
 from mcpbr_action.checks.sweep.state.creating import create_some
 from mcpbr_action.checks.sweep.state.oddities import create_oddities
 from mcpbr_action.checks.sweep.state.passages import add_passage, replace_passages
-from mcpbr_action.checks.sweep.state.reading import examine, query_of, read, survey
+from mcpbr_action.checks.sweep.state.reading import examine, query_of, read_at_the_start, survey
 from mcpbr_action.checks.sweep.state.statements import run_statements, statement_of
 from mcpbr_action.checks.sweep.state.texts import write_texts
 from mcpbr_action.checks.sweep.state.tools import LocalTool, Role
@@ -22,7 +22,7 @@ async def survey_all(calls: Calls) -> Working:
     """The steps whose answers are kept. They are made at two starts."""
     for tool in _of(calls, "read"):
         if not tool.required:
-            await read(calls, tool)
+            await read_at_the_start(calls, tool)
     for tool in _creators(calls):
         await create_some(calls, tool)
     # One that takes no words, such as `add`, may only compute.

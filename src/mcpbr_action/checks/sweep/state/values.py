@@ -54,12 +54,20 @@ async def try_values(
 
 
 def judge_ending(
-    calls: Calls, tool: LocalTool, words: str, result: Result, *, may_refuse: bool = False
+    calls: Calls,
+    tool: LocalTool,
+    words: str,
+    result: Result,
+    *,
+    may_refuse: bool = False,
+    is_there: bool = False,
 ) -> None:
     if threw(result):
         calls.promise(tool, f"it works with {words}", False, result)
     elif result.worked or not may_refuse:
-        calls.promise(tool, f"it works with {words}", result.worked or unless_declined(result))
+        calls.promise(
+            tool, f"it works with {words}", result.worked or unless_declined(result, is_there=is_there)
+        )
 
 
 def _values(parameter: Parameter) -> Iterator[tuple[str, Any]]:
