@@ -77,6 +77,8 @@ class ToolBehaviour(Record):
     """Of a successful result: by path, the types of its fields."""
     answer: str = ""
     """The start of that result's text, with `…` for noise. Empty if it cannot be told from noise."""
+    replies: str = ""
+    """A digest of what the stand-in answered. Answers to other replies cannot be compared."""
     answers: dict[str, str] = {}
     """Of a tool that sends no request: by a few words about a call, what it answered at two starts."""
     effects: dict[str, bool] = {}

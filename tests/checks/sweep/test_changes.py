@@ -90,3 +90,8 @@ def test_each_fault_fails_and_nothing_else_does(changed):
 @pytest.mark.parametrize("tool", SHOWN)
 def test_what_may_be_meant_is_shown(changed, tool):
     assert SHOWN[tool] in [change["now"] for change in changed["behaviour_changes"] if change["tool"] == tool]
+
+
+def test_the_spacing_of_json_is_no_change(changed):
+    assert changed["checks"]["sweep"]["tools"]["get_team"]["answer"] == '{"name": "example"}'
+    assert "get_team" not in {change["tool"] for change in changed["behaviour_changes"]}

@@ -179,6 +179,11 @@ def get_usage():
 
 
 @harmless()
+def get_team():
+    return json.dumps({"name": api("GET", "/team")["name"]}, separators=(",", ":") if CHANGED else None)
+
+
+@harmless()
 def create_group():
     if status_of_a_post("/groups") != 201 and CHANGED:
         raise Refused("The group was not made.")

@@ -79,13 +79,14 @@ class Recorder:
 
     def answer(self, again: Attempt) -> str:
         """`again` is the same call, made once more. A number of two digits or more may be an age."""
-        words, others = (
-            _DIGITS.sub(
-                NOISE, self._text(without_credentials(said(each.exchange)[:_SCANNED]), most=_ANSWER)
-            ).split()
-            for each in (self._attempt, again)
-        )
+        words, others = self._words(self._attempt), self._words(again)
         return " ".join(word if word in others else NOISE for word in words)
+
+    def _words(self, attempt: Attempt) -> list[str]:
+        text = said(attempt.exchange)
+        with suppress(ValueError, RecursionError):  # However it was indented, JSON has the same words.
+            text = json.dumps(json.loads(text), ensure_ascii=False)
+        return _DIGITS.sub(NOISE, self._text(without_credentials(text[:_SCANNED]), most=_ANSWER)).split()
 
     def shape(self) -> dict[str, list[str]]:
         result = self._attempt.exchange.result

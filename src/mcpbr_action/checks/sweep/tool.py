@@ -22,7 +22,7 @@ from mcpbr_action.checks.sweep.traffic import Endpoint
 from mcpbr_action.checks.sweep.upsets import Upsetter, promises_of_errors, sendings, thrown
 from mcpbr_action.checks.sweep.variations import Variations
 from mcpbr_action.record.behaviour import ToolBehaviour
-from mcpbr_action.util.json_data import Json, as_object
+from mcpbr_action.util.json_data import Json, as_object, digest
 from mcpbr_action.util.text import clip
 
 _INVALID_PARAMS = -32602
@@ -151,6 +151,7 @@ class ToolSweep:
             behaviour.shape = recorder.shape()
             if behaviour.requests:
                 behaviour.answer = recorder.answer(again)
+                behaviour.replies = digest(sorted({each.body.decode() for each in fullest.replies}))
                 behaviour.uses_reply = _OF_THE_REPLY.search(said(fullest.exchange)) is not None
             return
         behaviour.said = recorder.said()

@@ -57,7 +57,8 @@ def _of_an_operation(before: ToolBehaviour, now: ToolBehaviour) -> Iterator[Diff
     found = [*_requests(before, now), *_of_checks(before, now), *of_shape(before.shape, now.shape)]
     varied = [*_variations(before, now)]
     # The same change would show in each variation, and in the answer.
-    lesser = [*(each for each in varied if not each.fault), *of_answer(before.answer, now.answer)]
+    lesser = [each for each in varied if not each.fault]
+    lesser += of_answer(before.answer, now.answer) if before.replies == now.replies else ()
     lesser += of_answers(before.answers, now.answers)
     yield from [*found, *(each for each in varied if each.fault)] or lesser[:_MOST_LESSER]
 
