@@ -52,7 +52,6 @@ def test_random_ids_are_passed_on_and_a_sound_server_is_the_same_twice(tmp_path,
     assert failing(before) == {
         "write_diary: what it writes can be read back",
         "get_task: it shows what `write_diary` wrote",
-        "list_tasks: it shows what `write_diary` wrote",
     }
     status, now = check(tmp_path, "", "--baseline-results", path)
     assert (status, warnings(now)) == (0, set())

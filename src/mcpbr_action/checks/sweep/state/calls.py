@@ -74,8 +74,11 @@ class Calls:
         guesses = good_arguments(tool.definition, self.folders.workdir, self.folders.roots)
         return [self._given[tool.name], *guesses] if self._given.get(tool.name) else guesses
 
-    async def call(self, tool: LocalTool, arguments: Json) -> Result:
-        """Raises Spent and Broke. A tool that is slow, or sends a request after all, is not called again."""
+    async def call(self, tool: LocalTool, arguments: Json, *, typical: bool = True) -> Result:
+        """Raises Spent and Broke. A tool that is slow, or sends a request after all, is not called again.
+
+        Only a `typical` call may stand for the tool.
+        """
         if tool in self._dropped:
             return Result(Exchange(method="tools/call", outcome="silence"))
         if not self._left:
@@ -90,7 +93,7 @@ class Calls:
         result = Result(attempt.exchange)
         if attempt.count or attempt.exchange.seconds > self.session.patience(_SLOW_SECONDS):
             self._dropped.add(tool)
-        elif result.worked and len(result.items) > (shown := self.shown[tool]).items:
+        elif typical and result.worked and len(result.items) > (shown := self.shown[tool]).items:
             shown.success, shown.items = attempt, len(result.items)
         return result
 

@@ -68,8 +68,9 @@ def _has_content(result: Result) -> bool | None:
     if result.markers:
         return None
     if isinstance(result.data, str):
-        # An image has no text.
-        return bool(result.data.strip()) or (False if result.is_only_text else None)
+        # A line or two may only say that there is nothing, and an image has no text.
+        text = result.data.strip()
+        return True if text.count("\n") > 1 else False if not text and result.is_only_text else None
     if len(result.rows or ()) > 1:
         return True
     # One list that is empty, such as that of warnings, does not make the answer so.

@@ -40,7 +40,7 @@ async def try_values(
     by_parameter = [[(each, *pair) for pair in _values(each)] for each in parameters]
     seconds = 0.0
     for parameter, words, value in islice(filter(None, chain(*zip_longest(*by_parameter))), _MOST_CALLS):
-        result = await calls.call(tool, parameter.put(usual(), value))
+        result = await calls.call(tool, parameter.put(usual(), value), typical=False)
         picked = parameter.choices and not result.worked
         if picked and lacks_choice(said(result.exchange), str(parameter.steps[-1]), value):
             calls.promise(tool, f"it works with {words}", False, result)

@@ -10,6 +10,7 @@ from mcpbr_action.checks.sweep.state.tools import LocalTool
 from mcpbr_action.util.json_data import Json
 
 _MOST_READERS = 12
+_FULL_PAGE = 5
 
 
 @dataclass
@@ -26,13 +27,14 @@ class View:
         return [each.steady for each in self.results]
 
     def shows(self, calls: Calls, reader: LocalTool, thing: Thing) -> bool | None:
-        """None if it declined, or may only have said back what it was asked."""
+        """None if it declined, may have had no room for it, or may only have said back what it was asked."""
         own = [result for (tool, _), result in zip(self.reads, self.results, strict=True) if tool is reader]
         if not own:
             return False if calls.lost_the_thing(reader) else None
         if any(thing.markers & each.markers for each in own):
             return True
-        return None if any(thing.markers & markers_in(each.data) for each in own) else False
+        is_full = not (reader.opens_one and reader.required) and len(own[0].items) >= _FULL_PAGE
+        return None if is_full or thing.markers & markers_in(own[0].data) else False
 
     async def again(self, calls: Calls) -> "View":
         return View(self.reads, [await calls.call(tool, arguments) for tool, arguments in self.reads])
