@@ -222,6 +222,12 @@ def test_the_gateways_errors_and_the_models_stops_keep_their_meaning(depot, repl
     assert (trial.outcome, trial.stop, len(requests)) == (outcome, stop, calls)
 
 
+def test_the_clis_requests_keep_its_version_of_the_api(depot):
+    versions = []
+    play(depot, lambda request: versions.append(request.version) or say("Done."), "-B")
+    assert versions == ["2023-06-01"]
+
+
 def test_an_image_that_cannot_run_the_cli_points_to_builtin(depot, base_image):
     with_dockerfile(depot, base_image, "RUN rm /usr/lib/*-linux-gnu/libpthread.so.0")
     run, requests = play(depot, example.policy, "-B")

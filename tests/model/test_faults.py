@@ -18,7 +18,7 @@ from mcpbr_action.model.messages_api import MessagesApi
 from mcpbr_action.model.messages_stream import as_message, as_stream, events_of
 from mcpbr_action.record.messages import Usage
 from mcpbr_action.record.transcript import Reply
-from mcpbr_action.util.errors import BudgetSpent
+from mcpbr_action.util.errors import BudgetSpent, RunAborted
 from tests.support.inboxes import http_inbox
 
 pytestmark = pytest.mark.anyio
@@ -35,6 +35,18 @@ STREAM = as_stream(EVENTS).encode()
 
 def api_at(url):
     return MessagesApi("anthropic", {"ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": url})
+
+
+def config_for(model):
+    return Config(mcp_server={"command": "unused"}, provider="bedrock", model=model)
+
+
+def environ_for(mantle):
+    return {
+        "AWS_BEARER_TOKEN_BEDROCK": "dummy",
+        "AWS_REGION": "eu-west-1",
+        "ANTHROPIC_BEDROCK_MANTLE_BASE_URL": mantle.url,
+    }
 
 
 @contextlib.asynccontextmanager
@@ -66,14 +78,22 @@ async def test_an_endpoint_that_cannot_count_tokens_is_still_used(status):
     assert len(service.received) == 1
 
 
-async def test_half_characters_and_retired_parameters_go_neither_way():
-    request = ModelRequest.asking("Hi \ud83d 🙂", 1000, options={"temperature": 1})
+async def test_a_model_that_is_not_served_is_named_before_any_trial():
+    absent = {"error": {"type": "not_found_error", "message": "The model 'anthropic.m' does not exist"}}
+    with http_inbox(lambda request: (404, "application/json", json.dumps(absent).encode())) as service:
+        async with contextlib.aclosing(Gateway(config_for("anthropic.m"), environ_for(service))) as gateway:
+            with pytest.raises(RunAborted, match=r"Set `model` to `global\.anthropic\.m`"):
+                await gateway.check([])
+
+
+async def test_half_characters_go_neither_way():
+    request = ModelRequest.asking("Hi \ud83d 🙂", 1000)
     with http_inbox(lambda _: (200, "text/event-stream", STREAM.replace(b"word", rb"\ud83d", 1))) as service:
         environ = {"ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": service.url}
         async with contextlib.aclosing(Gateway(Config(mcp_server={"command": "x"}), environ)) as gateway:
             reply = await gateway.send(request, Meter())
     sent = json.loads(service.received[0].body)
-    assert (sent["messages"][0]["content"], "temperature" in sent) == ("Hi ? 🙂", False)
+    assert sent["messages"][0]["content"] == "Hi ? 🙂"
     assert reply.text.startswith("? word")
 
 
@@ -116,10 +136,7 @@ async def test_a_screenshot_is_not_priced_by_its_bytes():
 
 @pytest.mark.parametrize(("model", "version"), [("claude-haiku-4-5", "2023-06-01"), ("haiku", "2026-10-21")])
 async def test_bedrock_is_asked_in_a_version_that_it_offers_for_the_model(model, version):
-    config = Config(mcp_server={"command": "unused"}, provider="bedrock", model=model)
     with http_inbox(lambda request: (200, "text/event-stream", STREAM)) as service:
-        environ = {"AWS_BEARER_TOKEN_BEDROCK": "dummy", "AWS_REGION": "eu-west-1"}
-        gateway = Gateway(config, environ | {"ANTHROPIC_BEDROCK_MANTLE_BASE_URL": service.url})
-        async with contextlib.aclosing(gateway):
+        async with contextlib.aclosing(Gateway(config_for(model), environ_for(service))) as gateway:
             await gateway.send(REQUEST, Meter())
     assert service.received[0].headers.get_all("anthropic-version") == [version]

@@ -7,7 +7,7 @@ import pytest
 from mcpbr_action.config.settings import Config, Prices
 from mcpbr_action.demo.scripted_model import Answer, Refusal, ScriptedModel, call, say
 from mcpbr_action.model.backend import ModelRequest
-from mcpbr_action.model.gateway import TRIES, Gateway, Meter
+from mcpbr_action.model.gateway import TRIES, TRIES_THROUGH_AN_OUTAGE, Gateway, Meter
 from mcpbr_action.model.prices import Tariff
 from mcpbr_action.model.tools import offered
 from mcpbr_action.record.messages import Usage
@@ -111,12 +111,14 @@ async def test_a_rate_limit_holds_back_the_other_trials_calls_too():
 @pytest.mark.parametrize(
     ("refusal", "kind", "calls"),
     [
-        (Refusal(529), InfraError, TRIES),
+        (Refusal(500), InfraError, TRIES),
+        (Refusal(529), InfraError, TRIES_THROUGH_AN_OUTAGE),
         (Refusal(401), RunAborted, 1),
         (Refusal(404), RunAborted, 1),
         (Refusal(400, "Your credit balance is too low"), RunAborted, 1),
         (Refusal(429, "enforced_spend_limit_reached"), RunAborted, 1),
         (Refusal(400, "prompt is too long: 1000001 tokens"), ContextFull, 1),
+        (Refusal(400, "Input is too long for requested model"), ContextFull, 1),
         (Refusal(400, "bad field"), InfraError, 1),
     ],
 )

@@ -29,6 +29,8 @@ _ERROR_TYPES = {
 @dataclass(frozen=True)
 class Request:
     body: Json
+    version: str = ""
+    """Of the API, from the header."""
 
     @property
     def prompt(self) -> str:
@@ -59,7 +61,9 @@ class Answer:
 class Refusal(Exception):
     """Raised by a policy, it becomes an error of the API."""
 
-    def __init__(self, status: int, message: str = "scripted refusal", retry_after_ms: int = 1) -> None:
+    def __init__(
+        self, status: int, message: str = "scripted refusal", retry_after_ms: int | None = 1
+    ) -> None:
         super().__init__(message)
         self.status = status
         self.retry_after_ms = retry_after_ms
@@ -133,10 +137,12 @@ class _Handler(BaseHTTPRequestHandler):
         if path not in ("/v1/messages", "/v1/messages/count_tokens"):
             raise Refusal(404, "not found")
         _enforce(body)
+        sampling = body.keys() & {"temperature", "top_p", "top_k"}
+        _require(not sampling or self.headers["anthropic-version"] == "2023-06-01", "No sampling parameters.")
         if path.endswith("count_tokens"):
             return self._send(200, json.dumps({"input_tokens": _tokens(body)}))
         self.server.requests.append(body)
-        scripted = self.server.policy(Request(body))
+        scripted = self.server.policy(Request(body, self.headers.get("anthropic-version", "")))
         answer = scripted if isinstance(scripted, Answer) else Answer(scripted)
         message = _message(body, answer)
         if not body.get("stream"):
@@ -198,6 +204,11 @@ def _enforce(body: Json) -> None:
         inner = [each for block in blocks if block["type"] == "tool_result" for each in blocks_of(block)]
         texts = [block["text"] for block in (*blocks, *inner) if block["type"] == "text"]
         _require(all(texts), f"messages.{index}: text content blocks must be non-empty")
+        errors = [each for block in blocks if block.get("is_error") for each in blocks_of(block)]
+        _require(
+            all(block["type"] == "text" for block in errors),
+            f"messages.{index}: all content must be type `text` if `is_error` is true",
+        )
         awaited = [block["id"] for block in blocks if block["type"] == "tool_use"]
     _require(body["messages"][-1]["role"] != "assistant", "The conversation must end with a user message.")
 

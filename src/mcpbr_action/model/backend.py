@@ -1,10 +1,11 @@
 """What the gateway asks of an API that serves models, and the ways in which a call to one fails."""
 
+import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, Self
 
-from mcpbr_action.record.messages import Content, Message, ToolDefinition, Usage
+from mcpbr_action.record.messages import Content, Message, ToolDefinition, Usage, blocks_of, text_block
 from mcpbr_action.record.transcript import Reply
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.json_data import Json
@@ -17,9 +18,9 @@ class ModelRequest:
     system: Content = ""
     tools: list[ToolDefinition] = field(default_factory=list)
     output_schema: Json | None = None
-    """The reply is to be JSON that fits this."""
+    """The reply is to be JSON that fits this. Not every endpoint holds the model to it."""
     options: Json = field(default_factory=dict)
-    """Further fields of the Messages API, such as `thinking` and `betas`, which Claude Code sends."""
+    """Further fields of the Messages API, such as `thinking`, and the headers `betas` and `version`."""
 
     @classmethod
     def asking(cls, text: str, max_tokens: int, **fields: Any) -> Self:
@@ -37,6 +38,10 @@ class ModelRequest:
         optional = {"system": self.system, "tools": self.tools, "output_config": shaped}
         given = {key: value for key, value in optional.items() if value}
         return {"messages": self.messages, "max_tokens": self.max_tokens, **given, **self.options}
+
+    def with_schema_in_words(self) -> Self:
+        words = f"Reply with one JSON object, and nothing else. Its schema:\n{json.dumps(self.output_schema)}"
+        return replace(self, system=[*(blocks_of(self.system) if self.system else []), text_block(words)])
 
     def mapped(self, change: Callable[[Any], Any]) -> Self:
         """With `change` made to it as JSON data, such as the masking of secrets."""
@@ -80,6 +85,7 @@ class Transient(InfraError):
         super().__init__(message)
         self.retry_after = retry_after
         self.throttled = throttled
+        """The API is limiting us or is overloaded, which can last for minutes and costs nothing."""
         self.cut_off = cut_off
         """It was we who hung up, so the API may bill for more than it has reported."""
 

@@ -18,11 +18,12 @@ from mcpbr_action.model.patience import Notices, Wait, patience_for
 from mcpbr_action.model.providers import PROVIDERS, ProviderTariff
 from mcpbr_action.record.messages import ToolDefinition, Usage
 from mcpbr_action.record.transcript import Reply
-from mcpbr_action.util.errors import ContextFull, InfraError, NeedsLiveRun, ServerFault
+from mcpbr_action.util.errors import ContextFull, InfraError, ModelStalled, NeedsLiveRun, ServerFault
 from mcpbr_action.util.text import well_formed
 
 TRIES = 6
-TRIES_WHEN_THROTTLED = 12
+TRIES_THROUGH_AN_OUTAGE = 12
+"""About five minutes, where the API names no wait."""
 LONGEST_WAIT = 60
 # Fewer than real text has, so that a hold on the budget errs high.
 _BYTES_PER_TOKEN = 2.5
@@ -167,12 +168,15 @@ class Gateway:
         patience = patience_for(meter.time_limit or self._config.timeout_seconds or DEFAULT_AGENT_SECONDS)
         wait = Wait(patience, meter.lost_seconds, self._notices)
         try:
-            return await wait.for_all(lambda: self._with_retries(call, wait))
+            return await wait.for_all(lambda: self._with_retries(call, wait, meter))
         except InfraError:
             meter.lost_seconds = wait.seconds
             raise
 
-    async def _with_retries(self, call: Callable[[Wait], Awaitable[Result]], wait: Wait) -> Result:
+    async def _with_retries(
+        self, call: Callable[[Wait], Awaitable[Result]], wait: Wait, meter: Meter
+    ) -> Result:
+        paid_for = meter.usage.total
         for tries in itertools.count(1):
             if self._quiet_until > anyio.current_time():
                 wait.cause = self._quiet_because
@@ -180,14 +184,22 @@ class Gateway:
             try:
                 return await call(wait)
             except Transient as failure:
-                if tries >= (TRIES_WHEN_THROTTLED if failure.throttled else TRIES):
-                    raise InfraError(f"{failure} (after {tries} tries)") from None
+                # Turns that are paid for are worth a longer wait, as long as the tries cost nothing.
+                worth_waiting = failure.throttled or 0 < paid_for == meter.usage.total
+                if tries >= (TRIES_THROUGH_AN_OUTAGE if worth_waiting else TRIES):
+                    # To start the trial again would be to pay for those turns twice.
+                    kind = ModelStalled if paid_for or worth_waiting else InfraError
+                    raise kind(f"{failure} (after {tries} tries)") from None
                 wait.cause = str(failure)
-                backoff = min(2.0 ** (tries - 2), 8) * random.uniform(0.75, 1.25)
-                pause = min(backoff if failure.retry_after is None else failure.retry_after, LONGEST_WAIT)
+                pause = pause_after(tries, failure.retry_after)
                 if failure.throttled:
-                    # The rate limit is shared, so every trial waits.
+                    # A rate limit or an overload is shared, so every trial waits.
                     self._quiet_until = max(self._quiet_until, anyio.current_time() + pause)
                     self._quiet_because = wait.cause
                 await anyio.sleep(pause)
         raise AssertionError
+
+
+def pause_after(tries: int, asked_for: float | None) -> float:
+    backoff = 2.0 ** (tries - 2) * random.uniform(0.75, 1.25)
+    return min(backoff if asked_for is None else asked_for, LONGEST_WAIT)

@@ -26,7 +26,8 @@ START = f"""set -e
 cd {SCRATCH}
 {BUSYBOX} head -c "${{CONTENT_LENGTH:-0}}" | {BUSYBOX} tr -d '\\n' >$$
 until {BUSYBOX} mkdir turn 2>/dev/null; do {BUSYBOX} sleep 0.02; done
-{{ printf '%s\\t' "$PATH_INFO" "$HTTP_X_API_KEY" "$HTTP_ANTHROPIC_BETA"; {BUSYBOX} cat $$; echo; }} >&4
+printf '%s\\t' "$PATH_INFO" "$HTTP_X_API_KEY" "$HTTP_ANTHROPIC_VERSION" "$HTTP_ANTHROPIC_BETA" >&4
+{{ {BUSYBOX} cat $$; echo; }} >&4
 read -r size <&3
 {BUSYBOX} head -c "$size" <&3 >$$
 {BUSYBOX} rmdir turn
@@ -60,6 +61,7 @@ async def lines_of(process: Process) -> AsyncIterator[bytes]:
 class Request:
     path: str
     key: str
+    version: str
     betas: list[str]
     body: Json
 
@@ -79,9 +81,9 @@ class Relay:
     async def receive(self) -> Request:
         async for line in self._lines:
             with suppress(ValueError):
-                path, key, betas, text = line.decode(errors="replace").split("\t", 3)
+                path, key, version, betas, text = line.decode(errors="replace").split("\t", 4)
                 if isinstance(body := json.loads(text), dict):
-                    return Request(path, key, betas.replace(",", " ").split(), body)
+                    return Request(path, key, version, betas.replace(",", " ").split(), body)
             await self.refuse()
         raise InfraError("The relay between Claude Code and the model stopped.", self._process.stderr)
 

@@ -108,7 +108,7 @@ class CliSession:
             check_version(self._settings, self._start)
             # The metadata is a random id for the device.
             body = {key: value for key, value in request.body.items() if key != "metadata"}
-            asked = ModelRequest.from_body(body | {"betas": request.betas})
+            asked = ModelRequest.from_body(body | {"version": request.version, "betas": request.betas})
             if self._last is None:
                 check_opening(self._assignment, self._settings, self._start, asked)
             for message in asked.messages:
