@@ -10,7 +10,15 @@ from pydantic import BaseModel, Field, ValidationError
 from mcpbr_action.agents.interface import STOPS, Assignment
 from mcpbr_action.model.backend import ModelRequest
 from mcpbr_action.model.tools import AgentTool
-from mcpbr_action.record.messages import Block, Message, ToolResultBlock, ToolUseBlock, blocks_of, text_block
+from mcpbr_action.record.messages import (
+    Block,
+    Message,
+    ToolResultBlock,
+    ToolUseBlock,
+    blocks_of,
+    is_image,
+    text_block,
+)
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.record.trial import Stop
 from mcpbr_action.sandbox.interface import Environment, Sandbox
@@ -106,12 +114,11 @@ async def _answer(use: ToolUseBlock, tools: Mapping[str, AgentTool]) -> ToolResu
         result = await tool.call(use["input"])
     else:
         result = ToolResult.of(f"There is no tool named {use['name']}.", is_error=True)
-    return {
-        "type": "tool_result",
-        "tool_use_id": use["id"],
-        "content": result.content,
-        "is_error": result.is_error,
-    }
+    content, is_error = result.content, result.is_error
+    if is_error and any(map(is_image, content)):
+        # The API takes only text in an error, so Claude Code too says it in words.
+        content, is_error = [text_block("The call failed."), *content], False
+    return {"type": "tool_result", "tool_use_id": use["id"], "content": content, "is_error": is_error}
 
 
 class Command(BaseModel):
