@@ -35,6 +35,13 @@ def schemas() -> dict[str, str]:
     """Each file's text, by name."""
     config, pack = _schema(Config, "mcpbr-action config"), _schema(Pack, "mcpbr-action scenario pack")
     # What the models' own validators take or refuse, which pydantic cannot see.
+    config["properties"]["extends"] = {
+        "description": "Other configs that this one builds on, by their paths from this file.",
+        "type": ["string", "array"],
+        "items": {"type": "string"},
+    }
+    # With `extends`, the server may be in another file.
+    config["anyOf"] = [{"required": config.pop("required")}, {"required": ["extends"]}]
     checks = config["properties"]["checks"]
     checks["anyOf"] = [{"$ref": checks.pop("$ref")}, {"type": "boolean"}]
     call = config["$defs"]["ChecksConfig"]["properties"]["call"]

@@ -12,6 +12,7 @@ from mcpbr_action.config.settings import Config
 from mcpbr_action.util.errors import UsageError
 from tests.support.project import command
 from tests.support.run_request import request_for
+from tests.tasks import projects
 
 SERVER = "mcp_server:\n  command: npx\n"
 DOCS = Path(__file__).parents[2] / "docs"
@@ -45,6 +46,8 @@ DEFAULTS = {
     "[]": "exclude_result_fields",
 }
 KEYS = {key: value for value, keys in DEFAULTS.items() for key in keys.split()}
+DECISIVE = """comparison_mode mcp_server_a mcp_server_b sampling_strategy stratify_field filter_difficulty
+    filter_tags thinking_budget volumes sandbox prompt_security redaction_level exclude_result_fields"""
 FLAGS = """--config --model --provider --harness --benchmark --level --prompt --budget --no-prebuilt --sample
     --task --filter-difficulty --filter-category --filter-tags --sampling-strategy --random-seed
     --stratify-field --mcp-only --baseline-only --output --report --yaml --output-junit --output-xml
@@ -89,8 +92,27 @@ def test_a_config_of_the_older_kind_loads(load):
     assert (config.mcp_server.args[-1], config.mcp_server.env) == ("{workdir}", {"MODE": "quiet"})
 
 
-@pytest.mark.parametrize("key", ["extends", *sorted(KEYS.keys() - Config.model_fields.keys())])
-def test_a_key_that_asks_for_more_is_refused_at_its_line(load, key):
+@pytest.mark.parametrize("key", sorted(KEYS.keys() - Config.model_fields.keys() - set(DECISIVE.split())))
+def test_a_key_that_leaves_the_result_alone_is_named_and_passed_over(tmp_path, key):
+    [line] = projects.load(tmp_path, benchmark="none", **{key: "${UNSET}"}).ignored
+    assert line.startswith(f"mcpbr.yaml:3: mcpbr's `{key}` has no effect: ")
+
+
+def test_a_run_says_which_keys_it_passes_over(tmp_path):
+    (tmp_path / "mcpbr.yaml").write_text(
+        "mcp_server: {command: 'false'}\nbenchmark: none\ninfrastructure: {mode: azure}\ncache_dir:\n"
+    )
+    for name in ("run", "validate"):
+        done = command(name, cwd=tmp_path)
+        said = re.findall(r"mcpbr.yaml:\d: .*", done.stdout + done.stderr)
+        assert said == [
+            "mcpbr.yaml:3: mcpbr's `infrastructure` has no effect: "
+            "point DOCKER_HOST at another engine, or use --shard."
+        ]
+
+
+@pytest.mark.parametrize("key", DECISIVE.split())
+def test_a_key_that_would_change_the_result_is_refused_at_its_line(load, key):
     with pytest.raises(UsageError, match=rf"^mcpbr\.yaml:3: mcpbr's `{key}` is not supported: \S+ \S+"):
         load(f"{SERVER}{key}: ${{UNSET}}\n")
 
@@ -99,7 +121,6 @@ def test_a_key_that_asks_for_more_is_refused_at_its_line(load, key):
     ("line", "message"),
     [
         ("  setup_only: true", "`setup_only`"),
-        ("infrastructure: {mode: azure}", "DOCKER_HOST"),
         ("provider: gemini", "`gemini`.*ANTHROPIC_BASE_URL"),
     ],
 )

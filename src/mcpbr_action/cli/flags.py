@@ -51,12 +51,14 @@ def parse_flags(command: click.Command, words: Sequence[str], defaults: Mapping[
 
 
 def read_config(checkout: "Checkout", name: str | None) -> "Document":
+    from mcpbr_action.config.extends import extended
+
     name = DEFAULT_CONFIG if name is None else name
     if name == DEFAULT_CONFIG and not checkout.path(name).exists():
         raise UsageError(
             f"Cannot read {name}: there is no such file; write one with `mcpbr-action init`, or name another."
         )
-    return checkout.yaml(name)
+    return extended(checkout, checkout.yaml(name))
 
 
 def configured_project(

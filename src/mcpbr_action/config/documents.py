@@ -42,6 +42,12 @@ class Document:
     first_line: int = 1
     overridden: Collection[str] = ()
     """The top-level keys whose values came from flags."""
+    layers: "tuple[Document, ...]" = ()
+    """With `extends`, each file as it is written, after those that it overrides."""
+
+    def source(self, path: KeyPath) -> "Document":
+        """The file that has the deepest part of `path`."""
+        return max(reversed(self.layers), key=lambda layer: _depth(layer.data, path), default=self)
 
     def line(self, path: KeyPath) -> int:
         """The line of the deepest part of `path` that the file has."""
@@ -49,7 +55,8 @@ class Document:
 
     def unquoted(self, path: KeyPath) -> str | None:
         """The value at `path` as it was written, if it is a scalar without quotes."""
-        node = self._find(self.root, path)[0] if self.root else None
+        root = self.source(path).root
+        node = self._find(root, path)[0] if root else None
         return str(node.value) if isinstance(node, yaml.ScalarNode) and node.style is None else None
 
     @staticmethod
@@ -69,7 +76,8 @@ class Document:
     def error(self, path: KeyPath, message: str) -> UsageError:
         if path and path[0] in self.overridden:
             return UsageError(f"On the command line, {message}")
-        return UsageError(f"{self.name}:{self.line(path)}: {message}")
+        source = self.source(path)
+        return UsageError(f"{source.name}:{source.line(path)}: {message}")
 
     def validate(self, model: type[Model], data: Mapping[str, Any]) -> Model:
         try:
@@ -78,6 +86,13 @@ class Document:
             # A mistyped key also makes the right one go missing, and the typo is the cause.
             problem = min(invalid.errors(), key=lambda found: found["type"] != "extra_forbidden")
             raise self.error(problem["loc"], explain(problem, model)) from None
+
+
+def _depth(value: Any, path: KeyPath) -> int:
+    """How many keys of `path` lead into `value`."""
+    return (
+        1 + _depth(value[path[0]], path[1:]) if path and isinstance(value, dict) and path[0] in value else 0
+    )
 
 
 def parse_yaml(name: str, content: bytes) -> Document:

@@ -28,8 +28,8 @@ class _Unsupported(NamedTuple):
     """The values that ask for nothing, beside an empty one."""
 
 
-_TOP_LEVEL = {
-    "extends": _Unsupported("put the keys in this file, and vary them with flags or `${VAR:-default}`"),
+# These change what is measured, or what may be shown.
+_REFUSED = {
     "comparison_mode": _Unsupported(TWO_SERVERS, _OFF),
     "mcp_server_a": _Unsupported(TWO_SERVERS),
     "mcp_server_b": _Unsupported(TWO_SERVERS),
@@ -38,13 +38,18 @@ _TOP_LEVEL = {
     "filter_difficulty": _Unsupported(f"{FILTER}, and CyberGym's level with `cybergym_level`"),
     "filter_tags": _Unsupported(FILTER),
     "thinking_budget": _Unsupported("remove it, and the agent thinks as it does by default"),
+    "volumes": _Unsupported("the server starts in a copy of this folder; add to it with `mcp_server.build`"),
+    "sandbox": _Unsupported("tasks run with no key, and by default no network; see `mcp_server.network`"),
+    "prompt_security": _Unsupported("use `checks`, which looks for injected instructions in the server"),
+    "redaction_level": _Unsupported(_PRIVACY, ("none",)),
+    "exclude_result_fields": _Unsupported(_PRIVACY),
+}
+# These say where a run happens, and what is done with its results.
+_IGNORED = {
     "cache_enabled": _Unsupported(REPLAY, _OFF),
     "cache_dir": _Unsupported(REPLAY),
     "disable_logs": _Unsupported(TRANSCRIPTS, _OFF),
     "enable_profiling": _Unsupported(TRANSCRIPTS, _OFF),
-    "volumes": _Unsupported("the server starts in a copy of this folder; add to it with `mcp_server.build`"),
-    "sandbox": _Unsupported("tasks always run with no network and no key; see `mcp_server.network`"),
-    "prompt_security": _Unsupported("use `checks`, which looks for injected instructions in the server"),
     "infrastructure": _Unsupported(
         "point DOCKER_HOST at another engine, or use --shard", ({"mode": "local"},)
     ),
@@ -67,8 +72,6 @@ _TOP_LEVEL = {
     "deterministic_mode": _Unsupported(_SEED, _OFF),
     "record_environment": _Unsupported("results.json always has the commit, versions and settings", _OFF),
     "data_retention_days": _Unsupported("delete old run folders, or set the repository's artifact retention"),
-    "redaction_level": _Unsupported(_PRIVACY, ("none",)),
-    "exclude_result_fields": _Unsupported(_PRIVACY),
     "continue_on_error": _Unsupported(_ERRORS, _ON),
     "max_failures": _Unsupported(_ERRORS),
     "checkpoint_interval": _Unsupported(RESUME, ("1",)),
@@ -78,20 +81,35 @@ _SERVER = {"setup_only": _Unsupported("a server must run; have it serve what `se
 
 
 def without_mcpbr_keys(document: Document) -> dict[str, Any]:
-    """The config less mcpbr's keys that ask for nothing. Raises UsageError for those that ask for more."""
-    data = _sifted(document, document.data, _TOP_LEVEL, ())
+    """The config less mcpbr's keys. Raises UsageError for one that would change the result."""
+    data = _sifted(document, document.data, _REFUSED, ())
     if isinstance(server := data.get("mcp_server"), dict):
         data["mcp_server"] = _sifted(document, server, _SERVER, ("mcp_server",))
-    return data
+    return {key: value for key, value in data.items() if key not in _IGNORED}
+
+
+def ignored_keys(document: Document) -> list[str]:
+    """A line for each of mcpbr's keys that asks for something, and is passed over."""
+    return [
+        str(document.error([key], f"mcpbr's `{key}` has no effect: {_IGNORED[key].advice}."))
+        for key in _asking(document.data, _IGNORED)
+    ]
 
 
 def _sifted(
     document: Document, section: dict[str, Any], keys: Mapping[str, _Unsupported], path: KeyPath
 ) -> dict[str, Any]:
-    for key, value in section.items():
-        if key in keys and _plain(value) not in (None, "", [], {}, *keys[key].harmless):
-            raise document.error([*path, key], f"mcpbr's `{key}` is not supported: {keys[key].advice}.")
+    for key in _asking(section, keys):
+        raise document.error([*path, key], f"mcpbr's `{key}` is not supported: {keys[key].advice}.")
     return {key: value for key, value in section.items() if key not in keys}
+
+
+def _asking(section: dict[str, Any], keys: Mapping[str, _Unsupported]) -> list[str]:
+    return [
+        key
+        for key, value in section.items()
+        if key in keys and _plain(value) not in (None, "", [], {}, *keys[key].harmless)
+    ]
 
 
 def _plain(value: Any) -> Any:

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.documents import Document, Unquoted
+from mcpbr_action.config.extends import extended
 from mcpbr_action.config.mcpbr_keys import without_mcpbr_keys
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.config.settings import Config
@@ -57,13 +58,15 @@ class Project:
 
     def location(self, *keys: str | int) -> Location:
         """Where the config says `keys`, for annotations about things that have no file of their own."""
-        return Location(path=self.document.name, line=self.document.line(keys))
+        source = self.document.source(keys)
+        return Location(path=source.name, line=source.line(keys))
 
 
 def load_project(
     checkout: Checkout, document: Document, environ: Mapping[str, str], overrides: Mapping[str, Any]
 ) -> Project:
     """Read a config. `overrides` are the top-level keys that flags set."""
+    document = extended(checkout, document)
     variables = _Variables(document, environ)
     data = variables.expand(without_mcpbr_keys(document), ())
     config = document.validate(Config, data)

@@ -126,6 +126,8 @@ async def _measure(state: _State, until_saved: contextlib.AsyncExitStack) -> Non
     state.suite = suite = await anyio.to_thread.run_sync(
         load_suite, project, state.reference, abandon_on_cancel=True
     )
+    for line in suite.ignored:
+        say(line)
     engine, server = await until_saved.enter_async_context(open_engine_and_server(request, suite, say))
     agents = choose_agents(suite.tasks, project.config, engine, request.environ, say)
     tasks = _enter_tasks(state, agents)

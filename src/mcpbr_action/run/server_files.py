@@ -58,7 +58,8 @@ class ServerFiles:
 
     def __init__(self, project: Project, not_the_servers: Sequence[Path], *, in_place: bool) -> None:
         self._root = root = project.checkout.path(".")
-        others = (*not_the_servers, root / project.document.name)
+        configs = (root / each.name for each in (project.document, *project.document.layers))
+        others = (*not_the_servers, *configs)
         self._hidden = hidden_from_server(root, [path for path in others if not root.is_relative_to(path)])
         self._has_files = project.config.mcp_server.command is not None
         self._in_place = in_place

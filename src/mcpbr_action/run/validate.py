@@ -40,6 +40,8 @@ async def validate(request: RunRequest, say: Callable[[str], None]) -> list[Soun
     """Raises ServerFault if the server does not start."""
     project = request.project
     suite = await anyio.to_thread.run_sync(load_suite, project, abandon_on_cancel=True)
+    for line in suite.ignored:
+        say(line)
     found: dict[str, Soundness] = {}
     async with open_engine_and_server(request, suite, say) as (engine, server):
         first = next(iter(suite.tasks), None)

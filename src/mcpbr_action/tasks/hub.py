@@ -1,4 +1,4 @@
-"""Data sets on the Hugging Face hub, each as one commit has it. Such a copy is written `owner/name@commit`."""
+"""Data sets on the Hugging Face hub. A copy is what one commit holds, and is written `owner/name@commit`."""
 
 import json
 import re

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from mcpbr_action.config.mcpbr_keys import ignored_keys
 from mcpbr_action.config.project import Project
 from mcpbr_action.record.run import Run, Settings
 from mcpbr_action.tasks import hub
@@ -17,7 +18,7 @@ from mcpbr_action.util.validation import suggest
 
 
 def load_suite(project: Project, earlier: Run | None = None) -> Suite:
-    """The tasks that the config selects. This blocks, and may download a data set, as an `earlier` run had it."""
+    """The tasks that the config selects. This blocks, and may download the data that `earlier` had."""
     benchmark = _benchmark(project)
     dataset = project.config.dataset or benchmark.dataset
     revision = None if benchmark.only_local else _revision(project, dataset, earlier)
@@ -36,6 +37,7 @@ def load_suite(project: Project, earlier: Run | None = None) -> Suite:
         notes=lambda run: [*catalog.notes(run), *own.notes(run)],
         exports=catalog.exports,
         revision=revision,
+        ignored=[*ignored_keys(project.document), *(line for task in tasks for line in task.ignored)],
     )
 
 

@@ -104,6 +104,8 @@ class Task:
     """What grading looks for in the agent's answers and calls, a value a line. Empty where tests decide."""
     misnamed: Callable[[Sequence[Tool]], Sequence[str]] = lambda tools: ()
     """For a server's tools: a sentence on each tool, argument or value that grading names and they lack."""
+    ignored: Sequence[str] = ()
+    """A line on each key in its files that has no effect."""
 
     @property
     def has_workspace(self) -> bool:
@@ -131,3 +133,5 @@ class Suite:
     """Files in the benchmark's own formats, by name, made from a finished run and its folder."""
     revision: str | None = None
     """The commit of a data set from the hub."""
+    ignored: Sequence[str] = ()
+    """For the log: a line on each key of the config or of a task that has no effect."""

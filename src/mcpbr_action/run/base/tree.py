@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.extends import extended
 from mcpbr_action.config.project import Project, load_project
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.util.errors import UsageError
@@ -22,7 +23,7 @@ def own_project(project: Project, root: Path, environ: Mapping[str, str]) -> Pro
     checkout, name = Checkout(root, project.checkout.confined), project.document.name
     written = None
     with contextlib.suppress(UsageError):
-        written = project.checkout.yaml(name).data.get("mcp_server")
+        written = extended(project.checkout, project.checkout.yaml(name)).data.get("mcp_server")
     if Path(name).is_absolute() or not (root / name).is_file():
         return None
     if written is None or written != project.document.data.get("mcp_server"):
