@@ -5,7 +5,7 @@ import pytest
 from mcpbr_action.gate.open_questions import is_partial
 from mcpbr_action.gate.verdict import conclude
 from mcpbr_action.record.behaviour import Sent, Sweep, ToolBehaviour
-from mcpbr_action.record.check_report import CheckReport, SuppliedVariables, Waiver
+from mcpbr_action.record.check_report import CheckReport, Leniency, SuppliedVariables, Waiver
 from mcpbr_action.record.server_info import ServerInfo, Tool
 from mcpbr_action.report.badge import shields_endpoint
 from mcpbr_action.report.markdown import render_summary
@@ -217,3 +217,15 @@ def test_closed_schemas_that_were_accepted_stay_so_against_a_snapshot():
     after = conclude(closed, conclude(accepting, None, 0), 0)
     verdicts = [conclude(closed, reference, 0).verdict for reference in (None, after)]
     assert (after.verdict, verdicts) == ("pass", ["fail", "pass"])
+
+
+@pytest.mark.parametrize(("tools", "warnings"), [(5, 5), (40, 1)])
+def test_many_tools_that_become_stricter_alike_are_one_warning(tools, warnings):
+    before, now = checked(), checked()
+    for run in (before, now):
+        run.checks.leniencies = [
+            Leniency(tool=f"tool{number}", subject="city as null", what="null", taken=run is before)
+            for number in range(tools)
+        ]
+    run = judged(now, before)
+    assert (run.verdict, [each.severity for each in run.findings]) == ("pass", ["warning"] * warnings)

@@ -11,12 +11,13 @@ from mcpbr_action.gate.behaviour.differences import differences
 from mcpbr_action.gate.behaviour.requests import named
 from mcpbr_action.gate.earlier import Earlier
 from mcpbr_action.gate.losses import jump_in_tokens, lost_descriptions
-from mcpbr_action.record.check_report import BREAKING_CHANGE, CheckReport, Fields, ToolChange
+from mcpbr_action.record.check_report import BREAKING_CHANGE, CheckReport, Fields, Leniency, ToolChange
 from mcpbr_action.record.run import Finding, Run
 from mcpbr_action.record.server_info import Tool
 from mcpbr_action.util.json_data import compact_json
 from mcpbr_action.util.text import clip, one_line
 
+_MOST_ALIKE = 5
 STOPPED_WORKING = "call"
 """The subject of the finding about a tool whose good call now fails."""
 
@@ -128,12 +129,22 @@ def _no_longer_taken(earlier: CheckReport, report: CheckReport) -> Iterator[Find
     """Warnings, since a server may well mean to be stricter."""
     taken = {(each.tool, each.subject) for each in earlier.leniencies if each.taken}
     fix = "Take it as before, or tell those who rely on it what to change."
+    by_kind: dict[str, list[Leniency]] = {}
     for each in report.leniencies:
         if not each.taken and (each.tool, each.subject) in taken:
-            found = _break(
-                report, each.tool, each.subject, f"It no longer takes {each.what}.", fix, each.evidence
+            by_kind.setdefault(each.subject.rpartition(" ")[2], []).append(each)
+    for kind, lost in by_kind.items():
+        told = [(each.tool, each.subject, f"It no longer takes {each.what}.", each.evidence) for each in lost]
+        if len(lost) > _MOST_ALIKE:  # An upgrade of the SDK changes every tool at once.
+            tools = named(list(dict.fromkeys(str(each.tool) for each in lost)))
+            message = (
+                f"{len(lost)} arguments of {tools} became stricter. The first no longer takes {lost[0].what}."
             )
-            yield found.model_copy(update={"severity": "warning"})
+            told = [(None, kind, message, lost[0].evidence)]
+        for tool, subject, message, evidence in told:
+            yield _break(report, tool, subject, message, fix, evidence).model_copy(
+                update={"severity": "warning"}
+            )
 
 
 def _breaking(

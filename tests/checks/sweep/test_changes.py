@@ -95,3 +95,12 @@ def test_what_may_be_meant_is_shown(changed, tool):
 def test_the_spacing_of_json_is_no_change(changed):
     assert changed["checks"]["sweep"]["tools"]["get_team"]["answer"] == '{"name": "example"}'
     assert "get_team" not in {change["tool"] for change in changed["behaviour_changes"]}
+
+
+def test_a_tool_that_stops_taking_what_clients_send_gets_warnings(changed):
+    found = [each for each in changed["findings"] if each["rule"] == "breaking-change"]
+    assert {(each["subject"], each["severity"]) for each in found if each["tool"] == "find_offices"} == {
+        ("city as null", "warning"),
+        ("city as empty", "warning"),
+        ("wait_for_previous added", "warning"),
+    }

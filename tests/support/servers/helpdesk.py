@@ -183,6 +183,13 @@ def get_team():
     return json.dumps({"name": api("GET", "/team")["name"]}, separators=(",", ":") if CHANGED else None)
 
 
+@harmless(optional={"city": TEXT})
+def find_offices(**given):
+    if CHANGED and (given.keys() - {"city"} or not given.get("city", "any")):
+        raise Refused("Give a city, or nothing.")
+    return api("GET", f"/offices?{urlencode({'city': given.get('city') or 'any'})}")["total"]
+
+
 @harmless()
 def create_group():
     if status_of_a_post("/groups") != 201 and CHANGED:

@@ -2,7 +2,7 @@
 
 from mcpbr_action.checks.observations import Call, Live, Observations, Swept, SweptTool
 from mcpbr_action.checks.probe.given_arguments import typed
-from mcpbr_action.checks.sweep.as_text import values_as_text
+from mcpbr_action.checks.sweep.client_habits import try_client_habits
 from mcpbr_action.checks.sweep.operations import operation_reads, operations
 from mcpbr_action.checks.sweep.search import Search
 from mcpbr_action.checks.sweep.session import Session, Spent
@@ -82,7 +82,7 @@ class Sweeper:
     async def _sweep(self, parts: list[Part]) -> None:
         for part in parts:
             self._done[part] = await self._examined(part)
-        await self._send_values_as_text()
+        await self._send_what_clients_send()
         # Last, since failures may open a circuit breaker or make the server forget its token.
         for each in self._done.values():
             await each.upset(self._upsetter)
@@ -106,10 +106,10 @@ class Sweeper:
     def _given(self, name: str) -> Json:
         return typed(self._settings.call.get(name) or {}, mapping_at(self._tools[name], "inputSchema"))
 
-    async def _send_values_as_text(self) -> None:
-        for name, each in self._leads().items():
+    async def _send_what_clients_send(self) -> None:
+        for each in self._leads().values():
             if each.fullest.attempt.worked:
-                self._leniencies += await values_as_text(self._session, self._tools[name], each.fullest)
+                self._leniencies += await try_client_habits(self._session, each.search.tool, each.fullest)
 
     async def _follow_state(self) -> None:
         if tools := local_tools(self._tools, leads := self._leads()):
