@@ -63,6 +63,18 @@ def test_a_server_that_is_set_to_run_in_a_container_is_checked_there(here):
     assert (status, run["checks"]["metrics"]["tools_succeeded"], (here / "built").exists()) == (0, 1, False)
 
 
+def test_a_waived_finding_opens_no_alert_in_code_scanning(here):
+    waiver = {"rule": "hidden-instructions", "tool": "get_order", "reason": "A known text."}
+    server = {"command": sys.executable, "args": ["server.py"], "env": {"SAYS": POISON}}
+    (here / "mcpbr.yaml").write_text(json.dumps({"mcp_server": server, "checks": {"waivers": [waiver]}}))
+    _, run = check(here, "--output-sarif", "r.sarif")
+    results = json.loads((here / "r.sarif").read_text())["runs"][0]["results"]
+    assert [found["rule"] for found in run["findings"] if found["waived"]] == ["hidden-instructions"]
+    assert sorted(result["ruleId"] for result in results) == sorted(
+        found["rule"] for found in run["findings"] if not found["waived"]
+    )
+
+
 def test_a_command_is_checked_and_every_output_points_at_the_source(here):
     outputs = ["-o", "r.json", "-r", "r.md", "--output-sarif", "r.sarif", "--output-junit", "r.xml"]
     done = command("check", START, "--env", f"SAYS={POISON}", *outputs, cwd=here)

@@ -9,7 +9,8 @@ from mcpbr_action.util.json_data import Json, digest
 
 
 def sarif_json(run: Run) -> bytes:
-    findings = checks.ranked_findings(run)
+    # Code scanning ignores SARIF's `suppressions`, and would open an alert for each waived finding.
+    findings = [found for found in checks.ranked_findings(run) if found.waived is None]
     rules = {found.rule: _rule(found) for found in reversed(findings)}
     finished = run.checks is not None and not run.checks.crashed
     scan = {
@@ -63,6 +64,4 @@ def _result(found: Finding, run: Run) -> Json:
     }
     if run.checks and run.checks.compared:
         result["baselineState"] = "new" if found.new else "unchanged"
-    if found.waived is not None:
-        result["suppressions"] = [{"kind": "external", "justification": found.waived}]
     return result
