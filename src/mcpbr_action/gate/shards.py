@@ -23,7 +23,7 @@ def merge_shards(parts: Sequence[Run], reference: Run | None) -> Run:
         metadata=fullest.metadata.model_copy(deep=True),
         stopped_by=min(stops, key=lambda problem: problem.verdict != "fail", default=None),
         notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
-        reference_notes=first.reference_notes,
+        reference_notes=list(dict.fromkeys(note for part in parts for note in part.reference_notes)),
         server=next((part.server for part in parts if part.server), None),
         checks=first.checks,
         findings=first.findings,
