@@ -107,7 +107,7 @@ runs:
 
     - name: Upload the run folder
       id: upload
-      if: always() && steps.run.outputs.results-path != ''
+      if: always() && steps.run.outputs.results-path != '' && steps.run.outputs.upload != 'impossible'
       continue-on-error: true
       uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       with:
@@ -117,8 +117,10 @@ runs:
         if-no-files-found: error
         overwrite: ${{ github.run_attempt > 1 }}
 
-    # Its artifact is all that a shard is for, and only a failed job is offered for a re-run.
-    - name: Fail a shard that was not uploaded
-      if: always() && steps.upload.outcome == 'failure' && startsWith(steps.run.outputs.artifact, 'mcpbr-shard-')
+    - name: Report a run folder that was not uploaded
+      if: always() && steps.run.outputs.results-path != '' && steps.upload.outcome != 'success'
       shell: bash
-      run: echo "::error title=mcpbr-action::This shard's results were not uploaded; re-run the job."; exit 3
+      env:
+        ARTIFACT: ${{ steps.run.outputs.artifact }}
+        UPLOAD: ${{ steps.run.outputs.upload }}
+      run: exec bash "$GITHUB_ACTION_PATH/scripts/action/not-uploaded"

@@ -157,6 +157,10 @@ class GitHub:
         }
         self.artifacts.append(filled("artifact", **artifact | fields))
 
+    def rerun_all_jobs(self, run_id):
+        """Unlike a re-run of some jobs, this takes away what the earlier attempts stored."""
+        self.artifacts = [each for each in self.artifacts if each["workflow_run"]["id"] != run_id]
+
     def add_comment(self, body, login=BOT, issue=7):
         comment_id = next(self._ids)
         comment = filled(

@@ -9,14 +9,21 @@ from pathlib import Path
 from github.Artifact import Artifact
 
 from mcpbr_action.gate.verdict import conclude
+from mcpbr_action.github import workflow_commands
 from mcpbr_action.github.artifacts import earlier_attempt, named, restore, trusted_run
 from mcpbr_action.github.client import Api, GitHubError, unread
 from mcpbr_action.github.event import Event
+from mcpbr_action.model.providers import PROVIDERS
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.store import RESULTS, RunFolder, read_run, trial_folder
 from mcpbr_action.run.outputs import write_outputs
 from mcpbr_action.run.request import RunRequest
 from mcpbr_action.util.errors import UsageError
+
+_PAYS_AGAIN = (
+    "This re-run lacks the earlier attempt's results, so its trials are paid for again, on a new budget. "
+    '"Re-run all jobs" discards them; "Re-run failed jobs" keeps them.'
+)
 
 
 def restore_earlier_run(api: Api, event: Event, name: str, folder: Path) -> bool:
@@ -25,6 +32,16 @@ def restore_earlier_run(api: Api, event: Event, name: str, folder: Path) -> bool
     if artifact is None and event.relabelled:
         artifact = _last_on_this_commit(api, event, name)
     return artifact is not None and restore(api, artifact, folder)
+
+
+def warn_of_paying_again(event: Event, request: RunRequest) -> tuple[str, ...]:
+    """For a job that restored nothing. Returns the same as a note for the report."""
+    config = request.project.config
+    has_tasks = config.benchmark != "none" or config.scenarios
+    if event.attempt == 1 or not has_tasks or not PROVIDERS[config.provider].has_key(request.environ):
+        return ()
+    workflow_commands.annotate("warning", "This re-run pays again", _PAYS_AGAIN)
+    return (_PAYS_AGAIN,)
 
 
 def _last_on_this_commit(api: Api, event: Event, name: str) -> Artifact | None:

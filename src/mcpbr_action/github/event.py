@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from mcpbr_action.util.errors import UsageError
 
@@ -15,6 +16,8 @@ BRANCH_EVENTS = ("push", "schedule", "workflow_dispatch")
 DEPENDABOT = "dependabot[bot]"
 MERGE_QUEUE = "github-merge-queue[bot]"
 
+# As upload-artifact tells them apart.
+_HOSTED_BY_GITHUB = re.compile(r"github\.com|.+\.(ghe\.com|localhost)")
 _QUEUE_ENTRY = re.compile(r"refs/heads/gh-readonly-queue/.+/pr-(\d+)-\w+")
 
 
@@ -67,6 +70,8 @@ class Event:
     from_fork: bool
     by_dependabot: bool
     source: SourceRun | None
+    on_enterprise_server: bool
+    """The version of upload-artifact that github.com demands does not work there."""
 
     @property
     def is_afterthought(self) -> bool:
@@ -104,7 +109,8 @@ def read_event(environ: Mapping[str, str]) -> Event:
     if before and ref == default_branch:
         base, base_ref = before, ref
     entry = _QUEUE_ENTRY.fullmatch(full_ref) if name == "merge_group" else None
-    runs = f"{environ.get('GITHUB_SERVER_URL', 'https://github.com')}/{repository}/actions/runs"
+    server = environ.get("GITHUB_SERVER_URL") or "https://github.com"
+    runs = f"{server}/{repository}/actions/runs"
     return Event(
         name=name,
         repository=repository,
@@ -128,6 +134,7 @@ def read_event(environ: Mapping[str, str]) -> Event:
         from_fork=pull is not None and _at(pull, "head", "repo", "full_name") != repository,
         by_dependabot=DEPENDABOT in (environ.get("GITHUB_ACTOR"), _at(pull, "user", "login")),
         source=_source(payload["workflow_run"], runs) if name == "workflow_run" else None,
+        on_enterprise_server=not _HOSTED_BY_GITHUB.fullmatch(urlsplit(server).hostname or ""),
     )
 
 

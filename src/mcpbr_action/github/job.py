@@ -24,6 +24,7 @@ from mcpbr_action.github.earlier_run import (
     restore_earlier_run,
     results_in,
     still_stands,
+    warn_of_paying_again,
 )
 from mcpbr_action.github.event import Event, read_event, short_ref
 from mcpbr_action.github.fork_report import NothingToPost, post_fork_report
@@ -107,9 +108,11 @@ class _Job:
         self.publisher: Publisher | None = None
         self.fail_on: frozenset[str] | None = None
         self._inputs = Inputs(environ)
+        self._on_enterprise_server = False
 
     def run(self, get_ready: Callable[[], None]) -> Report:
         event, leg = read_event(self.environ), self._inputs.leg()
+        self._on_enterprise_server = event.on_enterprise_server
         url = self.environ.get("GITHUB_API_URL") or "https://api.github.com"
         api = Api(url, self.environ.get("GITHUB_TOKEN", ""), event.repository)
         publisher = Publisher(api, event, leg)
@@ -133,6 +136,8 @@ class _Job:
         request = read_request(self._inputs, checkout, event.workflow)
         self.redact, self.fail_on = request.project.redact, request.fail_on
         if request.shard:  # `extra-args` can say so too.
+            if event.on_enterprise_server:
+                raise UsageError("Shards cannot pass on their results on Enterprise Server; use one job.")
             self.publisher = None
         artifact = artifact_name(self._inputs.leg(), request.shard)
         folder = run_folder(checkout, request.project.config.output_dir)
@@ -156,6 +161,7 @@ class _Job:
             standing = standing_of(event, departures, choice)
             request = replace(
                 request,
+                notes=(*request.notes, *(() if restored else warn_of_paying_again(event, request))),
                 origin=_origin(event),
                 becomes_reference=standing.becomes_reference,
                 resume="if unchanged" if restored else request.resume,
@@ -171,7 +177,7 @@ class _Job:
         report = Report.of_run(run, template, request.fail_on)
         _finish_folder(folder, report, request.copies.get(SUMMARY), with_outage_noted(run, standing.files))
         if run.complete:
-            self._store(folder, artifact)
+            self._store(folder, artifact, is_reference=standing.becomes_reference)
         return report
 
     def _repeat(self, run: Run, request: RunRequest, template: str | None, artifact: str) -> Report:
@@ -224,7 +230,8 @@ class _Job:
         print(console_summary(run), flush=True)
         report = Report.of_run(run, template, options.fail_on)
         _finish_folder(folder, report, None, with_outage_noted(run, files))
-        self._store(folder, artifact)
+        on_default_branch = event.on_branch and event.ref == event.default_branch
+        self._store(folder, artifact, is_reference=run.complete and on_default_branch)
         if run.metadata.url != event.run_url:  # The shards repeated an earlier result.
             return report.at_no_cost()
         send_alerts(run, options.alerts, print)
@@ -246,9 +253,14 @@ class _Job:
         good = event.on_branch and earlier and earlier.complete
         return attempt_name(self._inputs.leg(), event.attempt) if good else artifact
 
-    def _store(self, folder: Path, artifact: str) -> None:
-        """A later step uploads it."""
-        workflow_commands.set_outputs(self.environ, {"artifact": artifact, "results-path": str(folder)})
+    def _store(self, folder: Path, artifact: str, *, is_reference: bool = False) -> None:
+        """A later step uploads it, and fails the job if that is `required` and goes wrong."""
+        outputs = {"artifact": artifact, "results-path": str(folder)}
+        if self._on_enterprise_server:
+            outputs["upload"] = "impossible"
+        elif is_reference and (self.fail_on is None or "error" in self.fail_on):
+            outputs["upload"] = "required"
+        workflow_commands.set_outputs(self.environ, outputs)
 
 
 def _origin(event: Event) -> Origin:

@@ -12,6 +12,7 @@ from pathlib import Path
 from github.Artifact import Artifact
 from github.WorkflowRun import WorkflowRun
 
+from mcpbr_action.github import workflow_commands
 from mcpbr_action.github.artifacts import Unusable, download, named, trusted_run
 from mcpbr_action.github.client import Api, GitHubError, persist, unread
 from mcpbr_action.github.event import BRANCH_EVENTS, Event, short_ref
@@ -24,6 +25,11 @@ MAX_RUNS = 100
 
 NARROWED = "narrowed.txt"
 """In the folder of a run that is the reference only for want of another. It says why."""
+
+_UPLOAD_IT_YOURSELF = (
+    "On Enterprise Server the Action cannot upload one, so every run pays in full. "
+    "Add a step that uploads `results-path` under that name, with version 3 of actions/upload-artifact."
+)
 
 
 @dataclass(frozen=True)
@@ -68,6 +74,9 @@ def choose_reference(
             "this run, if complete, becomes" if becomes_reference else "the next complete run there becomes"
         )
         notes = (f"{sentence}; {cure} the reference.",)
+        if event.on_enterprise_server and not search.skipped:
+            notes = (f"{sentence}. {_UPLOAD_IT_YOURSELF}",)
+            workflow_commands.annotate("warning", "No reference is stored", notes[0])
         return ReferenceChoice(
             None, becomes_reference, notes, is_the_first=becomes_reference and not search.skipped
         )

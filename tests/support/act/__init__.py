@@ -55,11 +55,12 @@ class Act:
             (project / WORKFLOW).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(EXAMPLES / "workflows" / example, project / WORKFLOW)
 
-    def run(self, trigger, model_url, secrets=()):
+    def run(self, trigger, model_url, secrets=(), variables=()):
         """With dummy secrets, and nothing of this machine's environment but its tools and its engine."""
         secrets = {"GITHUB_TOKEN": TOKEN, "ANTHROPIC_API_KEY": KEY, **dict(secrets)}
         options = [f"--secret={name}={value}" for name, value in secrets.items()]
-        options.append(f"--env=ANTHROPIC_BASE_URL={model_url}")
+        variables = {"ANTHROPIC_BASE_URL": model_url, **dict(variables)}
+        options += [f"--env={name}={value}" for name, value in variables.items()]
         home = tempfile.mkdtemp(dir=self._scratch)
         return self.launch(trigger, options, {"PATH": os.environ["PATH"], "HOME": home, **docker_environ()})
 

@@ -22,6 +22,7 @@ runs:
         OVERWRITE: ${{ inputs.overwrite }}
       run: |
         shopt -s dotglob
+        test -z "${STORAGE_QUOTA_IS_USED_UP:-}"
         test "$OVERWRITE" = true || test ! -e "$UPLOADS/$NAME.zip"
         cd "$FOLDER"
         python3 -m zipfile --create "$UPLOADS/$NAME.zip" ./*
