@@ -1,8 +1,11 @@
 """The twins in benchmarks/reported agree with their index, and its runner reads a record rightly."""
 
+import json
+from collections import Counter
+
 import pytest
 
-from benchmarks.reported.running import Twin, own_twins, reasons_in
+from benchmarks.reported.running import HERE, Twin, own_twins, reasons_in
 from benchmarks.reported.twins.__main__ import TWINS
 from benchmarks.reported.twins.protocol import Server
 from mcpbr_action.record.behaviour import BehaviourChange
@@ -11,6 +14,22 @@ from mcpbr_action.record.run import Finding
 
 def test_the_index_lists_each_twin_once() -> None:
     assert sorted(twin.name for twin in own_twins()) == sorted(TWINS)
+
+
+def test_each_set_has_forty_bugs_and_twenty_harmless_changes() -> None:
+    assert Counter((twin.set, twin.kind) for twin in own_twins()) == {
+        ("tuned", "bug"): 40,
+        ("tuned", "harmless"): 20,
+        ("held-out", "bug"): 40,
+        ("held-out", "harmless"): 20,
+    }
+
+
+def test_each_held_out_twin_comes_from_a_repository_of_its_own() -> None:
+    entries = json.loads((HERE / "index.json").read_text())
+    sources = [(entry["set"], "/".join(entry["address"].lower().split("/")[3:5])) for entry in entries]
+    uses = Counter(repository for _, repository in sources)
+    assert {uses[repository] for name, repository in sources if name == "held-out"} == {1}
 
 
 @pytest.mark.parametrize("twin", own_twins(), ids=lambda twin: twin.name)

@@ -21,6 +21,7 @@ _SECONDS = 300
 class Twin:
     name: str
     kind: str
+    set: str
     source: Path
     """The package or script that is copied into the project."""
     network: bool = False
@@ -39,7 +40,14 @@ class Outcome:
 
 def own_twins() -> list[Twin]:
     return [
-        Twin(entry["name"], entry["kind"], HERE / "twins", entry["network"], entry.get("transport") == "http")
+        Twin(
+            entry["name"],
+            entry["kind"],
+            entry["set"],
+            HERE / "twins",
+            entry["network"],
+            entry.get("transport") == "http",
+        )
         for entry in json.loads((HERE / "index.json").read_text())
     ]
 
@@ -48,7 +56,14 @@ def cases_in(folder: Path) -> list[Twin]:
     """Another set: a `cases.json`, and a `server.py` that takes the same arguments as ours."""
     script = folder.resolve() / "server.py"
     return [
-        Twin(case["name"], "case", script, http=case["transport"] == "http", headers=case.get("headers", {}))
+        Twin(
+            case["name"],
+            "case",
+            "cases",
+            script,
+            http=case["transport"] == "http",
+            headers=case.get("headers", {}),
+        )
         for case in json.loads((folder / "cases.json").read_text())
     ]
 

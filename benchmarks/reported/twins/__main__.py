@@ -14,6 +14,7 @@ from . import (
     bugs_of_request,
     harmless_inside,
     harmless_outside,
+    held_out,
 )
 from .protocol import Server, serve_http, serve_stdio
 
@@ -25,6 +26,7 @@ _MODULES = [
     bugs_of_request,
     harmless_inside,
     harmless_outside,
+    *held_out.MODULES,
 ]
 TWINS = {
     name.replace("_", "-"): value

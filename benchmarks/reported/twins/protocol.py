@@ -57,6 +57,9 @@ class Server:
         self.about: Json = {"serverInfo": {"name": "twin", "version": "1.0.0"}}
         self.http_path = "/mcp"
         self.unknown_tool: Callable[[str], Result] = _refuse_unknown_tool
+        self.validate: Callable[[Json, Json], None] = _validate
+        self.rewrite: Callable[[Json, Json | None], Json | None] = lambda sent, reply: reply
+        """Is given each message and the reply to it, and returns what is sent back, if anything."""
 
     def tool(
         self, description: str, required: Json | None = None, optional: Json | None = None, **more: Any
@@ -74,6 +77,9 @@ class Server:
         return register
 
     def answer(self, message: Json) -> Json | None:
+        return self.rewrite(message, self._reply(message))
+
+    def _reply(self, message: Json) -> Json | None:
         if "id" not in message or "method" not in message:
             return None
         reply = {"jsonrpc": "2.0", "id": message["id"]}
@@ -98,7 +104,7 @@ class Server:
         if name not in self.handlers:
             return self.unknown_tool(name)
         try:
-            _validate(arguments, self.tools[name]["inputSchema"])
+            self.validate(arguments, self.tools[name]["inputSchema"])
             value = self.handlers[name](arguments)
         except ProtocolError:
             raise
