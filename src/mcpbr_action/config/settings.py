@@ -151,6 +151,10 @@ class Config(Strict):
     """False never pulls a benchmark's ready task image."""
     image_source: Literal["official", "epoch"] = "official"
     """Whose SWE-bench images to use."""
+    task_network: Text = "bridge"
+    """The Docker network that a Harbor task's tests get if the task asks for one, or `none`."""
+    agent_network: bool = False
+    """Let the agent use `task_network` too, in a task that allows it."""
     random_seed: int | None = None
     """Chooses another sample."""
     trials: int | None = Field(None, gt=0, le=100)
@@ -185,6 +189,13 @@ class Config(Strict):
                 "with ANTHROPIC_BASE_URL set to an endpoint that speaks the Messages API."
             )
         return provider
+
+    @field_validator("task_network")
+    @classmethod
+    def _can_be_left(cls, network: str) -> str:
+        if network == "host" or ":" in network:
+            raise ValueError("a container cannot be taken off this one; give a Docker network's name.")
+        return network
 
     @field_validator("agent_prompt")
     @classmethod

@@ -28,6 +28,7 @@ CONDITIONS = {
 """The part of the experiment that all tasks share, each with the name under which a run records it."""
 TASK_KEYS = (
     *("benchmark", "dataset", "scenarios", "cybergym_level", "image_source", "eval_timeout_seconds"),
+    *("task_network", "agent_network"),
     *("task_ids", "exclude_task_ids", "filter_category", "sample_size", "random_seed"),
 )
 """The rest of it: which tasks there are, and what goes into their fingerprints."""

@@ -266,6 +266,18 @@ class Container:
         )
         return str(made["Id"])
 
+    async def disconnect(self, network: str) -> None:
+        await self.client.call(
+            f"take a container off the network {network}",
+            lambda api: api.disconnect_container_from_network(self.id, network),
+        )
+
+    async def connect(self, network: str) -> None:
+        await self.client.call(
+            f"put a container on the network {network}",
+            lambda api: api.connect_container_to_network(self.id, network),
+        )
+
     @contextlib.asynccontextmanager
     async def _exec(
         self, argv: Sequence[str], env: Mapping[str, str] | None, user: str | None, *, with_input: bool

@@ -181,6 +181,12 @@ class Sandbox(Protocol):
     async def snapshot(self) -> str:
         """An image of the container as it is now, less its volumes. It lasts until the run ends."""
 
+    async def disconnect(self, network: str) -> None:
+        """Take it off the network that it started on. Its programs keep running."""
+
+    async def connect(self, network: str) -> None:
+        """Undo `disconnect`."""
+
 
 class Engine(Protocol):
     @property

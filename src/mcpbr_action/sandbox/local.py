@@ -93,6 +93,12 @@ class Folder:
     ) -> None:
         _needs_docker("Copying a task's folder")
 
+    async def disconnect(self, network: str) -> None:
+        raise InfraError("A folder has this machine's network, and cannot leave it.")
+
+    async def connect(self, network: str) -> None:
+        raise InfraError("A folder has this machine's network, and cannot join another.")
+
     async def snapshot(self) -> str:
         _needs_docker("Taking a snapshot")
 
