@@ -12,12 +12,16 @@ from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.server.launcher import local_server
 from mcpbr_action.util.errors import InfraError, ServerFault
 from mcpbr_action.util.secrets import Redactor
+from tests.support.project import command
 
 pytestmark = pytest.mark.anyio
 
 INSTALLS = {
     "npm": "npm install --fetch-retries 0 --registry {url} a-package",
     "uv": "uv venv -q && UV_HTTP_RETRIES=0 uv pip install --default-index {url} a-package",
+    "apt": "echo 'deb [trusted=yes] {url} ./' > a.list; apt='apt-get -o Dir::Etc::SourceList='$PWD/a.list; "
+    'apt="$apt -o Dir::Etc::SourceParts=- -o Acquire::Retries=0 -o Acquire::http::Proxy=DIRECT"; '
+    "$apt update; $apt install a-package",
 }
 
 
@@ -64,6 +68,14 @@ async def test_the_checks_excuse_it_as_a_trial_does(registry, tmp_path):
     server = local_server(ServerConfig(command="npx", args=args), Checkout(tmp_path), Redactor())
     with pytest.raises(InfraError, match="at start-up, because a package registry did not answer"):
         await observe(server, ChecksConfig())
+
+
+@pytest.mark.parametrize(("code", "status"), [("ECONNRESET", 3), ("ENOTFOUND", 3), ("E404", 1)])
+def test_check_and_validate_blame_the_same_party(tmp_path, code, status):
+    (tmp_path / "npx").write_text(f"#!/bin/sh\necho 'npm error code {code}' >&2; exit 1\n")
+    (tmp_path / "npx").chmod(0o755)
+    (tmp_path / "mcpbr.yaml").write_text("mcp_server: {command: ./npx, args: [a]}\nbenchmark: none\n")
+    assert [command(name, cwd=tmp_path).returncode for name in ("check", "validate")] == [status, status]
 
 
 async def test_a_server_that_downloads_nothing_is_blamed_whatever_it_says(serve):

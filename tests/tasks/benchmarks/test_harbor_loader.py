@@ -4,6 +4,7 @@ from mcpbr_action.sandbox.interface import Build, Environment
 from tests.tasks.projects import TASK, load, refusal, write_task
 
 IMAGE = TASK["task.toml"]
+COMPOSE = "environment/docker-compose.yaml"
 BUILT = {"task.toml": "", "environment/Dockerfile": "FROM example:1\n", "environment/set-up.sh": "true\n"}
 
 
@@ -52,7 +53,7 @@ def test_settings_reach_the_task(tmp_path):
     instruction = "<!-- canary GUID 1 -->\n# harbor-canary 2\n\n# Title\nFeed the canary.\n"
     task = only_task(tmp_path, {"task.toml": settings, "instruction.md": instruction}, environ={"MODE": "x"})
     assert (task.statement, task.timeout) == ("# Title\nFeed the canary.", 90)
-    assert task.environment == Environment("example:1", "/app", {"MODE": "fast"}, "1000", "none", 2, 2048)
+    assert task.environment == Environment("example:1", "/app", {"MODE": "fast"}, "1000", "bridge", 2, 2048)
 
 
 def test_a_dockerfile_is_built_in_place(tmp_path):
@@ -72,10 +73,6 @@ def test_a_dockerfile_is_built_in_place(tmp_path):
         ({"task.toml": ""}, "has no image"),
         ({"task.toml": "\n[agent"}, "task.toml:2: this is not valid TOML"),
         ({"task.toml": IMAGE + "memory = 'lots'"}, "task.toml:3: `environment.memory`: this must be a size"),
-        (
-            {"task.toml": IMAGE + "[verifier]\n\ntimeout = 5"},
-            "task.toml:5: unknown key `verifier.timeout`. The nearest valid one is `timeout_sec`.",
-        ),
         ({"task.toml": IMAGE + "[verifier.env]\nKEY = '${HOME}'"}, "cannot read the runner's environment"),
         ({"task.toml": IMAGE + "gpus = 1"}, "task.toml:3: `environment.gpus`: GPUs are not supported"),
         ({"task.toml": IMAGE + "os = 'windows'"}, "systems other than Linux are not"),
@@ -84,13 +81,41 @@ def test_a_dockerfile_is_built_in_place(tmp_path):
         ({"task.toml": IMAGE + "[environment.healthcheck]\ncommand = 'a'"}, "health checks are not"),
         ({"task.toml": IMAGE + "[[steps]]\nname = 'a'"}, "multi-step tasks are not"),
         ({"task.toml": IMAGE + "[verifier]\nenvironment_mode = 'separate'"}, "separate verifiers are not"),
-        ({"tests/Dockerfile": ""}, "separate verifiers are not"),
-        ({"environment/docker-compose.yaml": ""}, "Compose environments are not"),
+        ({"trajectory.json": "{}"}, "prior trajectories are not"),
+        ({COMPOSE: "services:\n  main: {}\n  db: {image: a}"}, "yaml:3: a task is one container and Compose"),
+        ({COMPOSE: "services:\n  main: {privileged: true}"}, "`services.main.privileged` cannot be honoured"),
+        ({COMPOSE: "services:\n  main: {command: serve}"}, "`services.main.command` cannot"),
+        ({COMPOSE: "services:\n  main: {build: {context: other}}"}, "`services.main.build` cannot"),
     ],
 )
 def test_a_bad_task_is_refused_by_its_cause(tmp_path, files, expected):
     write_task(tmp_path / "tasks/hello", files)
     assert expected in refusal(tmp_path, benchmark="tasks", environ={"HOME": "/home/runner"})
+
+
+def test_keys_that_harbor_does_not_know_are_named_and_change_nothing(tmp_path):
+    settings = IMAGE + "runtime = 'runc'\ngpu_types = ['T4']\n[verifier]\n\ntimeout = 5\n"
+    plain, task = only_task(tmp_path / "a"), only_task(tmp_path / "b", {"task.toml": settings})
+    assert (task.fingerprint, plain.ignored) == (plain.fingerprint, [])
+    assert load(tmp_path / "b", benchmark="tasks").ignored[0] == (
+        "tasks/hello/task.toml:7: ignored the unknown key `verifier.timeout`. "
+        "The nearest valid one is `timeout_sec`."
+    )
+    assert "task.toml:3: ignored the unknown key `environment.runtime`" in task.ignored[1]
+
+
+def test_files_that_harbor_would_not_use_are_no_obstacle(tmp_path):
+    restated = """services:
+      main:
+        build: {context: "${CONTEXT_DIR}"}
+        image: ${MAIN_IMAGE_NAME}
+        command: [sh, -c, sleep infinity]
+        container_name: mine
+        volumes: ["${HOST_AGENT_LOGS_PATH}:${ENV_AGENT_LOGS_PATH}"]
+        deploy: {resources: {limits: {cpus: "${CPUS}"}}}
+    """
+    task = only_task(tmp_path, BUILT | {COMPOSE: restated, "tests/Dockerfile": "", "steps/notes.md": ""})
+    assert task.environment.image == Build(tmp_path / "tasks/hello/environment")
 
 
 def test_a_bad_task_that_is_left_out_does_no_harm(tmp_path):

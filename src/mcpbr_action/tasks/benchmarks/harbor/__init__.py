@@ -1,6 +1,7 @@
 """The user's own tasks, as folders in Harbor's format."""
 
 import re
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import Project
 from mcpbr_action.sandbox.interface import Build, Environment
 from mcpbr_action.tasks import task_files
+from mcpbr_action.tasks.benchmarks.harbor.compose import require_one_container
+from mcpbr_action.tasks.benchmarks.harbor.network import Network, network_of
 from mcpbr_action.tasks.benchmarks.harbor.task_toml import TaskToml, parse_settings
 from mcpbr_action.tasks.benchmarks.harbor.verifier import HarborVerifier, Script
 from mcpbr_action.tasks.catalog import Benchmark, Catalog, Entry, dataset_error, locate
@@ -16,13 +19,6 @@ from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.json_data import digest
 
 _CANARY = re.compile(r"\A(?:\s*(?:<!--.*canary.*-->|#.*canary.*)[ \t]*(?:\n|\Z))+", re.IGNORECASE)
-_UNSUPPORTED = {
-    "environment/docker-compose.yaml": "Compose environments",
-    "environment/docker-compose.yml": "Compose environments",
-    "steps": "multi-step tasks",
-    "tests/Dockerfile": "separate verifiers",
-    "trajectory.json": "prior trajectories",
-}
 
 
 def catalog(project: Project, dataset: str) -> Catalog:
@@ -61,30 +57,31 @@ def _load(project: Project, given: Path) -> Task:
     checkout = project.checkout
     folder = checkout.path(checkout.display(given))
     shown = checkout.display(folder)
-    for name, feature in _UNSUPPORTED.items():
-        if (folder / name).exists():
-            raise UsageError(
-                f"{shown}/{name}: {feature} are not supported; remove it, or leave the task out."
-            )
-    settings = parse_settings(f"{shown}/task.toml", task_files.required_text(checkout, folder / "task.toml"))
+    settings, ignored = parse_settings(
+        f"{shown}/task.toml", task_files.required_text(checkout, folder / "task.toml")
+    )
+    require_one_container(checkout, folder / "environment")
+    if (folder / "trajectory.json").exists():
+        raise UsageError(
+            f"{shown}/trajectory.json: prior trajectories are not supported; leave the task out."
+        )
     statement = _CANARY.sub("", task_files.required_text(checkout, folder / "instruction.md")).strip()
     if not statement:
         raise UsageError(f"{shown}/instruction.md is empty; write the agent's task there.")
     tests, solution, context = (
         task_files.read_folder(checkout, folder / part) for part in ("tests", "solution", "environment")
     )
-    if not tests.get("test.sh", b"").strip():
-        raise UsageError(f"{shown}/tests/test.sh is missing or empty, and every task needs one.")
-    if "Dockerfile" not in context and not settings.environment.docker_image:
-        raise UsageError(f"{shown} has no image; add environment/Dockerfile, or `docker_image` in task.toml.")
+    _require_tests_and_image(shown, tests, "Dockerfile" in context or bool(settings.environment.docker_image))
     context_folder = task_files.as_folder(checkout, folder / "environment", context)
     agent, grading = settings.agent, settings.verifier
     timeout = project.config.eval_timeout_seconds or grading.timeout_sec
+    network = network_of(shown, project.config, settings, tests, solution)
     verifier = HarborVerifier(
         # The container's own user is the agent's, whom the tests should not inherit.
         tests=Script(tests, grading.env, grading.user or ("0" if agent.user else None), timeout),
         solution=Script(solution, settings.solution.env, agent.user, agent.timeout_sec or 600),
         workspace_files=context_folder if context and "Dockerfile" not in context else None,
+        network=network,
     )
     return Task(
         id=given.name,
@@ -97,20 +94,30 @@ def _load(project: Project, given: Path) -> Task:
             task_files.checksums(tests),
             task_files.checksums(context),
             task_files.executables(checkout, folder / "environment"),
+            *([network.for_agent, network.for_tests] if network else []),
         ),
         location=locate(project, folder / "instruction.md"),
-        environment=_environment(settings, context_folder),
+        environment=_environment(settings, context_folder, network),
         timeout=agent.timeout_sec,
+        ignored=ignored,
     )
 
 
-def _environment(settings: TaskToml, context: Path) -> Environment:
+def _require_tests_and_image(shown: str, tests: Mapping[str, bytes], has_image: bool) -> None:
+    if not tests.get("test.sh", b"").strip():
+        raise UsageError(f"{shown}/tests/test.sh is missing or empty, and every task needs one.")
+    if not has_image:
+        raise UsageError(f"{shown} has no image; add environment/Dockerfile, or `docker_image` in task.toml.")
+
+
+def _environment(settings: TaskToml, context: Path, network: Network | None) -> Environment:
     wanted = settings.environment
     return Environment(
         image=wanted.docker_image or Build(context, timeout=wanted.build_timeout_sec),
         workdir=wanted.workdir,
         env=wanted.env,
         user=settings.agent.user,
+        network=network.name if network else "none",
         cpus=wanted.cpus,
         memory_mb=wanted.memory_mb or wanted.memory,
     )

@@ -12,6 +12,7 @@ from mcpbr_action.util.files import syntax_error
 from mcpbr_action.util.validation import KeyPath, Seconds, Strict, explain
 
 _MEGABYTES = {"K": 1 / 1024, "M": 1, "G": 1024}
+_MOST_NAMED = 20
 
 
 def _default_of(variable: re.Match[str]) -> str:
@@ -76,10 +77,10 @@ class EnvironmentSettings(_Networked):
     memory: Annotated[int, BeforeValidator(_megabytes)] | None = None
     storage_mb: Ignored = None
     storage: Ignored = None
-    allow_internet: Ignored = None
+    allow_internet: Annotated[bool | None, Field(exclude=True)] = None
     os: Annotated[Ignored, _only("linux", feature="systems other than Linux")] = None
     gpus: Annotated[Ignored, _only(0, feature="GPUs")] = None
-    gpu_types: Annotated[Ignored, _only([], feature="GPUs")] = None
+    gpu_types: Ignored = None
     tpu: Annotated[Ignored, _only(feature="TPUs")] = None
     mcp_servers: Annotated[Ignored, _only([], feature="a task's own MCP servers")] = None
     skills_dir: Annotated[Ignored, _only(feature="skills")] = None
@@ -106,10 +107,17 @@ class TaskToml(Strict):
     environment: EnvironmentSettings = EnvironmentSettings()
     solution: Annotated[SolutionSettings, Field(exclude=True)] = SolutionSettings()
 
+    def asks_for_network(self, part: AgentSettings | VerifierSettings) -> bool | None:
+        """None if the task does not say."""
+        mode = part.network_mode or self.environment.network_mode
+        return mode == "public" if mode else self.environment.allow_internet
 
-def parse_settings(name: str, text: str) -> TaskToml:
+
+def parse_settings(name: str, text: str) -> tuple[TaskToml, list[str]]:
+    """Also a line on each key that Harbor does not know. Harbor passes over those too."""
     try:
-        return TaskToml.model_validate(tomllib.loads(text))
+        data = tomllib.loads(text)
+        settings = TaskToml.model_validate(data, extra="ignore")
     except tomllib.TOMLDecodeError as error:
         where = re.search(r"at line (\d+)", str(error))
         line = int(where[1]) if where else text.count("\n") + 1
@@ -121,6 +129,14 @@ def parse_settings(name: str, text: str) -> TaskToml:
         raise UsageError(f"{name}:{_line(text, problem['loc'])}: {explain(problem, TaskToml)}") from None
     except ValueError:
         raise UsageError(f"{name} holds a number with too many digits.") from None
+    try:
+        TaskToml.model_validate(data)
+    except ValidationError as unknown:
+        return settings, [
+            f"{name}:{_line(text, problem['loc'])}: ignored the {explain(problem, TaskToml)}"
+            for problem in unknown.errors()[:_MOST_NAMED]
+        ]
+    return settings, []
 
 
 def _line(text: str, path: KeyPath) -> int:

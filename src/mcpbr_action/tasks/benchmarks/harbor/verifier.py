@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcpbr_action.sandbox.interface import CommandResult, Sandbox
+from mcpbr_action.tasks.benchmarks.harbor.network import Network, could_not_download
 from mcpbr_action.tasks.task import Attempt, Grade, Verifier
 from mcpbr_action.tasks.verifier_steps import UnsoundTask, last_line, saved_log, step
+from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.text import one_line
 
 _ROOT = "0"
@@ -52,10 +54,13 @@ class HarborVerifier(Verifier):
     solution: Script
     workspace_files: Path | None = None
     """Copied into the working directory, for a task that has a ready image."""
+    network: Network | None = None
 
     async def prepare(self, sandbox: Sandbox) -> str:
         """Returns the processes that are not the agent's."""
         doing = "Preparing the task"
+        if self.network:
+            await self.network.prepare(sandbox)
         script = f"mkdir -p -m 777 /logs/agent /logs/artifacts {_REWARDS}"
         if self.workspace_files:
             await sandbox.upload(self.workspace_files, sandbox.workdir)
@@ -78,15 +83,35 @@ class HarborVerifier(Verifier):
             # They may be the service that the task asked for, so they live on, and the reward moves
             # to where they do not expect it. The same length keeps binary files whole.
             rewards = f"/logs/{secrets.token_hex(4)}"
-        result = await self.tests.run(sandbox, "/tests", "test.sh", rewards)
+        result = await self._run_tests(sandbox, rewards)
         files = {"test-output.txt": saved_log(result)}
         if result.timed_out:
             return Grade(False, f"The tests did not finish within {self.tests.timeout:g} s.", files=files)
-        scores = await _read_rewards(sandbox, rewards, result)
+        try:
+            scores = await _read_rewards(sandbox, rewards, result)
+        except UnsoundTask:
+            self._require_downloads(result)
+            raise
         deciding = {"reward": scores["reward"]} if "reward" in scores else scores
         short = ", ".join(f"{name} {score:g}" for name, score in deciding.items() if score < 1)
+        if short:
+            self._require_downloads(result)
         reason = f"The tests gave {one_line(short)}, and passing takes 1." if short else ""
         return Grade(not short, reason, files=files | {"reward.json": json.dumps(scores)})
+
+    async def _run_tests(self, sandbox: Sandbox, rewards: str) -> CommandResult:
+        if self.network:
+            await self.network.hand_to_tests(sandbox)
+        try:
+            return await self.tests.run(sandbox, "/tests", "test.sh", rewards)
+        finally:
+            if self.network:
+                await self.network.take_from_tests(sandbox)
+
+    def _require_downloads(self, result: CommandResult) -> None:
+        """A script that cannot get its tools writes a reward of 0, which says nothing of the agent."""
+        if self.network and self.network.for_tests and could_not_download(self.tests.files, result.output):
+            raise InfraError("tests/test.sh could not download what it needs; try again.", saved_log(result))
 
 
 async def _left_processes(sandbox: Sandbox, at_start: str) -> bool:
