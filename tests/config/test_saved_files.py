@@ -42,7 +42,7 @@ def meaning(root, name):
         return [row.values for row in read_file(Checkout(root), root / name)]
     if name.endswith(".json"):
         readers = {"tools.json": load_dump, "results.json": read_run}
-        return readers.get(name, lambda path: read_target(str(path), None))(root / name)
+        return readers.get(name, lambda path: read_target(str(path), None, {}))(root / name)
     project = request_for(["--output-dir=out"], {}, Checkout(root)).project
     return project.config, [(task.id, task.statement, task.fingerprint) for task in load_suite(project).tasks]
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import yaml
@@ -44,6 +44,8 @@ class Document:
     """The top-level keys whose values came from flags."""
     layers: "tuple[Document, ...]" = ()
     """With `extends`, each file as it is written, after those that it overrides."""
+    unset: Mapping[str, str] = field(default_factory=dict)
+    """For settings from a file in another notation: by variable, what to say if it is not set."""
 
     def source(self, path: KeyPath) -> "Document":
         """The file that has the deepest part of `path`."""

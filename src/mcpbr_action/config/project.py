@@ -101,7 +101,7 @@ class _Variables:
             return {key: self.expand(value[key], (*path, key)) for key in given}
         if isinstance(value, list):
             return [self.expand(item, (*path, index)) for index, item in enumerate(value)]
-        if isinstance(value, str) and "\0" in value:
+        if isinstance(value, str) and "\0" in f"{path[-1]}{value}":
             raise self._document.error(
                 path, "this holds a NUL character, which no command can take; remove it."
             )
@@ -128,6 +128,8 @@ class _Variables:
             )
         if not value and default is not None:
             return default
+        if value is None and name in self._document.unset:
+            raise UsageError(self._document.unset[name])
         if value is None:
             raise self._document.error(
                 path, f"${{{name}}} is not set; set it, or write ${{{name}:-default}}."

@@ -24,7 +24,7 @@ def load_suite(project: Project, earlier: Run | None = None) -> Suite:
     revision = None if benchmark.only_local else _revision(project, dataset, earlier)
     copy = f"{dataset.partition('@')[0]}@{revision}" if revision else dataset
     catalog, own = benchmark.catalog(project, copy), _scenarios(project)
-    # A workflow that keeps the cache has it in the checkout.
+    # HF_HOME may be in the checkout.
     cached = [hub.cache_folder(copy).parent] if revision else []
     if not catalog.entries and benchmark is not NONE:
         raise dataset_error(project, f"{dataset} holds no task in JSONL, JSON or parquet.")

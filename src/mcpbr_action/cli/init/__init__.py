@@ -91,6 +91,8 @@ def _files_for(checkout: "Checkout", output: str, entry: "ServerEntry", *, start
     server = safe.settings(entry)
     if entry.cwd:
         _say(f"The server will start in this folder, not in its `cwd`: check the paths in {output}.")
+    if entry.env_file:
+        _say(f"Its `envFile` is left out: put what the server needs into `env` in {output}, as ${{NAME}}.")
     # A build would change the user's own folder, so the server starts as it is.
     unbuilt = {key: value for key, value in server.items() if key != "build"}
     if "venv/" in entry.command:

@@ -111,7 +111,7 @@ class SafeSettings:
             "env": {key: self._named_value(key, value) for key, value in entry.env.items()},
             "url": self._argument("", entry.url, "MCP_SERVER_URL"),
             "headers": {key: self._named_value(key, value) for key, value in entry.headers.items()},
-            "transport": "sse" if entry.type == "sse" else "",
+            "transport": entry.transport,
             "build": self._build(command, words, in_virtualenv="venv/bin/" in entry.command),
         }
         return {key: value for key, value in settings.items() if value}

@@ -57,10 +57,10 @@ def _load(project: Project, given: Path) -> Task:
     checkout = project.checkout
     folder = checkout.path(checkout.display(given))
     shown = checkout.display(folder)
+    require_one_container(checkout, folder / "environment")
     settings, ignored = parse_settings(
         f"{shown}/task.toml", task_files.required_text(checkout, folder / "task.toml")
     )
-    require_one_container(checkout, folder / "environment")
     if (folder / "trajectory.json").exists():
         raise UsageError(
             f"{shown}/trajectory.json: prior trajectories are not supported; leave the task out."
