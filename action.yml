@@ -92,6 +92,8 @@ runs:
         INPUT_COMMENT_TEMPLATE: ${{ inputs.comment-template }}
         INPUT_OUTPUT_DIR: ${{ inputs.output-dir }}
         INPUT_EXTRA_ARGS: ${{ inputs.extra-args }}
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        IMAGE_VARIANT: ${{ steps.prepare.outputs.variant }}
         MCPBR_ACTION_IMAGE: ${{ steps.prepare.outputs.image }}
         MCPBR_ACTION_RUN_ID: ${{ steps.prepare.outputs.run-id }}
       # A cancelled job signals only the step's first process.

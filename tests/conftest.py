@@ -20,6 +20,11 @@ def runner_image():
 
 
 @pytest.fixture(scope="session")
+def slim_image(runner_image):
+    return f"{runner_image}-slim"
+
+
+@pytest.fixture(scope="session")
 def base_image():
     return setting("MCPBR_TEST_BASE_IMAGE")
 

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import tempfile
 import time
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.errors import InfraError, UsageError
 from mcpbr_action.util.text import clip
 
 SOCKET = Path("/run/docker.sock")
@@ -52,10 +53,15 @@ class RunnerContainer:
         os.setuid(owner.st_uid)
 
 
+def read_variables(written: bytes) -> dict[str, str]:
+    """From the output of `env -0`. The host's engine is not at the same address in here."""
+    pairs = (os.fsdecode(entry).partition("=") for entry in written.split(b"\0") if entry)
+    return {name: value for name, _, value in pairs if not name.startswith("DOCKER_")}
+
+
 def enter_container(job_variables: bytes) -> RunnerContainer:
     """Set this process's own variables, which libraries read, from the job's."""
-    pairs = (os.fsdecode(entry).partition("=") for entry in job_variables.split(b"\0") if entry)
-    job = {name: value for name, _, value in pairs if not name.startswith("DOCKER_")}
+    job = read_variables(job_variables)
     from_image = {
         name: value for name, value in os.environ.items() if not _NOT_FROM_THE_IMAGE.fullmatch(name)
     }
@@ -78,6 +84,10 @@ def _start_engine(socket: Path, image: str, image_variables: Mapping[str, str]) 
 
     It ends with the container, and takes all that it made along.
     """
+    if not shutil.which("dockerd"):
+        raise UsageError(
+            "The slim image has no engine for `docker: nested`; leave out `image`, or name the full one."
+        )
     print("Starting a nested Docker engine.", flush=True)
     _LOG.touch()
     try:

@@ -15,7 +15,7 @@ from mcpbr_action.config.settings import ResourcesConfig
 from mcpbr_action.sandbox.client import Client, Gone
 from mcpbr_action.sandbox.container import NAME_THE_LOOPBACK, Container, ContainerSpec
 from mcpbr_action.sandbox.disk import GB
-from mcpbr_action.sandbox.images import Images, find_runner_image
+from mcpbr_action.sandbox.images import Images
 from mcpbr_action.sandbox.interface import (
     BUSYBOX,
     RUNNER_IMAGE,
@@ -29,6 +29,7 @@ from mcpbr_action.sandbox.interface import (
 )
 from mcpbr_action.sandbox.leftovers import RUN_LABEL, remove_container, remove_run
 from mcpbr_action.sandbox.lifeline import Lifeline
+from mcpbr_action.sandbox.runner_image import find_runner_image
 from mcpbr_action.util.errors import EngineLost, InfraError
 
 _STAGE = "/kit"

@@ -1,10 +1,9 @@
-"""Images: pulled when absent or built, once per run, and which of them is the runner's."""
+"""Images: pulled when absent or built, once per run."""
 
 import contextlib
 import re
-import sys
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,18 +12,16 @@ from docker import APIClient
 from docker.utils import parse_repository_tag
 from docker.utils.build import exclude_paths
 
-from mcpbr_action import __version__
 from mcpbr_action.sandbox import archives
-from mcpbr_action.sandbox.client import IMAGE_PREFIX, Client, Gone
+from mcpbr_action.sandbox.client import Client, Gone
 from mcpbr_action.sandbox.disk import Disk
 from mcpbr_action.sandbox.interface import Build, BuildFailed, LocalImage
+from mcpbr_action.sandbox.runner_image import SHIPPED_BUILD, not_built, shipped_image, unobtainable
 from mcpbr_action.util.concurrency import Once
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.files import read_text
 from mcpbr_action.util.json_data import digest
 from mcpbr_action.util.text import clip, one_line
-
-PUBLISHED_IMAGE = f"ghcr.io/org/mcpbr-action:{__version__}"
 
 
 @dataclass(frozen=True)
@@ -82,6 +79,8 @@ class Images:
                     f"The engine has no image {source}, and `use_prebuilt_images: false` forbids pulling it; "
                     "build it under that name, or allow the pull."
                 ) from None
+        if source == shipped_image():
+            return await self._build_shipped(source)
         async with self.disk.room_for(source):
             self._say(f"Pulling {source}")
             try:
@@ -91,6 +90,17 @@ class Images:
             image = await self._inspect(source)
             self.disk.pulled(source, image.size)
         return image
+
+    async def _build_shipped(self, name: str) -> Image:
+        self._say("Building the runner image, which takes a few minutes the first time")
+        try:
+            built = await self._build(SHIPPED_BUILD)
+        except InfraError as failure:
+            raise not_built(failure) from None
+        await self._client.call(
+            f"name the image {name}", lambda api: api.tag(built, *parse_repository_tag(name))
+        )
+        return await self._inspect(name)
 
     async def _remove(self, name: str) -> None:
         self._once.forget(name)
@@ -132,6 +142,7 @@ def _build(api: APIClient, build: Build) -> str:
             # Tagged and not labelled: the layers stay, as the next run's cache.
             tag=f"mcpbr-action-build:{digest(str(build.context), build.dockerfile)}",
             network_mode=build.network,
+            target=build.target,
             rm=True,
             forcerm=True,
             use_config_proxy=False,
@@ -171,31 +182,3 @@ def _outside_context(build: Build) -> archives.LeaveOut:
     return lambda path: (
         path.relative_to(build.context) not in kept or bool(build.leave_out and build.leave_out(path))
     )
-
-
-async def find_runner_image(environ: Mapping[str, str]) -> str:
-    """The one that is named, else the one that this program runs in, else this version's published one."""
-    return environ.get("MCPBR_ACTION_IMAGE") or await _own_image(environ) or PUBLISHED_IMAGE
-
-
-def unobtainable(image: str, cause: InfraError) -> InfraError:
-    return InfraError(
-        f"The runner image {image} is not on the engine and cannot be pulled; run `docker build -t "
-        "mcpbr-action .` in a clone of mcpbr-action, and set MCPBR_ACTION_IMAGE=mcpbr-action.",
-        log=str(cause),
-    )
-
-
-async def _own_image(environ: Mapping[str, str]) -> str | None:
-    if sys.prefix != IMAGE_PREFIX:
-        return None
-    # Docker mounts this file from the container's own folder. The host name itself can be anything.
-    mounts = await anyio.Path("/proc/self/mountinfo").read_text(errors="replace")
-    if not (found := re.search(r"/([0-9a-f]{64})/(?:userdata/)?hostname /etc/hostname ", mounts)):
-        return None
-    try:
-        own = await Client(environ).call("find this container", lambda api: api.inspect_container(found[1]))
-    except InfraError:
-        # Another engine runs this container. One that does not answer says so when it is first needed.
-        return None
-    return str(own["Image"])

@@ -60,6 +60,8 @@ class Build:
     leave_out: Callable[[Path], bool] | None = None
     """Keeps files out of the context, on top of .dockerignore."""
     network: str | None = None
+    target: str | None = None
+    """The stage to stop at, if not the last."""
 
 
 @dataclass(frozen=True)

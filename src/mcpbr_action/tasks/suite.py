@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from importlib.util import find_spec
 
 from mcpbr_action.config.mcpbr_keys import ignored_keys
 from mcpbr_action.config.project import Project
@@ -20,6 +21,9 @@ from mcpbr_action.util.validation import suggest
 def load_suite(project: Project, earlier: Run | None = None) -> Suite:
     """The tasks that the config selects. This blocks, and may download the data that `earlier` had."""
     benchmark = _benchmark(project)
+    if needs_data_libraries(project) and not find_spec("datasets"):
+        message = f"the slim image cannot run `{benchmark.name}`; use the image without `-slim`."
+        raise project.document.error(["benchmark"], message)
     dataset = project.config.dataset or benchmark.dataset
     revision = None if benchmark.only_local else _revision(project, dataset, earlier)
     copy = f"{dataset.partition('@')[0]}@{revision}" if revision else dataset
@@ -51,6 +55,11 @@ def _revision(project: Project, dataset: str, earlier: Run | None) -> str | None
         return hub.commit_of(dataset, before.dataset_revision if is_the_same else None)
     except UsageError as problem:
         raise dataset_error(project, str(problem)) from None
+
+
+def needs_data_libraries(project: Project) -> bool:
+    """Those in requirements/full-only.in, which the slim image lacks."""
+    return not _benchmark(project).only_local
 
 
 def _spare(redact: Redactor, tasks: Sequence[Task]) -> None:

@@ -26,7 +26,7 @@ def docker(*arguments):
 
 @pytest.fixture
 def address():
-    server = registry("org/mcpbr-action", __version__)
+    server = registry({"org/mcpbr-action": [__version__, f"{__version__}-slim"], "only/full": [__version__]})
     yield f"127.0.0.1:{server.server_port}"
     server.shutdown()
     server.server_close()
@@ -35,7 +35,11 @@ def address():
 @pytest.fixture
 def prepare(tmp_path, address):
     action = copy_host_side(tmp_path / "action")
-    (action / "Dockerfile").write_text(f"FROM scratch\nLABEL built={uuid.uuid4()}\n")
+    (action / "Dockerfile").write_text(
+        "".join(
+            f"FROM scratch AS {name}\nLABEL built={name} at={uuid.uuid4()}\n" for name in ("slim", "full")
+        )
+    )
     made = []
 
     def prepare(**variables):
@@ -57,22 +61,38 @@ def prepare(tmp_path, address):
         docker("rmi", image)
 
 
-def test_the_image_of_the_actions_own_version_is_pulled(prepare, address):
-    _, outputs = prepare()
-    assert outputs["image"] == f"{address}/org/mcpbr-action:{__version__}"
+@pytest.mark.parametrize(
+    ("repository", "engine", "variant", "suffix"),
+    [
+        ("Org/mcpbr-action", "host", "slim", "-slim"),
+        ("Org/mcpbr-action", "nested", "full", ""),
+        ("only/full", "host", "full", ""),
+    ],
+)
+def test_the_smallest_image_of_the_actions_own_version_is_pulled(
+    prepare, address, repository, engine, variant, suffix
+):
+    _, outputs = prepare(ACTION_REPOSITORY=repository, INPUT_DOCKER=engine)
+    assert outputs["image"] == f"{address}/{repository.lower()}:{__version__}{suffix}"
+    assert outputs["variant"] == variant
     assert re.fullmatch(r"[0-9a-f]{12}", outputs["run-id"])
 
 
-@pytest.mark.parametrize("repository", ["unpublished/fork", ""])
-def test_without_a_published_image_the_dockerfile_is_built(prepare, repository):
-    _, outputs = prepare(ACTION_REPOSITORY=repository)
-    assert docker("inspect", "--format", "{{.Config.Labels.built}}", outputs["image"]).count("-") == 4
+@pytest.mark.parametrize(
+    ("repository", "engine", "stage"), [("unpublished/fork", "host", "slim"), ("", "nested", "full")]
+)
+def test_without_a_published_image_the_dockerfile_is_built(prepare, repository, engine, stage):
+    _, outputs = prepare(ACTION_REPOSITORY=repository, INPUT_DOCKER=engine)
+    assert docker("inspect", "--format", "{{.Config.Labels.built}}", outputs["image"]) == stage
+    assert outputs["variant"] == stage
 
 
 def test_a_named_image_is_never_replaced_by_another(prepare, address):
     done, outputs = prepare(INPUT_IMAGE=f"{address}/org/mcpbr-action:absent")
     assert (done.returncode, outputs) == (3, {"exit-code": "3"})
     assert f"::error title=mcpbr-action::Cannot pull {address}" in done.stdout
+    # With a variant, the next step would exchange it for a benchmark.
+    assert prepare(INPUT_IMAGE=f"{address}/org/mcpbr-action:{__version__}-slim")[1]["variant"] == ""
 
 
 @pytest.mark.parametrize(

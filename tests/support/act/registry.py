@@ -20,8 +20,8 @@ def _entry(kind, content):
     return {"mediaType": _TYPE + kind, "size": len(content), "digest": _digest(content)}
 
 
-def registry(name, tag):
-    """The server; shut it down after use."""
+def registry(tags):
+    """The server, with the image under each repository's tags; shut it down after use."""
     files = io.BytesIO()
     with tarfile.open(fileobj=files, mode="w") as archive:
         archive.addfile(tarfile.TarInfo(uuid.uuid4().hex))
@@ -34,8 +34,10 @@ def registry(name, tag):
         "layers": [_entry("image.rootfs.diff.tar.gzip", layer)],
     }
     manifest = json.dumps({"schemaVersion": 2, "mediaType": kind, **parts}).encode()
-    paths = {f"/v2/{name}/manifests/{key}": manifest for key in (tag, _digest(manifest))}
-    paths |= {f"/v2/{name}/blobs/{_digest(blob)}": blob for blob in (config, layer)} | {"/v2/": b"{}"}
+    paths = {"/v2/": b"{}"}
+    for name, its_tags in tags.items():
+        paths |= {f"/v2/{name}/manifests/{key}": manifest for key in (*its_tags, _digest(manifest))}
+        paths |= {f"/v2/{name}/blobs/{_digest(blob)}": blob for blob in (config, layer)}
 
     def answer(method, request, headers):
         if (content := paths.get(request.path)) is None:
