@@ -16,14 +16,13 @@ concurrency:
 jobs:
   test:
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    timeout-minutes: 90 # a private repository's runner has two cores
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - name: Install act and actionlint
-        run: |
-          "$CONDA/bin/conda" create --yes --quiet --prefix "$RUNNER_TEMP/tools" \
-            --override-channels --channel conda-forge act=0.2.87 actionlint
-          echo "$RUNNER_TEMP/tools/bin" >>"$GITHUB_PATH"
+      # scripts/test gets act and the linters with it.
+      - uses: mamba-org/setup-micromamba@d7c9bd84e824b79d2af72a2d4196c7f4300d3476 # v3.0.0
+        with:
+          init-shell: none
       - run: scripts/test

@@ -1,4 +1,4 @@
-# Push the tag vX.Y.Z. `vX` moves only after the tests have passed and the image that it pulls exists.
+# Push the tag vX.Y.Z. `vX` moves only after the tests have passed and the images that it pulls exist.
 name: Release
 
 on:
@@ -23,7 +23,7 @@ jobs:
           - { arch: amd64, runner: ubuntu-24.04 }
           - { arch: arm64, runner: ubuntu-24.04-arm }
     runs-on: ${{ matrix.runner }}
-    timeout-minutes: 30
+    timeout-minutes: 45
     permissions:
       contents: read
       packages: write # push the image
@@ -37,25 +37,28 @@ jobs:
             echo "::error::The tag is not the version in src/mcpbr_action/__init__.py."
             exit 1
           fi
-      - name: Build the image, and run the demo on it
+      - name: Build the images, and run the demo on the full one
         run: scripts/demo
-      - name: Push that image
+      - name: Tell them their name, and push them
         env:
           TOKEN: ${{ github.token }}
           ARCH: ${{ matrix.arch }}
         run: |
+          image=ghcr.io/${GITHUB_REPOSITORY,,}:${GITHUB_REF_NAME#v}
+          scripts/image --build-arg PUBLISHED_AS="$image-slim"
           eval "$(scripts/engine env)"
-          image=ghcr.io/${GITHUB_REPOSITORY,,}:${GITHUB_REF_NAME#v}-$ARCH
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
-          docker tag "$MCPBR_ACTION_IMAGE" "$image"
-          docker push "$image"
+          for variant in '' -slim; do
+            docker tag "$MCPBR_ACTION_IMAGE$variant" "$image$variant-$ARCH"
+            docker push "$image$variant-$ARCH"
+          done
 
   publish:
     needs: image
     runs-on: ubuntu-latest
     timeout-minutes: 10
     permissions:
-      packages: write # join the two images under one name
+      packages: write # join the architectures under one name
       id-token: write # sign the provenance
       attestations: write # store it
     steps:
@@ -67,14 +70,26 @@ jobs:
           name=ghcr.io/${GITHUB_REPOSITORY,,}
           version=${GITHUB_REF_NAME#v}
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
-          docker buildx imagetools create --tag "$name:$version" --tag "$name:${version%%.*}" \
-            "$name:$version-amd64" "$name:$version-arm64"
-          digest=$(docker buildx imagetools inspect "$name:$version" --format '{{json .Manifest}}' | jq -er .digest)
-          printf 'name=%s\ndigest=%s\n' "$name" "$digest" >>"$GITHUB_OUTPUT"
-      - uses: actions/attest@v4
+          echo "name=$name" >>"$GITHUB_OUTPUT"
+          for variant in '' -slim; do
+            image=$name:$version$variant
+            docker buildx imagetools create --tag "$image" --tag "$name:${version%%.*}$variant" \
+              "$image-amd64" "$image-arm64"
+            digest=$(docker buildx imagetools inspect "$image" --format '{{json .Manifest}}' | jq -er .digest)
+            echo "digest$variant=$digest" >>"$GITHUB_OUTPUT"
+          done
+      # Other repositories can attest only on Enterprise Cloud.
+      - if: github.event.repository.visibility == 'public'
+        uses: actions/attest@v4
         with:
           subject-name: ${{ steps.index.outputs.name }}
           subject-digest: ${{ steps.index.outputs.digest }}
+          push-to-registry: true
+      - if: github.event.repository.visibility == 'public'
+        uses: actions/attest@v4
+        with:
+          subject-name: ${{ steps.index.outputs.name }}
+          subject-digest: ${{ steps.index.outputs.digest-slim }}
           push-to-registry: true
 
   major-tag:
