@@ -24,6 +24,7 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
+      # With no such step, the Action builds the server by its lock file, as it does the base.
       - run: npm ci && npm run build
       - uses: org/mcpbr-action@v1
         id: mcpbr

@@ -108,8 +108,8 @@ def test_a_server_that_does_not_start_still_gets_its_config(tmp_path):
     result = command("init", cwd=tmp_path)
     assert (result.returncode, "No scenarios were written" in result.stdout) == (0, True)
     config = request_for([], {}, Checkout(tmp_path)).project.config
-    assert (config.benchmark, config.mcp_server.build) == ("none", "pip install -r requirements.txt")
-    assert config.mcp_server.command == "python"
+    assert (config.benchmark, config.mcp_server.command) == ("none", ".venv/bin/python")
+    assert config.mcp_server.build.endswith("pip install -r requirements.txt")
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from mcpbr_action.config.documents import Document, parse_yaml
+from mcpbr_action.config.workspaces import outermost_workspace, upwards
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.files import MAX_LARGE_FILE_BYTES, read_limited, read_text
 from mcpbr_action.util.secrets import Redactor, held_credentials
@@ -24,6 +26,27 @@ class Checkout:
     root: Path
     confined: bool = False
     """Set where a pull request wrote the config, so that it cannot name the runner's own files."""
+    within: Path | None = field(default=None, kw_only=True)
+    """The workflow's workspace, where `root` is its `working-directory`."""
+
+    @cached_property
+    def top(self) -> Path:
+        """All that the server's build may need: in a monorepo, the lock file and the other packages."""
+        real = Path(os.path.realpath(self.within or self.root))
+        return real if self.within or self.confined else outermost_workspace(real)
+
+    @property
+    def subfolder(self) -> Path:
+        """`root`, from `top`."""
+        return Path(os.path.realpath(self.root)).relative_to(self.top)
+
+    @property
+    def is_in_git(self) -> bool:
+        return any((folder / ".git").exists() for folder in upwards(self.top / self.subfolder, self.top))
+
+    def moved_to(self, top: Path) -> "Checkout":
+        """The same place in another copy of the files."""
+        return Checkout(top / self.subfolder, self.confined, within=top)
 
     def path(self, name: str | Path) -> Path:
         try:
@@ -33,7 +56,7 @@ class Checkout:
         except (OSError, ValueError) as error:
             cause = error.strerror if isinstance(error, OSError) else "no path can hold that character"
             raise UsageError(f"Cannot use {one_line(str(name))}: {cause}.") from None
-        if self.confined and not path.is_relative_to(os.path.realpath(self.root)):
+        if self.confined and not path.is_relative_to(self.top):
             raise UsageError(f"{name} is outside the checkout, and the Action reads nothing there.")
         if self.withholds(path):
             raise UsageError(
@@ -43,17 +66,22 @@ class Checkout:
 
     def withholds(self, path: Path) -> bool:
         """A fixture or a task could otherwise carry the token that git was left with to the server."""
-        return self.confined and _WORKFLOW_CREDENTIALS.search(self.display(path)) is not None
+        return self.confined and any(
+            _WORKFLOW_CREDENTIALS.search(name)
+            for name in (self.display(path), os.path.relpath(path, self.top))
+        )
 
     def display(self, path: Path) -> str:
-        """`path` as a user would write it, and as GitHub wants it in an annotation."""
+        """`path` as a user would write it."""
         root = os.path.realpath(self.root)
-        return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
+        inside = path.is_relative_to(root) or path.is_relative_to(self.top)
+        return Path(os.path.relpath(path, root) if inside else path).as_posix()
 
     def files_with_credentials(self, environ: Mapping[str, str]) -> list[Path]:
         """Google's credentials file, and the `.env` files that hold the model key or a workflow's token."""
         held = Redactor(held_credentials(environ).values())
-        files = (path for path in self.root.glob(".env*") if path.is_file() and not path.is_symlink())
+        named = (path for folder in upwards(self.path("."), self.top) for path in folder.glob(".env*"))
+        files = (path for path in named if path.is_file() and not path.is_symlink())
         texts = {path: read_text(path, path.name, MAX_LARGE_FILE_BYTES, errors="replace") for path in files}
         found = [path for path, text in texts.items() if held(text) != text]
         # Google's own action writes it into the checkout.

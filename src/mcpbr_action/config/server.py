@@ -4,8 +4,9 @@ import re
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 
+from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.validation import Milliseconds, Strict, Text
 
 
@@ -27,11 +28,14 @@ class ServerConfig(Strict):
     transport: Literal["stdio", "http", "sse"] | None = None
     """By default: stdio with no `url`, SSE for a `url` that ends in /sse, else Streamable HTTP."""
     build: Text | None = None
-    """A shell command that runs once per run, in the server's copy of the project."""
+    """A shell command that runs once per run, in the server's copy of the project, or `none`. By default, the
+    one that the project's lock file calls for."""
     image: Text | None = None
     """The server's image, or `task` for each task's own. By default, the runner image."""
     dockerfile: Text | None = None
     """A Dockerfile to build the server's image from."""
+    context: Text | None = None
+    """The folder that `dockerfile` is built from. By default, the project."""
     network: Text | None = None
     """`none`, `host` or a Docker network's name. By default, the engine's own."""
     startup_timeout_ms: Milliseconds = 60_000
@@ -48,6 +52,21 @@ class ServerConfig(Strict):
     """Added to the system prompt in the arm with the server alone."""
     disallowed_native_tools: list[str] = []
     """The agent's own tools that the arm with the server does without."""
+
+    _is_guessed: bool = PrivateAttr(default=False)
+
+    @property
+    def has_a_build(self) -> bool:
+        return self.build not in (None, "none")
+
+    @property
+    def build_is_guessed(self) -> bool:
+        return self._is_guessed
+
+    def with_guessed(self, settings: Json) -> Self:
+        guessed = self.model_copy(update=settings)
+        guessed._is_guessed = True
+        return guessed
 
     @property
     def argv(self) -> list[str]:
@@ -87,6 +106,8 @@ class ServerConfig(Strict):
             raise ValueError("give `command` to start the server, or `url` to reach one.")
         if self.image and self.dockerfile:
             raise ValueError("give `image` or `dockerfile`, not both.")
+        if self.context and not self.dockerfile:
+            raise ValueError("`context` needs `dockerfile`.")
         if (self.wire == "stdio") != (self.url is None):
             raise ValueError("`url` goes with the transports `http` and `sse`, and they need it.")
         if self.headers and not self.url:

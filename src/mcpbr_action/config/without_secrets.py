@@ -182,8 +182,9 @@ def _named_values(commands: list[str]) -> Iterator[tuple[str, str]]:
 
 def _env_files(checkout: Checkout) -> dict[str, str]:
     root = checkout.path(".").resolve()
-    found = (path for folder in _ENV_FOLDERS for name in _ENV_FILES for path in root.glob(folder + name))
-    names = {path.relative_to(root).as_posix(): path for path in sorted(found)}
+    patterns = [folder + name for folder in _ENV_FOLDERS for name in _ENV_FILES]
+    found = (path for start in {root, checkout.top} for pattern in patterns for path in start.glob(pattern))
+    names = {checkout.display(path): path for path in sorted(found)}
     return {
         name: read_text(path, name, MAX_LARGE_FILE_BYTES, errors="replace")
         for name, path in names.items()

@@ -43,7 +43,7 @@ _INCIDENTAL = re.compile(
     "|anthropic_api_key|github_token|(slack|discord)_webhook|email_(to|from)|smtp_(host|port|user|password)"
 )
 """The keys, flags and inputs that leave a complete run as good a reference as it was."""
-_SURROUNDINGS = {"config", "variables", "anthropic_base_url", "image", "reference"}
+_SURROUNDINGS = {"config", "variables", "anthropic_base_url", "image", "reference", "working_directory"}
 """These override nothing in the config, so only another run can show that they are unusual."""
 
 _RECORDED_BY_MCPBR = ("model", "agent_harness")

@@ -121,7 +121,7 @@ class _Job:
         if not event.source and (merging or not self._inputs["shard"]):
             self.publisher = publisher
 
-        checkout = Checkout(Path(self.environ["GITHUB_WORKSPACE"]), confined=True)
+        checkout = self._inputs.checkout()
         if (template := self._inputs.template(checkout)) is not None:
             check_template(template)
         if event.source:
@@ -192,7 +192,7 @@ class _Job:
         self, api: Api, event: Event, request: RunRequest, folder: Path
     ) -> tuple[RunRequest, ReferenceChoice]:
         wanted = short_ref(self._inputs["reference"])
-        checkout = checked_out(request.project.checkout.root, event)
+        checkout = checked_out(request.project.checkout.top, event)
         event, notes = with_exact_base(api, event, checkout, wanted or event.default_branch)
         choice = self._reference(api, event, request, folder)
         # Against a named release, the commit before would excuse all that has broken since.

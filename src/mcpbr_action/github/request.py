@@ -1,5 +1,6 @@
 """The Action's inputs, and the request that they make."""
 
+import os
 import re
 import shlex
 from collections.abc import Mapping
@@ -21,8 +22,9 @@ from mcpbr_action.record.store import MARKER
 from mcpbr_action.run.request import RunRequest
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.files import MAX_LARGE_FILE_BYTES, read_text
-from mcpbr_action.util.json_data import scalars
+from mcpbr_action.util.json_data import digest, scalars
 from mcpbr_action.util.secrets import Redactor, credentials_in, has_secret_name
+from mcpbr_action.util.text import one_line
 
 MAX_TEMPLATE_BYTES = 200_000
 
@@ -33,7 +35,17 @@ DEADLINE_MINUTES = 345
 MERGED_FOLDER = "mcpbr-results/merged"
 
 _FOR_A_URL = ("url", "headers", "transport")
-_FOR_A_COMMAND = ("command", "args", "env", "build", "setup_command", "image", "dockerfile", "network")
+_FOR_A_COMMAND = (
+    "command",
+    "args",
+    "env",
+    "build",
+    "setup_command",
+    "image",
+    "dockerfile",
+    "context",
+    "network",
+)
 
 
 def with_credentials(environ: Mapping[str, str]) -> dict[str, str]:
@@ -53,7 +65,20 @@ class Inputs:
         """The `id`, which has to fit in an artifact's name and a comment's marker."""
         if not re.fullmatch(r"(?!.*--)[\w.+@-]{0,80}", self["id"]):
             raise UsageError("The input `id` may hold up to 80 letters, digits, `_.+@` and single hyphens.")
-        return self["id"]
+        return self["id"] or _leg_of(self._folder)
+
+    @property
+    def _folder(self) -> str:
+        return os.path.relpath(Path(self._workspace, self["working-directory"]), self._workspace)
+
+    @property
+    def _workspace(self) -> Path:
+        return Path(self.environ.get("GITHUB_WORKSPACE", ""))
+
+    def checkout(self) -> Checkout:
+        """Its folder need not exist yet: a job that only posts or merges has checked nothing out."""
+        root = Checkout(self._workspace, confined=True).path(self._folder)
+        return Checkout(root, confined=True, within=self._workspace)
 
     def as_flags(self) -> dict[str, str]:
         """The inputs that mean what a flag of the command does, under that flag's name in the code."""
@@ -82,8 +107,22 @@ class Inputs:
         )
 
 
+def _leg_of(folder: str) -> str:
+    """Each server of a repository has its own comment and reference, with no `id` given."""
+    if folder == ".":
+        return ""
+    if re.fullmatch(r"(?!.*--)[\w/+@-]{1,80}", folder, re.ASCII):
+        return folder.replace("/", ".")
+    return f"{'.'.join(re.findall(r'[A-Za-z0-9_]+', folder))[-60:]}@{digest(folder)[:8]}"
+
+
 def read_request(inputs: Inputs, checkout: Checkout, workflow: str) -> RunRequest:
     """Where an input and a flag in `extra-args` say the same thing, the flag counts."""
+    if not checkout.root.is_dir():
+        raise UsageError(
+            f"The input `working-directory` names {one_line(inputs['working-directory'])}, which is no "
+            "folder in the workspace; check the repository out first."
+        )
     flags, document = inputs.flags(), None
     if inputs["server"] and flags["config"] is None:
         document = _server_alone(inputs.line("server"), checkout, workflow)
@@ -126,15 +165,14 @@ def with_server(document: Document, line: str) -> Document:
 def _server_alone(line: str, checkout: Checkout, workflow: str) -> Document:
     """With no config file, the workflow's `server:` line stands in for it, so annotations have a place."""
     data = {"mcp_server": typed_server(line), "benchmark": "none"}
-    files = [checkout.path(file) for file in sorted(checkout.root.glob(".github/workflows/*.y*ml"))]
-    for file in [file for file in files if checkout.display(file) == workflow] or files:
-        for number, text in enumerate(
-            read_text(file, file.name, MAX_LARGE_FILE_BYTES, errors="replace").split("\n"), 1
-        ):
-            if text.lstrip().startswith("server:"):
-                return Document(checkout.display(file), data, first_line=number)
+    files = [checkout.path(file) for file in sorted(checkout.top.glob(".github/workflows/*.y*ml"))]
+    for file in [file for file in files if file == checkout.top / workflow] or files:
+        lines = read_text(file, file.name, MAX_LARGE_FILE_BYTES, errors="replace").split("\n")
+        if found := [at for at, text in enumerate(lines) if text.lstrip().startswith("server:")]:
+            own = min(found, key=lambda at: line not in lines[at])
+            return Document(checkout.display(file), data, first_line=own + 1)
     # A URL needs no checkout, but the repository has the workflow all the same.
-    return Document(workflow, data)
+    return Document(workflow and checkout.display(checkout.top / workflow), data)
 
 
 def run_folder(checkout: Checkout, given: str | Path) -> Path:

@@ -76,7 +76,7 @@ class Location(Record):
 class Origin(Record):
     """When and on what code a run was made."""
 
-    verbatim = ("commit", "ref", "url")
+    verbatim: ClassVar[tuple[str, ...]] = ("commit", "ref", "url")
 
     timestamp: AwareDatetime
     commit: str | None = None

@@ -1,7 +1,8 @@
 """The run: the versioned record of everything measured. Every output is a view of it."""
 
+import posixpath
 from collections.abc import Iterator
-from typing import Literal, get_args
+from typing import ClassVar, Literal, get_args
 
 from pydantic import Field, computed_field
 
@@ -104,11 +105,15 @@ class Settings(Record):
 
 
 class Metadata(Origin):
+    verbatim: ClassVar[tuple[str, ...]] = (*Origin.verbatim, "working_directory")
+
     version: str
     """Of mcpbr-action."""
     config: Settings = Settings()
     gate: GateConfig = GateConfig()
     config_location: Location
+    working_directory: str | None = None
+    """The server's folder, where it is not the top of the checkout. Every `Location` starts from it."""
     mcp_server: Json = {}
     seconds: float = 0.0
     scripted_model: bool = False
@@ -120,6 +125,14 @@ class Metadata(Origin):
     """The settings that let more things fail, each in a few words, so that a later run can miss one."""
     ignored: list[str] | None = None
     """The patterns of `replay.ignore`."""
+
+    def from_the_top(self, location: Location) -> Location:
+        """As GitHub wants it."""
+        if self.working_directory is None:
+            return location
+        return Location(
+            path=posixpath.normpath(f"{self.working_directory}/{location.path}"), line=location.line
+        )
 
     @property
     def origin(self) -> Origin:

@@ -1,6 +1,6 @@
 """What to point at in the pull request's files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Run, Severity
@@ -54,7 +54,8 @@ def annotations(run: Run) -> list[Annotation]:
         # Every pull request would otherwise be marked with what it did not cause.
         if not checks.standing(found)
     ]
-    return [*problems, *regressions, *findings]
+    notes = [*problems, *regressions, *findings]
+    return [replace(note, location=run.metadata.from_the_top(note.location)) for note in notes]
 
 
 def _annotation(level: Severity, location: Location, title: str, *paragraphs: str) -> Annotation:

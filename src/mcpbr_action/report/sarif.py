@@ -43,7 +43,7 @@ def _rule(found: Finding) -> Json:
 
 
 def _result(found: Finding, run: Run) -> Json:
-    location = found.location or run.metadata.config_location
+    location = run.metadata.from_the_top(found.location or run.metadata.config_location)
     place: Json = {
         "physicalLocation": {
             "artifactLocation": {"uri": quote(location.path)},

@@ -9,6 +9,8 @@ from mcpbr_action.checks.masking import masked_server
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import Project
 from mcpbr_action.config.settings import ChecksConfig
+from mcpbr_action.config.toolchain import with_its_build
+from mcpbr_action.config.toolchain.files import State
 from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.server_info import ServerInfo
@@ -51,11 +53,13 @@ async def open_engine_and_server(
         yield engine, server_of(request, suite, engine)
 
 
-def server_of(request: RunRequest, suite: Suite, engine: Engine) -> Server:
+def server_of(request: RunRequest, suite: Suite, engine: Engine, state: State = "as it is") -> Server:
     project, config = request.project, request.project.config.mcp_server
     checkout = Checkout(request.server_folder) if request.server_folder else project.checkout
     if isinstance(engine, LocalEngine):
-        return local_server(config, checkout, project.redact)
+        return local_server(
+            with_its_build(config, checkout, state, in_container=False), checkout, project.redact
+        )
     hidden = [
         *suite.answers,
         *([request.reference.path] if request.reference else []),
@@ -65,6 +69,7 @@ def server_of(request: RunRequest, suite: Suite, engine: Engine) -> Server:
     if not needs_containers(project.with_settings(checks=ChecksConfig()), suite):
         # It was written for this machine, and is in a container only to be sealed.
         config = server_in(Path(PROJECT), config, checkout)
+    config = with_its_build(config, checkout, state, in_container=True)
     return container_server(config, checkout, engine, answers=hidden, redact=project.redact)
 
 

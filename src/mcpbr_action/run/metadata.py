@@ -20,6 +20,7 @@ def run_of_the_checks(request: RunRequest) -> Run:
         **request.origin.model_dump(),
         version=__version__,
         config_location=project.location("mcp_server"),
+        working_directory=folder.as_posix() if (folder := project.checkout.subfolder).parts else None,
         mcp_server=project.config.mcp_server.model_dump(include=shown, exclude_none=True),
         scripted_model=request.scripted_model,
         accepted=request.accept,

@@ -34,7 +34,7 @@ class BaseRevision:
     name: str | None
     """The branch or tag that people know it by."""
     unpack: Callable[[Path], None]
-    """Writes its version of the checkout into an empty folder, or raises McpbrError. It may block."""
+    """Writes its version of the checkout's `top` into an empty folder, or raises McpbrError. It may block."""
 
 
 @dataclass(frozen=True)

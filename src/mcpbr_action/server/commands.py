@@ -12,6 +12,7 @@ from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import clip, fill
 
 _LOG_CHARACTERS = 20_000
+_GUESSED = "This build follows the project's lock file. For another, or for `none`, set `mcp_server.build`."
 
 
 def _filled(env: Mapping[str, str], values: dict[str, str]) -> dict[str, str]:
@@ -26,9 +27,13 @@ def variables(config: ServerConfig, values: dict[str, str]) -> dict[str, str]:
 
 async def build(run: RunScript, config: ServerConfig, values: dict[str, str], redact: Redactor) -> None:
     seconds = config.build_timeout_ms / 1000
+    # Nobody asked for a guessed build to have the server's secrets, or its `NODE_ENV=production`.
+    env = {} if config.build_is_guessed else _filled(config.env, values)
     # As in a workflow's `run`, the first line that fails ends it.
-    result = await run(f"set -e; {config.build}", timeout=seconds, env=_filled(config.env, values))
+    result = await run(f"set -e; {config.build}", timeout=seconds, env=env)
     log = clip(redact(result.output), _LOG_CHARACTERS)
+    if config.build_is_guessed:
+        log = f"{_GUESSED}\n$ {clip(config.build or '', 400)}\n{log}"
     if result.timed_out:
         raise ServerFault(
             f"The server's build did not finish within {seconds:g} s (`build_timeout_ms`).", log

@@ -32,6 +32,7 @@ _FRESH_REPOSITORY = f"""
 command -v git >/dev/null || exit 0
 umask 0
 export GIT_AUTHOR_DATE=2000-01-01T00:00:00Z GIT_COMMITTER_DATE=2000-01-01T00:00:00Z
+cd {PROJECT}
 git config --system --add safe.directory {PROJECT}
 git init -q && git add -A &&
     git -c user.name=mcpbr -c user.email= -c gc.auto=0 commit -q --allow-empty -m 'Server under test'
@@ -92,19 +93,27 @@ class ServerImages:
         if (name := self._config.dockerfile) is None:
             return None
         path = self.checkout.path(name)
-        if not (path.is_file() and path.is_relative_to(self._root)):
-            raise UsageError(f"`dockerfile` names {name}, which is not a file in the project.")
+        context = self.checkout.path(self._config.context or ".")
+        if not (context.is_dir() and context.is_relative_to(self.checkout.top)):
+            raise UsageError(f"`context` names {self._config.context}, which is not a folder in the project.")
+        if not (path.is_file() and path.is_relative_to(context)):
+            where = "its `context`" if self._config.context else "the project"
+            raise UsageError(f"`dockerfile` names {name}, which is not a file in {where}.")
         seconds = self._config.build_timeout_ms / 1000
-        return Build(self._root, self.checkout.display(path), seconds, self.leave_out, self._build_network)
+        return Build(
+            context, path.relative_to(context).as_posix(), seconds, self.leave_out, self._build_network
+        )
 
     async def _prepare(self, base: Environment) -> Environment:
         try:
             image = await self._engine.image(base.image)
         except BuildFailed as failure:
             raise fault_or_outage(self._redact(str(failure)), self._redact(failure.log)) from None
-        environment = replace(base, image=image, workdir=PROJECT, network=self._build_network)
+        environment = replace(
+            base, image=image, workdir=server_folder(self.checkout), network=self._build_network
+        )
         async with self._engine.sandbox(replace(environment, wait_for_removal=False)) as builder:
-            await builder.upload(self._root, PROJECT, self.leave_out)
+            await builder.upload(self.checkout.top, PROJECT, self.leave_out)
             await self._set_up(builder)
             if self._config.build:
                 await build(builder.run, self._config, placeholders(None, None, SCRATCH), self._redact)
@@ -112,12 +121,17 @@ class ServerImages:
 
     async def _set_up(self, builder: Sandbox) -> None:
         script = f"mkdir -p -m 777 {SCRATCH} || exit\n"
-        if await anyio.Path(self._root, ".git").exists():
+        if self.checkout.is_in_git:
             script += _FRESH_REPOSITORY
         result = await builder.run(script, timeout=_SETUP_SECONDS, user="0", brief=True)
         if result.exit_code != 0:
             output = self._redact(result.output)
             raise InfraError(f"Could not set up the server's copy of the project: {one_line(output)}", output)
+
+
+def server_folder(checkout: Checkout) -> str:
+    """Where the server starts in its container."""
+    return (PROJECT / checkout.subfolder).as_posix()
 
 
 def hidden_from_server(root: Path, answers: Sequence[Path]) -> Callable[[Path], bool]:
@@ -130,7 +144,7 @@ def hidden_from_server(root: Path, answers: Sequence[Path]) -> Callable[[Path], 
         )
 
     def leave_out(path: Path) -> bool:
-        path = root / path
+        path = Path(os.path.normpath(root / path))
         return (
             path in hidden
             or any(fnmatchcase(path.name, pattern) for pattern in _PRIVATE_NAMES)

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import anyio
 
 from mcpbr_action.config.server import ServerConfig
+from mcpbr_action.config.toolchain.python import kept_in_the_project
 from mcpbr_action.sandbox import kept_process, local_process
 from mcpbr_action.sandbox.interface import CommandResult, Process, Sandbox
 from mcpbr_action.server.commands import build, placeholders
@@ -32,13 +33,15 @@ class LocalHost:
 
     def __init__(self, config: ServerConfig, root: Path, redact: Redactor) -> None:
         self.shares_ports = config.url is not None
-        self._config, self._root, self._redact = config, root, redact
+        script, self._env = kept_in_the_project(config.build or "", root, os.environ.get("PATH", os.defpath))
+        self._config = config.model_copy(update={"build": script})
+        self._root, self._redact = root, redact
         self._built: Once[None] = Once(lasting=ServerFault)
 
     async def build(self) -> None:
         async def run_build() -> None:
             with _scratch() as folder:
-                run = partial(_run, self._root, {})
+                run = partial(_run, self._root, self._env)
                 await build(run, self._config, placeholders(None, None, folder), self._redact)
 
         if self._config.build:
@@ -61,7 +64,7 @@ class LocalHost:
                 (folder / part).mkdir()
             for sample, content in SAMPLES.items() if probed else ():
                 (folder / "work" / sample).write_bytes(content)
-            yield _LocalSite(self._root, folder)
+            yield _LocalSite(self._root, folder, self._env)
 
 
 class _LocalSite:
@@ -70,10 +73,10 @@ class _LocalSite:
     container = None
     stand_in = None
 
-    def __init__(self, root: Path, folder: Path) -> None:
+    def __init__(self, root: Path, folder: Path, env: Mapping[str, str]) -> None:
         self.scratch = str(folder / "work")
         self._root, self._folder = root, folder
-        self._own_env = {"TMPDIR": str(folder / "tmp")}
+        self._own_env = {**env, "TMPDIR": str(folder / "tmp")}
 
     async def run(self, script: str, *, timeout: float, env: Mapping[str, str]) -> CommandResult:
         return await _run(self._root, self._own_env, script, timeout=timeout, env=env)

@@ -5,12 +5,13 @@ import shlex
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, replace
+from posixpath import normpath
 
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.config.without_secrets import WithoutSecrets
 from mcpbr_action.sandbox.interface import Environment, Sandbox
 from mcpbr_action.server.container_host import ContainerHost, ContainerSite
-from mcpbr_action.server.image import PROJECT, SCRATCH
+from mcpbr_action.server.image import SCRATCH
 from mcpbr_action.server.interface import SAMPLES, ServedTask
 from mcpbr_action.upstream.seal import VARIABLES, Seal
 from mcpbr_action.util.errors import InfraError
@@ -62,7 +63,9 @@ class SealedHost:
         if result.exit_code:
             raise InfraError("Could not set up the server's container in the seal.", result.output)
         if self.server.files:
-            await container.write({f"{PROJECT}/{name}": data for name, data in self.server.files.items()})
+            await container.write(
+                {normpath(f"{container.workdir}/{name}"): data for name, data in self.server.files.items()}
+            )
 
 
 def upstream_ports(config: ServerConfig) -> set[int]:

@@ -15,7 +15,7 @@ import psutil
 
 from mcpbr_action.sandbox.interface import BUSYBOX, TOOLBOX, Sandbox
 from mcpbr_action.sandbox.local_process import LocalProcess
-from mcpbr_action.server.image import PROJECT, SCRATCH
+from mcpbr_action.server.image import SCRATCH
 from mcpbr_action.server.interface import ServerProcess
 from mcpbr_action.util.errors import InfraError
 
@@ -179,7 +179,7 @@ class ContainerSurroundings:
         self.roots = [path for path in _named_paths(words) if path in (".", SCRATCH)]
 
     def name(self, path: str) -> str:
-        return path.removeprefix(f"{PROJECT}/").replace(SCRATCH, "{workdir}")
+        return path.removeprefix(f"{self._container.workdir}/").replace(SCRATCH, "{workdir}")
 
     def is_private(self, path: str) -> bool:
         return True

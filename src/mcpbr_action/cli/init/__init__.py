@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from mcpbr_action.config.checkout import Checkout
     from mcpbr_action.config.mcp_json import ServerEntry
 
-_SOURCE = ".mcp.json"
-
 
 class _Init(QuotingAdvice, McpbrAdvice):
     pass
@@ -28,38 +26,37 @@ class _Init(QuotingAdvice, McpbrAdvice):
 @click.argument("command", required=False)
 @click.option("-o", "--output", default=DEFAULT_CONFIG, show_default=True, metavar="FILE", help="The config.")
 @click.option("--server", metavar="NAME", help="Which of .mcp.json's servers is yours.")
+@click.option("--dockerfile", metavar="FILE", help="Build the server from this Dockerfile.")
 @click.option("--no-start", is_flag=True, help="Do not start the server, and so write no scenarios.")
 @click.option("--force", is_flag=True, help="Replace files that exist.")
-def init(command: str | None, output: str, server: str | None, no_start: bool, force: bool) -> int:
+def init(
+    command: str | None, output: str, server: str | None, dockerfile: str | None, no_start: bool, force: bool
+) -> int:
     """Write a config, a workflow and first scenarios.
 
-    COMMAND starts your server, and goes in quotes; it may also be a URL. Without it, .mcp.json is read.
+    COMMAND starts your server, and goes in quotes; it may also be a URL. Without it, the server is looked for
+    in .mcp.json and in the project's own files.
     """
     from mcpbr_action.cli.init import starter_files
     from mcpbr_action.config.checkout import Checkout
+    from mcpbr_action.config.workspaces import repository_of
     from mcpbr_action.util.files import read_text
 
     if command is not None and server:
-        raise UsageError(f"--server chooses from {_SOURCE}; give it or a COMMAND, not both.")
-    checkout = Checkout(Path.cwd())
-    kept = [
-        name
-        for name in (output, starter_files.WORKFLOW, starter_files.PACK)
-        if not force and os.path.lexists(name)
-    ]
-    if output in kept and starter_files.WORKFLOW in kept:
-        raise UsageError(f"{output} and {starter_files.WORKFLOW} exist already; --force replaces them.")
+        raise UsageError("--server chooses from .mcp.json; give it or a COMMAND, not both.")
+    checkout = Checkout(Path.cwd(), within=repository_of(Path.cwd()))
+    folder = checkout.subfolder.as_posix()
+    workflow = checkout.display(starter_files.workflow_for(checkout.top, folder))
+    kept = [name for name in (output, workflow, starter_files.PACK) if not force and os.path.lexists(name)]
+    if output in kept and workflow in kept:
+        raise UsageError(f"{output} and {workflow} exist already; --force replaces them.")
     if output in kept:
         files = {output: read_text(Path(output), output, errors="replace")}
-    elif entry := _entry(command, server):
-        files = _files_for(checkout, output, entry, start=not no_start)
     else:
-        _say(
-            f"With no COMMAND and no {_SOURCE}, the config has an example server; put your own in its place."
-        )
-        files = {output: starter_files.EXAMPLE}
-    files[starter_files.WORKFLOW] = starter_files.workflow_text(
-        checkout.display(checkout.path(output)), files[output]
+        entry, dockerfile = _server_and_dockerfile(checkout, command, server, dockerfile)
+        files = _files_for(checkout, output, entry, dockerfile, start=not no_start)
+    files[workflow] = starter_files.workflow_text(
+        checkout.display(checkout.path(output)), files[output], folder
     )
     for name, text in files.items():
         if name not in kept:
@@ -70,36 +67,45 @@ def init(command: str | None, output: str, server: str | None, no_start: bool, f
     return 0
 
 
-def _entry(command: str | None, wanted: str | None) -> "ServerEntry | None":
-    from mcpbr_action.config.mcp_json import ServerEntry, server_in
-    from mcpbr_action.config.server_line import typed_server
-    from mcpbr_action.util.files import read_json
+def _server_and_dockerfile(
+    checkout: "Checkout", command: str | None, wanted: str | None, dockerfile: str | None
+) -> tuple["ServerEntry | None", str | None]:
+    from mcpbr_action.cli.init.own_server import DOCKERFILE, chosen_server
 
-    if command is not None:
-        return ServerEntry(name="", **typed_server(command))
-    if not (wanted or Path(_SOURCE).exists()):
-        return None
-    entry = server_in(_SOURCE, read_json(Path(_SOURCE), _SOURCE), wanted)
-    _say(f'Taking the server `{entry.name}` from {_SOURCE}. For another, run `mcpbr-action init "COMMAND"`.')
-    return entry
+    if dockerfile and command is None and not wanted:
+        return None, dockerfile
+    entry = chosen_server(checkout, command, wanted, _say)
+    if entry is None and checkout.path(DOCKERFILE).is_file():
+        _say(f"Taking what {DOCKERFILE} starts as this project's server.")
+        return None, DOCKERFILE
+    return entry, dockerfile
 
 
-def _files_for(checkout: "Checkout", output: str, entry: "ServerEntry", *, start: bool) -> dict[str, str]:
-    from mcpbr_action.cli.init.starter_files import PACK, SafeSettings, config_text
+def _files_for(
+    checkout: "Checkout", output: str, entry: "ServerEntry | None", dockerfile: str | None, *, start: bool
+) -> dict[str, str]:
+    from mcpbr_action.cli.init.own_server import with_build
+    from mcpbr_action.cli.init.starter_files import EXAMPLE, PACK, SafeSettings, config_text
 
+    if not (entry or dockerfile):
+        _say("No server was found here, so the config has an example; put your own in its place.")
+        return {output: EXAMPLE}
     safe = SafeSettings(checkout.path("."), os.environ)
-    server = safe.settings(entry)
-    if entry.cwd:
+    as_given = safe.settings(entry) if entry else {}
+    server = with_build(checkout, as_given, dockerfile)
+    if entry and entry.cwd:
         _say(f"The server will start in this folder, not in its `cwd`: check the paths in {output}.")
-    if entry.env_file:
+    if entry and entry.env_file:
         _say(f"Its `envFile` is left out: put what the server needs into `env` in {output}, as ${{NAME}}.")
-    # A build would change the user's own folder, so the server starts as it is.
-    unbuilt = {key: value for key, value in server.items() if key != "build"}
-    if "venv/" in entry.command:
-        unbuilt["command"] = entry.command
     if server.get("command") in ("docker", "podman"):
         _say(f"The server already gets a container: in {output}, give its `image` and the command inside it.")
-    pack = _pack(checkout, unbuilt, os.environ | safe.variables) if start else None
+    pack = None
+    # A build would change the user's own folder, so the server starts as it is.
+    if start and entry and not dockerfile:
+        own = {"command": entry.command} if "venv/" in entry.command else {}
+        if not own and "venv/" in server.get("command", "") and Path(server["command"]).exists():
+            own = {"command": server["command"]}
+        pack = _pack(checkout, as_given | own, os.environ | safe.variables)
     return {output: config_text(server, with_pack=bool(pack)), **({PACK: pack} if pack else {})}
 
 

@@ -9,6 +9,7 @@ from mcpbr_action.config.documents import yaml_value
 from mcpbr_action.config.mcp_json import WORKSPACE, ServerEntry
 from mcpbr_action.config.project import VARIABLE
 from mcpbr_action.config.server_line import server_section
+from mcpbr_action.config.workspaces import text_in
 from mcpbr_action.util.secrets import has_secret_name, held_credentials, may_be_secret
 
 WORKFLOW = ".github/workflows/mcpbr.yml"
@@ -87,9 +88,22 @@ def needed_variables(config: str) -> list[str]:
     return sorted(name for name in names if not _SET_BY_THE_RUNNER.fullmatch(name))
 
 
-def workflow_text(config_name: str, config: str) -> str:
+def workflow_for(top: Path, folder: str) -> Path:
+    """The server in `folder` gets a file of its own if the usual one is another server's."""
+    usual, other = top / WORKFLOW, top / WORKFLOW.replace(".yml", f"-{folder.replace('/', '-')}.yml")
+    if folder == ".":
+        return usual
+    folders = re.findall(r"""(?m)^ +working-directory: *["']?(?:\./)?(.*?)/?["']?\s*$""", text_in(usual))
+    return other if other.exists() or (usual.exists() and folder not in folders) else usual
+
+
+def workflow_text(config_name: str, config: str, folder: str) -> str:
     secrets = "".join(f"          {name}: ${{{{ secrets.{name} }}}}\n" for name in needed_variables(config))
     text = f"{_WORKFLOW}          config: {yaml_value(config_name)}\n"
+    if folder != ".":
+        # Workflows of one name would cancel each other's runs.
+        text = text.replace("name: mcpbr", f"name: {yaml_value(f'mcpbr {folder}')}", 1)
+        text += f"          working-directory: {yaml_value(folder)}\n"
     return f"{text}        env:\n{secrets}" if secrets else text
 
 
@@ -102,8 +116,8 @@ class SafeSettings:
 
     def settings(self, entry: ServerEntry) -> dict[str, Any]:
         words = [self._relative(word) for word in entry.args]
-        # A virtualenv does not work in the server's container, where `build` installs its packages.
-        command = re.sub(r".*venv/bin/", "", self._relative(entry.command))
+        # This machine's virtualenv is not in the server's container, where `build` makes the project's own.
+        command = re.sub(r".*venv/bin/", ".venv/bin/", self._relative(entry.command))
         settings = {
             "name": entry.name,
             "command": self._argument("", command),
@@ -112,7 +126,6 @@ class SafeSettings:
             "url": self._argument("", entry.url, "MCP_SERVER_URL"),
             "headers": {key: self._named_value(key, value) for key, value in entry.headers.items()},
             "transport": entry.transport,
-            "build": self._build(command, words, in_virtualenv="venv/bin/" in entry.command),
         }
         return {key: value for key, value in settings.items() if value}
 
@@ -120,19 +133,6 @@ class SafeSettings:
         """The checkout is elsewhere in a container, and the server starts in it."""
         roots = rf"(?:{re.escape(str(self._root))}|{WORKSPACE.pattern})"
         return re.sub(rf"{roots}(?=/|$)", ".", word)
-
-    def _build(self, command: str, words: list[str], *, in_virtualenv: bool) -> str:
-        def has(name: str) -> bool:
-            return (self._root / name).is_file()
-
-        if command in ("node", "npm") or "tsx" in words:
-            install = "npm ci" if has("package-lock.json") else "npm install"
-            return f"{install} && npm run build --if-present" if has("package.json") else ""
-        if in_virtualenv or command in ("python", "python3"):
-            if has("requirements.txt"):
-                return "pip install -r requirements.txt"
-            return "pip install ." if has("pyproject.toml") else ""
-        return ""
 
     def _argument(self, before: str, word: str, name: str = "MCP_SERVER_ARGUMENT") -> str:
         """`word` with its secret taken out. `name` is for a variable that nothing else gives a name."""

@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 
 import anyio
 
-from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.gate.edits import edits
 from mcpbr_action.gate.findings import is_a_question_for_the_base
 from mcpbr_action.model.gateway import Gateway
@@ -74,7 +73,7 @@ class Base:
             return set(filter(str.isalpha, (word.strip(".,:'\"") for word in log.split())))
 
         server = self.request.project.config.mcp_server
-        alike = bool(server.build or server.dockerfile) or words(fault.log) <= words(stop.log)
+        alike = bool(server.has_a_build or server.dockerfile) or words(fault.log) <= words(stop.log)
         return alike and stop.kind == "server" and stop.detail == str(fault)
 
     def _may_know_other_edits(self) -> bool:
@@ -95,7 +94,7 @@ class Base:
                 raise UsageError("Its server runs in a container, and this run has none.")
             await self._require_its_own_code(request, suite, own_fault)
             self.say(f"Building and starting the base, {record.metadata.short_commit}.")
-            server = server_of(request, suite, self.engine)
+            server = server_of(request, suite, self.engine, "base")
             await start_and_check(
                 record,
                 self.reference,
@@ -126,7 +125,10 @@ class Base:
         request, project, record = self.request, self.request.project, self.run.base
         assert request.base and record
         request.base.unpack(root)
-        own = tree.own_project(project, root, request.environ)
+        checkout = project.checkout.moved_to(root)
+        if not checkout.root.is_dir():
+            raise UsageError(f"It has no folder {project.checkout.subfolder}.")
+        own = tree.own_project(project, checkout, request.environ)
         answers = [tree.moved_to(root, path, project.checkout) for path in self.suite.answers]
         if own:
             project.redact.absorb(own.redact)
@@ -137,9 +139,11 @@ class Base:
                 suite = load_suite(own, self.run) if self.suite.tasks else Suite([])
                 record.tasks, answers = list(map(task_result, suite.tasks)), [*answers, *suite.answers]
         server = tree.server_in(root, (own or project).config.mcp_server, project.checkout)
-        tree.furnish(root, server, project.checkout)
+        tree.furnish(checkout, server, project.checkout)
         folder = request.server_folder and tree.moved_to(root, request.server_folder, project.checkout)
-        moved = replace(request, project=tree.with_server(project, root, server, own), server_folder=folder)
+        moved = replace(
+            request, project=tree.with_server(project, checkout, server, own), server_folder=folder
+        )
         return moved, replace(self.suite, answers=answers)
 
     async def _require_its_own_code(
@@ -156,11 +160,13 @@ class Base:
         same = tree.server_in(empty, now, self.request.project.checkout)
         # A build on this machine could also install the base over the change.
         if not outside or (
-            (server.argv, server.image) != (same.argv, same.image) and not (here and server.build)
+            (server.argv, server.image) != (same.argv, same.image) and not (here and server.has_a_build)
         ):
             return
         bare = request.project.with_settings(mcp_server=server.model_copy(update={"build": None}))
-        nothing = replace(request, project=replace(bare, checkout=Checkout(empty, bare.checkout.confined)))
+        nowhere = self.request.project.checkout.moved_to(empty)
+        nowhere.root.mkdir(parents=True, exist_ok=True)
+        nothing = replace(request, project=replace(bare, checkout=nowhere))
         if self.request.server_folder != request.server_folder:
             nothing = replace(nothing, server_folder=None)
         try:

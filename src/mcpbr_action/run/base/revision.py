@@ -27,7 +27,7 @@ def git_revision(checkout: Checkout, ref: str) -> BaseRevision:
         ) from None
 
     def unpack(folder: Path) -> None:
-        tree = _git(checkout.root, "rev-parse", "--verify", f"{commit}:./")
+        tree = _git(checkout.top, "rev-parse", "--verify", f"{commit}:./")
         # `git archive` would leave out what is marked `export-ignore`.
         with TemporaryDirectory(prefix="mcpbr-") as scratch:
             _git(top, "read-tree", tree, GIT_INDEX_FILE=f"{scratch}/index")
