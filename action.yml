@@ -6,9 +6,11 @@ branding:
 
 inputs:
   config:
-    description: The config file, relative to the workspace. By default mcpbr.yaml, or none if `server` is set.
+    description: The config file, relative to `working-directory`. By default mcpbr.yaml, or none if `server` is set.
   server:
     description: The server's command or URL. Alone, it runs the checks, with no key; with `config`, it replaces the command there.
+  working-directory:
+    description: The server's folder in a monorepo. The config, the build and other paths start from it.
   fail-on:
     description: What fails the job. `any` (the default), `never`, or some of server, checks, regression, decline, scenario, limit and error.
   anthropic-api-key:
@@ -80,6 +82,7 @@ runs:
       env:
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_SERVER: ${{ inputs.server }}
+        INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key }}
         INPUT_ANTHROPIC_BASE_URL: ${{ inputs.anthropic-base-url }}
