@@ -155,6 +155,7 @@ def _written_secrets(server: ServerConfig) -> dict[str, str]:
     addresses = [text for text in (server.url or "", *words, *server.env.values()) if "://" in text]
     inside = (credential for address in addresses for credential in credentials_in(address))
     found |= {f"address {index}": credential for index, credential in enumerate(inside)}
+    found |= {"client secret": server.oauth.client_secret} if server.oauth else {}
     # Services name their credential's header as they like, so its name says nothing.
     headers = {
         f"header {name}": value for name, value in server.headers.items() if not _MEDIA_TYPES.match(value)

@@ -9,6 +9,40 @@ from pydantic import Field, PrivateAttr, field_validator, model_validator
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.validation import Milliseconds, Strict, Text
 
+_BLANK = ("", "bearer", "basic", "token")
+
+
+class OAuthConfig(Strict):
+    """A client that gets its own tokens, by OAuth's client credentials grant."""
+
+    issuer: Text
+    """The authorization server's address. The secret goes there alone, whatever the MCP server says."""
+    client_id: Text
+    """The client's id at the issuer."""
+    client_secret: Annotated[str, Field(repr=False)]
+    """Its secret. Write it as `${VAR}`."""
+    scopes: list[str] = []
+    """Those to ask for. By default, the issuer chooses."""
+    resource: Text | None = None
+    """What the token is for, if that is not `url`."""
+
+    @field_validator("issuer")
+    @classmethod
+    def _is_an_issuer(cls, issuer: str) -> str:
+        if urlsplit(issuer).scheme not in ("http", "https"):
+            raise ValueError("this must be an https:// address.")
+        return issuer
+
+    @field_validator("client_id", "client_secret")
+    @classmethod
+    def _without_a_pasted_line_break(cls, text: str) -> str:
+        return text.strip()
+
+    @field_validator("scopes")
+    @classmethod
+    def _one_by_one(cls, scopes: list[str]) -> list[str]:
+        return " ".join(scopes).split()
+
 
 class ServerConfig(Strict):
     """The MCP server under test."""
@@ -25,6 +59,8 @@ class ServerConfig(Strict):
     """An HTTP server: a remote one, or with `command`, where it listens inside its container."""
     headers: dict[str, str] = {}
     """Sent with every HTTP request to the server."""
+    oauth: OAuthConfig | None = None
+    """Client credentials for an HTTP server that asks for OAuth."""
     transport: Literal["stdio", "http", "sse"] | None = None
     """By default: stdio with no `url`, SSE for a `url` that ends in /sse, else Streamable HTTP."""
     build: Text | None = None
@@ -86,6 +122,11 @@ class ServerConfig(Strict):
         return parts.port or {"http": 80, "https": 443}.get(parts.scheme)
 
     @property
+    def possible_credentials(self) -> list[str]:
+        """The names of the headers that hold something. A secret that CI withholds leaves one blank."""
+        return [name for name, value in self.headers.items() if value.strip().lower() not in _BLANK]
+
+    @property
     def placeholders(self) -> set[str]:
         """The names, such as `workdir`, that its start needs a value for."""
         words = " ".join([*self.argv, *self.env.values(), self.setup_command or ""])
@@ -112,6 +153,10 @@ class ServerConfig(Strict):
             raise ValueError("`url` goes with the transports `http` and `sse`, and they need it.")
         if self.headers and not self.url:
             raise ValueError("`headers` needs `url`.")
+        if self.oauth and not self.url:
+            raise ValueError("`oauth` needs `url`.")
+        if self.oauth and "authorization" in map(str.lower, self.headers):
+            raise ValueError("give `oauth` or an `Authorization` header, not both.")
         if not self.command:
             for key in ("args", "env", "build", "setup_command", "image", "dockerfile", "network"):
                 if getattr(self, key):
