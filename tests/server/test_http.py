@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import anyio
 import pytest
 
-from mcpbr_action.util.errors import InfraError, ServerFault
+from mcpbr_action.util.errors import InfraError, ServerFault, UsageError
 
 pytestmark = pytest.mark.anyio
 
@@ -56,8 +56,11 @@ async def test_a_server_with_no_network_is_reached_inside_its_container(serve, w
 @pytest.mark.parametrize("wire", WIRES)
 async def test_a_remote_server_gets_the_headers(serve, project, wire):
     with running(project, wire) as url:
-        with pytest.raises(ServerFault, match="HTTP 401"):
+        with pytest.raises(UsageError, match="asks for credentials"):
             async with serve(**remote(url)).start(None, None):
+                pass
+        with pytest.raises(ServerFault, match="refused the credentials"):
+            async with serve(**remote(url, headers={"Authorization": "Bearer wrong"})).start(None, None):
                 pass
         async with serve(**remote(url, headers=HEADERS, tool_timeout_ms=300)).start(None, None) as session:
             with pytest.raises(ServerFault, match="no answer"):

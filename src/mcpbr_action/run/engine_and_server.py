@@ -20,6 +20,7 @@ from mcpbr_action.sandbox.interface import RUNNER_IMAGE, Engine
 from mcpbr_action.sandbox.local import LocalEngine
 from mcpbr_action.server.image import PROJECT
 from mcpbr_action.server.launcher import Server, container_server, local_server
+from mcpbr_action.server.oauth.token_folder import token_folder
 from mcpbr_action.tasks.task import Suite, Task
 
 
@@ -55,6 +56,8 @@ async def open_engine_and_server(
 
 def server_of(request: RunRequest, suite: Suite, engine: Engine, state: State = "as it is") -> Server:
     project, config = request.project, request.project.config.mcp_server
+    if config.command is None:
+        return Server(config, None, project.redact, token_folder(project, request.environ))
     checkout = Checkout(request.server_folder) if request.server_folder else project.checkout
     if isinstance(engine, LocalEngine):
         return local_server(

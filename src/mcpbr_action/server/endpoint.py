@@ -9,6 +9,7 @@ import httpx2
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.server.http import HttpLink, http_wire
 from mcpbr_action.server.interface import HttpHead, Link, Wire
+from mcpbr_action.server.oauth.access import Access
 from mcpbr_action.server.ports import socket_of
 from mcpbr_action.util.json_data import Json
 
@@ -18,12 +19,13 @@ _ACCEPT = {"Accept": "application/json, text/event-stream"}
 class HttpEndpoint:
     """Use it only while `link` is open. No redirect is followed, so every request goes to `config.url`."""
 
-    def __init__(self, config: ServerConfig, link: Link) -> None:
+    def __init__(self, config: ServerConfig, link: Link, access: Access | None) -> None:
+        self._access = access
         self._config = config
         self._link = link
 
     def connect(self) -> AbstractAsyncContextManager[Wire]:
-        return http_wire(HttpLink(self._config, socket_of(self._link)))
+        return http_wire(HttpLink(self._config, self._access, socket_of(self._link)))
 
     async def ask(self, path: str | None, headers: Mapping[str, str], body: Json | None) -> HttpHead | None:
         url = httpx2.URL(str(self._config.url))

@@ -16,10 +16,11 @@ from mcp.shared.message import ClientMessageMetadata, SessionMessage
 
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.server.interface import Link, Lost
+from mcpbr_action.server.oauth.access import REFUSED, Access
 from mcpbr_action.server.process import MAX_MESSAGE_BYTES, TOO_LARGE
 from mcpbr_action.server.session import describe, most_telling
 from mcpbr_action.util.concurrency import plain_task_group
-from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.errors import InfraError, UsageError
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.secrets import Redactor
 
@@ -27,10 +28,15 @@ _GOODBYE_SECONDS = 2
 
 
 class HttpLink:
-    """Reaches `config.url` directly, or through the Unix socket of a tunnel."""
+    """Reaches `config.url` directly, or through the Unix socket of a tunnel.
 
-    def __init__(self, config: ServerConfig, socket: str | None = None) -> None:
+    A sealed server has no `access`: it gets no real token, and its 401 is no mistake of the user's.
+    """
+
+    def __init__(self, config: ServerConfig, access: Access | None, socket: str | None = None) -> None:
         self._config = config
+        self._access = access
+        self._auth: httpx2.Auth | None = None
         self._socket = socket
         self._refusals: deque[str] = deque(maxlen=20)
 
@@ -40,6 +46,7 @@ class HttpLink:
     @asynccontextmanager
     async def open(self) -> AsyncIterator[TransportStreams]:
         url = str(self._config.url)
+        self._auth = self._access.auth(self._socket) if self._access else None
         client = await anyio.to_thread.run_sync(self._client)  # It loads the certificate store.
         if self._config.wire == "sse":
             async with sse_client(
@@ -69,6 +76,7 @@ class HttpLink:
                 (b"Accept-Encoding", b"identity"),
                 *((name.encode(), headers[name]) for name in headers),
             ],
+            auth=self._auth,
             timeout=None,  # The session keeps the deadlines.
             limits=limits,
             transport=httpx2.AsyncHTTPTransport(uds=self._socket, limits=limits) if self._socket else None,
@@ -76,8 +84,8 @@ class HttpLink:
         )
 
     async def _inspect(self, response: httpx2.Response) -> None:
-        if response.status_code == httpx2.codes.UNAUTHORIZED:
-            raise Lost("refused the credentials in `headers` (HTTP 401)")
+        if response.status_code == httpx2.codes.UNAUTHORIZED and not self._auth:
+            raise self._access.refusal(response) if self._access else Lost(REFUSED)
         if response.is_error:
             # The library reports every status as "an error response".
             request = response.request
@@ -149,7 +157,7 @@ class HttpWire:
                 tasks.cancel_scope.cancel()
         except Exception as error:
             cause = most_telling(error)
-            self._failure = cause if isinstance(cause, InfraError) else Lost(describe(cause))
+            self._failure = cause if isinstance(cause, InfraError | UsageError) else Lost(describe(cause))
         finally:
             self._deliver.close()
             self._outgoing.close()

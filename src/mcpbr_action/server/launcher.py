@@ -37,13 +37,18 @@ from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import fill
 
 if TYPE_CHECKING:
+    from mcpbr_action.server.oauth.access import Access
     from mcpbr_action.server.session import Connector
 
 
 class Server:
     """The server under test. Nothing is built until it is first needed, and a remote one has no `host`."""
 
-    def __init__(self, config: ServerConfig, host: Host | None, redact: Redactor) -> None:
+    def __init__(
+        self, config: ServerConfig, host: Host | None, redact: Redactor, tokens: Path | None = None
+    ) -> None:
+        """`tokens` is the folder of a person who may have signed in to it."""
+        self._tokens = tokens
         self.config = config
         self.redact = redact
         self._host = host
@@ -72,7 +77,7 @@ class Server:
 
             async with self._launch(host, None, None, probed=False) as (site, process):
                 assert isinstance(site, ContainerSite)
-                session = Session(self._link(process, site.container), self.config, self.redact)
+                session = Session(self._link(process, site), self.config, self.redact)
                 try:
                     async with session.opened("legacy"):
                         pass
@@ -95,7 +100,7 @@ class Server:
         async def link() -> AsyncIterator[Link]:
             async with self._launch(host, task, sandbox, probed=False) as (site, process):
                 sites.append(site)
-                yield self._link(process, site.container)
+                yield self._link(process, site)
 
         async with AsyncExitStack() as stack:
             async with host.first_start(task):
@@ -113,14 +118,14 @@ class Server:
             if self._host is None:
                 link = self._remote_link()
                 remote = await stack.enter_async_context(_http_wire(link))
-                yield BareServer(remote, endpoint=self._endpoint(link))
+                yield BareServer(remote, endpoint=self._endpoint(link, None))
                 return
             site, process = await stack.enter_async_context(self._launch(self._host, None, None, probed=True))
             wire: Wire = StdioWire(process, site.container)
             endpoint = None
             if self.config.url:
-                link = self._link(process, site.container)
-                wire, endpoint = await stack.enter_async_context(_http_wire(link)), self._endpoint(link)
+                link = self._link(process, site)
+                wire, endpoint = await stack.enter_async_context(_http_wire(link)), self._endpoint(link, site)
             if site.stand_in:
                 wire = _AnnouncingWire(wire, site.stand_in.expect_requests)
             yield BareServer(wire, process, site.surroundings(), site.stand_in, endpoint)
@@ -148,21 +153,32 @@ class Server:
 
         return Connector(self.config, self.redact)
 
-    def _link(self, process: Process, container: Sandbox | None) -> Link:
+    @cached_property
+    def _access(self) -> "Access":
+        from mcpbr_action.server.oauth.access import Access
+
+        return Access(self.config, self.redact, self._tokens)
+
+    def _access_at(self, site: LaunchSite | None) -> "Access | None":
+        return None if site and site.stand_in else self._access
+
+    def _link(self, process: Process, site: LaunchSite) -> Link:
         from mcpbr_action.server.ports import link_to
         from mcpbr_action.server.stdio import StdioLink
 
-        return link_to(process, container, self.config) if self.config.url else StdioLink(process, container)
+        if self.config.url:
+            return link_to(process, site.container, self.config, self._access_at(site))
+        return StdioLink(process, site.container)
 
-    def _endpoint(self, link: Link) -> Endpoint:
+    def _endpoint(self, link: Link, site: LaunchSite | None) -> Endpoint:
         from mcpbr_action.server.endpoint import HttpEndpoint
 
-        return HttpEndpoint(self.config, link)
+        return HttpEndpoint(self.config, link, self._access_at(site))
 
     def _remote_link(self) -> Link:
         from mcpbr_action.server.http import HttpLink
 
-        return HttpLink(self.config)
+        return HttpLink(self.config, self._access)
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.sandbox.interface import BUSYBOX, Process, Sandbox
 from mcpbr_action.server.http import HttpLink
 from mcpbr_action.server.interface import Link
+from mcpbr_action.server.oauth.access import Access
 from mcpbr_action.server.process import Program
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.secrets import Redactor
@@ -26,8 +27,10 @@ _PROBE_SECONDS = 60
 _NOT_LISTENING = 3
 
 
-def link_to(process: Process, container: Sandbox | None, config: ServerConfig) -> Link:
-    return _TunnelLink(process, container, config) if container else _LoopbackLink(process, config)
+def link_to(process: Process, container: Sandbox | None, config: ServerConfig, access: Access | None) -> Link:
+    if container:
+        return _TunnelLink(process, container, config, access)
+    return _LoopbackLink(process, config, access)
 
 
 def socket_of(link: Link) -> str | None:
@@ -77,8 +80,11 @@ async def _listening_address(sandbox: Sandbox, url: str, *, tries: int = 1) -> s
 class _TunnelLink(Program):
     socket: str
 
-    def __init__(self, process: Process, sandbox: Sandbox, config: ServerConfig) -> None:
+    def __init__(
+        self, process: Process, sandbox: Sandbox, config: ServerConfig, access: Access | None
+    ) -> None:
         super().__init__(process, sandbox)
+        self._access = access
         self._sandbox = sandbox
         self._config = config
         self._url = str(config.url)
@@ -103,7 +109,7 @@ class _TunnelLink(Program):
                     self._address = await _listening_address(self._sandbox, self._url, tries=20)
                 tasks.start_soon(listener.serve, self._carry)
                 try:
-                    async with HttpLink(self._config, socket).open() as streams:
+                    async with HttpLink(self._config, self._access, socket).open() as streams:
                         yield streams
                 except Exception:
                     # A dropped connection is usually the first sign of an exit, whose status says more.
@@ -140,8 +146,9 @@ async def _is_listening(url: str) -> bool:
 
 
 class _LoopbackLink(Program):
-    def __init__(self, process: Process, config: ServerConfig) -> None:
+    def __init__(self, process: Process, config: ServerConfig, access: Access | None) -> None:
         super().__init__(process)
+        self._access = access
         self._config = config
 
     @asynccontextmanager
@@ -150,6 +157,6 @@ class _LoopbackLink(Program):
             tasks.start_soon(self.watch)
             while not await _is_listening(str(self._config.url)):  # noqa: ASYNC110
                 await anyio.sleep(0.05)
-            async with HttpLink(self._config).open() as streams:
+            async with HttpLink(self._config, self._access).open() as streams:
                 yield streams
             tasks.cancel_scope.cancel()

@@ -21,7 +21,7 @@ from mcpbr_action.server.blame import failed_start
 from mcpbr_action.server.interface import Link, Lost
 from mcpbr_action.server.process import MAX_MESSAGE_BYTES, TOO_LARGE
 from mcpbr_action.server.results import convert, refusal
-from mcpbr_action.util.errors import InfraError, McpbrError, ServerFault, sole_cause
+from mcpbr_action.util.errors import InfraError, McpbrError, ServerFault, UsageError, sole_cause
 from mcpbr_action.util.json_data import Json, as_object
 from mcpbr_action.util.masks import Masks
 from mcpbr_action.util.secrets import Redactor
@@ -197,7 +197,7 @@ class Session:
         return self._failure or symptom
 
     def _fault(self, cause: BaseException, when: str) -> McpbrError:
-        if isinstance(cause, InfraError):
+        if isinstance(cause, InfraError | UsageError):
             return cause
         what = one_line(self._redact(describe(cause)), 300).rstrip(".")
         message = f"The server {what} {self._redact(when)}."
@@ -253,9 +253,9 @@ def _silence(seconds: float, setting: str) -> Lost:
 
 
 def most_telling(error: BaseException) -> BaseException:
-    """Engine trouble first, then what the link saw, then whatever the client made of it."""
+    """Engine trouble or a user's mistake first, then what the link saw, then what the client made of it."""
     if isinstance(error, BaseExceptionGroup):
-        error = error.subgroup(InfraError) or error.subgroup(Lost) or error
+        error = error.subgroup((InfraError, UsageError)) or error.subgroup(Lost) or error
     return sole_cause(error)
 
 

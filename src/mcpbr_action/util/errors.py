@@ -15,6 +15,15 @@ class UsageError(McpbrError):
     """The command line, the config or a file that it names is wrong. Exit status 2."""
 
 
+class SignInNeeded(UsageError):
+    """An HTTP server asks for credentials that it was not given."""
+
+    def __init__(self, message: str, challenge: dict[str, str]) -> None:
+        super().__init__(message)
+        self.challenge = challenge
+        """The parameters of its `WWW-Authenticate`."""
+
+
 class ServerFault(McpbrError):
     """The server under test would not build, start or answer. It counts against the server."""
 

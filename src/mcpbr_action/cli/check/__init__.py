@@ -40,6 +40,7 @@ _CLIENT = click.Choice(CLIENTS, case_sensitive=False)
 @click.option("--server", metavar="NAME", help="Which server of an mcp.json.")
 @click.option("--env", multiple=True, metavar="NAME[=VALUE]", help="A variable for the server. Repeatable.")
 @click.option("--header", multiple=True, metavar="'NAME: VALUE'", help="For a URL. Repeatable.")
+@click.option("--sign-in", is_flag=True, help="For a URL with OAuth: sign in first, in your browser.")
 @click.option(
     "--fail-under",
     type=click.Choice(list("ABCDF"), case_sensitive=False),
@@ -81,6 +82,7 @@ def check(**flags: Any) -> int:
     """
     from mcpbr_action.checks.dumps import snapshot_of
     from mcpbr_action.cli.check.request import CheckOptions, check_request
+    from mcpbr_action.cli.check.sign_in import signing_in
     from mcpbr_action.cli.signals import run_until_signalled
     from mcpbr_action.report.console import check_summary
     from mcpbr_action.run.checks_only import check_only
@@ -102,7 +104,9 @@ def check(**flags: Any) -> int:
     if dump and flags["against"] is not None:
         raise UsageError("--against needs a server to start; compare a saved list with --snapshot.")
     request = replace(request, base=base_from(flags, request.project.checkout), accept=flags["accept"])
-    run, seen = run_until_signalled(lambda: check_only(request, dump, _say))
+    run, seen = run_until_signalled(
+        lambda: signing_in(request, lambda: check_only(request, dump, _say), first=flags["sign_in"])
+    )
     if not (seen and flags["seen_by"]):
         click.echo(_record(run) if flags["as_json"] else check_summary(run))
     if seen and flags["write_snapshot"]:

@@ -1,0 +1,1 @@
+"""Signing in to an HTTP server. The MCP SDK does the protocol."""
