@@ -180,12 +180,12 @@ def test_a_url_is_checked_with_its_header(here, wire, path):
         try:
             url = f"http://127.0.0.1:{server.stdout.readline().strip()}/{path}"
             status, run = check(here, url, "-c", "c.yaml", "--header", "Authorization: Bearer open-sesame")
-            refused, without = check(here, url)
+            refused = command("check", url, cwd=here)
         finally:
             server.kill()
     assert (status, run["checks"]["metrics"]["tools_succeeded"]) == (0, 1)
     assert "open-sesame" not in json.dumps(run)
-    assert refused == 1 and "401" in without["problems"][0]["detail"]
+    assert refused.returncode == 2 and "asks for credentials" in refused.stderr
 
 
 def test_another_scanners_results_are_folded_in(here):
