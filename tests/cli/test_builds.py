@@ -91,7 +91,8 @@ def test_check_builds_the_base_of_a_server_whose_output_is_not_in_git(tmp_path):
 
 def test_a_guessed_build_is_given_no_secret(tmp_path):
     write(single_server(tmp_path), {"package.json": {"scripts": {"build": f"env >seen && {BUILD['build']}"}}})
-    assert command("check", "TOKEN=canary-1 node dist/index.js", cwd=tmp_path).returncode == 0
+    assert command("check", "TOKEN=canary-1 UV_INDEX=mirror node dist/index.js", cwd=tmp_path).returncode == 0
+    assert "UV_INDEX=mirror" in (tmp_path / "seen").read_text()
     assert "canary" not in (tmp_path / "seen").read_text()
 
 

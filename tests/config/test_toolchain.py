@@ -54,6 +54,7 @@ def test_the_install_follows_the_lock_file_and_the_named_manager(tmp_path, files
     [
         (["node_modules/a", "dist/index.js"], "node dist/index.js", "as it is", None),
         (["node_modules/a"], "npm start", "as it is", None),
+        (["node_modules/a"], "pnpm start", "as it is", "pnpm --version"),
         (["node_modules/a"], "node --import tsx dist/index.js", "as it is", "npm run build"),
         (["dist/index.js"], "node dist/index.js", "as it is", "npm ci && npm run build"),
         (["node_modules/a"], "npm start", "base", "( (npm run build) || (npm ci && npm run build) )"),

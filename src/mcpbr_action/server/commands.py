@@ -1,5 +1,6 @@
 """The user's `build` and `setup_command`, and the server's variables, wherever it runs."""
 
+import re
 import shlex
 from collections.abc import Mapping
 
@@ -13,6 +14,9 @@ from mcpbr_action.util.text import clip, fill
 
 _LOG_CHARACTERS = 20_000
 _GUESSED = "This build follows the project's lock file. For another, or for `none`, set `mcp_server.build`."
+_FOR_PACKAGE_MANAGERS = re.compile(
+    r"(?i:npm|pnpm_config|yarn|corepack|pip|uv|poetry|cargo)_.+|GOPROXY|NODE_AUTH_TOKEN|(?i:https?|no)_(?i:proxy)"
+)
 
 
 def _filled(env: Mapping[str, str], values: dict[str, str]) -> dict[str, str]:
@@ -27,8 +31,10 @@ def variables(config: ServerConfig, values: dict[str, str]) -> dict[str, str]:
 
 async def build(run: RunScript, config: ServerConfig, values: dict[str, str], redact: Redactor) -> None:
     seconds = config.build_timeout_ms / 1000
-    # Nobody asked for a guessed build to have the server's secrets, or its `NODE_ENV=production`.
-    env = {} if config.build_is_guessed else _filled(config.env, values)
+    env = _filled(config.env, values)
+    if config.build_is_guessed:
+        # Nobody asked for it to have the server's secrets, or its `NODE_ENV=production`.
+        env = {name: value for name, value in env.items() if _FOR_PACKAGE_MANAGERS.fullmatch(name)}
     # As in a workflow's `run`, the first line that fails ends it.
     result = await run(f"set -e; {config.build}", timeout=seconds, env=env)
     log = clip(redact(result.output), _LOG_CHARACTERS)

@@ -62,6 +62,9 @@ def settings(files: Files, argv: Sequence[str]) -> Json:
         steps = [*_mending(files, manager, workspace), _or_else(builds, [manager.install, *builds])]
     else:
         steps = [*_mending(files, manager, workspace), *builds]
+    if not steps and files.in_container and argv[0] in ("pnpm", "yarn"):
+        # Corepack fetches the project's version at its first call, and the seal has no network.
+        steps = [f"{argv[0]} --version"]
     start: Json = {}
     # Plain `node` does not find the packages of Yarn's Plug'n'Play.
     if installing and argv[0] == "node" and _is_plug_and_play(manager, workspace):
