@@ -52,6 +52,18 @@ conda_tools() {
         micromamba "$verb" --yes --prefix "$state/tools" --override-channels -c conda-forge "${missing[@]}"
 }
 
+# Installing the package would start a registry on every address of this machine.
+unpack_registry() {
+    local folder=$state/registry
+    have apt-get || die "Put Docker's registry on PATH as docker-registry, and run again."
+    mkdir -p "$folder"
+    apt-get update >/dev/null 2>&1 </dev/null || true
+    (cd "$folder" && step "Fetching docker-registry" apt-get download docker-registry)
+    dpkg-deb --extract "$folder"/docker-registry_*.deb "$folder"
+    install -D "$folder/usr/bin/docker-registry" "$state/tools/bin/docker-registry"
+    rm -r "$folder"
+}
+
 # act, and what the stand-in for GitHub needs.
 setup_act() {
     conda_tools "$act"
@@ -62,7 +74,8 @@ setup_act() {
 
 # Everything that the linters and the tests run, apart from Docker.
 setup_dev() {
-    conda_tools "$act" actionlint shellcheck
+    conda_tools "$act" actionlint docker-buildx shellcheck
+    have docker-registry || unpack_registry
     setup_act
     have google-chrome || need chromium chromium
 }

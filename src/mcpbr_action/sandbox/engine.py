@@ -49,7 +49,7 @@ class DockerEngine:
         self.run_id = environ.get("MCPBR_ACTION_RUN_ID") or uuid.uuid4().hex[:12]
         self._client = Client(environ)
         self._images = Images(
-            self._client, say, self._free_disk, int(limits.keep_free_gb * GB), self.runner_image
+            self._client, environ, say, self._free_disk, int(limits.keep_free_gb * GB), self.runner_image
         )
         self._limits = limits
         self._machine: Machine | None = None

@@ -1,27 +1,24 @@
 """Images: pulled when absent or built, once per run."""
 
 import contextlib
-import re
-import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 import anyio
 from docker import APIClient
 from docker.utils import parse_repository_tag
-from docker.utils.build import exclude_paths
 
-from mcpbr_action.sandbox import archives
+from mcpbr_action.sandbox.buildkit import BuildKit
 from mcpbr_action.sandbox.client import Client, Gone
 from mcpbr_action.sandbox.disk import Disk
 from mcpbr_action.sandbox.interface import Build, BuildFailed, LocalImage
+from mcpbr_action.sandbox.logins import Logins
+from mcpbr_action.sandbox.rate_limit import Backoff
 from mcpbr_action.sandbox.runner_image import SHIPPED_BUILD, not_built, shipped_image, unobtainable
 from mcpbr_action.util.concurrency import Once
 from mcpbr_action.util.errors import InfraError
-from mcpbr_action.util.files import read_text
 from mcpbr_action.util.json_data import digest
-from mcpbr_action.util.text import clip, one_line
 
 
 @dataclass(frozen=True)
@@ -36,6 +33,7 @@ class Images:
     def __init__(
         self,
         client: Client,
+        environ: Mapping[str, str],
         say: Callable[[str], None],
         free: Callable[[], Awaitable[int | None]],
         keep_free: int,
@@ -43,6 +41,9 @@ class Images:
     ) -> None:
         self._client = client
         self._say = say
+        self._logins = Logins(environ, say)
+        self._buildkit = BuildKit(client, self._logins, environ)
+        self._backoff = Backoff(say)
         self._runner_image = runner_image
         self._once: Once[Image] = Once(lasting=BuildFailed)
         self.disk = Disk(free, self._remove, keep_free, indispensable=runner_image)
@@ -84,7 +85,7 @@ class Images:
         async with self.disk.room_for(source):
             self._say(f"Pulling {source}")
             try:
-                await self._client.call(f"pull {source}", lambda api: _pull(api, source), abandon=True)
+                await self._backoff.retry(lambda: self._pull(source))
             except InfraError as refusal:
                 raise (unobtainable(source, refusal) if source == self._runner_image else refusal) from None
             image = await self._inspect(source)
@@ -108,77 +109,32 @@ class Images:
         with contextlib.suppress(InfraError):
             await self._client.call(f"remove {name}", lambda api: api.remove_image(name))
 
-    async def _inspect(self, name: str) -> Image:
-        found = await self._client.call(
+    async def _details(self, name: str) -> dict[str, Any]:
+        return await self._client.call(
             f"find the image {name}",
-            lambda api: api.inspect_image(name),  # type: ignore[no-untyped-call]
+            lambda api: dict(api.inspect_image(name)),  # type: ignore[no-untyped-call]
         )
+
+    async def _inspect(self, name: str) -> Image:
+        found = await self._details(name)
         config = found.get("Config") or {}
         return Image(name, config.get("WorkingDir") or "/", config.get("User") or "", found.get("Size") or 0)
 
     async def _build(self, build: Build) -> str:
-        with anyio.move_on_after(build.timeout):
-            return await self._client.call(
-                f"build {build.dockerfile}", lambda api: _build(api, build), abandon=True
-            )
-        raise _too_slow(build)
+        # Tagged and not labelled: the layers stay, as the next run's cache.
+        tag = f"mcpbr-action-build:{digest(str(build.context), build.dockerfile)}"
+        await self._backoff.retry(lambda: self._buildkit.build(build, tag))
+        # The id that the client reports is not the image's on the containerd store.
+        return str((await self._details(tag))["Id"])
+
+    async def _pull(self, name: str) -> None:
+        login = await anyio.to_thread.run_sync(self._logins.for_image, name, abandon_on_cancel=True)
+        await self._client.call(f"pull {name}", lambda api: _pull(api, name, login), abandon=True)
 
 
-def _pull(api: APIClient, name: str) -> None:
+def _pull(api: APIClient, name: str, login: dict[str, Any]) -> None:
     repository, tag = parse_repository_tag(name)
     # A full disk or a refusal midway shows only in the progress stream.
-    for event in api.pull(repository, tag or "latest", stream=True, decode=True):
+    for event in api.pull(repository, tag or "latest", stream=True, decode=True, auth_config=login):
         if "error" in event:
             raise InfraError(f"Docker could not pull {name}: {event['error']}")
-
-
-def _build(api: APIClient, build: Build) -> str:
-    deadline, log, image = time.monotonic() + build.timeout, "", ""
-    with archives.of_folder(build.context, ".", _outside_context(build)) as context:
-        events = api.build(
-            fileobj=context,
-            custom_context=True,
-            dockerfile=build.dockerfile,
-            # Tagged and not labelled: the layers stay, as the next run's cache.
-            tag=f"mcpbr-action-build:{digest(str(build.context), build.dockerfile)}",
-            network_mode=build.network,
-            target=build.target,
-            rm=True,
-            forcerm=True,
-            use_config_proxy=False,
-            decode=True,
-        )
-        for event in events:
-            log = clip(log + event.get("stream", ""), 20_000)
-            image = event.get("aux", {}).get("ID", image)
-            if "error" in event:
-                cause = one_line(event["error"])
-                kind = BuildFailed if _is_the_dockerfiles(event["error"], log) else InfraError
-                raise kind(f"{build.context.name}/{build.dockerfile} did not build: {cause}", log)
-            if time.monotonic() > deadline:
-                raise _too_slow(build)
-    return image
-
-
-def _is_the_dockerfiles(error: str, log: str) -> bool:
-    """In any stage's FROM the trouble is the registry's, and a full disk is the engine's."""
-    steps = re.findall(r"(?m)^Step \d+/\d+ : (\w+)", log)
-    pulling = "--->" not in log or (bool(steps) and steps[-1].upper() == "FROM")
-    return not pulling and "no space left on device" not in error
-
-
-def _too_slow(build: Build) -> BuildFailed:
-    return BuildFailed(f"{build.context.name}/{build.dockerfile} did not build within {build.timeout:g} s.")
-
-
-def _outside_context(build: Build) -> archives.LeaveOut:
-    ignore_file = build.context / ".dockerignore"
-    if not ignore_file.is_file():
-        return build.leave_out
-    lines = map(str.strip, read_text(ignore_file, ".dockerignore", errors="replace").splitlines())
-    patterns = [line for line in lines if line and not line.startswith("#")]
-    kept = {Path(name) for name in exclude_paths(str(build.context), patterns, build.dockerfile)}
-    kept |= {parent for path in kept for parent in path.parents}
-    return lambda path: (
-        path.relative_to(build.context) not in kept or bool(build.leave_out and build.leave_out(path))
-    )
