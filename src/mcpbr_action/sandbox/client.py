@@ -19,6 +19,7 @@ REQUEST_TIMEOUT = 600
 RESTART_SECONDS = 60
 IMAGE_PREFIX = "/opt/mcpbr-action"
 """Where the runner image has this program."""
+_NO_FILES = "too many open files"
 
 Result = TypeVar("Result")
 
@@ -42,13 +43,18 @@ class Client:
         """Run `action` in a thread. What would leave a container behind must not be abandoned."""
         try:
             return await anyio.to_thread.run_sync(
-                lambda: action(self._api()), abandon_on_cancel=abandon, limiter=self._threads
+                lambda: self._act(action), abandon_on_cancel=abandon, limiter=self._threads
             )
         except docker.errors.APIError as error:
+            if _NO_FILES in str(error).lower():
+                raise InfraError(_shortage("The Docker engine", "its limit"), log=str(error)) from None
             kind = Gone if isinstance(error, docker.errors.NotFound) else InfraError
             raise kind(f"Docker could not {doing}: {error.explanation or error}") from None
-        # The SDK reads the progress of a pull or a build straight from urllib3.
+        # The SDK reads the progress of a pull straight from urllib3.
         except (docker.errors.DockerException, OSError, urllib3.exceptions.HTTPError) as error:
+            # The SDK's layers keep the system's error only as text.
+            if _NO_FILES in str(error).lower():
+                raise InfraError(_shortage("mcpbr-action", "`ulimit -n`"), log=str(error)) from None
             if self._version and self._lost_at is None:
                 self._lost_at = anyio.current_time()
             raise EngineLost(_silence(self._environ.get("DOCKER_HOST")), log=str(error)) from None
@@ -67,6 +73,12 @@ class Client:
                 )
             await anyio.sleep(0.25)
 
+    def _act(self, action: Callable[[APIClient], Result]) -> Result:
+        # The SDK would keep a socket for each of a thread's last 25 addresses, open at the engine's end too.
+        # Closing drops only those that are idle, and the client can be used again.
+        with contextlib.closing(self._api()) as api:
+            return action(api)
+
     def _api(self) -> APIClient:
         # The SDK makes no promise of thread safety.
         api: APIClient | None = getattr(self._per_thread, "api", None)
@@ -75,6 +87,10 @@ class Client:
             api.timeout = REQUEST_TIMEOUT
             self._version, self._per_thread.api = api.api_version, api
         return api
+
+
+def _shortage(who: str, limit: str) -> str:
+    return f"{who} ran out of open files; raise {limit}, or lower `max_concurrent`."
 
 
 def _silence(host: str | None) -> str:
