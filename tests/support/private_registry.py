@@ -32,6 +32,7 @@ class PrivateRegistry(ThreadingHTTPServer):
     def __init__(self, folder):
         super().__init__(("127.0.0.1", 0), _Front)
         self.host, self.limited = f"127.0.0.1:{self.server_port}", False
+        self.digests = {}
         self._folder, self._socket = folder, str(folder / "sock")
         self._api = docker.from_env(environment=docker_environ()).api
 
@@ -86,7 +87,8 @@ class PrivateRegistry(ThreadingHTTPServer):
             "config": self._store(name, "container.image.v1+json", json.dumps(config).encode()),
             "layers": [self._store(name, "image.rootfs.diff.tar.gzip", gzip.compress(tar.getvalue(), 1))],
         }
-        self._send("PUT", f"/v2/{name}/manifests/1", json.dumps(manifest), manifest["mediaType"])
+        stored = self._send("PUT", f"/v2/{name}/manifests/1", json.dumps(manifest), manifest["mediaType"])
+        self.digests[f"{self.host}/{name}:1"] = stored["Docker-Content-Digest"]
         return f"{self.host}/{name}:1"
 
     def _store(self, name, kind, content):

@@ -26,7 +26,6 @@ class Image:
     name: str
     workdir: str
     user: str
-    size: int
 
 
 class Images:
@@ -58,6 +57,12 @@ class Images:
             return False
         return True
 
+    async def size_on_disk(self, name: str) -> int:
+        """From the list, since on the containerd store an image's details count only its download."""
+        image = (await self._details(name))["Id"]
+        listed = await self._client.call("list its images", lambda api: api.images(), abandon=True)
+        return max((int(each["Size"]) for each in listed if each["Id"] == image), default=0)
+
     async def make_of_folder(self, name: str, container_id: str, folder: str) -> None:
         """An image of that folder alone. It has no run's label, so it stays."""
 
@@ -88,9 +93,8 @@ class Images:
                 await self._backoff.retry(lambda: self._pull(source))
             except InfraError as refusal:
                 raise (unobtainable(source, refusal) if source == self._runner_image else refusal) from None
-            image = await self._inspect(source)
-            self.disk.pulled(source, image.size)
-        return image
+            self.disk.pulled(source, await self.size_on_disk(source))
+            return await self._inspect(source)
 
     async def _build_shipped(self, name: str) -> Image:
         self._say("Building the runner image, which takes a few minutes the first time")
@@ -118,7 +122,7 @@ class Images:
     async def _inspect(self, name: str) -> Image:
         found = await self._details(name)
         config = found.get("Config") or {}
-        return Image(name, config.get("WorkingDir") or "/", config.get("User") or "", found.get("Size") or 0)
+        return Image(name, config.get("WorkingDir") or "/", config.get("User") or "")
 
     async def _build(self, build: Build) -> str:
         # Tagged and not labelled: the layers stay, as the next run's cache.
