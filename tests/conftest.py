@@ -5,6 +5,7 @@ import pytest
 
 from mcpbr_action.sandbox.engine import open_engine
 from tests.support.machine import docker_environ, setting
+from tests.support.private_registry import PrivateRegistry
 from tests.support.project import Example
 from tests.support.repository import Repository
 
@@ -40,6 +41,12 @@ def data_dir():
 async def engine():
     async with open_engine(docker_environ()) as engine:
         yield engine
+
+
+@pytest.fixture
+def registry(tmp_path_factory):
+    with PrivateRegistry(tmp_path_factory.mktemp("registry")) as registry:
+        yield registry
 
 
 @pytest.fixture

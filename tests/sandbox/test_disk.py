@@ -1,12 +1,3 @@
-import gzip
-import hashlib
-import io
-import json
-import tarfile
-import threading
-import uuid
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
 import anyio
 import docker
 import pytest
@@ -20,89 +11,25 @@ from tests.support.machine import docker_environ
 
 pytestmark = pytest.mark.anyio
 
-MANIFEST = "application/vnd.docker.distribution.manifest.v2+json"
 
-
-def sha(data):
-    return f"sha256:{hashlib.sha256(data).hexdigest()}"
-
-
-def registry_of(shell, architecture):
-    """A registry on loopback in which every name is an image of its own, with nothing but a shell."""
-    tar = io.BytesIO()
-    with tarfile.open(fileobj=tar, mode="w") as archive:
-        entry = tarfile.TarInfo("bin/sh")
-        entry.size, entry.mode = len(shell), 0o755
-        archive.addfile(entry, io.BytesIO(shell))
-    layer = gzip.compress(tar.getvalue(), 1)
-    blobs = {sha(layer): layer}
-
-    def manifest(name):
-        files = {"type": "layers", "diff_ids": [sha(tar.getvalue())]}
-        config = json.dumps(
-            {"architecture": architecture, "os": "linux", "comment": name, "rootfs": files}
-        ).encode()
-        blobs[sha(config)] = config
-        kinds = {"container.image.v1+json": config, "image.rootfs.diff.tar.gzip": layer}
-        parts = [
-            {"mediaType": f"application/vnd.docker.{k}", "size": len(v), "digest": sha(v)}
-            for k, v in kinds.items()
-        ]
-        body = json.dumps(
-            {"schemaVersion": 2, "mediaType": MANIFEST, "config": parts[0], "layers": parts[1:]}
-        ).encode()
-        return blobs.setdefault(sha(body), body)
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            last = self.path.rpartition("/")[2]
-            body = blobs.get(last) or (manifest(self.path) if last else b"{}")
-            self.send_response(200)
-            for header in {
-                "Content-Type": MANIFEST,
-                "Content-Length": len(body),
-                "Docker-Content-Digest": sha(body),
-            }.items():
-                self.send_header(*header)
-            self.end_headers()
-            self.wfile.write(body * (self.command == "GET"))
-
-        do_HEAD = do_GET
-
-        def log_message(self, *_):
-            pass
-
-    return ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-
-
-async def test_only_images_that_this_run_pulled_and_is_done_with_make_room(engine, runner_image):
-    api = docker.from_env(environment=docker_environ()).api
-    async with engine.sandbox(Environment(runner_image)) as box:
+async def test_only_images_that_this_run_pulled_and_is_done_with_make_room(runner_image, registry, tmp_path):
+    api, environ = (
+        docker.from_env(environment=docker_environ()).api,
+        docker_environ() | registry.log_in(tmp_path),
+    )
+    async with open_engine(environ) as other, other.sandbox(Environment(runner_image)) as box:
         shell = await box.read(f"{TOOLBOX}/busybox", limit=10_000_000)
-    with registry_of(shell, api.version()["Arch"]) as registry:
-        threading.Thread(target=registry.serve_forever, daemon=True).start()
-        prefix = f"127.0.0.1:{registry.server_port}/{uuid.uuid4().hex}"
-        theirs, done, busy, last = (f"{prefix}-{name}:1" for name in ("theirs", "done", "busy", "last"))
-        try:
-            await engine.image(theirs)
-            async with open_engine(docker_environ(), limits=ResourcesConfig(keep_free_gb=1e9)) as tight:
-                for name in (theirs, done):
-                    async with tight.sandbox(Environment(name)):
-                        pass
-                async with tight.sandbox(Environment(busy)):
-                    await tight.image(last)
-                assert [bool(api.images(name)) for name in (theirs, done, busy, last)] == [
-                    True,
-                    False,
-                    True,
-                    True,
-                ]
-                async with tight.sandbox(Environment(done)) as again:
-                    assert (await again.run("echo pulled again", timeout=60)).output == "pulled again\n"
-        finally:
-            registry.shutdown()
-            for image in api.images(f"{prefix}-*"):
-                api.remove_image(image["Id"], force=True)
+        theirs, done, busy, last = (registry.add({"bin/sh": shell}) for _ in range(4))
+        await other.image(theirs)
+    async with open_engine(environ, limits=ResourcesConfig(keep_free_gb=1e9)) as tight:
+        for name in (theirs, done):
+            async with tight.sandbox(Environment(name)):
+                pass
+        async with tight.sandbox(Environment(busy)):
+            await tight.image(last)
+        assert [bool(api.images(name)) for name in (theirs, done, busy, last)] == [True, False, True, True]
+        async with tight.sandbox(Environment(done)) as again:
+            assert (await again.run("echo pulled again", timeout=60)).output == "pulled again\n"
 
 
 @pytest.mark.parametrize(("capacity", "finished"), [(9, 5), (6, 5), (1, 0)])

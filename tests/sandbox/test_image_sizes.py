@@ -50,7 +50,9 @@ async def test_room_is_made_for_an_image_as_large_as_the_last_one_unpacked():
         return (7 - 4 * len(present)) * GB
 
     with serve(containerd_engine) as engine:
-        images = Images(Client({"DOCKER_HOST": f"tcp://127.0.0.1:{engine.server_port}"}), {}, print, free, GB, "")
+        images = Images(
+            Client({"DOCKER_HOST": f"tcp://127.0.0.1:{engine.server_port}"}), {}, print, free, GB, ""
+        )
         for name in ("first", "second"):
             with images.disk.using(name):
                 await images.get(name)

@@ -376,6 +376,9 @@ def _annotations(request):
 
 def serve(answer):
     class Handler(BaseHTTPRequestHandler):
+        # As a registry it is tried with TLS first, and the refusal needs a status line.
+        default_request_version = "HTTP/1.0"
+
         def respond(self):
             address, sent = urlsplit(self.path), self.rfile.read(int(self.headers.get("Content-Length", 0)))
             request = Request(address.path, dict(parse_qsl(address.query)), json.loads(sent or "{}"))

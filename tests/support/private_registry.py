@@ -122,13 +122,8 @@ class PrivateRegistry(ThreadingHTTPServer):
 
 
 class _Front(BaseHTTPRequestHandler):
-    def handle(self):
-        # An engine tries TLS first, and a handshake has no end of line to wait for.
-        if self.connection.recv(1, socket.MSG_PEEK) == b"\x16":
-            self.connection.recv(65_536)
-            self.wfile.write(b"HTTP/1.1 400 Bad Request\r\n\r\n")
-        else:
-            super().handle()
+    # An engine tries TLS first, and falls back only if the refusal has a status line.
+    default_request_version = "HTTP/1.0"
 
     def do_GET(self):
         sent = {name: ", ".join(self.headers.get_all(name)) for name in self.headers}

@@ -7,6 +7,8 @@ from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.text import clip, one_line
 
 _LOG_LIMIT = 20_000
+# A registry's answer comes last, after the image's name has been said three times.
+_CAUSE_LIMIT = 2_000
 _WRAPPERS = re.compile(
     r"^(?:(?:ERROR|failed to (?:build|solve(?: with frontend \S+)?|create LLB definition)): "
     r"|rpc error: code = \w+ desc = )+"
@@ -14,8 +16,8 @@ _WRAPPERS = re.compile(
 _EXITED = re.compile(r": exit code: (\d+)$")
 _MISWRITTEN = re.compile(
     r"""dockerfile\ parse\ error | no\ build\ stage | Dockerfile\ cannot\ be\ empty | should\ not\ be\ blank
-    | file\ with\ no\ instructions | failed\ to\ parse\ stage\ name | circular\ dependency | failed\ to\ process\ "
-    | failed\ to\ compute\ cache\ key:.*(?:":?\ not\ found|lstat\ .*no\ such\ file)
+    | file\ with\ no\ instructions | failed\ to\ parse\ stage\ name | circular\ dependency
+    | failed\ to\ process\ " | failed\ to\ compute\ cache\ key:.*(?:":?\ not\ found|lstat\ .*no\ such\ file)
     | cannot\ (?:copy\ to\ non-directory|replace\ to\ directory) | unable\ to\ find\ (?:user|group)""",
     re.VERBOSE,
 )
@@ -49,7 +51,8 @@ def failure(build: Build, progress: str, *, reads_here_documents: bool) -> Infra
             "with `# syntax=docker/dockerfile:1`.",
             log,
         )
-    return (BuildFailed if _MISWRITTEN.search(cause) else InfraError)(f"{message}: {one_line(cause)}", log)
+    kind = BuildFailed if _MISWRITTEN.search(cause) else InfraError
+    return kind(f"{message}: {one_line(cause, _CAUSE_LIMIT)}", log)
 
 
 def too_slow(build: Build, progress: str) -> InfraError:
