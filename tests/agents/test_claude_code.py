@@ -208,7 +208,7 @@ def test_a_server_that_dies_in_a_call_is_the_servers_failure(depot):
         (Refusal(400, "no such field"), "error", None, 2),
         (Refusal(401), "error", None, 1),
         (Refusal(400, "prompt is too long"), "failed", "context_limit", 1),
-        (Answer(say("No."), "refusal"), "failed", "refusal", 1),
+        (Answer(say("No."), "refusal"), "skipped", "refusal", 1),
     ],
 )
 def test_the_gateways_errors_and_the_models_stops_keep_their_meaning(depot, reply, outcome, stop, calls):

@@ -227,6 +227,17 @@ def test_a_model_is_asked_only_on_request(here):
     assert run["summary"]["spent"] > 0
 
 
+def test_a_refusal_is_no_wrong_choice_of_tool(here):
+    def policy(request):
+        refuses = request.body.get("tools") and "ship" in request.prompt
+        return Answer([], "refusal") if refuses else always_the_first_tool(request)
+
+    name = dump(here, [tool(), tool("list_zones", "List the shipping zones.")])
+    with ScriptedModel(policy) as model:
+        _, run = check(here, name, "--model", "haiku", **model.environ)
+    assert run["checks"]["metrics"]["selection_accuracy"] == 1
+
+
 def test_a_run_with_no_tasks_is_the_checks_alone_and_needs_no_key(here):
     def run(out, checks, *flags):
         server = {"command": sys.executable, "args": ["server.py"], "env": {"SAYS": POISON}}

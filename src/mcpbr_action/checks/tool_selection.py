@@ -47,12 +47,15 @@ async def observe_selection(tools: Sequence[Tool], server_name: str, ask: Ask) -
     # By digest, so that the sample stays nearly the same when a tool is added.
     sample = sorted(tools, key=lambda tool: digest(tool.name))[:MOST_TOOLS]
     choices = await _requests(sample, ask)
+    refused: list[Choice] = []
     limit = anyio.Semaphore(_AT_ONCE)
 
     async def choose(choice: Choice) -> None:
         async with limit:
             reply = await ask(ModelRequest.asking(choice.request, 2000, tools=definitions))
-        if reply.tool_uses:
+        if reply.refused:
+            refused.append(choice)
+        elif reply.tool_uses:
             name = reply.tool_uses[0]["name"]
             choice.chosen = by_api_name[name].name if name in by_api_name else name
 
@@ -61,6 +64,10 @@ async def observe_selection(tools: Sequence[Tool], server_name: str, ask: Ask) -
     async with plain_task_group() as group:
         for choice in choices[1:]:
             group.start_soon(choose, choice)
+    # A refusal is no wrong choice.
+    choices = [choice for choice in choices if choice not in refused]
+    if not any(choice.meant for choice in choices):
+        raise InfraError("The model of `checks.model` refused every request for the tools.")
     return Selection(choices=choices, rewrites=await _rewrites(tools, choices, ask))
 
 

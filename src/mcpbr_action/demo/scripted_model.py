@@ -56,6 +56,7 @@ class Answer:
     stop_reason: str | None = None
     usage: Usage | None = None
     breaks_off: bool = False
+    refused_as: str | None = None
 
 
 class Refusal(Exception):
@@ -178,7 +179,8 @@ def _message(body: Json, answer: Answer) -> Json:
     usage = answer.usage or _usage(body, answer.content)
     calls_tool = any(block["type"] == "tool_use" for block in answer.content)
     stop_reason = answer.stop_reason or ("tool_use" if calls_tool else "end_turn")
-    return as_message(Reply(content=answer.content, stop_reason=stop_reason, usage=usage), body["model"])
+    reply = Reply(content=answer.content, stop_reason=stop_reason, usage=usage, refused_as=answer.refused_as)
+    return as_message(reply, body["model"])
 
 
 def _enforce(body: Json) -> None:

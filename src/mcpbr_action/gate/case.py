@@ -52,7 +52,7 @@ class Case:
 
     @cached_property
     def failures(self) -> list[Trial]:
-        return [trial for trial in self.evidence if trial.outcome == "failed"]
+        return [trial for trial in self.evidence if trial.scored and trial.outcome == "failed"]
 
     @property
     def controls(self) -> list[Trial]:

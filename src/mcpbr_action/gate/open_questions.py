@@ -20,6 +20,8 @@ class OpenQuestions:
     """The earlier server was swept, and this one could not be."""
     unswept_tools: list[str]
     need_a_live_run: list[str]
+    refused: list[str]
+    """Tasks with no score with the server, because the model refused them."""
     uncompared_failures: list[TaskResult]
     """Tasks that fail, and that neither the reference nor the base can speak for."""
     unconfirmed: list[TaskChange]
@@ -49,6 +51,7 @@ def open_questions(run: Run) -> OpenQuestions:
         unswept=bool(run.checks and run.checks.swept_before and not run.checks.sweep),
         unswept_tools=run.checks.swept_only_before if run.checks else [],
         need_a_live_run=waiting,
+        refused=[task.instance_id for task in run.tasks if task.served.refused],
         uncompared_failures=_uncompared_failures(run),
         unconfirmed=[
             task for task in run.having("suspected") if task.now.total and task.task_id not in waiting

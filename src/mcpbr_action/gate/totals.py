@@ -38,8 +38,9 @@ def totals(tasks: Sequence[TaskResult], arm: Arm) -> Totals | None:
     outcomes = Counter(result.outcome for result in results)
     resolved, scored = outcomes["passed"], outcomes["passed"] + outcomes["failed"]
     paid = total_cost(trial for result in results for trial in result.trials)
+    refused = sum(trial.refused for result in results for trial in result.trials)
     if not scored:
-        return Totals(errors=outcomes["error"], total_cost=paid)
+        return Totals(errors=outcomes["error"], refused=refused, total_cost=paid)
     by_task = [counted for result in results if (counted := result.counted)]
     trials = [trial for counted in by_task for trial in counted]
 
@@ -54,6 +55,7 @@ def totals(tasks: Sequence[TaskResult], arm: Arm) -> Totals | None:
         total=scored,
         rate=resolved / scored,
         errors=outcomes["error"],
+        refused=refused,
         total_cost=paid,
         cost_per_task=per_task,
         cost_per_resolved=per_task * scored / resolved if per_task is not None and resolved else None,

@@ -34,7 +34,7 @@ def conclude(run: Run, reference: Run | None, spent: float | None) -> Run:
         }
     )
     run.history, run.edits = remember(run, reference), edits(run, reference)
-    unmeasured = [run.stopped_by] if run.stopped_by else list(_too_many_errors(run))
+    unmeasured = [run.stopped_by] if run.stopped_by else [*_too_many_errors(run), *_mostly_refused(run)]
     outage = _is_during_an_outage(run, reference)
     whole = not (unmeasured or outage or run.needs_live_run or run.shard)
     problems = [
@@ -73,6 +73,18 @@ def _too_many_errors(run: Run) -> Iterator[Problem]:
             title = f"{len(reasons)} of {plural(len(results), 'task')} could not be measured {where}"
             yield Problem(kind="infrastructure", title=title, detail=Counter(reasons).most_common(1)[0][0])
             return
+
+
+def _mostly_refused(run: Run) -> Iterator[Problem]:
+    """Fewer leave a partial result. They come back in every run, so they must not block a reference."""
+    results = [result for task in run.tasks if (result := task.mcp or task.baseline)]
+    refused = sum(result.refused for result in results)
+    if 2 * refused > len(results) and not run.shard:
+        yield Problem(
+            kind="infrastructure",
+            title=f"The model refused {refused:,} of {plural(len(results), 'task')}",
+            detail="That says nothing about the server. Choose another `model`, or other tasks.",
+        )
 
 
 def _regressions(run: Run) -> Iterator[Problem]:

@@ -100,7 +100,8 @@ class MessagesApi:
             raise Transient("The model's reply broke off midway.")
         message = events.current_message_snapshot
         content: list[Any] = well_formed([block.model_dump(exclude_none=True) for block in message.content])
-        return Reply(content=content, stop_reason=message.stop_reason, usage=usage)
+        category = getattr(message.stop_details, "category", None)
+        return Reply(content=content, stop_reason=message.stop_reason, usage=usage, refused_as=category)
 
 
 def _extras(client: Client, model: str, body: Json) -> Json:

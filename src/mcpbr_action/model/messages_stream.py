@@ -18,6 +18,7 @@ def as_message(reply: Reply, model: str) -> Json:
         "content": reply.content,
         "stop_reason": reply.stop_reason,
         "stop_sequence": None,
+        "stop_details": {"type": "refusal", "category": reply.refused_as} if reply.refused else None,
         "usage": {
             "input_tokens": usage.input,
             "output_tokens": usage.output,
@@ -32,14 +33,14 @@ def as_message(reply: Reply, model: str) -> Json:
 
 
 def events_of(message: Json) -> Iterator[Json]:
-    opening = {"content": [], "stop_reason": None, "usage": message["usage"] | {"output_tokens": 1}}
+    ending = {key: message[key] for key in ("stop_reason", "stop_sequence", "stop_details")}
+    opening = {"content": [], **dict.fromkeys(ending), "usage": message["usage"] | {"output_tokens": 1}}
     yield {"type": "message_start", "message": message | opening}
     for index, block in enumerate(message["content"]):
         empty, deltas = _in_pieces(block)
         yield {"type": "content_block_start", "index": index, "content_block": block | empty}
         yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
         yield {"type": "content_block_stop", "index": index}
-    ending = {"stop_reason": message["stop_reason"], "stop_sequence": None}
     yield {
         "type": "message_delta",
         "delta": ending,

@@ -158,7 +158,9 @@ class Totals(Record):
     total: int = 0
     rate: float = 0.0
     errors: int = 0
-    """Tasks with no score."""
+    """Tasks that errors left with no score."""
+    refused: int = 0
+    """Trials that the model refused. They enter no rate or mean."""
     total_cost: float | None = 0.0
     cost_per_task: float | None = None
     cost_per_resolved: float | None = None

@@ -17,6 +17,7 @@ from mcpbr_action.record.messages import (
     text_of,
 )
 from mcpbr_action.record.server_info import Tool
+from mcpbr_action.util.errors import ModelRefused
 from mcpbr_action.util.json_data import Json
 
 
@@ -26,10 +27,20 @@ class Reply(Record):
     content: list[AsItCame[Block]]
     stop_reason: str | None
     usage: Usage
+    refused_as: str | None = Field(None, exclude_if=lambda category: category is None)
+    """The category of a refusal, such as `cyber`, where the API names one."""
 
     @property
     def text(self) -> str:
         return text_of(self.content)
+
+    @property
+    def refused(self) -> bool:
+        return self.stop_reason == "refusal"
+
+    def refusal_by(self, who: str) -> ModelRefused:
+        category = f" (category: {self.refused_as})" if self.refused_as else ""
+        return ModelRefused(f"{who} refused to answer{category}, so the trial has no score.")
 
     @property
     def tool_uses(self) -> list[ToolUseBlock]:

@@ -141,7 +141,12 @@ class Trial(Slot):
 
     @property
     def scored(self) -> bool:
-        return self.outcome in ("passed", "failed")
+        return self.outcome in ("passed", "failed") and not self.refused
+
+    @property
+    def refused(self) -> bool:
+        """By the agent's model or the judge's. It is `skipped`, though an older run may have graded it."""
+        return self.stop == "refusal"
 
     @property
     def counted(self) -> bool:
@@ -184,6 +189,11 @@ class ArmResult(Record):
         if planned.total:
             return "passed" if planned.rate >= 0.5 else "failed"
         return "error" if any(trial.outcome == "error" for trial in self.trials) else "skipped"
+
+    @property
+    def refused(self) -> bool:
+        """Refusals left it with no score."""
+        return not self.tally.total and any(trial.refused for trial in self.trials)
 
     @property
     def telling_trial(self) -> Trial | None:

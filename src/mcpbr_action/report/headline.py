@@ -54,6 +54,8 @@ def _first_open_question(run: Run, questions: OpenQuestions) -> str:
         return "Partial result: the tools were not swept"
     if tools := questions.unswept_tools:
         return f"Partial result: the sweep did not get to {plural(len(tools), 'tool')}"
+    if tasks := questions.refused:
+        return f"Partial result: the model refused {plural(len(tasks), 'task')}"
     if failures := questions.uncompared_failures:
         return f"Partial result: {plural(len(failures), 'failing task')} could not be compared"
     if tools := questions.broken_tools:

@@ -8,6 +8,7 @@ from mcpbr_action.gate.breaks import STOPPED_WORKING
 from mcpbr_action.gate.findings import stopped_working
 from mcpbr_action.gate.open_questions import OpenQuestions
 from mcpbr_action.record.run import Change, Run, TaskChange
+from mcpbr_action.record.trial import ALL_ARMS
 from mcpbr_action.report.accepting import BY_THE_LABEL
 from mcpbr_action.report.phrase import Phrase, code, prose
 from mcpbr_action.report.wording import arm_reason, change_story, first_difference, signed
@@ -17,12 +18,23 @@ _NOT_THE_CHANGE: dict[Change, str] = {
     "drifted": "The model has drifted, and now fails on the base too: ",
     "fails on the base": "It fails on the base too: ",
 }
+_WHERE = {"mcp": "with the server", "baseline": "without the server", "control": "with the earlier server"}
 # Less than this is not worth a sentence.
 _NOTABLE_POINTS, _NOTABLE_GROWTH = 5, 0.1
 
 
 def reservations(run: Run, questions: OpenQuestions) -> list[Phrase]:
-    return [*_unanswered(run, questions), *_not_of_this_change(run, questions)]
+    return [*_refusals(run), *_unanswered(run, questions), *_not_of_this_change(run, questions)]
+
+
+def _refusals(run: Run) -> Iterator[Phrase]:
+    for arm in ALL_ARMS:
+        if refused := [trial.task_id for trial in run.trials(arm) if trial.refused]:
+            tasks = named(list(dict.fromkeys(refused)))
+            yield prose(
+                f"The model refused {plural(len(refused), 'trial')} {_WHERE[arm]}, in {tasks}. "
+                "A refusal counts neither for nor against the server."
+            )
 
 
 def _unanswered(run: Run, questions: OpenQuestions) -> Iterator[Phrase]:

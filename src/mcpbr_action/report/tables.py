@@ -82,6 +82,7 @@ def _figures(totals: Totals | None) -> dict[str, str]:
     return {
         "Solved": f"{totals.resolved:,} / {totals.total:,}" if totals.total else "no score",
         "Not scored": plural(totals.errors, "task") if totals.errors else "",
+        "Refused": plural(totals.refused, "trial") if totals.refused else "",
         "Trials stopped": ", ".join(stopped),
         **(_means(totals) if totals.total else {}),
     }

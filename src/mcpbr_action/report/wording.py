@@ -138,7 +138,7 @@ def arm_result(result: ArmResult | None) -> str:
         return ""
     if result.tally.total:
         return str(result.tally)
-    return "error" if result.outcome == "error" else "not run"
+    return "error" if result.outcome == "error" else "refused" if result.refused else "not run"
 
 
 def arm_reason(result: ArmResult | None) -> str:

@@ -11,7 +11,7 @@ from mcpbr_action.record.transcript import ToolStep, Transcript
 from mcpbr_action.record.trial import Difference, Outcome, Slot, Stop, ToolUse, Trial
 from mcpbr_action.replay.playback import Replay
 from mcpbr_action.tasks.task import Grade
-from mcpbr_action.util.errors import InfraError
+from mcpbr_action.util.errors import InfraError, ModelRefused
 from mcpbr_action.util.json_data import digest
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import one_line
@@ -35,6 +35,7 @@ class Evidence:
     grade: Grade | None = None
     server_fault: bool = False
     needs_live_run: bool = False
+    refusal: ModelRefused | None = None
     error: InfraError | None = None
 
     def end_with(self, error: InfraError) -> None:
@@ -44,7 +45,7 @@ class Evidence:
     @property
     def outcome(self) -> Outcome:
         if self.grade is None:
-            return "skipped" if self.needs_live_run else "error"
+            return "skipped" if self.needs_live_run or self.refusal else "error"
         return "passed" if self.grade.passed else "failed"
 
     @property
@@ -68,7 +69,9 @@ class Evidence:
         return files | {"patch.diff": grade.patch} if grade.patch else files
 
     def trial(self, slot: Slot, wall_seconds: float, redact: Redactor) -> Trial:
-        grade = self.grade or Grade(passed=False, reason=str(self.error or "Needs a live run."))
+        grade = self.grade or Grade(
+            passed=False, reason=str(self.error or self.refusal or "Needs a live run.")
+        )
         turns, calls = self.transcript.model_steps, self.transcript.tool_steps
         replayed = [step for step in turns if step.replayed]
         recording = self.replay.recording if self.replay and (replayed or self.wholly_replayed) else None

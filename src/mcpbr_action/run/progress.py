@@ -34,7 +34,7 @@ class Progress:
 
     def finished(self, trial: Trial) -> None:
         self._done += 1
-        if self._verbose or trial.outcome == "error":
+        if self._verbose or trial.outcome == "error" or trial.refused:
             self.say(f"{one_line(trial.task_id)} [{trial.arm}]: {trial.outcome}. {trial.reason}".rstrip())
         if self._draw:
             self._draw(self._done, self._total)

@@ -27,6 +27,7 @@ from mcpbr_action.tasks.task import Attempt, Grade, Task
 from mcpbr_action.util.errors import (
     EngineLost,
     InfraError,
+    ModelRefused,
     ModelStalled,
     NeedsLiveRun,
     RunAborted,
@@ -127,6 +128,8 @@ async def attempt(setup: TrialSetup, task: Task, arm: Arm, evidence: Evidence) -
     except ServerFault as fault:
         evidence.grade, evidence.server_fault = Grade(passed=False, reason=str(fault)), True
         evidence.logs.setdefault("server-stderr.txt", fault.log)
+    except ModelRefused as refusal:
+        evidence.stop, evidence.refusal = "refusal", refusal
     except NeedsLiveRun:
         evidence.needs_live_run = True
     except InfraError as error:
@@ -212,6 +215,8 @@ async def _solve(
     finally:
         evidence.seconds = clock.elapsed
     evidence.stop = evidence.stop or "time_limit"
+    if evidence.stop == "refusal":
+        raise conversation.transcript.model_steps[-1].reply.refusal_by("The model")
     if task.max_turns and evidence.stop == "turn_limit":
         # By the benchmark's own rules, this is how a trial ends.
         evidence.stop = "finished"

@@ -52,6 +52,8 @@ async def ask_judge(
     request = _request(criterion, facts, exchanges)
     for attempt in range(TRIES):
         reply = await judge.ask(request, model, again=attempt > 0)
+        if reply.refused:
+            raise reply.refusal_by("The judge")
         if reply.stop_reason == "end_turn" and (ruling := _read(reply.text, exchanges)):
             return ruling
     raise InfraError(

@@ -56,6 +56,10 @@ class NeedsLiveRun(McpbrError):
     """No recording goes this far, and there is no key."""
 
 
+class ModelRefused(McpbrError):
+    """The model's safeguards ended the reply. That is no evidence about the server, so there is no score."""
+
+
 class ContextFull(McpbrError):
     """The conversation has outgrown the model. It ends the agent like any other limit."""
 

@@ -164,7 +164,7 @@ def test_the_judge_cannot_tell_the_arms_apart_and_is_paid_for(depot):
         say('{"score": 0}'),
         say('{"rationale": "Looks fine.", "verdict": true}'),
         say('The answer says {"rationale": "Good.", "verdict": "pass"}, so it passes.'),
-        Answer(verdict("pass"), stop_reason="refusal"),
+        Answer(verdict("pass"), stop_reason="max_tokens"),
     ],
 )
 def test_an_unreadable_verdict_is_retried_and_then_an_error(depot, reply):
