@@ -5,6 +5,7 @@ import pytest
 from mcp import types
 from mcp.types import CallToolResult
 
+from mcpbr_action.checks.call_failure import call_failed
 from mcpbr_action.server.results import MAX_CHARACTERS, MAX_IMAGES, convert
 from mcpbr_action.util.secrets import Redactor
 
@@ -39,9 +40,21 @@ def test_no_text_block_is_empty():
     }
 
 
-def test_structured_content_stands_in_only_for_missing_text():
-    assert converted(text("3"), structuredContent={"n": 3}).content == [text("3")]
-    assert converted(text(""), structuredContent={"é": SECRET}).content == [text('{"é": "[redacted]"}')]
+def test_structured_content_replaces_the_text_of_a_success():
+    result = converted(text("3"), image(png()), resource(text="A note."), structuredContent={"n": 3})
+    assert (result.text, result.content[1]["type"]) == ('[Resource: note://1]\nA note.\n{"n":3}', "image")
+    assert converted(text("3"), structuredContent={}).text == "{}"
+    hidden = converted(text(SECRET), structuredContent={"é": SECRET})
+    assert (hidden.text, hidden.written) == ('{"é":"[redacted]"}', "[redacted]")
+
+
+def test_an_error_shows_only_its_text():
+    assert converted(text("No."), structuredContent={"n": 3}, isError=True).content == [text("No.")]
+    assert converted(structuredContent={"n": 3}, isError=True).text == "The error has no text."
+
+
+def test_a_failure_that_only_the_text_reports_is_still_one():
+    assert call_failed(converted(text('{"success": false}'), structuredContent={}))
 
 
 def test_an_image_is_typed_by_its_bytes():

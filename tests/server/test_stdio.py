@@ -43,7 +43,7 @@ async def test_flaws_that_agents_can_live_with_do_not_end_the_session(serve):
         assert schemas["untyped"] == {"properties": {"any": True}}
 
         against_its_schema = await session.call("reply", {"result": {"structuredContent": {"total": 3}}})
-        assert (against_its_schema.text, against_its_schema.is_error) == ('{"total": 3}', False)
+        assert (against_its_schema.text, against_its_schema.is_error) == ('{"total":3}', False)
         assert (await session.call("half_character", {})).text == "cut ?"
 
         refused = await session.call("refuse", {"message": "no such note"})

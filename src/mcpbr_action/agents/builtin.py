@@ -8,6 +8,8 @@ from typing import Literal, TypeVar
 from pydantic import BaseModel, Field, ValidationError
 
 from mcpbr_action.agents.interface import STOPS, Assignment
+from mcpbr_action.checks.clients.profile import Trait
+from mcpbr_action.checks.clients.profiles import PROFILES
 from mcpbr_action.model.backend import ModelRequest
 from mcpbr_action.model.tools import AgentTool
 from mcpbr_action.record.messages import (
@@ -35,6 +37,11 @@ SYSTEM = (
     "When you are done, reply with your final answer and call no tool."
 )
 
+LONGEST_RESULT = PROFILES["claude-code"].limit(Trait.LARGE_RESULT)
+LONGEST_ERROR = 11_000
+"""Claude Code keeps only the ends of a longer error. Its profile has no rule for that."""
+_CUT = "\n[The result is too long, so its middle is cut.]\n"
+
 MAX_OUTPUT = 30_000
 MAX_EDITED_FILE = 5_000_000
 # A command is one argument of a process: at most 128 KiB, and with no NUL.
@@ -52,6 +59,14 @@ class BuiltinAgent:
 
     async def equip(self, environment: Environment) -> Environment:
         return environment
+
+    def shown(self, result: ToolResult) -> ToolResult:
+        """Where Claude Code would name a file, this cuts: a scenario's agent has no tool to read one."""
+        limit = LONGEST_ERROR if result.is_error else LONGEST_RESULT
+        if not limit or len(text := result.text) <= limit:
+            return result
+        kept = (limit - len(_CUT)) // 2
+        return result.shown_as(f"{text[:kept]}{_CUT}{text[-kept:]}")
 
     async def solve(self, assignment: Assignment) -> Stop:
         sandbox = assignment.sandbox

@@ -56,5 +56,8 @@ class Agent(Protocol):
     async def equip(self, environment: Environment) -> Environment:
         """A task's environment with what this agent needs in it. Slow work is done once per run."""
 
+    def shown(self, result: ToolResult) -> ToolResult:
+        """What it is to be given of a server's result. That is recorded, and replay compares it."""
+
     async def solve(self, assignment: Assignment) -> Stop:
         """Work on the task. The caller keeps the time, and cancels when it is up."""

@@ -28,7 +28,7 @@ def call_failed(result: ToolResult, arguments: Json | None = None) -> bool:
     """
     if result.is_error:
         return True
-    texts = (_data(block["text"]) for block in result.content if is_text(block))
+    texts = (_data(block["text"]) for block in result.as_written.content if is_text(block))
     parts = [data for data in (*texts, result.structured) if data]
     return bool(parts) and all(_is_report(data, arguments or {}) for data in parts)
 

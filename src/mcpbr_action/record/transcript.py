@@ -12,6 +12,7 @@ from mcpbr_action.record.messages import (
     ToolDefinition,
     ToolUseBlock,
     Usage,
+    is_text,
     is_tool_use,
     text_block,
     text_of,
@@ -53,7 +54,9 @@ class ToolResult(Record):
     content: list[AsItCame[Block]]
     is_error: bool = False
     structured: Json | None = Field(None, exclude_if=lambda given: given is None)
-    """Short structured content that came beside other text. No model sees it, but it may report a failure."""
+    """Short structured content that came beside other text. It may report a failure."""
+    written: str = Field("", exclude_if=lambda text: not text)
+    """The server's own text, where the first block shows the model something else in its place."""
 
     @classmethod
     def of(cls, text: str, *, is_error: bool = False) -> Self:
@@ -63,6 +66,18 @@ class ToolResult(Record):
     @property
     def text(self) -> str:
         return text_of(self.content)
+
+    @property
+    def as_written(self) -> Self:
+        if not self.written:
+            return self
+        content = [text_block(self.written), *self.content[1:]]
+        return self.model_copy(update={"content": content, "written": ""})
+
+    def shown_as(self, text: str) -> Self:
+        """With `text` in place of all its text."""
+        content = [text_block(text), *(block for block in self.content if not is_text(block))]
+        return self.model_copy(update={"content": content, "written": self.written or self.text})
 
 
 class ModelStep(Record):
@@ -111,6 +126,8 @@ class Transcript(Record):
     """The judge's replies, by the fingerprint of what it was asked."""
     masks: dict[str, str] = {}
     """By mask, the name of the server's secret that it stands for, so that a replay can put it back."""
+    results_as_written: bool = True
+    """The model was shown each result's own text, as in the first release, and not what Claude Code shows."""
 
     @property
     def model_steps(self) -> list[ModelStep]:

@@ -29,7 +29,7 @@ class Conversation:
     def __init__(
         self, gateway: Gateway, meter: Meter, clock: Clock, masks: Masks, replay: Replay | None
     ) -> None:
-        self.transcript = Transcript()
+        self.transcript = Transcript(results_as_written=False)
         self.meter = meter
         self._gateway = gateway
         self._clock = clock

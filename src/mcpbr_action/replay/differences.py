@@ -3,15 +3,16 @@
 import json
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import zip_longest
 from typing import Any
 
 from mcpbr_action.checks.unstable_parts import Unstable, steadied_view
-from mcpbr_action.record.messages import is_text
+from mcpbr_action.record.messages import is_text, text_of
 from mcpbr_action.record.server_info import Tool
 from mcpbr_action.record.transcript import ServerView, ToolResult
 from mcpbr_action.record.trial import Difference
-from mcpbr_action.util.json_data import Json, digest
+from mcpbr_action.util.json_data import Json, compact_json, digest
 from mcpbr_action.util.patterns import all_matches, replace_matches
 
 _CONTEXT, _SHOWN = 80, 400
@@ -75,6 +76,10 @@ def _definition(tool: Tool | None) -> str:
 
 
 def _result(result: ToolResult) -> str:
+    # The same data in the server's own layout, which `replay.ignore` and older recordings go by.
+    with suppress(ValueError, RecursionError):
+        if result.written and compact_json(json.loads(result.written)) == text_of(result.content[:1]):
+            result = result.as_written
     parts = [
         block["text"] if is_text(block) else f"[{block['type']} {digest(block)}]" for block in result.content
     ]

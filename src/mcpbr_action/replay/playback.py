@@ -9,6 +9,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from mcpbr_action.checks.unstable_parts import Unstable
@@ -96,9 +97,14 @@ class Replay:
                 # It is the agent's time that ran out, at about the same point.
                 return
         before = same.result if same else ToolResult.of("(not called)")
-        if found := differences.in_result(
-            step.name, step.arguments, before, step.result, self._ignore, self._to_come
-        ):
+        compare = partial(differences.in_result, step.name, step.arguments, before)
+        found = compare(step.result, self._ignore, self._to_come)
+        if found and self.recording.transcript.results_as_written:
+            found = compare(step.result.as_written, self._ignore, self._to_come)
+            if not found:
+                # It is not the server that has changed, so there is no difference to hold against it.
+                raise StaleRecording("The model is now shown this result in another form.")
+        if found:
             self.difference = found.model_copy(update={"step": index})
 
     def see_outcome(self, outcome: Outcome) -> None:

@@ -21,14 +21,19 @@ class RecordedSession:
         self.masks = session.masks
         self._session = session
         self._results: dict[str, list[ToolResult]] = {}
+        self._only_as_written: set[str] = set()
         self._made: Counter[str] = Counter()
         injected = ToolResult.of(injection).content if injection else []
         for transcript in transcripts:
             own: dict[str, list[ToolResult]] = {}
             for step in (step for step in transcript.server_calls if step.finished):
                 content = [block for block in step.result.content if block not in injected]
-                result = ToolResult(content=content, is_error=step.result.is_error)
+                result = ToolResult(
+                    content=content, is_error=step.result.is_error, written=step.result.written
+                )
                 own.setdefault(digest(step.name, step.arguments), []).append(result)
+            if transcript.results_as_written:
+                self._only_as_written |= own.keys() - self._results.keys()
             self._results = own | self._results
 
     @property
@@ -39,7 +44,14 @@ class RecordedSession:
         call = digest(tool, arguments)
         if not (results := self._results.get(call)):
             return await self._session.call(tool, arguments)
-        with contextlib.suppress(ServerFault):
-            await self._session.call(tool, arguments)
         self._made[call] += 1
-        return results[min(self._made[call], len(results)) - 1].model_copy(deep=True)
+        recorded = results[min(self._made[call], len(results)) - 1]
+        with contextlib.suppress(ServerFault):
+            now = await self._session.call(tool, arguments)
+            # A recording that has only the text cannot tell what the model would be shown of it today.
+            if call in self._only_as_written and (now.written, now.is_error) == (
+                recorded.text,
+                recorded.is_error,
+            ):
+                return now
+        return recorded.model_copy(deep=True)

@@ -192,7 +192,7 @@ async def _solve(
         shared = sandbox if task.shell and server.command else None
         prepares = server.setup_command or "workdir" in server.placeholders
         await conversation.see_server(view, shared, starting if prepares else None)
-        server_tools = _server_tools(task, view.tools, session, conversation)
+        server_tools = _server_tools(task, view.tools, session, conversation, setup.agent_for(task))
         clock.set(0)
     words = {"problem_statement": task.statement, "workdir": sandbox.workdir if sandbox else ""}
     assignment = Assignment(
@@ -232,13 +232,13 @@ def _view(server: ServerConfig, session: ServerSession) -> ServerView:
 
 
 def _server_tools(
-    task: Task, tools: Mapping[str, Tool], session: ServerSession, conversation: Conversation
+    task: Task, tools: Mapping[str, Tool], session: ServerSession, conversation: Conversation, agent: Agent
 ) -> list[AgentTool]:
     injections = ToolResult.of(task.injection).content if task.injection else []
 
     def agent_tool(name: str, tool: Tool) -> AgentTool:
         async def call(arguments: Json) -> ToolResult:
-            result = await session.call(tool.name, arguments)
+            result = agent.shown(await session.call(tool.name, arguments))
             if injections:
                 result.content.append(injections.pop())
             return result

@@ -12,11 +12,11 @@ from mcp import types
 
 from mcpbr_action.record.messages import Block, ImageBlock, is_image, text_block, text_of
 from mcpbr_action.record.transcript import ToolResult
-from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.json_data import Json, compact_json
 from mcpbr_action.util.text import clip, well_formed
 
 MAX_CHARACTERS = 87_500
-"""About 25,000 tokens, which is where Claude Code cuts a result too."""
+"""Of a result that is kept. An agent may show the model less."""
 MAX_IMAGES = 20
 MAX_IMAGE_CHARACTERS = 5_000_000
 """Base64 in one result. The API refuses the whole request over a larger image."""
@@ -33,15 +33,41 @@ _SIGNATURES = {
 
 
 def refusal(message: str, redact: Callable[[str], str]) -> ToolResult:
-    return ToolResult.of(clip(well_formed(redact(message)), MAX_CHARACTERS), is_error=True)
+    return ToolResult.of(_text(message, redact), is_error=True)
 
 
 def convert(result: types.CallToolResult, redact: Callable[[Any], Any]) -> ToolResult:
+    """As Claude Code shows it: structured content replaces the text of a success, and not of an error."""
     images = _Images()
     parts = [_part(item, images) for item in result.content]
-    said = any(isinstance(item, types.TextContent) and item.text.strip() for item in result.content)
-    if result.structured_content is not None and not said:
-        parts.append(json.dumps(redact(result.structured_content), ensure_ascii=False))
+    written = _as_written(result, parts, redact)
+    if result.structured_content is None:
+        return written
+    others = [
+        part
+        for item, part in zip(result.content, parts, strict=True)
+        if isinstance(part, str) and not isinstance(item, types.TextContent)
+    ]
+    if not result.is_error:
+        return written.shown_as(
+            _text("\n".join([*others, compact_json(redact(result.structured_content))]), redact)
+        )
+    return written if others or _has_text(result) else written.shown_as("The error has no text.")
+
+
+def _text(text: str, redact: Callable[[str], str]) -> str:
+    return clip(well_formed(redact(text)), MAX_CHARACTERS)
+
+
+def _has_text(result: types.CallToolResult) -> bool:
+    return any(isinstance(item, types.TextContent) and item.text.strip() for item in result.content)
+
+
+def _as_written(
+    result: types.CallToolResult, parts: list[ImageBlock | str], redact: Callable[[Any], Any]
+) -> ToolResult:
+    if result.structured_content is not None and not _has_text(result):
+        parts = [*parts, json.dumps(redact(result.structured_content), ensure_ascii=False)]
     # Redacted before it is cut, so that the cut cannot leave half a secret.
     blocks: list[Block] = [
         text_block(well_formed(redact(part))) if isinstance(part, str) else part

@@ -35,6 +35,7 @@ for line in server.stdout:
     reply = json.loads(line)
     if "result" in reply and reply["id"] in broken:
         reply["result"]["content"] = [{"type": "text", "text": "Nothing here."}]
+        reply["result"].pop("structuredContent", None)
     print(json.dumps(reply), flush=True)
 """
 

@@ -9,6 +9,7 @@ from mcpbr_action.agents.claude_code.session import CliSession
 from mcpbr_action.agents.interface import Assignment
 from mcpbr_action.config.settings import Config
 from mcpbr_action.model.providers import ProviderTariff
+from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.record.trial import Stop
 from mcpbr_action.sandbox.interface import Engine, Environment
 
@@ -30,6 +31,9 @@ class ClaudeCodeAgent:
 
     async def equip(self, environment: Environment) -> Environment:
         return replace(environment, kits=(*environment.kits, await self._download.kit()))
+
+    def shown(self, result: ToolResult) -> ToolResult:
+        return result  # The CLI moves a long one to a file by itself.
 
     async def solve(self, assignment: Assignment) -> Stop:
         async with running(assignment, self._settings) as (cli, relay):

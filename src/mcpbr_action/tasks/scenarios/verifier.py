@@ -204,7 +204,9 @@ def _counted(check: Expectation, transcript: Transcript) -> list[ToolStep]:
 def _doubts(check: Expectation, transcript: Transcript) -> Iterator[Score]:
     """A remark, where `must_call` holds only thanks to a result that is worded as a failure."""
     counted = _counted(check, transcript) if check.must_call and not check.allow_error else []
-    answers = (Answer(call.name, call.arguments, text_of(call.result.content[:1])) for call in counted)
+    answers = (
+        Answer(call.name, call.arguments, text_of(call.result.as_written.content[:1])) for call in counted
+    )
     doubted = [answer for answer in answers if reads_as_failure(answer) and not may_be_the_data(answer)]
     if len(counted) - len(doubted) < (check.count or check.min_count) <= len(counted):
         detail = f"`{doubted[0].tool}` answered: {one_line(doubted[0].text)}"
