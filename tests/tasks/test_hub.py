@@ -13,8 +13,12 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from mcpbr_action.demo import depot_server
+from mcpbr_action.demo.scripted_model import ScriptedModel, say
+from mcpbr_action.record.store import read_run
 from mcpbr_action.tasks.hub import PINNED
 from tests.support.mcptoolbench import label, row
+from tests.support.project import command
 from tests.support.swebench import toy_rows
 
 OLD, NEW = "a" * 40, "b" * 40
@@ -46,7 +50,7 @@ def table(rows, split="test"):
     return {f"data/{split}-00000-of-00001.parquet": content.getvalue(), "README.md": b""}
 
 
-# Each data set's files by commit. The last one is `main`.
+# Each data set's files by commit.
 COMMITS = {
     LITE: {PINNED[LITE]: table(1) | table(3, "dev"), NEW: table(2)},
     "toy/own": {OLD: table(1), NEW: table(2)},
@@ -76,7 +80,7 @@ class Hub(BaseHTTPRequestHandler):
         if repo not in COMMITS:
             return self.reply(404, b"{}", {"X-Error-Code": "RepoNotFound"})
         revision = "".join(parts[3:4]) or "main"
-        commit = {"main": NEW, "v1": OLD}.get(revision, revision)
+        commit = {"main": self.server.main, "v1": OLD}.get(revision, revision)
         if (held := COMMITS[repo].get(commit)) is None:
             return self.reply(404, b"{}", {"X-Error-Code": "RevisionNotFound"})
         if action in ("", "revision"):
@@ -107,7 +111,7 @@ class Hub(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub():
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.requests, server.limited = [], None
+        server.requests, server.limited, server.main = [], None, NEW
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         yield server
         server.shutdown()
@@ -152,6 +156,23 @@ def test_the_commit_is_the_named_the_pinned_the_earlier_or_the_newest_one(loaded
         f"{OLD} arvo:1 mcpbr.yaml Overflow",
         f"{NEW} arvo:1 mcpbr.yaml Edited",
     ]
+
+
+def test_a_run_records_its_commit_and_the_next_is_held_to_it(tmp_path, hub):
+    server = {"command": sys.executable, "args": [depot_server.__file__]}
+    config = {"mcp_server": server, "benchmark": "mcptoolbench", "checks": False, "trials": 1}
+    (tmp_path / "mcpbr.yaml").write_text(json.dumps(config))
+
+    def commit_of_a_run(folder, *flags):
+        with ScriptedModel(lambda request: say("No.")) as model:
+            environ = model.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}"}
+            done = command("run", "--output-dir", folder, *flags, cwd=tmp_path, **environ)
+        assert done.returncode == 0, done.stderr
+        return read_run(tmp_path / folder).metadata.config.dataset_revision
+
+    assert commit_of_a_run("first") == NEW
+    hub.main = OLD
+    assert commit_of_a_run("second", "--baseline-results", "first") == NEW
 
 
 def test_a_commit_in_the_cache_needs_no_request(loaded, hub):
