@@ -95,6 +95,6 @@ RUN apt-get update \
 COPY requirements/runtime.txt /usr/src/requirements/
 RUN uv pip install --no-cache --python /opt/mcpbr-action --require-hashes -r /usr/src/requirements/runtime.txt \
     && cd /opt/mcpbr-action/lib/python3*/site-packages \
-    && find numpy pandas pyarrow -type d \( -name tests -o -name include \) -prune -exec rm -r {} + \
+    && find pyarrow -type d \( -name tests -o -name include \) -prune -exec rm -r {} + \
     && python -m compileall -q -j 0 .
 COPY --from=product /opt/mcpbr-action /opt/mcpbr-action

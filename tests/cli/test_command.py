@@ -31,7 +31,7 @@ def test_help_loads_no_heavy_library():
     program = "import sys, mcpbr_action.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], env={}, text=True).split()
     assert "click" in loaded
-    assert not {"anthropic", "mcp", "datasets", "docker", "pydantic"} & set(loaded)
+    assert not {"anthropic", "mcp", "huggingface_hub", "docker", "pydantic"} & set(loaded)
 
 
 def test_the_demo_shows_the_comment_for_the_broken_tool(tmp_path):

@@ -21,7 +21,7 @@ from mcpbr_action.util.validation import suggest
 def load_suite(project: Project, earlier: Run | None = None) -> Suite:
     """The tasks that the config selects. This blocks, and may download the data that `earlier` had."""
     benchmark = _benchmark(project)
-    if needs_data_libraries(project) and not find_spec("datasets"):
+    if needs_data_libraries(project) and not find_spec("huggingface_hub"):
         message = f"the slim image cannot run `{benchmark.name}`; use the image without `-slim`."
         raise project.document.error(["benchmark"], message)
     dataset = project.config.dataset or benchmark.dataset

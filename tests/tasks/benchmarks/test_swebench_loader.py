@@ -140,7 +140,7 @@ def test_a_local_file_needs_no_slow_import(tmp_path, request):
     script = (
         "import pathlib, sys; from tests.tasks.projects import load;"
         "load(pathlib.Path(sys.argv[1]), dataset='rows.jsonl');"
-        "assert not {'datasets', 'pyarrow'} & set(sys.modules)"
+        "assert not {'huggingface_hub', 'pyarrow'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path], cwd=request.config.rootpath, check=True)
 
