@@ -35,6 +35,8 @@ FAULTS = {
     "find_macros": {f"{LOST} it sends no argument of an earlier call"},
     "get_plan": {f"{LOST} its result shows data, and no object's name in its place"},
     "get_usage": {f"{LOST} its errors hold no credential"},
+    "get_hours": {f"{LOST} it works when it is called again"},
+    "list_holidays": {f"{LOST} its result differs when the API fails"},
     "create_draft": {"now fails on 201"},
 }
 SHOWN = {

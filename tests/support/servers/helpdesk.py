@@ -190,6 +190,22 @@ def find_offices(**given):
     return api("GET", f"/offices?{urlencode({'city': given.get('city') or 'any'})}")["total"]
 
 
+@fault()
+def get_hours(calls=[]):  # noqa: B006
+    calls.append(api("GET", "/hours"))
+    if calls[1:] and CHANGED:
+        raise Refused("The client has been closed.")
+    return calls[-1]["name"]
+
+
+@fault()
+def list_holidays():
+    try:
+        return [each["name"] for each in api("GET", "/holidays")["items"]]
+    except urllib.error.HTTPError as error:
+        return [] if CHANGED else f"The API answered {error.code}."
+
+
 @harmless()
 def create_group():
     if status_of_a_post("/groups") != 201 and CHANGED:

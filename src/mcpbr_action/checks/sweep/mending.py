@@ -9,7 +9,7 @@ from mcpbr_action.checks.error_wording import BROKEN_CODE, RAW_EXCEPTION
 from mcpbr_action.checks.outcomes import said
 from mcpbr_action.checks.sweep.markers import plain_values
 from mcpbr_action.checks.sweep.noise import holds, marks_of
-from mcpbr_action.checks.sweep.replies import WORD, Replies, item
+from mcpbr_action.checks.sweep.replies import WORD, Replies, item, nouns_of
 from mcpbr_action.checks.sweep.session import Attempt
 from mcpbr_action.checks.sweep.wishes import Path, by_name, wishes_in
 from mcpbr_action.checks.words import stem, word_set
@@ -77,6 +77,7 @@ class Mender:
             request.endpoint: request for request in attempt.requests[-_MOST_REPLIES if stubborn else -1 :]
         }
         for request in asked.values():
+            self._words = list(dict.fromkeys([*self._words, *nouns_of(request)[-2:]]))
             body = self._mended(replies.copy_of(request), said(attempt.exchange), stubborn)
             replies = replies if body == replies.body(request) else replies.with_body(request, body)
         return replies

@@ -139,6 +139,10 @@ def _is_alike(one: Endpoint, other: Endpoint) -> bool:
     return not any(_NOUN.fullmatch(a) and _NOUN.fullmatch(b) for a, b in differing)
 
 
+def nouns_of(request: Heard) -> list[str]:
+    return [part for part in re.split(r"[/.]", request.path) if _NOUN.fullmatch(part)]
+
+
 def _fresh(style: Style, request: Heard) -> Any:
     if style in ("object", "list"):
         return {} if style == "object" else []
@@ -147,8 +151,7 @@ def _fresh(style: Style, request: Heard) -> Any:
     record = item() | {"ok": True, "success": True, "total": 1, "count": 1}
     record |= {name: [item()] for name in _LISTS}
     # `/tasks` tends to answer with `tasks`, and `/tasks/7` with `task`.
-    nouns = [part for part in re.split(r"[/.]", request.path) if _NOUN.fullmatch(part)]
-    for noun in [noun for noun in nouns if split(noun) and stem(noun) != noun][-1:]:
+    for noun in [noun for noun in nouns_of(request) if split(noun) and stem(noun) != noun][-1:]:
         record = {noun: [item()], stem(noun): item()} | record
     return record | {"data": dict(record), "result": dict(record)} if style == "wrapped" else record
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from mcpbr_action.checks.error_wording import RAW_EXCEPTION, lacks_choice
+from mcpbr_action.checks.exchanges import RATE_LIMIT
 from mcpbr_action.checks.observations import Exchange, SweptCall, SweptTool
 from mcpbr_action.checks.outcomes import said, shows_broken_code
 from mcpbr_action.checks.sweep.background import find_background
@@ -70,6 +71,8 @@ class ToolSweep:
             unencoded = tracer.unencoded
         self._describe(behaviour, again or self.fullest.attempt)
         promises |= await try_optional(self.session, self.search, self.fullest)
+        if again and self.search.reads and self.fullest.attempt.worked and not _is_limited(again):
+            promises.note("it works when it is called again", again.ending == "success")
         if behaviour.requests and self.fullest.attempt.worked:
             variations = Variations(self.session, self.search, self.fullest, behaviour, self.version)
             promises |= await variations.run(self.least)
@@ -108,7 +111,7 @@ class ToolSweep:
                 name: attempt.ending for name, attempt in made.items() if attempt.ending != "hang"
             }
             self.swept.behaviour.throws = thrown(made)
-            self.swept.behaviour.promises |= promises_of_errors(made).held
+            self.swept.behaviour.promises |= promises_of_errors(made, found.attempt).held
 
     @property
     def sent_once(self) -> set[Endpoint]:
@@ -181,6 +184,10 @@ class ToolSweep:
         return asks or bool(
             named and (about_them or as_object(attempt.exchange.body).get("code") == _INVALID_PARAMS)
         )
+
+
+def _is_limited(attempt: Attempt) -> bool:
+    return attempt.ending == "hang" or attempt.cut or bool(RATE_LIMIT.search(said(attempt.exchange)))
 
 
 def _small(exchange: Exchange) -> Exchange:

@@ -133,7 +133,7 @@ def thrown(made: dict[Upset, Attempt]) -> list[Upset]:
     ]
 
 
-def promises_of_errors(made: dict[Upset, Attempt]) -> Promises:
+def promises_of_errors(made: dict[Upset, Attempt], usual: Attempt) -> Promises:
     """An agent that reads the same for a 401, a 404 and a 500 cannot tell what to do next."""
     promises, errors = Promises(), [made[name] for name in FAILING if name in made]
     if len(errors) > 2 and all(each.ending == "error" for each in errors):
@@ -142,6 +142,11 @@ def promises_of_errors(made: dict[Upset, Attempt]) -> Promises:
         }
         promises.note("its errors hold no credential", not any(each.exchange.held_secret for each in errors))
         promises.note("its errors tell the API's failures apart", len(texts) > 1)
+    elif failures := [made[name] for name in ("401", "500") if name in made]:
+        # Some servers put every error in an ordinary result.
+        fine = {quiet(said(each.exchange)) for each in (usual, made.get("empty", usual))}
+        shown = any(each.ending != "success" or quiet(said(each.exchange)) not in fine for each in failures)
+        promises.note("its result differs when the API fails", shown)
     return promises
 
 

@@ -27,6 +27,7 @@ _KINDS: dict[Kind, frozenset[str]] = {
     "text": word_set("content body text description value message note observation comment summary data"),
     "query": word_set("query q search term keyword pattern filter contain"),
 }
+_A_PATH = re.compile(r"(?:(?:the|an?|absolute|relative|full|file|file's) )*path\b", re.IGNORECASE)
 _SQL = re.compile(r"\b(?:SQL|SELECT|INSERT)")
 _RUNS_SQL = re.compile(r"\W*(?:[Rr]un|[Ee]xecute)s? (?:[\w-]+ ){0,3}(?:\w*SQL|SELECT)")
 
@@ -60,6 +61,8 @@ class Parameter:
     @cached_property
     def kind(self) -> Kind:
         kind = kind_of(self.words)
+        if kind == "other" and _A_PATH.match(text_at(self.schema, "description")):
+            kind = "path"
         fits = self.type == "string" or (kind == "id" and self.is_number)
         return kind if fits and not self.choices else "other"
 

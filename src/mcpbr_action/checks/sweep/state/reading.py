@@ -71,7 +71,9 @@ def _has_content(result: Result) -> bool | None:
         # A line or two may only say that there is nothing, and an image has no text.
         text = result.data.strip()
         return True if text.count("\n") > 1 else False if not text and result.is_only_text else None
-    if len(result.rows or ()) > 1:
+    if result.rows and all(row is None for row in result.rows):
+        return False
+    if len(result.rows or ()) > 1 or (result.rows and result.rows is result.data):
         return True
     # One list that is empty, such as that of warnings, does not make the answer so.
     has_text = any(isinstance(value, str) and value for _, value in fields(result.data))
