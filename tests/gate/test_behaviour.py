@@ -198,25 +198,28 @@ def with_schemas(**more):
     return checked(tools=[Tool(name=name, input_schema=schema | more) for name in "abc"])
 
 
-def test_schemas_that_are_all_closed_at_once_are_one_break():
+def test_schemas_that_are_all_closed_at_once_are_one_warning():
     closed = with_schemas(additionalProperties=False)
     run = judged(closed, with_schemas())
-    assert [found.message for found in run.findings] == [
-        "3 tools no longer take properties that they do not list: `a`, `b`, `c`."
+    assert [(found.severity, found.message) for found in run.findings] == [
+        ("warning", "3 tools no longer take properties that they do not list: `a`, `b`, `c`.")
     ]
-    assert run.verdict == "fail"
+    assert run.verdict == "pass"
     closed.checks.waivers = [Waiver(rule="breaking-change", tool="a", reason="Meant.")]
-    assert "2 tools no longer take" in judged(closed, with_schemas()).problems[0].detail
+    unwaived = [found.message for found in judged(closed, with_schemas()).findings if not found.waived]
+    assert unwaived == ["2 tools no longer take properties that they do not list: `b`, `c`."]
 
 
-def test_closed_schemas_that_were_accepted_stay_so_against_a_snapshot():
-    closed = with_schemas(additionalProperties=False)
-    closed.checks.snapshot = with_schemas().server.tools
-    accepting = closed.model_copy(deep=True)
-    accepting.metadata.accepted = True
-    after = conclude(closed, conclude(accepting, None, 0), 0)
-    verdicts = [conclude(closed, reference, 0).verdict for reference in (None, after)]
-    assert (after.verdict, verdicts) == ("pass", ["fail", "pass"])
+@pytest.mark.parametrize("free", [{}, {"properties": {"q": BARE}, "additionalProperties": BARE}])
+def test_an_object_whose_keys_were_the_callers_to_name_must_stay_open(free):
+    before, now = (
+        search(fields={"type": "object"} | free | more) for more in ({}, {"additionalProperties": False})
+    )
+    run = judged(checked(tools=now), checked(tools=before))
+    assert (run.verdict, run.findings[0].message) == (
+        "fail",
+        "`fields` no longer takes properties that the caller names.",
+    )
 
 
 @pytest.mark.parametrize(("tools", "warnings"), [(5, 5), (40, 1)])

@@ -17,19 +17,21 @@ from mcpbr_action.checks.witnesses.plain import (
     parts,
     plain_pair,
 )
-from mcpbr_action.util.json_data import Json, compact_json, digest
+from mcpbr_action.util.json_data import Json, compact_json, digest, mapping_at
 from mcpbr_action.util.text import clip
 
 if TYPE_CHECKING:
     from mcpbr_action.checks.witnesses.validator import Validator
 
 CLOSED = "closed"
-"""Ends the subject of the break in which an object stops taking unlisted properties."""
+"""Ends the subject of the break in which an object stops taking properties that it never asked for."""
+_NO_MORE_KEYS = "keys"
 _MOST_NAMED = 10
 _MOST_PLACES = 2_000
 _SENTENCES = {
     "removed": "The parameter {name} was removed.",
     CLOSED: "{name} no longer takes properties that it does not list.",
+    _NO_MORE_KEYS: "{name} no longer takes properties that the caller names.",
     "required": "The parameter {name} is newly required.",
     "required in some calls": "The parameter {name} is newly required in some calls.",
     "needs": "{name} now needs {detail}.",
@@ -96,7 +98,8 @@ def _refused(
             name, keyword, detail = reason.name, reason.keyword, reason.detail
             known, nodes = _nearest(old, name)
             if keyword == "removed" and (name != known or name.endswith("*")) and not name.endswith("[]"):
-                name, keyword = name.rpartition(".")[0], CLOSED
+                name = name.rpartition(".")[0]
+                keyword = _NO_MORE_KEYS if _invites_any_key(old, name) else CLOSED
             elif reason.unlisted and name == known and _was_only_listed(reason.unlisted, nodes, validator):
                 keyword, detail = "enum", reason.unlisted
             elif keyword == "enum" and not (name == known and all(map(_is_finite, nodes))):
@@ -104,13 +107,22 @@ def _refused(
             # All the types or values that one parameter lost are one break.
             key = name, keyword, "" if keyword in ("type", "enum") else detail
             # So is all that is now asked of the inside of a parameter that could hold anything.
-            inside = name != known or keyword in ("needs", CLOSED)
+            inside = name != known or keyword in ("needs", CLOSED, _NO_MORE_KEYS)
             if known and inside and not _inside(nodes, known) and first_inside.setdefault(known, key) != key:
                 continue
             details, _ = found.setdefault(key, ([], call))
             if detail and detail not in details:
                 details.append(detail)
     return found
+
+
+def _invites_any_key(old: Json, name: str) -> bool:
+    """It lists no properties, or says what further ones must be like."""
+    nodes = list(parts(_nearest(old, name)[1]))
+    further = any(
+        mapping_at(node, key) for node in nodes for key in ("additionalProperties", "patternProperties")
+    )
+    return further or (bool(name) and not any(node.get("properties") for node in nodes))
 
 
 def _break(name: str, keyword: str, details: list[str], witness: Json | None = None) -> Break:

@@ -9,6 +9,7 @@ from mcpbr_action.config.dummies import dummy_host
 from mcpbr_action.gate.behaviour.difference import Difference
 from mcpbr_action.gate.behaviour.differences import differences
 from mcpbr_action.gate.behaviour.requests import named
+from mcpbr_action.gate.closed_schemas import softened
 from mcpbr_action.gate.earlier import Earlier
 from mcpbr_action.gate.losses import jump_in_tokens, lost_descriptions
 from mcpbr_action.record.check_report import BREAKING_CHANGE, CheckReport, Fields, Leniency, ToolChange
@@ -156,7 +157,7 @@ def _breaking(
     for old in {tool.name: tool for tool in before}.values():
         outputs = promised.get(old.name, {}), report.outputs.get(old.name)
         for subject, message, evidence in _broken(old, has.get(old.name), *outputs):
-            yield _break(report, old.name, subject, message, fix, evidence)
+            yield softened(_break(report, old.name, subject, message, fix, evidence))
 
 
 def _broken(old: Tool, new: Tool | None, had: Fields, has: Fields | None) -> Iterator[tuple[str, str, str]]:

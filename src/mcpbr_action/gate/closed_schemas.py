@@ -1,4 +1,7 @@
-"""An SDK's upgrade can add `additionalProperties: false` to every schema. That is one break, not many."""
+"""An SDK's upgrade can add `additionalProperties: false` to every schema. That is one warning.
+
+An agent that follows the definition sends no other property, so none of its calls break.
+"""
 
 from collections import defaultdict
 
@@ -9,7 +12,7 @@ from mcpbr_action.record.run import Finding
 
 _FIX = (
     "An upgrade of an SDK can add `additionalProperties: false` unasked. "
-    'Take it out, or accept the change; a waiver needs `tool: "*"`.'
+    'If it is not meant, take it out. A waiver needs `tool: "*"`.'
 )
 
 
@@ -21,9 +24,8 @@ def with_closed_schemas_as_one(findings: list[Finding]) -> list[Finding]:
     return [found for group in groups.values() for found in _joined(group)]
 
 
-def as_of_all_tools(found: Finding) -> Finding:
-    """What it becomes when it is joined with others."""
-    return found.model_copy(update={"tool": None, "subject": CLOSED}) if _is_closed(found) else found
+def softened(found: Finding) -> Finding:
+    return found.model_copy(update={"severity": "warning"}) if _is_closed(found) else found
 
 
 def _is_closed(found: Finding) -> bool:
@@ -36,4 +38,4 @@ def _joined(group: list[Finding]) -> list[Finding]:
     if len(tools) == 1:
         return group
     message = f"{len(tools):,} tools no longer take properties that they do not list: {named(tools)}."
-    return [as_of_all_tools(group[0]).model_copy(update={"message": message, "fix": _FIX})]
+    return [group[0].model_copy(update={"tool": None, "subject": CLOSED, "message": message, "fix": _FIX})]

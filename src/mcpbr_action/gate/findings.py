@@ -13,7 +13,7 @@ from mcpbr_action.gate.breaks import (
     tools_before,
 )
 from mcpbr_action.gate.clients import earlier_losses
-from mcpbr_action.gate.closed_schemas import as_of_all_tools, with_closed_schemas_as_one
+from mcpbr_action.gate.closed_schemas import with_closed_schemas_as_one
 from mcpbr_action.gate.earlier import Earlier
 from mcpbr_action.record.check_report import BREAKING_CHANGE, LETTERS, CheckReport, waiver_reason
 from mcpbr_action.record.run import Finding, Problem, Run
@@ -139,7 +139,7 @@ def _with_waivers(run: Run, earlier: Earlier) -> Iterator[Finding]:
     }
     for found in breaking_changes(run, earlier):
         standing = waiver_reason(run.checks.waivers, BREAKING_CHANGE, found.tool)
-        was_accepted = not accepted.isdisjoint(map(_identity, (found, as_of_all_tools(found))))
+        was_accepted = _identity(found) in accepted
         if _identity(found) in inherited and (standing or was_accepted):
             found.waived, found.new = standing or ACCEPTED, False
         elif reason := waiver_reason(brought, BREAKING_CHANGE, found.tool):
