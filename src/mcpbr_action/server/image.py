@@ -1,5 +1,6 @@
 """The image that every trial's server starts from: a base, a copy of the project, and its build."""
 
+import json
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -149,6 +150,18 @@ def hidden_from_server(root: Path, answers: Sequence[Path]) -> Callable[[Path], 
             path in hidden
             or any(fnmatchcase(path.name, pattern) for pattern in _PRIVATE_NAMES)
             or any(os.path.lexists(path / marker) for marker in _FOLDER_MARKERS)
+            or _holds_registry_logins(path)
         )
 
     return leave_out
+
+
+def _holds_registry_logins(path: Path) -> bool:
+    """Some workflows keep DOCKER_CONFIG in the workspace, under any name."""
+    if path.name != "config.json" or path.is_symlink() or not path.is_file():
+        return False
+    try:
+        logins = json.loads(path.read_bytes())["auths"].values()
+        return any(login.get("auth") or login.get("identitytoken") for login in logins)
+    except (AttributeError, KeyError, OSError, RecursionError, TypeError, ValueError):
+        return False
