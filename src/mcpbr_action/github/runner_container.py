@@ -10,9 +10,11 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import psutil
 
+from mcpbr_action.github import registry_logins
 from mcpbr_action.util.errors import InfraError, UsageError
 from mcpbr_action.util.text import clip
 
@@ -41,6 +43,7 @@ class RunnerContainer:
     environ: dict[str, str]
     """The job's variables, with those that are true in here in their place."""
     image_variables: dict[str, str]
+    logins: dict[str, Any]
 
     def ready(self) -> None:
         """Provide the engine, then become the workspace's owner, so that the job can remove what we write."""
@@ -51,12 +54,17 @@ class RunnerContainer:
         os.setgroups([SOCKET.stat().st_gid] if SOCKET.exists() else [])
         os.setgid(owner.st_gid)
         os.setuid(owner.st_uid)
+        registry_logins.store(self.logins, Path(self.environ["HOME"]))
 
 
 def read_variables(written: bytes) -> dict[str, str]:
     """From the output of `env -0`. The host's engine is not at the same address in here."""
+    return {name: value for name, value in _entries(written).items() if not name.startswith("DOCKER_")}
+
+
+def _entries(written: bytes) -> dict[str, str]:
     pairs = (os.fsdecode(entry).partition("=") for entry in written.split(b"\0") if entry)
-    return {name: value for name, _, value in pairs if not name.startswith("DOCKER_")}
+    return {name: value for name, _, value in pairs}
 
 
 def enter_container(job_variables: bytes) -> RunnerContainer:
@@ -71,7 +79,7 @@ def enter_container(job_variables: bytes) -> RunnerContainer:
     environ = job | dict(os.environ)
     if job["INPUT_DOCKER"] == "nested":
         environ["MCPBR_ACTION_IMAGE"] = _name_inside(job["MCPBR_ACTION_IMAGE"])
-    return RunnerContainer(environ, from_image)
+    return RunnerContainer(environ, from_image, registry_logins.logins_in(_entries(job_variables)))
 
 
 def _name_inside(image: str) -> str:
