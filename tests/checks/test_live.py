@@ -123,7 +123,10 @@ def alarms(seen):
 
 def test_every_live_rule_has_a_server_that_trips_it():
     tested = {*FAULTS.values(), "hang"}
-    tested |= {"second-session", "bare-401", "escaped-text"}  # In test_other_clients.py.
+    # In test_other_clients.py.
+    tested |= {"second-session", "bare-401", "escaped-text"}
+    tested |= {"expired-session", "any-origin", "bad-auth-metadata", "bad-header-parameter"}
+    tested |= {"refuses-capable-client"}
     tested |= {"broken-promise"}  # In test_state.py.
     # In test_sweep.py.
     tested |= {"hidden-upstream-failure", "always-throws", "undefined-in-request", "unencoded-argument"}

@@ -10,17 +10,18 @@ import pytest
 from tests.support.project import command
 
 SERVER = Path(__file__).parents[1] / "support" / "servers" / "gatehouse.py"
-OURS = ("second-session", "bare-401", "escaped-text", "breaking-change")
+OURS = {"second-session", "bare-401", "escaped-text", "breaking-change", "expired-session", "any-origin"}
+OURS |= {"bad-auth-metadata", "bad-header-parameter", "refuses-capable-client"}
 
 
-def check(folder, traits, *flags):
+def check(folder, traits, *flags, script=("-S", str(SERVER))):
     """The exit status, and the findings of the rules above."""
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = str(free.getsockname()[1])
     server = {
         "command": sys.executable,
-        "args": ["-S", str(SERVER), port, *traits.split()],
+        "args": [*script, port, *traits.split()],
         "url": f"http://127.0.0.1:{port}/mcp",
         "headers": {"X-Pass": "open-sesame"},
     }
@@ -38,7 +39,29 @@ def check(folder, traits, *flags):
         ("one-client", 1, {("second-session", "error", "")}),
         ("last-wins mute", 1, {("second-session", "error", ""), ("bare-401", "warning", "")}),
         ("mute metadata ascii", 0, {("bare-401", "note", ""), ("escaped-text", "warning", "")}),
-        ("strict own-host", 0, set()),
+        ("strict own-host named metadata", 0, set()),
+        ("deployed any-origin", 0, set()),
+        (
+            "named no-404",
+            0,
+            {("bad-auth-metadata", "warning", "missing"), ("expired-session", "warning", "")},
+        ),
+        (
+            "relative shy",
+            0,
+            {("bad-auth-metadata", "warning", "address"), ("refuses-capable-client", "warning", "fewer")},
+        ),
+        (
+            "named metadata other-resource no-issuer",
+            0,
+            {("bad-auth-metadata", "warning", field) for field in ("resource", "authorization_servers")},
+        ),
+        (
+            "open any-origin bad-mark",
+            0,
+            {("any-origin", "note", ""), ("bad-header-parameter", "warning", "mark")},
+        ),
+        ("old-library", 1, {("refuses-capable-client", "error", "")}),
     ],
 )
 def test_a_first_run(tmp_path, traits, status, found):
@@ -52,3 +75,23 @@ def test_a_server_that_gets_stricter_is_warned(tmp_path):
     warnings = {("breaking-change", "warning", subject) for subject in subjects}
     assert check(tmp_path, "mute", "--baseline-results", "main.json") == (1, {("bare-401", "error", "")})
     assert check(tmp_path, "strict own-host", "--baseline-results", "main.json") == (0, warnings)
+
+
+def test_a_guard_that_goes_is_reported(tmp_path):
+    assert check(tmp_path, "named metadata") == (0, set())
+    (tmp_path / "run.json").rename(tmp_path / "main.json")
+    for traits, status, found in (
+        ("named", 1, ("bad-auth-metadata", "error", "missing")),
+        ("open", 1, ("breaking-change", "error", "credentials")),
+        ("any-origin", 0, ("breaking-change", "warning", "origin")),
+    ):
+        assert check(tmp_path, traits, "--baseline-results", "main.json") == (status, {found})
+
+
+@pytest.mark.parametrize(
+    ("traits", "status", "found"),
+    [("stateless-only", 0, set()), ("proxy", 1, {("bad-header-parameter", "error", "call")})],
+)
+def test_arguments_in_headers_on_the_real_library(tmp_path, traits, status, found):
+    assert check(tmp_path, traits, script=[str(SERVER.with_name("regions.py"))]) == (status, found)
+    assert json.loads((tmp_path / "run.json").read_text())["checks"]["working"] == ["list_shops"]

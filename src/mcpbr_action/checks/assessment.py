@@ -53,6 +53,7 @@ def assess(
     report.outputs = outputs(seen)
     note_working_and_broken(report, seen)
     report.leniencies = seen.live.leniencies if seen.live else []
+    report.http = seen.live.http if seen.live else None
     if seen.live and (swept := seen.live.swept):
         report.sweep = Sweep(tools={name: tool.behaviour for name, tool in swept.tools.items()})
     report.unstable = unstable_in(seen)

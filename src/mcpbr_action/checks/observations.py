@@ -9,7 +9,7 @@ from pydantic import ConfigDict
 
 from mcpbr_action.record.base import Location, Record
 from mcpbr_action.record.behaviour import Sent, ToolBehaviour, Upset
-from mcpbr_action.record.check_report import Leniency
+from mcpbr_action.record.check_report import HttpAnswers, Leniency
 from mcpbr_action.util.json_data import Json
 
 Era = Literal["initialize", "discover"]
@@ -214,12 +214,33 @@ class SecondSession(_Seen):
     """The server is not on loopback."""
 
 
+class ResourceMetadata(_Seen):
+    """The answer to a request for OAuth's protected resource metadata."""
+
+    path: str
+    status: int
+    document: Json | None = None
+
+
 class SignIn(_Seen):
-    """The 401 that a request without the configured headers got."""
+    """The 401 that a request without credentials got."""
 
     challenge: str
-    has_metadata: bool = False
-    """OAuth's protected resource metadata is at a well-known path. Not asked if the challenge names it."""
+    address: str
+    """The server's, with no query."""
+    elsewhere: bool
+    """That is not on loopback."""
+    named: str | None
+    """The challenge's `resource_metadata`."""
+    metadata: ResourceMetadata | None = None
+    """From there, or else from a well-known path that has it. None if that is on another host."""
+
+
+class CapableClient(_Seen):
+    """What a client that offers elicitation, roots and sampling got: the one or the other."""
+
+    start: Start | None = None
+    failure: Exchange | None = None
 
 
 class Live(_Seen):
@@ -229,6 +250,7 @@ class Live(_Seen):
     era: Era = "initialize"
     """The handshake of the connection on which the rest was seen."""
     handshakes: dict[Era, Exchange] = {}
+    speaks_stateless: bool = False
     stateless_failure: Exchange | None = None
     """A `tools/list` after `server/discover` that gave no tools."""
     startup_seconds: float = 0
@@ -252,11 +274,17 @@ class Live(_Seen):
     server_requests: list[Json] = []
     """What the server asked of the client: each has `method` and `params`."""
     invited_requests: list[Json] = []
-    """The same, on a connection that offered sampling and elicitation."""
+    """The same, on a connection that offered sampling, elicitation and roots."""
     loads: list[Load] = []
     leniencies: list[Leniency] = []
     second_session: SecondSession | None = None
     sign_in: SignIn | None = None
+    http: HttpAnswers | None = None
+    header_faults: dict[str, str] | None = None
+    """By tool, what is wrong with its `x-mcp-header`. None unless a tool has one, over Streamable HTTP."""
+    mirrored_calls: dict[str, Exchange] = {}
+    """By tool, a call that worked, made again with its marked arguments also in headers."""
+    capable_client: CapableClient | None = None
     shutdown: Shutdown | None = None
     swept: Swept | None = None
     """Set if the server was sealed."""

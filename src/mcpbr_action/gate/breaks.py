@@ -11,6 +11,7 @@ from mcpbr_action.gate.behaviour.differences import differences
 from mcpbr_action.gate.behaviour.requests import named
 from mcpbr_action.gate.closed_schemas import softened
 from mcpbr_action.gate.earlier import Earlier
+from mcpbr_action.gate.http_answers import lost_guards
 from mcpbr_action.gate.losses import jump_in_tokens, lost_descriptions
 from mcpbr_action.record.check_report import BREAKING_CHANGE, CheckReport, Fields, Leniency, ToolChange
 from mcpbr_action.record.run import Finding, Run
@@ -53,6 +54,7 @@ def breaking_changes(run: Run, since: Earlier) -> list[Finding]:
     if earlier and earlier.checks:
         found += (each for each in _stopped_working(earlier.checks, run.checks) if each.tool not in told)
         found += _no_longer_taken(earlier.checks, run.checks)
+        found += lost_guards(earlier.checks.http, run.checks.http)
     before, promised = tools_before(run.checks, earlier)
     if before is not None and run.server:
         now = steadied_tools(before, run.server.tools, unstable_in_any(run, earlier))

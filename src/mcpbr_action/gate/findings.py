@@ -21,7 +21,7 @@ from mcpbr_action.util.text import plural
 
 ACCEPTED = "Accepted as a change that is meant."
 # Too common to fail a server that always had them, and never meant in one that did not.
-_ERRORS_IF_NEW = ("unclean-exit", "bare-401")
+_ERRORS_IF_NEW = ("unclean-exit", "bare-401", "bad-auth-metadata")
 
 
 def judge_findings(run: Run, reference: Run | None) -> tuple[Run, list[Problem]]:

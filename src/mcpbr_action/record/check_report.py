@@ -82,6 +82,23 @@ class Leniency(Record):
     """The refusal."""
 
 
+class HttpAnswers(Record):
+    """The statuses that an HTTP server gave. None where a question was not put, or not answered."""
+
+    usual: int
+    """For the request of which the others are variants."""
+    without_credentials: int | None = None
+    open_to_all: bool = False
+    """It was given credentials, and lists its tools without them too."""
+    other_host: int | None = None
+    other_origin: int | None = None
+    unknown_session: int | None = None
+    ended_session: int | None = None
+
+    def takes(self, status: int) -> bool:
+        return status < 400 or status == self.usual
+
+
 class SuppliedVariables(Record):
     """The names of those that a sealed server was started with."""
 
@@ -139,6 +156,7 @@ class CheckReport(Record):
     calls: dict[str, GoodCalls] = {}
     """For the tools in `working` and `broken`."""
     leniencies: list[Leniency] = []
+    http: HttpAnswers | None = None
     unstable: dict[str, list[str]] = {}
     """By tool, the parts of its definition that differ between two starts of this build. The server's
     instructions are under the empty name. `checks/unstable_parts.py` says how a part is written."""

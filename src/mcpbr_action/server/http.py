@@ -21,7 +21,7 @@ from mcpbr_action.server.process import MAX_MESSAGE_BYTES, TOO_LARGE
 from mcpbr_action.server.session import describe, most_telling
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import InfraError, UsageError
-from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.json_data import Json, as_object, mapping_at, objects_at, text_at
 from mcpbr_action.util.secrets import Redactor
 
 _GOODBYE_SECONDS = 2
@@ -116,7 +116,9 @@ class _BoundedBody(httpx2.AsyncByteStream):
 class HttpWire:
     """A `Wire`: the messages one by one, for the checks, with only the transport done by the library."""
 
-    def __init__(self) -> None:
+    def __init__(self, schemas: dict[str, Json]) -> None:
+        """`schemas` is filled with those of the tools that are listed, and may come from an earlier wire."""
+        self._schemas = schemas
         self._send, self._outgoing = anyio.create_memory_object_stream[SessionMessage](100)
         self._deliver, self._incoming = anyio.create_memory_object_stream[bytes]()
         self._failure: BaseException = Lost("dropped the connection")
@@ -132,6 +134,8 @@ class HttpWire:
             headers[inbound.MCP_METHOD_HEADER] = message["method"]
             if name := params.get("name") or params.get("uri"):
                 headers[inbound.MCP_NAME_HEADER] = inbound.encode_header_value(name)
+            if message["method"] == "tools/call" and (schema := self._schemas.get(name)):
+                headers |= _mirrored(schema, as_object(params.get("arguments")))
         parsed = types.jsonrpc_message_adapter.validate_python(message, by_name=False)
         with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):  # `receive` says why.
             await self._send.send(SessionMessage(parsed, ClientMessageMetadata(headers=headers)))
@@ -175,12 +179,22 @@ class HttpWire:
             raise kind(message.error.code, message.error.message)
         if isinstance(message, types.JSONRPCResponse) and not self._version:
             self._version = str(message.result.get("protocolVersion", ""))
+        if isinstance(message, types.JSONRPCResponse):
+            for tool in objects_at(message.result, "tools"):
+                self._schemas[text_at(tool, "name")] = mapping_at(tool, "inputSchema")
         return f"{message.model_dump_json(by_alias=True, exclude_unset=True)}\n".encode()
 
 
+def _mirrored(schema: Json, arguments: Json) -> dict[str, str]:
+    """The headers for the arguments that have `x-mcp-header`."""
+    if inbound.find_invalid_x_mcp_header(schema):
+        return {}
+    return inbound.mcp_param_headers(inbound.x_mcp_header_map(schema), arguments)
+
+
 @asynccontextmanager
-async def http_wire(link: Link) -> AsyncIterator[HttpWire]:
-    wire = HttpWire()
+async def http_wire(link: Link, schemas: dict[str, Json]) -> AsyncIterator[HttpWire]:
+    wire = HttpWire(schemas)
     async with plain_task_group() as tasks:
         tasks.start_soon(wire.hold, link)
         try:

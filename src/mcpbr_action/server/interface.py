@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from mcpbr_action.record.server_info import ServerInfo
@@ -100,20 +100,42 @@ class Surroundings(Protocol):
 
 
 @dataclass(frozen=True)
-class HttpHead:
+class HttpRequest:
+    method: str
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: Json | None = None
+    path: str | None = None
+    """In place of the server's own."""
+    anonymous: bool = False
+    """Without the configured headers or a token."""
+
+
+@dataclass(frozen=True)
+class HttpReply:
     status: int
     headers: Mapping[str, str]
     """By names in lower case."""
+    body: bytes
+    """Its start, if it is long."""
+    resource_metadata: str | None
+    """Where a 401 says that OAuth's metadata is."""
 
 
 class Endpoint(Protocol):
     """An HTTP server that already has a client."""
 
-    def connect(self) -> AbstractAsyncContextManager[Wire]:
+    @property
+    def has_credentials(self) -> bool:
+        """Whether a request that is `anonymous` differs from others."""
+
+    def connect(self, *, anonymous: bool = False) -> AbstractAsyncContextManager[Wire]:
         """As one more client."""
 
-    async def ask(self, path: str | None, headers: Mapping[str, str], body: Json | None) -> HttpHead | None:
-        """A POST of `body`, or a GET, to its own or another `path`. None if the connection fails."""
+    async def ask(self, request: HttpRequest) -> HttpReply | None:
+        """None if the connection fails."""
+
+    def header_fault(self, schema: Json) -> str | None:
+        """Why a client would drop a tool with this input schema for its `x-mcp-header`."""
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,7 @@ class Server:
     ) -> None:
         """`tokens` is the folder of a person who may have signed in to it."""
         self._tokens = tokens
+        self._schemas: dict[str, Json] = {}
         self.config = config
         self.redact = redact
         self._host = host
@@ -117,7 +118,7 @@ class Server:
         async with AsyncExitStack() as stack:
             if self._host is None:
                 link = self._remote_link()
-                remote = await stack.enter_async_context(_http_wire(link))
+                remote = await stack.enter_async_context(_http_wire(link, self._schemas))
                 yield BareServer(remote, endpoint=self._endpoint(link, None))
                 return
             site, process = await stack.enter_async_context(self._launch(self._host, None, None, probed=True))
@@ -125,7 +126,10 @@ class Server:
             endpoint = None
             if self.config.url:
                 link = self._link(process, site)
-                wire, endpoint = await stack.enter_async_context(_http_wire(link)), self._endpoint(link, site)
+                wire, endpoint = (
+                    await stack.enter_async_context(_http_wire(link, self._schemas)),
+                    self._endpoint(link, site),
+                )
             if site.stand_in:
                 wire = _AnnouncingWire(wire, site.stand_in.expect_requests)
             yield BareServer(wire, process, site.surroundings(), site.stand_in, endpoint)
@@ -194,10 +198,10 @@ class _AnnouncingWire:
         return await self.wire.receive()
 
 
-def _http_wire(link: Link) -> AbstractAsyncContextManager[Wire]:
+def _http_wire(link: Link, schemas: dict[str, Json]) -> AbstractAsyncContextManager[Wire]:
     from mcpbr_action.server.http import http_wire
 
-    return http_wire(link)
+    return http_wire(link, schemas)
 
 
 def container_server(

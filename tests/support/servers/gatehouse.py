@@ -2,13 +2,26 @@
 
 import json
 import sys
+import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 PORT, TRAITS = int(sys.argv[1]), sys.argv[2:]
 SCHEMA = {"type": "object", "properties": {"count": {"type": "integer"}, "where": {"type": "object"}}}
 HINTS = {"readOnlyHint": True, "openWorldHint": False}
 TOOL = {"name": "list_guests", "description": "List the guests.", "inputSchema": SCHEMA, "annotations": HINTS}
-sessions = []
+if "bad-mark" in TRAITS:
+    SCHEMA["properties"]["where"]["x-mcp-header"] = "Where"
+ORIGIN = f"http://127.0.0.1:{PORT}"
+METADATA = {"resource": f"{ORIGIN}/mcp", "authorization_servers": ["https://auth.example.invalid"]}
+METADATA |= {"resource": f"{ORIGIN}/other"} if "other-resource" in TRAITS else {}
+METADATA |= {"authorization_servers": []} if "no-issuer" in TRAITS else {}
+NAMED = {
+    "named": f"{ORIGIN}/.well-known/oauth-protected-resource",
+    "relative": "/.well-known/oauth-protected-resource",
+    "deployed": "https://mcp.example.invalid/.well-known/oauth-protected-resource",
+}
+CHALLENGE = "Bearer" + "".join(f' resource_metadata="{NAMED[each]}"' for each in TRAITS if each in NAMED)
+sessions, capabilities = [], {}
 
 
 def result(method, params):
@@ -43,25 +56,34 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(json.dumps(body).encode() if body else b"")
 
     def do_GET(self):
-        self.reply(200 if "metadata" in TRAITS and self.path.startswith("/.well-known/") else 405)
+        if "metadata" in TRAITS and self.path.startswith("/.well-known/"):
+            return self.reply(200, METADATA)
+        return self.reply(405)
 
     def do_DELETE(self):
+        sessions.remove(self.headers["Mcp-Session-Id"])
         self.reply(200)
 
     def do_POST(self):
         message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if "own-host" in TRAITS and self.headers["Host"] != f"127.0.0.1:{PORT}":
             return self.reply(403)
-        if self.headers["X-Pass"] != "open-sesame":
-            return self.reply(401, headers=[] if "mute" in TRAITS else [("WWW-Authenticate", "Bearer")])
+        if self.headers["Origin"] and "any-origin" not in TRAITS:
+            return self.reply(403)
+        if self.headers["X-Pass"] != "open-sesame" and "open" not in TRAITS:
+            return self.reply(401, headers=[] if "mute" in TRAITS else [("WWW-Authenticate", CHALLENGE)])
         if message["method"] == "initialize":
             if sessions and "one-client" in TRAITS:
                 return self.reply(400)
-            sessions.append(session := f"s{len(sessions)}")
+            offered = message["params"]["capabilities"]
+            if "old-library" in TRAITS and "form" in offered.get("elicitation", {}):
+                return self.reply(400)
+            sessions.append(session := str(uuid.uuid4()))
+            capabilities[session] = offered
         elif (session := self.headers["Mcp-Session-Id"]) not in sessions[
             -1 if "last-wins" in TRAITS else 0 :
         ]:
-            return self.reply(400)
+            return self.reply(404 if session and "no-404" not in TRAITS else 400)
         if "id" not in message:
             return self.reply(202)
         answer = {
@@ -69,6 +91,8 @@ class Handler(BaseHTTPRequestHandler):
             "id": message["id"],
             "result": result(message["method"], message.get("params")),
         }
+        if message["method"] == "tools/list" and "shy" in TRAITS and "roots" in capabilities[session]:
+            answer["result"] = {"tools": []}
         return self.reply(200, answer, [("Mcp-Session-Id", session)])
 
 

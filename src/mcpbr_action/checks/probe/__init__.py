@@ -4,15 +4,16 @@ import time
 
 import anyio
 
-from mcpbr_action.checks.observations import Call, Exchange, Live, Observations, Pages, Start, Swept
+from mcpbr_action.checks.observations import Call, Exchange, Live, Observations, Start, Swept
 from mcpbr_action.checks.outcomes import worked
 from mcpbr_action.checks.probe.calls import Caller, call_seconds
+from mcpbr_action.checks.probe.capable_client import try_capable_client
 from mcpbr_action.checks.probe.connections import Connections, crowding
+from mcpbr_action.checks.probe.lists import read_list, start_at
 from mcpbr_action.checks.probe.load import put_load
 from mcpbr_action.checks.probe.other_clients import try_other_clients
-from mcpbr_action.checks.probe.peer import LIST_BYTES, META, STATELESS_VERSION, Peer
-from mcpbr_action.checks.probe.replies import MAX_VALUES
-from mcpbr_action.checks.starts import definitions_of, is_explained, start_of, tells_the_time
+from mcpbr_action.checks.probe.peer import META, STATELESS_VERSION, Peer
+from mcpbr_action.checks.starts import definitions_of, is_explained, tells_the_time
 from mcpbr_action.checks.tool_effects import declared
 from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.record.run import Run
@@ -28,15 +29,7 @@ _RELISTED_BYTES = 2**20
 _MOST_RESTARTS = 4
 _CLOCK_TICK_SECONDS = 1
 
-_MAX_PAGES = 2_000
-_MAX_ITEMS = 20_000
 _SAMPLED = 5
-_FIELDS = {
-    "tools/list": ("tools", "name"),
-    "prompts/list": ("prompts", "name"),
-    "resources/list": ("resources", "uri"),
-    "resources/templates/list": ("resourceTemplates", "uriTemplate"),
-}
 
 
 async def observe(server: Server, settings: ChecksConfig, reference: Run | None = None) -> Observations:
@@ -84,7 +77,7 @@ class _Probe:
         peer = await connections.first(keep_spare=not self._swept)
         self._introduce(live.handshakes[live.era].result)
         await self._list_tools(peer)
-        first, listed_at = start_of(seen.tools, seen.instructions, _workdir(peer)), anyio.current_time()
+        first, listed_at = start_at(peer, seen.tools), anyio.current_time()
         sweeping = peer.instance.stand_in and not self._swept
         swept_calls = await self._sweep(connections, first) if sweeping else []
         caller = Caller(self._server, self._settings, live, connections, peer, self._worked_before)
@@ -98,7 +91,7 @@ class _Probe:
             and live.pages[0].size <= _RELISTED_BYTES
             and await caller.ready()
         ):
-            again, pages = await _read_list(caller.peer, "tools/list", caller.seconds)
+            again, pages = await read_list(caller.peer, "tools/list", caller.seconds)
             live.listings = [seen.tools, again] if pages.end == "complete" else []
         if caller.working and (self._settings.all or not live.remote):
             await connections.wait_for_closing()
@@ -107,7 +100,7 @@ class _Probe:
         if live.era == "initialize" and await caller.ready():
             live.others.append(await caller.peer.request("ping", {}, connections.patience(_PING_SECONDS)))
         if caller.peer.usable:
-            await try_other_clients(self._server, caller.peer, live, caller.seconds)
+            await try_other_clients(self._server, caller.peer, seen, caller.working, caller.seconds)
         live.shutdown = await connections.shut_down(caller.peer, was_clean=self._exited_cleanly)
         await caller.peer.close()
         if live.listings:
@@ -147,7 +140,13 @@ class _Probe:
 
     async def _start_again(self, connections: Connections, first: Start, listed_at: float) -> None:
         """Once, and a few times more while a difference could still be chance: two names have two orders."""
-        starts = self._live.starts
+        starts, others = self._live.starts, [first.definitions, *self._shown_before]
+        capable = await try_capable_client(connections, self._live)
+        if capable and capable.definitions == first.definitions:
+            self._second_start = self._second_start or capable
+        elif capable and capable.definitions.keys() == first.definitions.keys():
+            # Either the server words its tools for the client, or they differ by chance.
+            others.append(capable.definitions)
         readers = {text_at(tool, "name") for tool in self._seen.tools if declared(tool, "readOnlyHint")}
         only_read = all(call.tool in readers for call in self._live.calls if call.purpose == "valid")
         only_read |= self._second_start is not None
@@ -162,13 +161,13 @@ class _Probe:
             if not starts and (only_read or start.definitions == first.definitions):
                 starts.append(first)
             starts.append(start)
-            if all(is_explained(other, starts) for other in (first.definitions, *self._shown_before)):
+            if all(is_explained(other, starts) for other in others):
                 return
             await anyio.sleep_until(listed_at + _CLOCK_TICK_SECONDS)
 
     async def _listing_of(self, peer: Peer) -> Start | None:
-        tools, pages = await _read_list(peer, "tools/list", self._server.config.startup_timeout_ms / 1000)
-        return start_of(tools, peer.instructions, _workdir(peer)) if pages.end == "complete" else None
+        tools, pages = await read_list(peer, "tools/list", self._server.config.startup_timeout_ms / 1000)
+        return start_at(peer, tools) if pages.end == "complete" else None
 
     def _introduce(self, hello: Json) -> None:
         seen = self._seen
@@ -183,7 +182,7 @@ class _Probe:
 
     async def _list_tools(self, peer: Peer) -> None:
         seconds = self._server.config.startup_timeout_ms / 1000
-        self._seen.tools, pages = await _read_list(peer, "tools/list", seconds)
+        self._seen.tools, pages = await read_list(peer, "tools/list", seconds)
         self._server.redact.spare_names(self._seen.tools)
         self._live.pages.append(pages)
         if not pages.count and pages.last.outcome in ("lost", "silence"):
@@ -198,7 +197,7 @@ class _Probe:
         ):
             if seen.capabilities.get(capability) is not None and await caller.ready():
                 requests = _note_requests(caller.peer)
-                found, pages = await _read_list(caller.peer, method, caller.seconds)
+                found, pages = await read_list(caller.peer, method, caller.seconds)
                 items += found
                 if pages.end == "complete" or not requests:
                     self._live.pages.append(pages)
@@ -215,53 +214,6 @@ def _note_requests(peer: Peer) -> set[str]:
     if peer.instance.stand_in:
         peer.instance.stand_in.respond = respond
     return methods
-
-
-def _workdir(peer: Peer) -> str:
-    around = peer.instance.surroundings
-    return around.workdir if around else ""
-
-
-async def _read_list(peer: Peer, method: str, seconds: float) -> tuple[list[Json], Pages]:
-    """An item that a later page gives again counts once. Two of one name on one page both stay."""
-    field, key = _FIELDS[method]
-    deadline = anyio.current_time() + seconds
-    items: list[Json] = []
-    earlier: dict[str, Json] = {}
-    cursors: set[str] = set()
-    pages = Pages(method=method, last=await peer.request(method, {}, seconds))
-    while True:
-        result, pages.last.body = pages.last.result, None if pages.last.succeeded else pages.last.body
-        page, cursor = result.get(field), result.get("nextCursor")
-        pages.size += pages.last.size
-        pages.values += pages.last.values
-        if pages.last.outcome == "oversized" or pages.size > LIST_BYTES or pages.values > MAX_VALUES:
-            pages.end = "too-large"
-            return items, pages
-        if not isinstance(page, list):
-            pages.end = "malformed" if pages.last.succeeded else "failed"
-            return items, pages
-        pages.count += 1
-        named = [(str(item.get(key)), item) for item in page if isinstance(item, dict)]
-        pages.repeated += [name for name, item in named if earlier.get(name) == item][
-            : 10 - len(pages.repeated)
-        ]
-        items += [item for name, item in named if earlier.get(name) != item]
-        earlier.update(named)
-        # The empty string is a cursor like any other.
-        if len(named) < len(page) or not isinstance(cursor, str | None):
-            pages.end = "malformed"
-        elif cursor in cursors:
-            pages.end = "repeated-cursor"
-        elif len(items) > _MAX_ITEMS or (
-            cursor is not None and (pages.count >= _MAX_PAGES or anyio.current_time() > deadline)
-        ):
-            pages.end = "endless"
-        elif cursor is not None:
-            cursors.add(cursor)
-            pages.last = await peer.request(method, {"cursor": cursor}, seconds)
-            continue
-        return items[:_MAX_ITEMS], pages
 
 
 async def _sample_features(

@@ -93,6 +93,7 @@ class Connections:
             peers[era] = await self._greeted(era)
         if not accepted(hellos[era]):
             raise self._fault(hellos["initialize"])
+        self._live.speaks_stateless = accepted(hellos["discover"])
         self._live.startup_seconds = self._ready_after[era]
         self._live.quiet_startup_seconds = await self._quiet_start(peers[era], self._ready_after[era])
         return peers[era]
@@ -112,7 +113,7 @@ class Connections:
             await peer.close()
 
     async def another(self, *, inviting: bool = False) -> Peer | None:
-        peer = await self._open(self._live.era, inviting=inviting)
+        peer = await self.open(self._live.era, inviting=inviting)
         if accepted(await peer.greet(self._startup)):
             return peer
         await peer.close()
@@ -165,7 +166,7 @@ class Connections:
         }
 
         async def attempt(era: Era, other: Era) -> None:
-            peers[era] = peer = await self._open(era)
+            peers[era] = peer = await self.open(era)
             with waits[era]:
                 await self._greet(peer, nudged=era == "discover")
                 if accepted(hellos[era]):
@@ -191,7 +192,7 @@ class Connections:
             self._live.stateless_failure = None if more or listing.result.get("tools") else listing
 
     async def _greeted(self, era: Era, *, nudged: bool = False) -> Peer:
-        peer = await self._open(era)
+        peer = await self.open(era)
         await self._greet(peer, nudged=nudged)
         return peer
 
@@ -212,7 +213,9 @@ class Connections:
         self._live.handshakes[peer.era] = hello
         self._ready_after[peer.era] = anyio.current_time() - peer.started
 
-    async def _open(self, era: Era, *, inviting: bool = False) -> Peer:
+    async def open(self, era: Era, *, inviting: bool = False) -> Peer:
+        """A fresh server that has not been greeted."""
+
         async def hold(task_status: TaskStatus[Peer]) -> None:
             async with self._server.start_bare() as instance:
                 peer = Peer(instance, era, self._live, self._server.redact, inviting=inviting)

@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import quote
 
 import anyio
 import anyio.lowlevel
@@ -30,6 +31,7 @@ _STRAY_SECONDS = 1
 _MAX_SERVER_REQUESTS = 20
 _STDERR_CHARACTERS = 2_000
 
+_CAPABILITIES = {"sampling": {}, "elicitation": {"form": {}, "url": {}}, "roots": {"listChanged": True}}
 _ANSWERS: dict[str, Json] = {
     "elicitation/create": {"action": "decline"},
     "sampling/createMessage": {
@@ -38,6 +40,18 @@ _ANSWERS: dict[str, Json] = {
         "model": "none",
     },
 }
+
+
+def initialize_params(capabilities: Json) -> Json:
+    return {"protocolVersion": "2025-11-25", "capabilities": capabilities, "clientInfo": _CLIENT}
+
+
+def stateless_meta(capabilities: Json) -> Json:
+    return {
+        f"{META}protocolVersion": STATELESS_VERSION,
+        f"{META}clientInfo": _CLIENT,
+        f"{META}clientCapabilities": capabilities,
+    }
 
 
 @dataclass
@@ -68,7 +82,7 @@ class Peer:
         self._live = live
         self._redact = redact
         self._inviting = inviting
-        self._capabilities: Json = {"sampling": {}, "elicitation": {}} if inviting else {}
+        self._capabilities: Json = _CAPABILITIES if inviting else {}
         self._reader = Reader(redact, live.oddities)
         self._pending: dict[int, _Pending] = {}
         self._given_up: set[int] = set()
@@ -102,8 +116,7 @@ class Peer:
         return hello
 
     async def _initialize(self, seconds: float) -> Exchange:
-        params = {"protocolVersion": "2025-11-25", "capabilities": self._capabilities, "clientInfo": _CLIENT}
-        return await self.request("initialize", params, seconds)
+        return await self.request("initialize", initialize_params(self._capabilities), seconds)
 
     async def request(self, method: str, params: Json, seconds: float) -> Exchange:
         self._last_id = number = self._last_id + 1
@@ -155,11 +168,7 @@ class Peer:
     def _stamped(self, method: str, params: Json, number: int) -> Json:
         meta: Json = {"progressToken": number} if method == "tools/call" else {}
         if self.era == "discover":
-            meta |= {
-                f"{META}protocolVersion": STATELESS_VERSION,
-                f"{META}clientInfo": _CLIENT,
-                f"{META}clientCapabilities": self._capabilities,
-            }
+            meta |= stateless_meta(self._capabilities)
         return params | {"_meta": meta} if meta else params
 
     async def _send(self, message: Json) -> None:
@@ -190,15 +199,21 @@ class Peer:
     async def _hear(self, message: Json) -> None:
         method = str(message["method"])
         if method == "notifications/tools/list_changed":
-            self._live.announced_change = True
+            self._live.announced_change |= not self._inviting
         elif method == "notifications/progress":
             for pending in self._pending.values():
                 pending.progressed = True
         elif type(message.get("id")) in (int, str):
-            answer = {} if method == "ping" else _ANSWERS.get(method) if self._inviting else None
+            answer = {} if method == "ping" else self._answer_to(method) if self._inviting else None
             self._remember(message)
             refusal = {"error": {"code": -32601, "message": "The client did not offer this."}}
             await self._send({"id": message["id"], **(refusal if answer is None else {"result": answer})})
+
+    def _answer_to(self, method: str) -> Json | None:
+        if method == "roots/list":
+            around = self.instance.surroundings
+            return {"roots": [{"uri": f"file://{quote(around.workdir)}"}] if around else []}
+        return _ANSWERS.get(method)
 
     def _remember(self, request: Any) -> None:
         kept = self._live.invited_requests if self._inviting else self._live.server_requests

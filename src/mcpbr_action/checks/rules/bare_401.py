@@ -14,12 +14,12 @@ from mcpbr_action.record.run import Severity
     ),
 )
 def check(seen: Observations) -> Hits:
-    """A 401 with no `WWW-Authenticate`, for a request without the configured `headers`. It is an error
+    """A 401 with no `WWW-Authenticate`, for a request with no credentials. It is an error
     in the change that brings it, and only a note if the OAuth metadata is where newer clients look.
     """
     if (sign_in := live(seen).sign_in) is None:
         raise NotMeasured("the server asked for no credentials")
     if not sign_in.challenge.strip():
-        evidence = "→ a request without the configured headers\n← HTTP 401, with no WWW-Authenticate"
-        severity: Severity | None = "note" if sign_in.has_metadata else None
+        evidence = "→ a request with no credentials\n← HTTP 401, with no WWW-Authenticate"
+        severity: Severity | None = "note" if sign_in.metadata else None
         yield Hit("The server's 401 does not say how to sign in.", None, evidence, severity=severity)

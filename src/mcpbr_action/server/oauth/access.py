@@ -34,15 +34,20 @@ class Access:
         self._url = str(config.url)
         self._in_memory = oauth.InMemoryOAuthStore()
 
-    def auth(self, socket: str | None) -> httpx2.Auth | None:
-        """None unless OAuth is in use. A server in a container is reached through `socket`."""
+    def auth(self, socket: str | None, *, renewing: bool = True) -> httpx2.Auth | None:
+        """None unless OAuth is in use. A server in a container is reached through `socket`.
+
+        Unless it is `renewing`, a 401 is an answer like any other.
+        """
         if client := self._config.oauth:
             try:
-                return _Tokens(self._client_credentials(client, socket), self._redact, self._failure)
+                return _Tokens(
+                    self._client_credentials(client, socket), self._redact, self._failure, renewing
+                )
             except ValueError as invalid:
                 raise UsageError(f"In `mcp_server.oauth`, {self._redact(one_line(str(invalid)))}.") from None
         if self._tokens and self._tokens.is_dir():
-            return _Tokens(as_a_person(self._url, self._tokens), self._redact, self._failure)
+            return _Tokens(as_a_person(self._url, self._tokens), self._redact, self._failure, renewing)
         return None
 
     def refusal(self, response: httpx2.Response) -> Exception:
@@ -122,8 +127,13 @@ class _Tokens(httpx2.Auth):
     """The SDK's flow, with each token masked before a server can repeat it, and with our kinds of error."""
 
     def __init__(
-        self, user: oauth.UserAuth, redact: Redactor, failure: Callable[[oauth.OAuthError], Exception]
+        self,
+        user: oauth.UserAuth,
+        redact: Redactor,
+        failure: Callable[[oauth.OAuthError], Exception],
+        renewing: bool,
     ) -> None:
+        self._renewing = renewing
         self._user, self._redact, self._failure = user, redact, failure
         self._masked = ""
 
@@ -135,7 +145,7 @@ class _Tokens(httpx2.Auth):
                 with suppress(StopAsyncIteration):
                     response = yield self._noted(await anext(flow))
                     # A call that needs more scopes fails alone, as it would with a token in `headers`.
-                    while response.status_code != httpx2.codes.FORBIDDEN:
+                    while self._renewing and response.status_code != httpx2.codes.FORBIDDEN:
                         response = yield self._noted(await flow.asend(response))
         except oauth.OAuthError as error:
             raise self._failure(error) from None
