@@ -38,7 +38,8 @@ class ServerSession(Protocol):
     """A connection to a fresh server that has listed its tools."""
 
     @property
-    def info(self) -> ServerInfo: ...
+    def info(self) -> ServerInfo:
+        """After a call, it has any other tools that the server has announced."""
 
     @property
     def masks(self) -> Masks:

@@ -20,15 +20,21 @@ class RenamingSession:
         self.masks = session.masks
         # Only where a path begins with it: `docs/scenario` and `/scenarios` are other places.
         self._named = re.compile(rf"(?:(?<=file://)|(?<![\w./~*-])){re.escape(name)}(?![\w-]|\.\w)")
-        self.info = ServerInfo.model_validate(map_text(session.info.model_dump(), self._as_named))
+        self.info = self._renamed(session.info)
 
     @property
     def stderr(self) -> str:
         return self._session.stderr
 
     async def call(self, tool: str, arguments: Json) -> ToolResult:
+        before = self._session.info
         result = await self._session.call(tool, map_text(arguments, self._as_real))
+        if self._session.info is not before:
+            self.info = self._renamed(self._session.info)
         return result.model_copy(update={"content": map_text(result.content, self._as_named)})
+
+    def _renamed(self, info: ServerInfo) -> ServerInfo:
+        return ServerInfo.model_validate(map_text(info.model_dump(), self._as_named))
 
     def _as_named(self, text: str) -> str:
         return text.replace(self._real, self._name)

@@ -15,19 +15,18 @@ from pydantic import ValidationError
 
 from mcpbr_action import __version__
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.record.server_info import ServerInfo, Tool, annotations_of
+from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.server.blame import failed_start
 from mcpbr_action.server.interface import Link, Lost
 from mcpbr_action.server.process import MAX_MESSAGE_BYTES, TOO_LARGE
 from mcpbr_action.server.results import convert, refusal
+from mcpbr_action.server.tool_list import Listing, ToolUpdates
 from mcpbr_action.util.errors import InfraError, McpbrError, ServerFault, UsageError, sole_cause
-from mcpbr_action.util.json_data import Json, as_object
+from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.masks import Masks
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import one_line, well_formed
-
-MAX_TOOLS = 10_000
 
 Handshake = Literal["auto", "legacy"]
 """`auto` tries `server/discover`, then `initialize`. `legacy` sends `initialize` alone."""
@@ -36,6 +35,7 @@ Launch = Callable[[], AbstractAsyncContextManager[Link]]
 """Starts a fresh server each time that it is called."""
 
 _CAUSE_SECONDS = 3
+_RELIST_SECONDS = 15
 
 # The library's log quotes what servers send, secrets included. All that matters also reaches us as an error.
 for _name in ("mcp", "client"):
@@ -43,58 +43,11 @@ for _name in ("mcp", "client"):
     logging.getLogger(_name).propagate = False
 
 
-class Listing:
-    """Client middleware that keeps each tool as it was sent, and shows the library only what it needs."""
-
-    def __init__(self) -> None:
-        self._tools: dict[str, Json] = {}
-
-    async def __call__(self, message: MCPMessage, call_next: SendNext) -> Json:
-        result = await call_next(message)
-        if message.method != "tools/list" or not isinstance(result.get("tools"), list):
-            return result
-        named = [
-            tool for tool in well_formed(result["tools"]) if isinstance(as_object(tool).get("name"), str)
-        ]
-        for tool in named:
-            self._tools.setdefault(tool["name"], tool)
-        return result | {"tools": [_for_library(tool) for tool in named]}
-
-    async def read(self, client: Client) -> list[Tool]:
-        cursor: str | None = None
-        seen: set[str | None] = set()
-        # The empty string is a cursor like any other. The end is None, which is seen from the start.
-        while cursor not in seen:
-            seen.add(cursor)
-            try:
-                cursor = (await client.list_tools(cursor=cursor)).next_cursor
-            except MCPError as error:
-                if error.code != types.METHOD_NOT_FOUND or client.server_capabilities.tools is not None:
-                    raise
-            if len(self._tools) > MAX_TOOLS:
-                raise Lost(f"listed more than {MAX_TOOLS:,} tools")
-        return [
-            Tool(
-                name=tool["name"],
-                description=str(tool.get("description") or ""),
-                input_schema=as_object(tool.get("inputSchema")),
-                annotations=annotations_of(tool),
-            )
-            for tool in self._tools.values()
-        ]
-
-
-def _for_library(tool: Json) -> Json:
-    """The library looks in the properties for arguments to mirror in HTTP headers."""
-    properties = as_object(as_object(tool.get("inputSchema")).get("properties"))
-    schema = {"type": "object", "properties": {name: as_object(value) for name, value in properties.items()}}
-    return {"name": tool["name"], "inputSchema": schema}
-
-
 class Session:
     """The client lives in a task of its own, so that a server's death never cancels the caller."""
 
     info: ServerInfo
+    """A call may replace it with one that has other tools."""
 
     def __init__(self, link: Link, config: ServerConfig, redact: Redactor) -> None:
         self._link = link
@@ -102,6 +55,8 @@ class Session:
         self._redact = redact
         self.masks = Masks(redact)
         self._client: Client | None = None
+        self._listing = Listing()
+        self._updates = ToolUpdates(self._listing)
         self._failure: BaseException | None = None
         self._settled = anyio.Event()
         self._ended = anyio.Event()
@@ -131,6 +86,10 @@ class Session:
             return refusal("The server kept asking for more input.", self.masks.hide)
         if deadline.cancelled_caught:
             raise self._fault(self._failure or _silence(seconds, "tool_timeout_ms"), when)
+        with anyio.move_on_after(min(seconds, _RELIST_SECONDS)):
+            if (tools := await self._updates.after_a_call(self._client)) is not None:
+                self._redact.spare_names(tool.definition() for tool in tools)
+                self.info = self.info.model_copy(update={"tools": [t.mapped(self.masks.hide) for t in tools]})
         return await anyio.to_thread.run_sync(convert, result, self.masks.hide)
 
     @asynccontextmanager
@@ -157,18 +116,22 @@ class Session:
             raise self._fault(self._failure or _silence(seconds, "startup_timeout_ms"), when)
 
     async def _hold(self, handshake: Handshake) -> None:
-        listing = Listing()
         try:
-            async with Client(
-                self._link.open(),
-                mode=handshake,
-                cache=None,
-                client_info=types.Implementation(name="mcpbr-action", version=__version__),
-                middleware=[listing, _default_content],
-                validate_tool_results=False,
-            ) as client:
+            async with (
+                Client(
+                    self._link.open(),
+                    mode=handshake,
+                    cache=None,
+                    client_info=types.Implementation(name="mcpbr-action", version=__version__),
+                    middleware=[self._listing, _default_content],
+                    message_handler=self._updates.hear,
+                    validate_tool_results=False,
+                ) as client,
+                anyio.create_task_group() as tasks,
+            ):
                 self.handshake = "legacy" if client.session.initialize_result else "auto"
-                self.info = await self._introduce(client, listing)
+                await tasks.start(self._updates.follow, client, self._config.url is not None)
+                self.info = await self._introduce(client)
                 self._client = client
                 self._settled.set()
                 await anyio.sleep_forever()
@@ -178,14 +141,14 @@ class Session:
             self._settled.set()
             self._ended.set()
 
-    async def _introduce(self, client: Client, listing: Listing) -> ServerInfo:
+    async def _introduce(self, client: Client) -> ServerInfo:
         identity = client.server_info
         info = ServerInfo(
             name=well_formed(identity.name) if identity else "",
             version=well_formed(identity.version) if identity else "",
             protocol_version=client.protocol_version,
             instructions=well_formed(client.instructions or ""),
-            tools=await listing.read(client),
+            tools=await self._updates.read(client),
         )
         self._redact.spare_names(tool.definition() for tool in info.tools)
         return info.mapped(self.masks.hide)
