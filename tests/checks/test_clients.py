@@ -125,6 +125,19 @@ def test_the_view_and_the_findings_agree_and_other_clients_do_not_fail(faulty, l
     assert not fails(checked([OTHER, faulty], clients=others), checked([OTHER], clients=others))
 
 
+def test_a_null_list_of_required_names_costs_only_the_clients_that_parse_it_strictly():
+    lost = losses(checked([tool() | {"inputSchema": tool()["inputSchema"] | {"required": None}}]))
+    assert (lost["gemini-cli"], lost["opencode"], lost.keys() & {"claude-code", "codex"}) == (
+        "server",
+        "server",
+        set(),
+    )
+
+
+def test_the_nulls_that_an_sdk_adds_to_a_saved_list_lose_nothing():
+    assert not losses(checked([tool() | {"title": None, "outputSchema": None, "annotations": None}]))
+
+
 @pytest.mark.parametrize("sound", HARMLESS)
 def test_what_is_altered_or_only_hearsay_fails_nothing(sound):
     assert not fails(checked([OTHER, sound]), checked([OTHER]))
@@ -281,7 +294,12 @@ def test_codex_drops_the_descriptions_one_byte_past_its_limit():
 def test_claude_code_merges_a_union_and_cuts_a_description():
     branches = [{"properties": {name: TEXT}, "required": [name]} for name in ("id", "number")]
     view = tool_view("claude-code", "s", tool(description="x" * 5000, properties={}, anyOf=branches))
-    assert view.input_schema == {"type": "object", "properties": {"id": TEXT, "number": TEXT}}
+    assert view.input_schema == {
+        "type": "object",
+        "properties": {"id": TEXT, "number": TEXT},
+        "required": [],
+        "additionalProperties": True,
+    }
     assert (len(view.description), view.exact) == (4096, False)
 
 

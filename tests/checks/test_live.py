@@ -56,6 +56,8 @@ FAULTS = {
     "process-id": "unstable-definition",
     "crash": "crash",
     "brittle": "crash",
+    "null-title": "client-rejects-null",
+    "only-structure": "structure-without-text",
     "bare-content": "malformed-result",
     "wrong-output": "output-mismatch",
     "no-output": "output-mismatch",

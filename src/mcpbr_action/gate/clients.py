@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mcpbr_action.checks.clients.hits import OUTPUT_RULE, SEARCHES
+from mcpbr_action.checks.clients.hits import SEARCHES, UNSTORED_RULES
 from mcpbr_action.checks.definitions import LARGEST_READ_TOKENS, Definition
 from mcpbr_action.record.clients import LOSSES, Client
 from mcpbr_action.record.run import Finding, Run
@@ -27,12 +27,12 @@ class EarlierLosses:
         return all((found.rule, found.tool, client) in self.losses for client in found.lost_in)
 
     def snapshot_tells(self, found: Finding) -> bool:
-        """A snapshot excuses no error, and the record keeps none of its output schemas."""
+        """A snapshot excuses no error, and the record keeps none of its output schemas or nulls."""
         return (
             self.by_snapshot
             and bool(found.lost_in)
             and found.severity != "error"
-            and found.rule != OUTPUT_RULE
+            and found.rule not in UNSTORED_RULES
         )
 
 

@@ -70,6 +70,8 @@ def tools():
         note["inputSchema"]["properties"]["limit"] = {"type": "integer", "maximum": LARGEST_PAGES[trait]}
     if has("process-id"):
         note["description"] += f" Served by process {os.getpid()}."
+    if has("null-title"):
+        note["title"] = None
     if has("log-reader"):
         note["name"] = "get_build_log"
     if has("rug-pull") and kept:
@@ -145,6 +147,7 @@ GET_NOTE = {
     "large-structure": lambda: text("See the data.", structuredContent={"rows": list(range(30_000))}),
     "quietly-exclusive": lambda: exclusively() and text("Error: the database is locked"),
     "sometimes": lambda: write(b"warm start\n") if Path("called").exists() else None,
+    "only-structure": lambda: {"content": [], "structuredContent": {"words": 2}},
     "bare-content": lambda: {"content": "A note."},
     "wrong-output": lambda: text("Two words", structuredContent={"words": "two"}),
     "right-output": lambda: text("Two words", structuredContent={"words": 2}),

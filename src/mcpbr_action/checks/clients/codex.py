@@ -1,10 +1,11 @@
 """How Codex reduces an input schema to the keywords that it knows, and then to its size limit."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from mcpbr_action.checks.clients.profile import Rewrite
-from mcpbr_action.checks.clients.rewrites import without
-from mcpbr_action.checks.schemas import DEFINITIONS, UNIONS, rewritten, with_children, without_unused
+from mcpbr_action.checks.clients.rewrites import without, without_nulls
+from mcpbr_action.checks.schemas import DEFINITIONS, UNIONS, rewritten, walk, with_children, without_unused
 from mcpbr_action.util.json_data import Json, compact_json, text_at
 from mcpbr_action.util.json_schema import types_of
 
@@ -21,7 +22,12 @@ _GUESSES = {
 
 
 def reduced(schema: Json) -> Json:
-    return without_unused(_known({"properties": {}} | schema))
+    return rewritten(without_unused(_known({"properties": {}} | without_nulls(schema))), without_nulls)
+
+
+def read(schema: Json) -> Iterator[tuple[str, Json]]:
+    """The parts that it parses. A fault anywhere else does no harm."""
+    return walk(reduced(schema))
 
 
 def size(schema: Json) -> int:

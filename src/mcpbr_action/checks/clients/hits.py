@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 
-from mcpbr_action.checks.clients import names, schema_traits
+from mcpbr_action.checks.clients import malformed, names, schema_traits
 from mcpbr_action.checks.clients.objections import objections
 from mcpbr_action.checks.clients.profile import Trait
 from mcpbr_action.checks.definitions import Definition, definitions
@@ -13,6 +13,9 @@ from mcpbr_action.util.json_data import compact_json, text_at
 Search = Callable[[str, Sequence[Definition]], Iterable[Hit]]
 """Takes the server's name and its tools."""
 OUTPUT_RULE = "client-rejects-output-schema"
+NULL_RULE = "client-rejects-null"
+UNSTORED_RULES = (OUTPUT_RULE, NULL_RULE)
+"""They are about what a run's record does not keep of a tool."""
 
 
 def server_name(seen: Observations) -> str:
@@ -50,13 +53,6 @@ def _missing_description(tool: Definition) -> Hits:
         yield Hit("It has no description.", tool.name, evidence, objections=minded, general=True)
 
 
-def _no_input_schema(tool: Definition) -> Hits:
-    if not isinstance(given := tool.raw.get("inputSchema"), dict):
-        message = "It has no `inputSchema`." if given is None else "`inputSchema` must be an object."
-        minded = objections(Trait.ROOT_NOT_OBJECT)
-        yield Hit(message, tool.name, compact_json(tool.raw), "inputSchema", objections=minded, general=True)
-
-
 def _too_many(_: str, tools: Sequence[Definition]) -> Hits:
     """One for each limit, so that passing a further one is new."""
     minded = sorted(objections(Trait.MANY_TOOLS, size=len(tools)), key=lambda each: each[1].limit or 0)
@@ -72,7 +68,8 @@ SEARCHES: dict[str, Search] = {
     "too-many-tools": _too_many,
     "long-description": _in_each(_long_description),
     "missing-description": _in_each(_missing_description),
-    "malformed-tool": _in_each(_no_input_schema),
+    "malformed-tool": _in_each(malformed.mistyped_fields),
+    NULL_RULE: _in_each(malformed.null_fields),
     "invalid-schema": _in_each(schema_traits.invalid_input),
     "api-rejects-schema": _in_each(schema_traits.refused_inputs, schema_traits.named_dialects),
     "client-alters-schema": _in_each(schema_traits.altered_input, schema_traits.unsaid_constraints),

@@ -70,7 +70,8 @@ def duplicate_names(server: str, names: Sequence[str]) -> Hits:
         clashes[name].setdefault(first, [])
     for name, count in counts.items():
         if count > 1:
-            yield Hit(f"{count:,} tools have this name.", name, name, objections=minded, general=True)
+            everyone = minded + objections(Trait.REPEATED_NAME)
+            yield Hit(f"{count:,} tools have this name.", name, name, objections=everyone, general=True)
         for first, clients in clashes[name].items():
             message = (
                 f"Its name is the same as `{first}` once a client has rewritten both."

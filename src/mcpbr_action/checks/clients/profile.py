@@ -15,10 +15,16 @@ class Trait(Enum):
     LONG_NAME = "A name, with its prefix, of more than {limit} characters"
     ODD_NAME = "A name with a character that is replaced"
     COLLIDING_NAMES = "Two names that are the same as sent"
+    REPEATED_NAME = "Two tools with the very same name"
     MANY_TOOLS = "More than {limit} tools"
     LONG_DESCRIPTION = "A description of more than {limit} characters"
     EMPTY_DESCRIPTION = "An empty description"
     LONG_INSTRUCTIONS = "Server instructions of more than {limit} characters"
+    NULL_FIELD = "A `description`, `title`, `annotations` or hint that is `null`"
+    MISTYPED_FIELD = "A `description`, `title`, `annotations` or hint of the wrong JSON type"
+    NO_SCHEMA = "No input schema"
+    MISTYPED_TOP = "`properties` or `required` at the top level that is `null` or of the wrong JSON type"
+    MISTYPED_KEYWORD = "A keyword for structure or description whose value has the wrong JSON type"
     ROOT_NOT_OBJECT = "An input schema whose `type` is not `object`"
     ROOT_UNION = "`anyOf`, `oneOf` or `allOf` at the top level"
     ROOT_CHOICE = "`enum`, `const` or `not` at the top level"
@@ -42,11 +48,18 @@ class Trait(Enum):
     NAMES_2020 = "A `$schema` that names draft 2020-12"
     CONSTRAINTS = "Defaults, bounds, patterns and formats"
     LARGE_SCHEMA = "A schema of more than {limit} bytes as sent"
+    OUTPUT_NOT_SCHEMA = "An `outputSchema` of the wrong JSON type"
     OUTPUT_NOT_OBJECT = "An output schema whose `type` is not `object`"
     BOOLEAN_OUTPUT = "An output property whose schema is `true` or `false`"
+    MISTYPED_OUTPUT = (
+        "`properties` or `required` of an output schema that is `null` or of the wrong JSON type"
+    )
     LARGE_RESULT = "A result of more than {limit} characters"
+    RESULT_OF_MANY_BYTES = "A result of more than {limit} bytes"
+    RESULT_OF_MANY_LINES = "A result of more than {limit} lines"
     RESULT_OF_MANY_TOKENS = "A result of more than {limit} tokens"
     EMPTY_STRUCTURE = "Empty `structuredContent` beside a text"
+    STRUCTURE_ALONE = "`structuredContent` with no text"
 
 
 class Source(NamedTuple):
@@ -102,5 +115,8 @@ class Profile(NamedTuple):
     rules: tuple[ClientRule, ...]
     rewrites: tuple[Rewrite, ...] = ()
 
+    def rule(self, trait: Trait) -> ClientRule | None:
+        return next((rule for rule in self.rules if rule.trait is trait), None)
+
     def limit(self, trait: Trait) -> int | None:
-        return next((rule.limit for rule in self.rules if rule.trait is trait), None)
+        return rule.limit if (rule := self.rule(trait)) else None

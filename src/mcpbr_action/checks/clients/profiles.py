@@ -4,12 +4,11 @@ from mcpbr_action.checks.clients import codex, rewrites
 from mcpbr_action.checks.clients.profile import ClientRule, Naming, Profile, Source, Trait
 from mcpbr_action.record.clients import Client
 
-_CLAUDE_RUN = Source("observed", "2027-01-02", "Claude Code 2.1.358")
+_CLAUDE_RUN = Source("observed", "2027-01-04", "Claude Code 2.1.358")
 _CLAUDE_DOCS = Source("published", "2027-01-02", "code.claude.com/docs/en/mcp")
-_CODEX_RUN = Source("observed", "2027-01-02", "Codex 0.177.4 with gpt-5.5")
-_GEMINI_RUN = Source("observed", "2027-01-02", "Gemini CLI 0.72.0")
-_GEMINI_CODE = Source("published", "2027-01-02", "The bundle of Gemini CLI 0.72.0")
-_OPENCODE_RUN = Source("observed", "2027-01-02", "OpenCode 1.19.5 with an OpenAI-compatible model")
+_CODEX_RUN = Source("observed", "2027-01-04", "Codex 0.177.4 with gpt-5.5")
+_GEMINI_RUN = Source("observed", "2027-01-04", "Gemini CLI 0.72.0")
+_OPENCODE_RUN = Source("observed", "2027-01-04", "OpenCode 1.19.5 with an OpenAI-compatible model")
 _COPILOT_RUN = Source("observed", "2027-01-02", "Copilot CLI 1.0.102 with gpt-4.1")
 _VSCODE_CODE = Source("published", "2026-03-29", "microsoft/vscode-copilot-chat@31acd00a8")
 _VSCODE_NOTES = Source("hearsay", "2026-11-26", "Another linter's notes on microsoft/vscode@24bc9d52")
@@ -24,6 +23,7 @@ _BEDROCK_SDK = Source("published", "2027-01-02", "PyPI's botocore 1.45.11")
 _THROUGH_A_CLIENT = Naming("mcp__{server}__{tool}")
 _RENAMED = "needs its caller to replace the character"
 _TO_A_FILE = "gives the model a file's path instead"
+_WHOLE_LINES = "keeps only the lines that fit"
 _REPLACES = "replaces the character"
 _NO_TEXT = "shows the model `{}` and not the text"
 _OLDER_FIELD = "minds this in the older field, `parameters`"
@@ -36,13 +36,9 @@ _CLAUDE_CODE = Profile(
         ClientRule(Trait.ODD_NAME, "altered", _CLAUDE_RUN, _REPLACES),
         ClientRule(Trait.COLLIDING_NAMES, "tool", _CLAUDE_RUN, "keeps the first"),
         ClientRule(Trait.LONG_DESCRIPTION, "altered", _CLAUDE_RUN, "cuts the end off", 4096),
-        ClientRule(
-            Trait.LONG_INSTRUCTIONS,
-            "altered",
-            Source("hearsay", "2026-11-26", "Another linter's quote of the manual"),
-            "cuts the end off",
-            4096,
-        ),
+        ClientRule(Trait.LONG_INSTRUCTIONS, "altered", _CLAUDE_RUN, "cuts the end off", 4096),
+        ClientRule(Trait.MISTYPED_FIELD, "tool", _CLAUDE_RUN),
+        ClientRule(Trait.OUTPUT_NOT_SCHEMA, "tool", _CLAUDE_RUN),
         ClientRule(Trait.ROOT_NOT_OBJECT, "tool", _CLAUDE_RUN),
         ClientRule(Trait.ROOT_UNION, "altered", _CLAUDE_RUN, "merges the branches"),
         ClientRule(Trait.ODD_PARAMETER_NAME, "tool", _CLAUDE_RUN),
@@ -51,7 +47,7 @@ _CLAUDE_CODE = Profile(
         ClientRule(Trait.RESULT_OF_MANY_TOKENS, "altered", _CLAUDE_DOCS, _TO_A_FILE, 25_000),
         ClientRule(Trait.EMPTY_STRUCTURE, "altered", _CLAUDE_RUN, _NO_TEXT),
     ),
-    (rewrites.MERGE_UNION,),
+    (rewrites.DROP_TOP_LEVEL_NULLS, rewrites.MERGE_UNION),
 )
 
 _CODEX = Profile(
@@ -61,6 +57,11 @@ _CODEX = Profile(
         ClientRule(Trait.LONG_NAME, "altered", _CODEX_RUN, "ends it with a hash", 128),
         ClientRule(Trait.ODD_NAME, "altered", _CODEX_RUN, _REPLACES),
         ClientRule(Trait.COLLIDING_NAMES, "altered", _CODEX_RUN, "ends both with a hash"),
+        ClientRule(Trait.REPEATED_NAME, "tool", _CODEX_RUN, "keeps the first"),
+        ClientRule(Trait.MISTYPED_FIELD, "server", _CODEX_RUN),
+        ClientRule(Trait.NO_SCHEMA, "server", _CODEX_RUN),
+        ClientRule(Trait.OUTPUT_NOT_SCHEMA, "server", _CODEX_RUN),
+        ClientRule(Trait.MISTYPED_KEYWORD, "tool", _CODEX_RUN),
         ClientRule(
             Trait.MANY_TOOLS,
             "tool",
@@ -82,7 +83,7 @@ _CODEX = Profile(
         ClientRule(
             Trait.LARGE_SCHEMA, "altered", _CODEX_RUN, "drops every parameter's description", codex.MOST_BYTES
         ),
-        ClientRule(Trait.LARGE_RESULT, "altered", _CODEX_RUN, "cuts the middle out", 48_000),
+        ClientRule(Trait.RESULT_OF_MANY_BYTES, "altered", _CODEX_RUN, "cuts the middle out", 48_000),
         ClientRule(Trait.EMPTY_STRUCTURE, "altered", _CODEX_RUN, _NO_TEXT),
     ),
     (codex.REDUCE, codex.COMPACT),
@@ -98,14 +99,20 @@ _GEMINI_CLI = Profile(
     ),
     (
         ClientRule(Trait.LONG_NAME, "altered", _GEMINI_RUN, "cuts the middle out", 63),
-        ClientRule(Trait.ODD_NAME, "altered", _GEMINI_CODE, _REPLACES),
+        ClientRule(Trait.ODD_NAME, "altered", _GEMINI_RUN, _REPLACES),
         ClientRule(Trait.COLLIDING_NAMES, "tool", _GEMINI_RUN, "keeps the last"),
         ClientRule(Trait.MANY_TOOLS, "request", _GEMINI_SDK, limit=512),
+        ClientRule(Trait.NULL_FIELD, "server", _GEMINI_RUN),
+        ClientRule(Trait.MISTYPED_FIELD, "server", _GEMINI_RUN),
+        ClientRule(Trait.MISTYPED_TOP, "server", _GEMINI_RUN),
         ClientRule(Trait.ROOT_NOT_OBJECT, "server", _GEMINI_RUN),
         ClientRule(Trait.BOOLEAN_PARAMETER, "server", _GEMINI_RUN),
-        ClientRule(Trait.OUTPUT_NOT_OBJECT, "server", _GEMINI_CODE),
+        ClientRule(Trait.OUTPUT_NOT_OBJECT, "server", _GEMINI_RUN),
         ClientRule(Trait.BOOLEAN_OUTPUT, "server", _GEMINI_RUN),
+        ClientRule(Trait.MISTYPED_OUTPUT, "server", _GEMINI_RUN),
         ClientRule(Trait.LARGE_RESULT, "altered", _GEMINI_RUN, "cuts the middle out", 40_000),
+        ClientRule(Trait.RESULT_OF_MANY_BYTES, "altered", _GEMINI_RUN, "cuts the end off", 64 * 1024),
+        ClientRule(Trait.STRUCTURE_ALONE, "altered", _GEMINI_RUN, "shows the model nothing"),
     ),
     (rewrites.NULLABLE, rewrites.ADD_WAITING),
 )
@@ -116,10 +123,14 @@ _OPENCODE = Profile(
     (
         ClientRule(Trait.ODD_NAME, "altered", _OPENCODE_RUN, _REPLACES),
         ClientRule(Trait.COLLIDING_NAMES, "tool", _OPENCODE_RUN, "keeps the last"),
+        ClientRule(Trait.NULL_FIELD, "server", _OPENCODE_RUN),
+        ClientRule(Trait.MISTYPED_FIELD, "server", _OPENCODE_RUN),
+        ClientRule(Trait.MISTYPED_TOP, "server", _OPENCODE_RUN),
         ClientRule(Trait.ROOT_NOT_OBJECT, "server", _OPENCODE_RUN),
         ClientRule(Trait.BOOLEAN_PARAMETER, "server", _OPENCODE_RUN),
         ClientRule(Trait.ONLY_ADDITIONAL, "altered", _OPENCODE_RUN, "forbids every argument"),
-        ClientRule(Trait.LARGE_RESULT, "altered", _OPENCODE_RUN, "cuts the end off", 51_200),
+        ClientRule(Trait.RESULT_OF_MANY_BYTES, "altered", _OPENCODE_RUN, _WHOLE_LINES, 51_200),
+        ClientRule(Trait.RESULT_OF_MANY_LINES, "altered", _OPENCODE_RUN, _WHOLE_LINES, 2000),
     ),
     (rewrites.AS_OBJECT, rewrites.CLOSE),
 )

@@ -10,6 +10,10 @@ def without(node: Json, *keys: str) -> Json:
     return {key: value for key, value in node.items() if key not in keys}
 
 
+def without_nulls(node: Json) -> Json:
+    return {key: value for key, value in node.items() if value is not None}
+
+
 def _merged(schema: Json) -> Json:
     if schema.keys().isdisjoint(UNIONS):
         return schema
@@ -17,8 +21,8 @@ def _merged(schema: Json) -> Json:
     for form in forms_of(schema, schema):
         properties |= without(mapping_at(form, "properties"), *properties)
     required = [name for part in (schema, *objects_at(schema, "allOf")) for name in required_of(part)]
-    merged = without(schema, *UNIONS) | {"type": "object", "properties": properties}
-    return merged | ({"required": list(dict.fromkeys(required))} if required else {})
+    merged = {"type": "object", "properties": properties, "required": list(dict.fromkeys(required))}
+    return {"additionalProperties": True} | without(schema, *UNIONS) | merged
 
 
 def _nullable(node: Json) -> Json:
@@ -58,6 +62,7 @@ def _defined_required(node: Json) -> Json:
     return node | {"required": [name for name in required_of(node) if name in mapping_at(node, "properties")]}
 
 
+DROP_TOP_LEVEL_NULLS = Rewrite("drops keywords that are `null` from the top level", without_nulls)
 MERGE_UNION = Rewrite(
     "merges a top-level union, and describes what each branch requires", _merged, exact=False
 )

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mcpbr_action.checks import schemas
-from mcpbr_action.checks.clients import codex
+from mcpbr_action.checks.clients import codex, malformed
 from mcpbr_action.checks.clients.objections import objections
 from mcpbr_action.checks.clients.profile import Trait
+from mcpbr_action.checks.clients.rewrites import without_nulls
 from mcpbr_action.checks.definitions import Definition
 from mcpbr_action.checks.rule import Hit, Hits
 from mcpbr_action.record.run import Severity
@@ -48,7 +49,11 @@ def invalid_input(tool: Definition) -> Hits:
     undeclared = tool.dialect == schemas.DEFAULT_DIALECT
     traits = {
         Trait.NOT_2020: undeclared or _not_2020(tool),
-        Trait.NOT_2020_UNDECLARED: undeclared,
+        Trait.NOT_2020_UNDECLARED: undeclared and schemas.complaint(without_nulls(tool.schema), tool.dialect),
+        Trait.MISTYPED_TOP: malformed.has_mistyped_top(tool.schema),
+        Trait.MISTYPED_KEYWORD: any(
+            malformed.has_mistyped_keyword(node) for _, node in codex.read(tool.schema)
+        ),
         Trait.INVALID: schemas.complaint(tool.schema, schemas.DRAFT_7),
     }
     yield invalid(tool, "inputSchema", tool.complaint, *_those(traits), *_tuples(tool))
@@ -73,6 +78,10 @@ def refused_output(tool: Definition) -> Hits:
     if schema.get("type") != "object":
         message = 'Its output schema lacks `"type": "object"` at the top level.'
         yield _hit(tool, "", message, "Wrap the result in an object.", schema, Trait.OUTPUT_NOT_OBJECT)
+    if malformed.has_mistyped_top(schema):
+        message = "`properties` or `required` in its output schema has the wrong type."
+        fix = "Make `properties` an object of objects and `required` a list of names, or leave them out."
+        yield _hit(tool, "/", message, fix, schema, Trait.MISTYPED_OUTPUT)
     for name, node in mapping_at(schema, "properties").items():
         if isinstance(node, bool):
             message = f"The schema of `{name}` in its output is `{compact_json(node)}`."

@@ -50,10 +50,10 @@ def tool_views(client: Client, server: str, listed: Sequence[Json]) -> list[Sent
     lost = {
         hit.tool: Lost("tool", hit.message, rule)
         for hit, rule in reversed(losses)
-        if rule.trait is not Trait.COLLIDING_NAMES
+        if rule.trait not in (Trait.COLLIDING_NAMES, Trait.REPEATED_NAME)
     }
     views = [lost.get(tool.name) or _sent(profile, server, tool) for tool in tools]
-    return _without_collisions(profile, tools, views)
+    return _without_collisions(profile, tools, _without_repeats(profile, tools, views))
 
 
 def _losses(client: Client, server: str, tools: Sequence[Definition]) -> Iterator[tuple[Hit, ClientRule]]:
@@ -72,6 +72,7 @@ def _sent(profile: Profile, server: str, tool: Definition) -> Sent:
         changes.append("changes the name")
     if description != tool.description:
         changes.append(f"cuts the description at {len(description):,} characters")
+        exact = False
     for rewrite in profile.rewrites:
         if (changed := rewrite.apply(schema)) != schema:
             changes.append(rewrite.does)
@@ -80,11 +81,20 @@ def _sent(profile: Profile, server: str, tool: Definition) -> Sent:
     return Sent(name, description, schema, changes, exact)
 
 
+def _without_repeats(
+    profile: Profile, tools: Sequence[Definition], views: list[Sent | Lost]
+) -> list[Sent | Lost]:
+    if (rule := profile.rule(Trait.REPEATED_NAME)) is None:
+        return views
+    firsts: dict[str, int] = {}
+    lost = Lost("tool", "An earlier tool has this name.", rule)
+    return [views[at] if firsts.setdefault(tool.name, at) == at else lost for at, tool in enumerate(tools)]
+
+
 def _without_collisions(
     profile: Profile, tools: Sequence[Definition], views: list[Sent | Lost]
 ) -> list[Sent | Lost]:
-    rule = next((rule for rule in profile.rules if rule.trait is Trait.COLLIDING_NAMES), None)
-    if rule is None:
+    if (rule := profile.rule(Trait.COLLIDING_NAMES)) is None:
         return views
     sharing: dict[str, list[int]] = {}
     for index, view in enumerate(views):

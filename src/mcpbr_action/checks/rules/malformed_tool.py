@@ -1,10 +1,7 @@
 from mcpbr_action.checks.clients.hits import SEARCHES
 from mcpbr_action.checks.definitions import parsed
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
-from mcpbr_action.util.json_data import compact_json, mapping_at, text_at
-
-_FIELDS = {"description": str, "title": str, "outputSchema": dict, "annotations": dict}
-_HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
+from mcpbr_action.util.json_data import compact_json, text_at
 
 
 @rule(
@@ -20,10 +17,3 @@ def check(seen: Observations) -> Hits:
         if not text_at(raw, "name"):
             yield Hit("A tool has no name.", evidence=compact_json(raw))
     yield from SEARCHES["malformed-tool"]("", parsed(seen).tools)
-    for tool in parsed(seen).tools:
-        hints = mapping_at(tool.raw, "annotations")
-        for holder, kinds in ((tool.raw, _FIELDS), (hints, dict.fromkeys(_HINTS, bool))):
-            for key, kind in kinds.items():
-                if holder.get(key) is not None and not isinstance(holder[key], kind):
-                    wanted = {str: "a string", dict: "an object", bool: "true or false"}[kind]
-                    yield Hit(f"`{key}` must be {wanted}.", tool.name, compact_json({key: holder[key]}), key)

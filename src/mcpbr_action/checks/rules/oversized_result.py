@@ -37,6 +37,10 @@ def check(seen: Observations) -> Hits:
         tokens = _tokens(exchange)
         minded = objections(Trait.LARGE_RESULT, size=exchange.text_size)
         minded += objections(Trait.RESULT_OF_MANY_TOKENS, size=tokens)
+        text = said(exchange)
+        wider = len(text.encode(errors="replace")) - len(text)
+        minded += objections(Trait.RESULT_OF_MANY_BYTES, size=exchange.text_size + wider)
+        minded += objections(Trait.RESULT_OF_MANY_LINES, size=text.count("\n") + 1)
         hit = partial(Hit, tool=call.tool, objections=minded, general=tokens > _LARGE)
         if call.purpose == "edge":
             if tokens > _HUGE:
