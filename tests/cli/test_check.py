@@ -279,11 +279,12 @@ async def test_an_agent_grades_a_server_and_gets_fixes(here):
         assert "FAIL" in (await call("grade_server", target=f"SAYS='{POISON}' {START}"))[1]
         assert "Why: " in (await call("explain_findings", tool="get_order"))[1]
         assert "[error] server.py:3, tool get_order" in (await call("propose_fixes"))[1]
-        assert await call("grade_server") == (True, "The parameter `target` must be given as a string.")
+        mistaken = await call("grade_server", target=1)
+        assert mistaken == (True, "The parameter `target` must be given as a string.")
     assert sorted(here.iterdir()) == before
 
 
 def test_our_own_server_gets_an_a(tmp_path):
     status, run = check(tmp_path, f"{shlex.quote(COMMAND)} mcp", "--fail-under", "A")
     assert status == 0, run["findings"]
-    assert run["checks"]["metrics"]["tools_succeeded"] == 2
+    assert run["checks"]["metrics"]["tools_succeeded"] == 3
