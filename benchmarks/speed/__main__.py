@@ -22,6 +22,7 @@ from benchmarks.speed.rig import Rig
 WITH_THE_RIG = {"live": beside_mcpbr.live, "replayed": beside_mcpbr.replayed, "help": beside_mcpbr.help_text}
 ALONE = {
     "action": shipping.action,
+    "keyless": shipping.keyless,
     "image": shipping.image_size,
     "memory": scale.memory,
     "growth": scale.growth,

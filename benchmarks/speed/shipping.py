@@ -1,21 +1,31 @@
 """The rows about what is shipped: the Action and its image."""
 
+import gzip
+import json
 import os
 import re
+import shutil
 import subprocess
+import tarfile
 import tempfile
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from statistics import median
 
 import yaml
 
 from benchmarks.speed.measuring import ROOT, Row, medians, require, say, seconds, timed
+from mcpbr_action import __version__
 from mcpbr_action.demo import example
+from tests.support.act.registry import registry
 from tests.support.github import TOKEN, GitHub
 from tests.support.github_events import pull_request, sha
 
 _STEPS = ("prepare", "run", "clean-up")
+_REPOSITORY = "bench/mcpbr-action"
+_EVENT = pull_request(sha(2), sha(1))
 
 
 def action(scratch: Path) -> Iterator[Row]:
@@ -35,7 +45,7 @@ def action(scratch: Path) -> Iterator[Row]:
     with GitHub() as github:
         ours, bare, idle = medians(
             3,
-            lambda: _steps(root, github),
+            lambda: sum(_steps(root, github, {}).values()),
             lambda: timed(by_hand, root).seconds,
             lambda: timed([*docker_run, image], root).seconds,
         )
@@ -47,13 +57,50 @@ def action(scratch: Path) -> Iterator[Row]:
     )
 
 
-def _steps(root: Path, github: GitHub) -> float:
-    """action.yml's scripts in turn, as a runner starts them."""
+def keyless(scratch: Path) -> Iterator[Row]:
+    """A first pull request with only `server:`, on an engine that has no image, as a hosted runner's."""
+    root, image = scratch / "keyless", _pushed(f"{os.environ['MCPBR_ACTION_IMAGE']}-slim")
+    root.mkdir()
+    shutil.copy(ROOT / "src/mcpbr_action/demo/depot_server.py", root / "server.py")
+    served, rounds = registry({_REPOSITORY: [f"{__version__}-slim"]}, image), []
+    given = {
+        "MCPBR_ACTION_IMAGE": "",
+        "MCPBR_ACTION_REGISTRY": f"127.0.0.1:{served.server_port}",
+        "ACTION_REPOSITORY": _REPOSITORY,
+        "INPUT_SERVER": "python3 server.py",
+    }
+    say("A keyless job on an empty engine")
+    for _ in range(3):
+        with _empty_engine() as address, GitHub() as github:
+            github.history.commit(sha(1), files=root)
+            _EVENT.happen_on(github)
+            rounds.append(_steps(root, github, given | {"DOCKER_HOST": address}))
+            require("Called 3 of 3 tools" in github.comments[0]["body"], "the server was not checked")
+        shutil.rmtree(root / "results")
+    served.shutdown()
+    pull, job = (median(each[step] for each in rounds) for step in ("prepare", "run"))
+    parts = f"pulling from loopback: {seconds(pull)}; the run: {seconds(job)}"
+    yield Row("A keyless job, from its start to the comment", seconds(pull + job), parts, "", "", None)
+
+
+@contextmanager
+def _empty_engine() -> Iterator[str]:
+    with tempfile.TemporaryDirectory(prefix="mcpbr-") as home:
+        private = {"MCPBR_DEV_HOME": home, "DOCKER_HOST": f"unix://{home}/engine/sock"}
+        timed([ROOT / "scripts/engine", "bare"], ROOT, private)
+        try:
+            yield private["DOCKER_HOST"]
+        finally:
+            timed([ROOT / "scripts/engine", "stop"], ROOT, private)
+
+
+def _steps(root: Path, github: GitHub, given: Mapping[str, str]) -> dict[str, float]:
+    """The seconds of action.yml's scripts, started in turn as a runner does."""
     with tempfile.TemporaryDirectory() as name:
         outputs, summary = Path(name, "outputs"), Path(name, "summary")
         outputs.touch()
         summary.touch()
-        variables = pull_request(sha(2), sha(1)).variables(Path(name), 1) | {
+        variables = _EVENT.variables(Path(name), 1) | {
             "GITHUB_WORKSPACE": str(root),
             "GITHUB_OUTPUT": str(outputs),
             "GITHUB_STEP_SUMMARY": str(summary),
@@ -61,26 +108,46 @@ def _steps(root: Path, github: GitHub) -> float:
             "INPUT_GITHUB_TOKEN": TOKEN,
             "INPUT_DOCKER": "host",
             "INPUT_OUTPUT_DIR": "results",
+            **given,
         }
-        total = 0.0
+        taken = {}
         for step in _STEPS:
-            total += timed(["bash", ROOT / "scripts/action" / step], root, variables).seconds
-            variables["MCPBR_ACTION_RUN_ID"] = re.findall(r"run-id=(\w+)", outputs.read_text())[0]
-    return total
+            taken[step] = timed(["bash", ROOT / "scripts/action" / step], root, variables).seconds
+            prepared = dict(re.findall(r"(?m)^([\w-]+)=(.*)", outputs.read_text()))
+            variables |= {
+                "MCPBR_ACTION_RUN_ID": prepared["run-id"],
+                "MCPBR_ACTION_IMAGE": prepared["image"],
+                "IMAGE_VARIANT": prepared["variant"],
+            }
+    return taken
 
 
 def image_size(scratch: Path) -> Iterator[Row]:
-    """With gzip at its default level, as `docker push` does."""
-    say("Compressing the image")
-    packer, plain, packed = zlib.compressobj(), 0, 0
-    with subprocess.Popen(
-        ["docker", "save", os.environ["MCPBR_ACTION_IMAGE"]], stdout=subprocess.PIPE
-    ) as save:
-        assert save.stdout
-        while chunk := save.stdout.read(1 << 20):
-            plain += len(chunk)
-            packed += len(packer.compress(chunk))
-    require(save.returncode == 0, "`docker save` failed")
-    size = (packed + len(packer.flush())) / 1e6
-    against = f"unpacked: {plain / 1e6:,.0f} MB"
-    yield Row("The runner image, compressed", f"{size:.0f} MB", against, "", "450 MB or less", size <= 450)
+    for name, suffix, limit in (("slim", "-slim", 250), ("full", "", 450)):
+        _, layers = _pushed(os.environ["MCPBR_ACTION_IMAGE"] + suffix)
+        size, plain = sum(map(len, layers)) / 1e6, sum(len(gzip.decompress(each)) for each in layers) / 1e6
+        measure, against = f"The {name} image, compressed", f"unpacked: {plain:,.0f} MB"
+        yield Row(measure, f"{size:.0f} MB", against, "", f"{limit} MB or less", size <= limit)
+
+
+@cache
+def _pushed(image: str) -> tuple[bytes, list[bytes]]:
+    """Its config, and its layers with gzip at the level that `docker push` uses."""
+    say(f"Compressing {image}")
+    with tempfile.TemporaryFile() as saved:
+        subprocess.run(["docker", "save", image], stdout=saved, check=True)
+        saved.seek(0)
+        with tarfile.open(fileobj=saved) as archive:
+
+            def read(name: str) -> bytes:
+                member = archive.extractfile(name)
+                assert member
+                return member.read()
+
+            (manifest,) = json.loads(read("manifest.json"))
+            # The containerd image store saves them compressed.
+            layers = [
+                layer if layer.startswith(b"\x1f\x8b") else gzip.compress(layer, 6)
+                for layer in map(read, manifest["Layers"])
+            ]
+            return read(manifest["Config"]), layers

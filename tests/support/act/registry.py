@@ -1,4 +1,4 @@
-"""A loopback image registry with one tiny image."""
+"""A loopback image registry with one image."""
 
 import gzip
 import hashlib
@@ -20,24 +20,28 @@ def _entry(kind, content):
     return {"mediaType": _TYPE + kind, "size": len(content), "digest": _digest(content)}
 
 
-def registry(tags):
-    """The server, with the image under each repository's tags; shut it down after use."""
+def _tiny_image():
     files = io.BytesIO()
     with tarfile.open(fileobj=files, mode="w") as archive:
         archive.addfile(tarfile.TarInfo(uuid.uuid4().hex))
-    layer = gzip.compress(files.getvalue())
     rootfs = {"type": "layers", "diff_ids": [_digest(files.getvalue())]}
     config = json.dumps({"os": "linux", "architecture": "amd64", "rootfs": rootfs}).encode()
+    return config, [gzip.compress(files.getvalue())]
+
+
+def registry(tags, image=None):
+    """Serves `image`, a config and gzipped layers, under each repository's tags. Shut it down after use."""
+    config, layers = image or _tiny_image()
     kind = f"{_TYPE}distribution.manifest.v2+json"
     parts = {
         "config": _entry("container.image.v1+json", config),
-        "layers": [_entry("image.rootfs.diff.tar.gzip", layer)],
+        "layers": [_entry("image.rootfs.diff.tar.gzip", layer) for layer in layers],
     }
     manifest = json.dumps({"schemaVersion": 2, "mediaType": kind, **parts}).encode()
     paths = {"/v2/": b"{}"}
     for name, its_tags in tags.items():
         paths |= {f"/v2/{name}/manifests/{key}": manifest for key in (*its_tags, _digest(manifest))}
-        paths |= {f"/v2/{name}/blobs/{_digest(blob)}": blob for blob in (config, layer)}
+        paths |= {f"/v2/{name}/blobs/{_digest(blob)}": blob for blob in (config, *layers)}
 
     def answer(method, request, headers):
         if (content := paths.get(request.path)) is None:
