@@ -31,51 +31,55 @@ POETRY = {
 
 @pytest.fixture
 def build(engine, slim_image, tmp_path):
-    """Runs a script among some files, and returns its output and the image that it leaves."""
+    """Runs a build among some files. Returns its output, or that of `then`, run later with no network."""
 
-    async def build(script, files=None, image=slim_image, network="host", status=0):
+    async def run(box, script, status):
+        done = await box.run(script, timeout=500)
+        assert done.exit_code == status, done.output
+        return done.output.strip()
+
+    async def build(script, files=None, then=None, network="host", status=0):
         for name, text in (files or {}).items():
             (tmp_path / name).write_text(text)
-        async with engine.sandbox(Environment(image, workdir="/project", network=network)) as box:
+        async with engine.sandbox(Environment(slim_image, workdir="/project", network=network)) as box:
             await box.upload(tmp_path, "/project")
-            done = await box.run(script, timeout=500)
-            assert done.exit_code == status, done.output
-            return done.output, await box.snapshot()
+            output = await run(box, script, status)
+            if not then:
+                return output
+            built = await box.snapshot()
+        async with engine.sandbox(Environment(built, workdir="/project", network="none")) as sealed:
+            return await run(sealed, then, 0)
 
     return build
 
 
 async def test_node_is_the_runners_and_its_package_managers_need_no_download(build):
     script = "node --no-warnings -p 'require(\"node:sqlite\") && process.version'; npm -v; pnpm -v; yarn -v"
-    output, _ = await build(script, network="none")
+    output = await build(script, network="none")
     assert [version.partition(".")[0] for version in output.split()] == ["v24", "11", "10", "1"]
 
 
 async def test_the_projects_package_manager_is_used_and_stays_for_the_sealed_server(build):
-    _, built = await build("pnpm install", {"package.json": json.dumps({"packageManager": PNPM_9})})
-    assert (await build("pnpm --version", image=built, network="none"))[0].strip() == "9.15.9"
+    files = {"package.json": json.dumps({"packageManager": PNPM_9})}
+    assert await build("pnpm install", files, then="pnpm --version") == "9.15.9"
 
 
 async def test_a_build_can_still_install_its_own_package_manager(build):
-    output, _ = await build("npm install --global --silent yarn@1.22.19 && yarn --version")
-    assert output.strip() == "1.22.19"
+    assert await build("npm install --global --silent yarn@1.22.19 && yarn --version") == "1.22.19"
 
 
 async def test_native_code_compiles_for_node_and_for_python(build):
     # At once, as package managers do. The second must wait for the compiler that the first installs.
-    _, built = await build("npm install & uv pip install . && wait $!", ADD_ON | EXTENSION)
-    script = (
-        """node -p 'require("./build/Release/answer")'; python -c 'import answer; print(answer.__doc__)'"""
-    )
-    assert (await build(script, image=built, network="none"))[0].split() == ["42", "42"]
+    both = "npm install & uv pip install . && wait $!"
+    load = """node -p 'require("./build/Release/answer")'; python -c 'import answer; print(answer.__doc__)'"""
+    assert await build(both, ADD_ON | EXTENSION, then=load) == "42\n42"
 
 
 async def test_with_no_network_the_compiler_says_what_it_needs(build):
-    output, _ = await build("make", network="none", status=127)
+    output = await build("make", network="none", status=127)
     assert "make is installed on first use, which needs root and a network" in output
 
 
 async def test_poetry_installs_a_project_and_stays_for_the_sealed_server(build):
-    _, built = await build("poetry install", POETRY)
     script = "poetry run python -c 'import six; print(six.__version__)'"
-    assert (await build(script, image=built, network="none"))[0].strip() == "1.16.0"
+    assert await build("poetry install", POETRY, then=script) == "1.16.0"

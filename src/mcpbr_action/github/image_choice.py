@@ -2,9 +2,7 @@
 
 import sys
 from collections.abc import Mapping
-from pathlib import Path
 
-from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.github.request import Inputs, read_request, with_credentials
 from mcpbr_action.github.runner_container import read_variables
 from mcpbr_action.tasks.suite import needs_data_libraries
@@ -12,9 +10,9 @@ from mcpbr_action.util.errors import UsageError
 
 
 def slim_is_enough(environ: Mapping[str, str]) -> bool:
-    checkout = Checkout(Path(environ["GITHUB_WORKSPACE"]), confined=True)
+    inputs = Inputs(with_credentials(environ))
     try:
-        request = read_request(Inputs(with_credentials(environ)), checkout, environ["GITHUB_WORKFLOW"])
+        request = read_request(inputs, inputs.checkout(), environ["GITHUB_WORKFLOW"])
         return not needs_data_libraries(request.project)
     except UsageError:
         return True  # The job will only report the same.

@@ -93,9 +93,7 @@ def _start_engine(socket: Path, image: str, image_variables: Mapping[str, str]) 
     It ends with the container, and takes all that it made along.
     """
     if not shutil.which("dockerd"):
-        raise UsageError(
-            "The slim image has no engine for `docker: nested`; leave out `image`, or name the full one."
-        )
+        raise UsageError("The slim image has no engine for `docker: nested`; use the image without `-slim`.")
     print("Starting a nested Docker engine.", flush=True)
     _LOG.touch()
     try:

@@ -13,17 +13,23 @@ from tests.support.github_events import pull_request, sha
 from tests.support.machine import docker_environ
 
 PULL = pull_request(sha(2), base=sha(1))
-BENCHMARK = "--benchmark swe-bench --dataset rows.parquet"
-READ_BY_PYARROW = "rows.parquet cannot be read as parquet"
+BENCHMARK = "--benchmark swe-bench"
+
+
+def with_a_table(project, folder, **settings):
+    """A config in `folder` whose data set only pyarrow can tell is none."""
+    config = yaml.safe_load((project / "mcpbr.yaml").read_text()) | {"dataset": "rows.parquet"} | settings
+    folder.mkdir(exist_ok=True)
+    (folder / "mcpbr.yaml").write_text(yaml.safe_dump(config))
+    (folder / "rows.parquet").write_text("No table.")
 
 
 @pytest.fixture
-def in_slim(job, project, tmp_path, runner_image, slim_image):
+def in_slim(job, tmp_path, runner_image, slim_image):
     """Starts the step as after `prepare`, with `uses: ./`, and a Dockerfile whose `full` is at hand."""
     action = copy_host_side(tmp_path / "action")
     label = f"test={uuid.uuid4().hex}"
     (action / "Dockerfile").write_text(f"FROM {runner_image} AS full\nLABEL {label}\n")
-    (project / "rows.parquet").write_text("Only the library can tell that this is none.")
     job.command = [action / "scripts/action/run"]
 
     def in_slim(variant="slim", **inputs):
@@ -45,19 +51,19 @@ def test_checks_and_own_tasks_stay_in_the_slim_image(in_slim, job, project):
     assert "building" not in step.log
 
 
-@pytest.mark.parametrize("place", ["config", "extra-args"])
-def test_a_benchmark_gets_the_full_image(in_slim, project, place):
-    if place == "config":
-        config = project / "mcpbr.yaml"
-        changed = {"benchmark": "swe-bench", "dataset": "rows.parquet"}
-        config.write_text(yaml.safe_dump(yaml.safe_load(config.read_text()) | changed))
-    step = in_slim(extra_args=BENCHMARK if place == "extra-args" else "")
+@pytest.mark.parametrize(
+    ("folder", "benchmark", "flags"), [(".", "tasks", BENCHMARK), ("inner", "swe-bench", "")]
+)
+def test_a_benchmark_gets_the_full_image(in_slim, project, folder, benchmark, flags):
+    with_a_table(project, project / folder, benchmark=benchmark)
+    step = in_slim(working_directory=folder, extra_args=flags)
     assert f"building mcpbr-action:{__version__}-full" in step.log
-    assert READ_BY_PYARROW in step.summary
+    assert "rows.parquet cannot be read as parquet" in step.summary
 
 
 @pytest.mark.parametrize("inputs", [{"extra_args": BENCHMARK}, {"docker": "nested"}], ids=str)
-def test_a_slim_image_that_was_named_says_what_it_lacks(in_slim, inputs):
+def test_a_slim_image_that_was_named_says_what_it_lacks(in_slim, project, inputs):
+    with_a_table(project, project)
     step = in_slim(variant="", **inputs)
     assert step.status == 2
     assert "use the image without `-slim`" in step.summary
