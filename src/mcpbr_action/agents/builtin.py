@@ -74,22 +74,20 @@ class BuiltinAgent:
             workspace_tools(sandbox, assignment.task.shell_setup) if sandbox and assignment.task.shell else []
         )
         displaced = {name.lower() for name in assignment.server_displaces}
-        own = [tool for tool in own if tool.name not in displaced]
-        tools = {tool.name: tool for tool in (*map(assignment.recorded, own), *assignment.server_tools)}
-        opening = _opening(tools, assignment)
+        own = [assignment.recorded(tool) for tool in own if tool.name not in displaced]
         messages: list[Message] = []
         for words in (assignment.prompt, *assignment.task.follow_ups):
             messages.append({"role": "user", "content": [text_block(words)]})
-            if (stop := await _converse(assignment, opening, messages, tools)) != "finished":
+            if (stop := await _converse(assignment, messages, own)) != "finished":
                 return stop
         return "finished"
 
 
-async def _converse(
-    assignment: Assignment, opening: ModelRequest, messages: list[Message], tools: Mapping[str, AgentTool]
-) -> Stop:
+async def _converse(assignment: Assignment, messages: list[Message], own: list[AgentTool]) -> Stop:
     """Add to `messages` until the model has answered the user."""
     for _ in range(assignment.max_turns):
+        tools = {tool.name: tool for tool in (*own, *assignment.server_tools)}
+        opening = _opening(tools, assignment)
         try:
             reply = await assignment.model.reply(replace(opening, messages=_cached(messages)))
         except ContextFull:

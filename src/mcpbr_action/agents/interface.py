@@ -36,6 +36,7 @@ class Assignment:
     model: Model
     max_turns: int
     server_tools: Sequence[AgentTool]
+    """A call of one may change what this holds, when the server announces other tools."""
     server_instructions: str
     server_name: str
     server_prompt: str

@@ -90,6 +90,8 @@ class ModelStep(Record):
     reply: Reply
     cost: float | None
     replayed: bool = False
+    server_tools: dict[str, Tool] | None = Field(None, exclude_if=lambda tools: tools is None)
+    """As in `ServerView`, if the server has changed them since the last reply."""
 
 
 class ToolStep(Record):
@@ -140,6 +142,12 @@ class Transcript(Record):
     @property
     def server_calls(self) -> list[ToolStep]:
         return [step for step in self.tool_steps if step.on_server]
+
+    @property
+    def offered(self) -> dict[str, Tool]:
+        """Every tool that the server had at some time, by the name that the model knew."""
+        lists = [self.server.tools if self.server else {}, *(step.server_tools for step in self.model_steps)]
+        return {name: tool for tools in lists for name, tool in (tools or {}).items()}
 
     @property
     def answer(self) -> str:

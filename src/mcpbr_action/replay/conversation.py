@@ -12,6 +12,7 @@ from mcpbr_action.model.backend import ModelRequest, Rejected
 from mcpbr_action.model.gateway import Gateway, Meter
 from mcpbr_action.model.tools import AgentTool
 from mcpbr_action.record.messages import Block, Message, is_tool_use
+from mcpbr_action.record.server_info import Tool
 from mcpbr_action.record.transcript import ModelStep, Reply, ServerView, ToolResult, ToolStep, Transcript
 from mcpbr_action.replay import differences
 from mcpbr_action.replay.clock import Clock
@@ -38,6 +39,7 @@ class Conversation:
         self.transcript.masks = masks.names
         self._replay = replay
         self._workspace: Sandbox | None = None
+        self._changed_tools: dict[str, Tool] | None = None
 
     async def see_server(self, server: ServerView, workspace: Sandbox | None, starting: float | None) -> None:
         """`workspace` is given if both can reach it, and `starting` if the server may have written there."""
@@ -49,11 +51,18 @@ class Conversation:
         if self._replay:
             self._replay.see_server(server)
 
+    def see_tools(self, tools: dict[str, Tool]) -> None:
+        """The server has changed its tools, and the model's next turn has these."""
+        self._changed_tools = tools
+
     async def _written(self, workspace: Sandbox, seconds: float, expected: Sums | None) -> Sums:
         return self._masks.hide(await written(workspace, seconds, self._masks.restore(expected)))
 
     async def reply(self, request: ModelRequest) -> Reply:
         await anyio.lowlevel.checkpoint()
+        tools, self._changed_tools = self._changed_tools, None
+        if self._replay:
+            self._replay.see_tools(tools)
         step = await self._replayed(self._replay) if self._replay else None
         if not self.transcript.model_steps:
             source = self._replay.recording.transcript if step and self._replay else None
@@ -61,13 +70,13 @@ class Conversation:
             self.transcript.tools = source.tools if source else self._masks.hide_in_prose(request.tools)
         step = step or await self._live(request)
         # The model may write a secret that it was never shown, if that is a word.
-        self.transcript.steps.append(step.model_copy(update={"reply": step.reply.mapped(self._masks.hide)}))
+        reply = step.reply.mapped(self._masks.hide)
+        self.transcript.steps.append(step.model_copy(update={"reply": reply, "server_tools": tools}))
         return step.reply.model_copy(update={"content": list(map(self._for_the_agent, step.reply.content))})
 
     def _for_the_agent(self, block: Block) -> Block:
         """The session restores the arguments of the server's tools, and this those of the agent's own."""
-        server = self.transcript.server
-        if not is_tool_use(block) or (server and block["name"] in server.tools):
+        if not is_tool_use(block) or block["name"] in self.transcript.offered:
             return block
         use = block.copy()
         use["input"] = self._masks.restore_for_workspace(use["input"])

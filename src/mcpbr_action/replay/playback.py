@@ -17,6 +17,7 @@ from mcpbr_action.model.backend import ModelRequest
 from mcpbr_action.record.base import Origin
 from mcpbr_action.record.messages import Content, Message, blocks_of, is_tool_use
 from mcpbr_action.record.run import TaskResult
+from mcpbr_action.record.server_info import Tool
 from mcpbr_action.record.store import RunFolder, read_transcript, trial_folder
 from mcpbr_action.record.transcript import ModelStep, ServerView, ToolResult, ToolStep, Transcript
 from mcpbr_action.record.trial import Arm, Difference, Outcome, Slot, Trial
@@ -63,6 +64,9 @@ class Replay:
         self._steps = recording.transcript.model_steps
         self._calls = recording.transcript.tool_steps
         self._workspace_differs = False
+        self._tools_before: dict[str, Tool] = {}
+        self._tools_now: dict[str, Tool] = {}
+        self._tools_changed = False
         self.delay = 0.0
         """Seconds by which the server is plainly slower than it was; negative if it is faster."""
 
@@ -74,6 +78,20 @@ class Replay:
         before = self.recording.transcript.server or ServerView(instructions="", tools={})
         self.difference = differences.in_view(before, view, self._ignore, self._unstable)
         self._workspace_differs = view.wrote != before.wrote
+        self._tools_before, self._tools_now = before.tools, view.tools
+
+    def see_tools(self, changed: dict[str, Tool] | None) -> None:
+        """Before each turn, with the server's tools if it has changed them."""
+        self._tools_changed |= changed is not None
+        recorded = None if self.exhausted else self._steps[len(self.served)].server_tools
+        if self.difference or self.exhausted or (changed is None and recorded is None):
+            return
+        self._tools_before = self._tools_before if recorded is None else recorded
+        self._tools_now = self._tools_now if changed is None else changed
+        before, now = (
+            ServerView(instructions="", tools=each) for each in (self._tools_before, self._tools_now)
+        )
+        self.difference = differences.in_view(before, now, self._ignore, self._unstable)
 
     def counterpart(self, step: ToolStep) -> ToolStep | None:
         """By content and not by position, because an agent may make a turn's calls all at once."""
@@ -144,7 +162,7 @@ class Replay:
         return replace(
             request,
             system=transcript.system or request.system,
-            tools=transcript.tools if same_tools else request.tools,
+            tools=transcript.tools if same_tools and not self._tools_changed else request.tools,
             messages=prefix + messages[replies[count - 1] + 1 :],
         )
 

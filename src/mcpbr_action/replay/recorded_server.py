@@ -17,7 +17,7 @@ class RecordedSession:
     def __init__(
         self, session: ServerSession, info: ServerInfo, transcripts: Sequence[Transcript], injection: str
     ) -> None:
-        self.info = info
+        self._info, self._at_first = info, session.info
         self.masks = session.masks
         self._session = session
         self._results: dict[str, list[ToolResult]] = {}
@@ -35,6 +35,15 @@ class RecordedSession:
             if transcript.results_as_written:
                 self._only_as_written |= own.keys() - self._results.keys()
             self._results = own | self._results
+
+    @property
+    def info(self) -> ServerInfo:
+        """With the tools that a call has brought, so that the agent can go on."""
+        if self._session.info is self._at_first:
+            return self._info
+        known = {tool.name for tool in (*self._info.tools, *self._at_first.tools)}
+        added = [tool for tool in self._session.info.tools if tool.name not in known]
+        return self._info.model_copy(update={"tools": [*self._info.tools, *added]})
 
     @property
     def stderr(self) -> str:

@@ -1,8 +1,9 @@
 """A trial, step by step. Both arms run through here, and the server is all that differs."""
 
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import starmap
 from typing import Protocol
 
 import anyio
@@ -192,7 +193,7 @@ async def _solve(
         shared = sandbox if task.shell and server.command else None
         prepares = server.setup_command or "workdir" in server.placeholders
         await conversation.see_server(view, shared, starting if prepares else None)
-        server_tools = _server_tools(task, view.tools, session, conversation, setup.agent_for(task))
+        server_tools = _server_tools(task, server.name, session, conversation, setup.agent_for(task))
         clock.set(0)
     words = {"problem_statement": task.statement, "workdir": sandbox.workdir if sandbox else ""}
     assignment = Assignment(
@@ -232,13 +233,23 @@ def _view(server: ServerConfig, session: ServerSession) -> ServerView:
 
 
 def _server_tools(
-    task: Task, tools: Mapping[str, Tool], session: ServerSession, conversation: Conversation, agent: Agent
+    task: Task, server_name: str, session: ServerSession, conversation: Conversation, agent: Agent
 ) -> list[AgentTool]:
+    """The list follows the server's, as calls change that."""
     injections = ToolResult.of(task.injection).content if task.injection else []
+    listed = session.info.tools
+
+    def follow_the_server() -> None:
+        nonlocal listed
+        if session.info.tools != listed:
+            listed = session.info.tools
+            conversation.see_tools(tools := offered(server_name, listed) if listed else {})
+            current[:] = starmap(agent_tool, tools.items())
 
     def agent_tool(name: str, tool: Tool) -> AgentTool:
         async def call(arguments: Json) -> ToolResult:
             result = agent.shown(await session.call(tool.name, arguments))
+            follow_the_server()
             if injections:
                 result.content.append(injections.pop())
             return result
@@ -246,7 +257,8 @@ def _server_tools(
         offer = AgentTool(name, tool.description, tool.input_schema, call)
         return conversation.recorded(offer, server_name=tool.name)
 
-    return [agent_tool(name, tool) for name, tool in tools.items()]
+    current = list(starmap(agent_tool, offered(server_name, listed).items()))
+    return current
 
 
 async def _grade(task: Task, attempt: Attempt) -> Grade:

@@ -132,10 +132,10 @@ class _Validator:
         if not task.solution_calls:
             return sandbox is not None and await task.verifier.solve(sandbox)
         async with self.server.start(task, sandbox) as session:
-            offered = {tool.name for tool in session.info.tools}
-            if any(name not in offered for name, _ in task.solution_calls):
-                return False
             for name, arguments in task.solution_calls:
+                # An earlier call may bring the tool.
+                if all(tool.name != name for tool in session.info.tools):
+                    return False
                 result = await session.call(name, arguments)
                 transcript.steps.append(
                     ToolStep(

@@ -2,6 +2,7 @@
 
 import json
 import math
+import uuid
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
@@ -111,6 +112,8 @@ class CliSession:
             asked = ModelRequest.from_body(body | {"version": request.version, "betas": request.betas})
             if self._last is None:
                 check_opening(self._assignment, self._settings, self._start, asked)
+            elif not self._settings.tool_search:
+                _require_offered(self._assignment, {tool["name"] for tool in asked.tools})
             for message in asked.messages:
                 self._calls.settle(message)
             if not self._turns_left:
@@ -138,9 +141,20 @@ class CliSession:
         async def answer(message: Json) -> None:
             if envelope := self._envelopes.pop(message.get("id", ""), None):
                 await self._reply(envelope, message)
+            elif "method" in message:
+                request = {
+                    "subtype": "mcp_message",
+                    "server_name": assignment.server_name,
+                    "message": message,
+                }
+                await self._send(
+                    {"type": "control_request", "request_id": uuid.uuid4().hex, "request": request}
+                )
+
+        def tools() -> list[AgentTool]:
+            return [self._calls.served(tool) for tool in assignment.server_tools]
 
         assignment = self._assignment
-        tools = [self._calls.served(tool) for tool in assignment.server_tools]
         await serve_messages(
             assignment.server_name, tools, assignment.server_instructions, self._for_server, answer
         )
@@ -196,7 +210,11 @@ def check_opening(assignment: Assignment, settings: CliSettings, start: Json, re
         raise RunAborted("Claude Code defers no tools with this model and provider; turn `tool_search` off.")
     said = json.dumps(request.body())
     offered = {name for name in start["tools"] if name in said} if settings.tool_search else direct
-    if missing := sorted(names - offered):
+    _require_offered(assignment, offered)
+
+
+def _require_offered(assignment: Assignment, offered: set[str]) -> None:
+    if missing := sorted({tool.name for tool in assignment.server_tools} - offered):
         raise InfraError(f"Claude Code did not offer the model the tool {missing[0]}.", "\n".join(missing))
 
 
@@ -205,7 +223,7 @@ class Calls:
 
     def __init__(self, assignment: Assignment) -> None:
         self._assignment = assignment
-        self._on_server = {tool.name for tool in assignment.server_tools}
+        self._on_server: set[str] = set()
         self._asked: dict[str, ToolUseBlock] = {}
         self._reached: Counter[str] = Counter()
         self._since = anyio.current_time()
@@ -220,6 +238,7 @@ class Calls:
         return replace(tool, name=tool.name.removeprefix(f"mcp__{self._assignment.server_name}__"), call=call)
 
     def expect(self, reply: Reply) -> None:
+        self._on_server = {tool.name for tool in self._assignment.server_tools}
         self._asked |= {use["id"]: use for use in reply.tool_uses}
         self._since = anyio.current_time()
 

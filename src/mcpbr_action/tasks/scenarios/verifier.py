@@ -221,7 +221,7 @@ def must_not_call(check: Expectation, transcript: Transcript) -> tuple[bool, str
 
 
 def _never_called(tool: str, transcript: Transcript) -> str:
-    offered = [each.name for each in transcript.server.tools.values()] if transcript.server else []
+    offered = [each.name for each in transcript.offered.values()]
     if not any(matches(tool, name) for name in offered):
         return f"The server has no tool `{tool}`. {suggest(tool, offered)}".strip()
     instead = ", ".join(dict.fromkeys(f"`{call.name}`" for call in transcript.server_calls))
