@@ -28,6 +28,7 @@ _NOTHING_WHEN_SEALED = (
     "The server offers nothing when it is sealed, so it got the cautious probe. It would help to list "
     "its tools without asking another service. `checks.sealed: false` skips the attempt."
 )
+_NO_ISSUER_WHEN_SEALED = "A sealed server cannot reach its OAuth issuer, so this one got the cautious probe."
 _FIRST_STARTS = 2
 """One for each handshake."""
 
@@ -40,6 +41,8 @@ async def probe(server: Server, project: Project, reference: Run | None) -> Prob
             ["A remote server cannot be sealed, so it got the cautious probe."] if settings.sealed else []
         )
         return Probed(await observe(server, settings, reference), remote)
+    if server.config.oauth:
+        return Probed(await observe(server, settings, reference), [_NO_ISSUER_WHEN_SEALED])
     variables = await anyio.to_thread.run_sync(_Variables, project, host)
     server.redact.add(variables.server().replaced)
     async with open_seal(host.engine) as seal:
