@@ -17,8 +17,9 @@ import requests
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.server.launcher import local_server
-from mcpbr_action.util.errors import InfraError, UsageError
+from mcpbr_action.util.errors import InfraError, ServerFault, UsageError
 from mcpbr_action.util.secrets import Redactor
+from tests.server.test_http import inside
 from tests.support.project import COMMAND, command, minimal_environ
 
 SUPPORT = Path(__file__).parents[1] / "support"
@@ -126,6 +127,18 @@ async def test_each_mistake_is_named(issuer):
             with pytest.raises(kind, match=words):
                 async with session_with(url=server.url, **given):
                     pass
+
+
+@pytest.mark.anyio
+async def test_a_server_in_a_container_that_refuses_a_good_token_is_at_fault(issuer, serve):
+    # This machine's port of that number is closed, so its metadata can only be asked for in the container.
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        port = closed.getsockname()[1]
+        server = serve(**inside("http", port, env={"TOKEN": "another"}, oauth=client(issuer)))
+        with pytest.raises(ServerFault, match="refused a new token"):
+            async with server.start(None, None):
+                pass
 
 
 def test_a_person_signs_in_once(issuer, tmp_path):

@@ -16,7 +16,7 @@ from mcp.shared.message import ClientMessageMetadata, SessionMessage
 
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.server.interface import Link, Lost
-from mcpbr_action.server.oauth.access import REFUSED, Access
+from mcpbr_action.server.oauth.access import Access
 from mcpbr_action.server.process import MAX_MESSAGE_BYTES, TOO_LARGE
 from mcpbr_action.server.session import describe, most_telling
 from mcpbr_action.util.concurrency import plain_task_group
@@ -85,7 +85,11 @@ class HttpLink:
 
     async def _inspect(self, response: httpx2.Response) -> None:
         if response.status_code == httpx2.codes.UNAUTHORIZED and not self._auth:
-            raise self._access.refusal(response) if self._access else Lost(REFUSED)
+            raise (
+                self._access.refusal(response)
+                if self._access
+                else Lost("asked for real credentials (HTTP 401)")
+            )
         if response.is_error:
             # The library reports every status as "an error response".
             request = response.request

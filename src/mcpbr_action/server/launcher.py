@@ -31,7 +31,7 @@ from mcpbr_action.server.interface import (
 from mcpbr_action.server.local_host import LocalHost
 from mcpbr_action.server.process import StdioWire
 from mcpbr_action.server.scratch_paths import RenamingSession
-from mcpbr_action.util.errors import ServerFault
+from mcpbr_action.util.errors import ServerFault, SignInNeeded
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import fill
@@ -82,7 +82,7 @@ class Server:
                 try:
                     async with session.opened("legacy"):
                         pass
-                except ServerFault:
+                except (ServerFault, SignInNeeded):
                     return await site.with_downloads()
                 await site.keep_downloads()
                 image.started = True

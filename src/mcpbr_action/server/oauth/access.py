@@ -13,8 +13,6 @@ from mcpbr_action.util.errors import InfraError, SignInNeeded, UsageError
 from mcpbr_action.util.secrets import Redactor, has_secret_name
 from mcpbr_action.util.text import one_line
 
-REFUSED = "refused the credentials in `headers` (HTTP 401)"
-
 _NAME = "mcpbr-action"
 _USER = "local"
 _ADVICE = {
@@ -57,7 +55,7 @@ class Access:
         given = self._config.possible_credentials
         # A server that offers OAuth is not asking for a header such as `X-Tenant`.
         if any(map(has_secret_name, given)) if challenge.resource_metadata_url else given:
-            return Lost(REFUSED)
+            return Lost("refused the credentials in `headers` (HTTP 401)")
         return self._sign_in_needed("The server asks for credentials (HTTP 401), and has none.", challenge)
 
     def _client_credentials(self, client: OAuthConfig, socket: str | None) -> oauth.UserAuth:
