@@ -29,12 +29,16 @@ def variables(config: ServerConfig, values: dict[str, str]) -> dict[str, str]:
     return about_the_task | _filled(config.env, values)
 
 
-async def build(run: RunScript, config: ServerConfig, values: dict[str, str], redact: Redactor) -> None:
-    seconds = config.build_timeout_ms / 1000
+def build_variables(config: ServerConfig, values: dict[str, str]) -> dict[str, str]:
     env = _filled(config.env, values)
     if config.build_is_guessed:
         # Nobody asked for it to have the server's secrets, or its `NODE_ENV=production`.
         env = {name: value for name, value in env.items() if _FOR_PACKAGE_MANAGERS.fullmatch(name)}
+    return env
+
+
+async def build(run: RunScript, config: ServerConfig, values: dict[str, str], redact: Redactor) -> None:
+    seconds, env = config.build_timeout_ms / 1000, build_variables(config, values)
     # As in a workflow's `run`, the first line that fails ends it.
     result = await run(f"set -e; {config.build}", timeout=seconds, env=env)
     log = clip(redact(result.output), _LOG_CHARACTERS)

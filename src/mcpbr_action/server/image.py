@@ -71,7 +71,7 @@ class ServerImages:
         self._redact = redact
         self.leave_out = hidden_from_server(self._root, answers)
         # `network: none` is for the running server. A build has packages to fetch.
-        self._build_network = None if config.network == "none" else config.network
+        self.build_network = None if config.network == "none" else config.network
         self._once: Once[ServerImage] = Once(lasting=ServerFault)
 
     async def get(self, task: ServedTask | None) -> ServerImage:
@@ -102,7 +102,7 @@ class ServerImages:
             raise UsageError(f"`dockerfile` names {name}, which is not a file in {where}.")
         seconds = self._config.build_timeout_ms / 1000
         return Build(
-            context, path.relative_to(context).as_posix(), seconds, self.leave_out, self._build_network
+            context, path.relative_to(context).as_posix(), seconds, self.leave_out, self.build_network
         )
 
     async def _prepare(self, base: Environment) -> Environment:
@@ -111,7 +111,7 @@ class ServerImages:
         except BuildFailed as failure:
             raise fault_or_outage(self._redact(str(failure)), self._redact(failure.log)) from None
         environment = replace(
-            base, image=image, workdir=server_folder(self.checkout), network=self._build_network
+            base, image=image, workdir=server_folder(self.checkout), network=self.build_network
         )
         async with self._engine.sandbox(replace(environment, wait_for_removal=False)) as builder:
             await builder.upload(self.checkout.top, PROJECT, self.leave_out)

@@ -84,7 +84,7 @@ class _Probe:
         await self._list_features(caller)
         await caller.call_all(seen.tools, self._swept)
         if await caller.ready():
-            live.others += await _sample_features(caller.peer, seen.resources, seen.prompts, caller.seconds)
+            live.others += await sample_features(caller.peer, seen.resources, seen.prompts, caller.seconds)
         if (
             live.pages[0].end == "complete"
             and live.pages[0].count <= _RELISTED_PAGES
@@ -216,7 +216,7 @@ def _note_requests(peer: Peer) -> set[str]:
     return methods
 
 
-async def _sample_features(
+async def sample_features(
     peer: Peer, resources: list[Json], prompts: list[Json], seconds: float
 ) -> list[Exchange]:
     """Addresses on the web are left alone: reading one could make the server fetch it."""

@@ -42,12 +42,12 @@ class _Manager:
 
 
 def settings(files: Files, argv: Sequence[str]) -> Json:
-    entry = _entry(files, argv)
+    entry = entry_of(files, argv)
     package = files.nearest(entry.parent if entry else files.root, MANIFEST)
     if package is None or not (entry or _runs_a_script(package, argv)):
         return {}
     workspace = workspace_of(package, MANIFEST, files.top)
-    manager = _manager(workspace)
+    manager = manager_of(workspace)
     installing = _needs_installing(files, package, workspace)
     # Node also finds `dist/index` and `dist`.
     missing = entry and not has(entry.parent, entry.name, f"{entry.name}.js")
@@ -100,7 +100,7 @@ def _start(files: Files, folder: Path, data: Json) -> list[str] | None:
     return None
 
 
-def _entry(files: Files, argv: Sequence[str]) -> Path | None:
+def entry_of(files: Files, argv: Sequence[str]) -> Path | None:
     """The project's file that the command runs, if it says."""
     program, *words = argv
     name = Path(program).name
@@ -108,7 +108,7 @@ def _entry(files: Files, argv: Sequence[str]) -> Path | None:
         return files.inside(program)
     if name in ("npx", "pnpm", "yarn", "npm"):
         runner = next((at for at, word in enumerate(words) if word in ("node", "tsx", "ts-node")), None)
-        return None if runner is None else _entry(files, words[runner:])
+        return None if runner is None else entry_of(files, words[runner:])
     if name not in ("node", "tsx", "ts-node") or {"-e", "--eval"} & set(words[:1]):
         return None
     plain = (
@@ -166,7 +166,7 @@ def _or_else(steps: list[str], others: list[str]) -> str:
     return f"( ({' && '.join(steps)}) || ({' && '.join(others)}) )"
 
 
-def _manager(workspace: Path) -> _Manager:
+def manager_of(workspace: Path) -> _Manager:
     """Corepack runs the version of pnpm or yarn that `packageManager` names."""
     data = settings_in(workspace / MANIFEST)
     pinned, _, version = text_at(data, "packageManager").partition("+")[0].partition("@")

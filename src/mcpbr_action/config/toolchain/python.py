@@ -55,8 +55,8 @@ def settings(files: Files, argv: Sequence[str]) -> Json:
 def servers(files: Files) -> Iterator[list[str]]:
     for folder in (files.root, *members(files.root, MANIFEST)):
         data = settings_in(folder / MANIFEST)
-        extras = [line for name in _extras(data) for line in texts_at(_optional(data), name)]
-        needs = [*_dependencies(data), *extras, text_in(folder / "requirements.txt")]
+        extras = [line for name in _extras(data) for line in texts_at(optional_of(data), name)]
+        needs = [*dependencies_of(data), *extras, text_in(folder / "requirements.txt")]
         if not any(map(_SDK.search, needs)):
             continue
         own, scripts = text_at(mapping_at(data, "project"), "name"), _scripts(data)
@@ -109,7 +109,7 @@ def _installing(package: Path, workspace: Path) -> list[str]:
     listed, is_a_project = has(package, "requirements.txt"), "project" in data
     by_poetry = has(package, "poetry.lock") or "dependencies" in mapping_at(tools, "poetry")
     # pip cannot install an application that has no build system.
-    by_uv = "uv" in tools or (_dependencies(data) and "build-system" not in data and not listed)
+    by_uv = "uv" in tools or (dependencies_of(data) and "build-system" not in data and not listed)
     if package != workspace or (is_a_project and (has(package, "uv.lock") or (by_uv and not by_poetry))):
         member = ["--package", text_at(mapping_at(data, "project"), "name")] if package != workspace else []
         return [
@@ -125,20 +125,20 @@ def _installing(package: Path, workspace: Path) -> list[str]:
     return [_WITH_PIP, f".venv/bin/python -m pip install {shlex.join(wanted)}"] if wanted else []
 
 
-def _dependencies(data: Json) -> list[str]:
+def dependencies_of(data: Json) -> list[str]:
     poetry = mapping_at(mapping_at(data, "tool"), "poetry")
     return [*texts_at(mapping_at(data, "project"), "dependencies"), *mapping_at(poetry, "dependencies")]
 
 
-def _optional(data: Json) -> Json:
+def optional_of(data: Json) -> Json:
     return mapping_at(mapping_at(data, "project"), "optional-dependencies")
 
 
 def _extras(data: Json) -> list[str]:
     """A library whose server is optional keeps the SDK in an extra."""
-    if any(map(_SDK.search, _dependencies(data))):
+    if any(map(_SDK.search, dependencies_of(data))):
         return []
-    extras = _optional(data)
+    extras = optional_of(data)
     holding = [name for name in extras if any(map(_SDK.search, texts_at(extras, name)))]
     return sorted(holding, key=lambda name: len(texts_at(extras, name)))[:1]
 
