@@ -126,8 +126,28 @@ def differences_in_instructions(seen, client):
             yield f"instructions of {len(text):,} characters: they are {'not ' * fits}shown whole"
 
 
+def objections_to_probes(client):
+    for server, tools in probes.servers(PROFILES[client]).items():
+        for search in SEARCHES.values():
+            for hit in search(server, [Definition(raw["name"], raw) for raw in tools]):
+                named = [tool for tool in tools if tool["name"] == hit.tool]
+                yield from ((server, named, rule) for who, rule in hit.objections if who == client)
+
+
+def false_alarms(seen, client):
+    """Findings that call a tool altered, where it is sent as it is."""
+    for server, named, rule in objections_to_probes(client):
+        for tool in named if rule.effect == "altered" else ():
+            name = seen.profile.naming.form.format(server=server, tool=tool["name"])
+            given = (name, tool["description"], tool["inputSchema"])
+            if seen.sent(probes.label_of(tool)) == given:
+                yield f"{probes.label_of(tool)}: it is sent as it is, though the profile says it {rule.how}"
+
+
 @each_client
-@pytest.mark.parametrize("find", [differences_in_tools, differences_in_results, differences_in_instructions])
+@pytest.mark.parametrize(
+    "find", [differences_in_tools, differences_in_results, differences_in_instructions, false_alarms]
+)
 def test_the_client_does_what_its_profile_says(client, find):
     played(client).agrees(find(played(client), client))
 
@@ -148,14 +168,7 @@ def test_the_profile_of_any_other_client_is_found_wrong(client):
 @pytest.mark.parametrize("client", CLIENTS)
 def test_every_observed_rule_has_a_probe_and_names_the_pinned_version(client):
     profile = PROFILES[client]
-    met = {
-        rule.trait
-        for server, tools in probes.servers(profile).items()
-        for search in SEARCHES.values()
-        for hit in search(server, [Definition(raw["name"], raw) for raw in tools])
-        for who, rule in hit.objections
-        if who == client
-    }
+    met = {rule.trait for _, _, rule in objections_to_probes(client)}
     met |= {Trait.LARGE_RESULT, Trait.RESULT_OF_MANY_BYTES, Trait.RESULT_OF_MANY_LINES}
     met |= {Trait.EMPTY_STRUCTURE, Trait.STRUCTURE_ALONE, Trait.LONG_INSTRUCTIONS}
     observed = [rule for rule in profile.rules if rule.source.known == "observed"]

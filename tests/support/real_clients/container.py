@@ -23,13 +23,15 @@ NEWEST = os.environ.get("MCPBR_TEST_CLIENTS") == "newest"
 HOME = "/tmp/home"
 PORT = 8080
 URL = f"http://127.0.0.1:{PORT}"
+# The clients take about a gigabyte, and some tests copy the checkout.
+_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mcpbr-dev"
 
 
 @functools.cache
 def installed():
     """The folder `node_modules`. The newest releases are looked up again each day."""
     locked = hashlib.sha256((HERE / "package-lock.json").read_bytes()).hexdigest()[:12]
-    folder = ROOT / ".cache" / f"clients-{time.strftime('%F') if NEWEST else locked}"
+    folder = _CACHE / f"clients-{time.strftime('%F') if NEWEST else locked}"
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "installed").open("a") as mark:
         fcntl.flock(mark, fcntl.LOCK_EX)

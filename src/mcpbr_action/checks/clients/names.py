@@ -70,7 +70,7 @@ def duplicate_names(server: str, names: Sequence[str]) -> Hits:
         clashes[name].setdefault(first, [])
     for name, count in counts.items():
         if count > 1:
-            everyone = minded + objections(Trait.REPEATED_NAME)
+            everyone = tuple(dict(minded + objections(Trait.REPEATED_NAME)).items())
             yield Hit(f"{count:,} tools have this name.", name, name, objections=everyone, general=True)
         for first, clients in clashes[name].items():
             message = (

@@ -5,6 +5,9 @@ from mcpbr_action.checks.schemas import CONSTRAINTS, UNIONS, rewritten
 from mcpbr_action.util.json_data import Json, mapping_at, objects_at
 from mcpbr_action.util.json_schema import forms_of, required_of
 
+WAITING = "wait_for_previous"
+"""The parameter that Gemini CLI adds to every tool."""
+
 
 def without(node: Json, *keys: str) -> Json:
     return {key: value for key, value in node.items() if key not in keys}
@@ -33,9 +36,7 @@ def _nullable(node: Json) -> Json:
 
 
 def _with_waiting(schema: Json) -> Json:
-    return schema | {
-        "properties": mapping_at(schema, "properties") | {"wait_for_previous": {"type": "boolean"}}
-    }
+    return schema | {"properties": mapping_at(schema, "properties") | {WAITING: {"type": "boolean"}}}
 
 
 def _as_object(schema: Json) -> Json:
@@ -76,7 +77,7 @@ DROP_TOP_LEVEL_LOGIC = Rewrite(
 NULLABLE = Rewrite(
     "writes a type that may be null with `nullable`", lambda schema: rewritten(schema, _nullable)
 )
-ADD_WAITING = Rewrite("adds `wait_for_previous`, which the server is sent too", _with_waiting, exact=False)
+ADD_WAITING = Rewrite(f"adds `{WAITING}`, which the server is sent too", _with_waiting, exact=False)
 AS_OBJECT = Rewrite("makes the top level an object with `properties`", _as_object)
 EMPTY_UNLESS_OBJECT = Rewrite(
     "drops a schema that is not an object", lambda schema: schema if schema.get("type") == "object" else {}

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
+from mcpbr_action.checks.clients.rewrites import WAITING
 from mcpbr_action.model.tools import AgentTool
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.util.errors import UsageError
@@ -31,7 +32,7 @@ def declared(
         given = {
             name: value
             for name, value in arguments.items()
-            if name != "wait_for_previous" and value not in (None, "", [])
+            if name != WAITING and value not in (None, "", [])
         }
         try:
             for name in (*given, *required):
