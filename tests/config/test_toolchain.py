@@ -82,6 +82,7 @@ def test_plug_and_play_needs_yarn_to_start_node_or_else_another_linker(tmp_path)
         (UV, "mine --stdio", SYNC, ".venv/bin/mine"),
         (UV, "python3 -m mine", SYNC, ".venv/bin/python"),
         (UV, "uv run mine", "uv sync --inexact", None),
+        (UV | {".python-version": "3.12"}, "mine", f"{SYNC} --python .venv", ".venv/bin/mine"),
         ({"pyproject.toml": PROJECT}, "python server.py", SYNC, ".venv/bin/python"),
         (UV | {"a/requirements.txt": ""}, "python a/server.py", "-r requirements.txt", "a/.venv/bin/python"),
         ({"pyproject.toml": PACKAGED}, "mine", ".venv/bin/python -m pip install -e .", ".venv/bin/mine"),

@@ -22,6 +22,8 @@ _RUNNERS = ("fastmcp", "mcp", "uvicorn")
 _SDK = re.compile(r"^\s*(fast)?mcp(?![\w.-])", re.IGNORECASE | re.MULTILINE)
 _SERVER_FILES = ("server.py", "mcp_server.py", "main.py", "src/server.py", "src/main.py", "app.py")
 _VIRTUALENV = "(test -d .venv || python3 -m venv .venv)"
+# uv downloads other Pythons from GitHub, which a runner behind a mirror cannot reach.
+_PINNED_IF_TO_BE_HAD = "(test -d .venv || uv venv || uv venv --python python3)"
 # One that uv made has no pip.
 _WITH_PIP = f"{_VIRTUALENV} && .venv/bin/python -m ensurepip --default-pip"
 _ANY_PIP = 'export PIP_PYTHON="$VIRTUAL_ENV/bin/python" PIP_REQUIRE_VIRTUALENV=1'
@@ -112,9 +114,10 @@ def _installing(package: Path, workspace: Path) -> list[str]:
     by_uv = "uv" in tools or (dependencies_of(data) and "build-system" not in data and not listed)
     if package != workspace or (is_a_project and (has(package, "uv.lock") or (by_uv and not by_poetry))):
         member = ["--package", text_at(mapping_at(data, "project"), "name")] if package != workspace else []
-        return [
-            shlex.join(["uv", "sync", "--inexact", "--no-dev", *member, *(f"--extra={x}" for x in extras)])
-        ]
+        sync = shlex.join(["uv", "sync", "--inexact", "--no-dev", *member, *(f"--extra={x}" for x in extras)])
+        return (
+            [_PINNED_IF_TO_BE_HAD, f"{sync} --python .venv"] if has(workspace, ".python-version") else [sync]
+        )
     if by_poetry:
         # Poetry would otherwise prefer an environment that it keeps elsewhere.
         install = ["poetry", "install", "--only", "main", *(f"--extras={name}" for name in extras)]
