@@ -76,6 +76,7 @@ async def test_the_copy_and_the_build_context_hold_no_token_and_no_answer(serve,
         "Dockerfile": f"FROM {runner_image}\nCOPY . /context\n",
         "node_modules/a/index.js": "",
         "tasks.md": "",
+        "app/config.json": '{"auths": ["basic"]}',
     }
     hidden = [
         ".git/token",
@@ -88,6 +89,7 @@ async def test_the_copy_and_the_build_context_hold_no_token_and_no_answer(serve,
         "env/bin/python",
     ]
     write(project, kept | dict.fromkeys(hidden, "HIDDEN"))
+    write(project, {"docker/config.json": '{"auths": {"ghcr.io": {"auth": "HIDDEN"}}}'})
     (project / "link").symlink_to("rows.jsonl")
     server = serve(dockerfile="Dockerfile", answers=[project / "tasks", project / "link"])
     async with server.start(None, None) as session:

@@ -27,11 +27,6 @@ def run_with(job, dockerfile, server=(), **inputs):
     return job.finish(job.start(push(sha(1)), **inputs))
 
 
-def test_a_nested_engine_builds_with_buildkit(job, runner_image):
-    step = run_with(job, f"FROM {runner_image}\n{STEPS}", docker="nested")
-    assert (step.status, job.results()["summary"]["mcp"]["resolved"]) == (0, 1)
-
-
 def test_the_jobs_login_reaches_the_registry_and_not_the_server(job, runner_image, registry):
     # Some workflows keep the config in the workspace, to keep jobs on one runner apart.
     login = registry.log_in(job.project / "docker-config")

@@ -49,10 +49,14 @@ def engine_devices():
 
 
 @pytest.mark.parametrize("engine", ["host", "nested"])
-def test_a_run_as_the_workspaces_owner_on_either_engine(job, project, engine):
+def test_a_run_as_the_workspaces_owner_on_either_engine(job, project, runner_image, engine):
     if engine == "nested":
-        # The build needs the nested engine's own bridge, its DNS and its way out.
-        build = "build: npm view @modelcontextprotocol/server-filesystem@2026.8.31 version"
+        # Both builds need the nested engine's own bridge, its DNS and its way out.
+        ask = "npm view @modelcontextprotocol/server-filesystem@2026.8.31 version"
+        (project / "Dockerfile").write_text(
+            f"FROM {runner_image}\nRUN --mount=type=cache,target=/root/.npm {ask}\n"
+        )
+        build = f"build: {ask}\n  dockerfile: Dockerfile"
         (project / "mcpbr.yaml").write_text(
             example.CONFIG.replace("network: none", build) + "checks: false\n"
         )
