@@ -34,3 +34,20 @@ def test_with_no_socket_it_says_which_flag_is_missing(runner_image):
     done = docker_run(runner_image, "demo")
     assert done.returncode == 3
     assert f"add `-v {SOCKET}:{SOCKET}` to `docker run`" in done.stderr.splitlines()[0]
+
+
+def test_beside_another_engine_it_names_what_its_release_published_or_else_builds(slim_image):
+    script = """
+import anyio, pathlib
+from mcpbr_action.sandbox.runner_image import find_runner_image
+print(anyio.run(find_runner_image, {}))
+pathlib.Path("/opt/mcpbr-action/published-as").write_text("registry.test/own:1-slim\\n")
+print(anyio.run(find_runner_image, {}))
+"""
+    done = docker_run("--entrypoint=/opt/mcpbr-action/bin/python", slim_image, "-c", script)
+    assert done.returncode == 0, done.stderr
+    unpublished, published = done.stdout.split()
+    assert (unpublished.partition(":")[0], published) == (
+        "mcpbr-action-toolchains",
+        "registry.test/own:1-slim",
+    )
