@@ -16,13 +16,18 @@ def test_the_index_lists_each_twin_once() -> None:
     assert sorted(twin.name for twin in own_twins()) == sorted(TWINS)
 
 
-def test_each_set_has_forty_bugs_and_twenty_harmless_changes() -> None:
+def test_the_sets_have_the_sizes_that_the_readme_gives() -> None:
     assert Counter((twin.set, twin.kind) for twin in own_twins()) == {
-        ("tuned", "bug"): 40,
-        ("tuned", "harmless"): 20,
+        ("tuned", "bug"): 80,
+        ("tuned", "harmless"): 40,
         ("held-out", "bug"): 40,
         ("held-out", "harmless"): 20,
     }
+
+
+def test_the_held_out_folder_has_the_held_out_set_alone() -> None:
+    in_folder = {name for name, twin in TWINS.items() if ".held_out." in twin.__module__}
+    assert in_folder == {twin.name for twin in own_twins() if twin.set == "held-out"}
 
 
 def test_each_held_out_twin_comes_from_a_repository_of_its_own() -> None:

@@ -1,6 +1,7 @@
 """Bugs in what a tool makes of a web API's reply."""
 
 from typing import Any
+from urllib.error import URLError
 
 from .backends import Api, ApiError, given, segment
 from .protocol import Json, Result, Server, integer, string
@@ -75,3 +76,51 @@ def text_where_object_expected(server: Server, faulty: bool) -> None:
         return api.send(
             "POST", f"/reviews/{a['review_id']}/comments", body={"body": a["body"], "change": change}
         )
+
+
+def null_results_iterated(server: Server, faulty: bool) -> None:
+    """The API gives null, not an empty list, when it finds nothing."""
+    api = Api(server, "websearch")
+
+    @server.tool(
+        "Search the web and return the text of the hits.", {"query_text": string("What to look for.")}
+    )
+    def web_search(a: Json) -> Json:
+        reply = api.send("POST", "/v4/web_search", body={"search_query": a["query_text"]})
+        hits = reply.get("search_result", [])
+        return {"success": True, "result": [hit.get("content") for hit in (hits if faulty else hits or [])]}
+
+
+def refused_connection_unexplained(server: Server, faulty: bool) -> None:
+    api = Api(server, "engine")
+
+    @server.tool(
+        "Analyse a source and say what can be made from it.", {"url": string("The source's address.")}
+    )
+    def analyze_source(a: Json) -> Any:
+        try:
+            return api.send("POST", "/api/v1/analyses", body={"sources": [given(a, "url")]})
+        except URLError as error:
+            advice = f"The engine at {api.url} cannot be reached. Start it, or correct SERVICE_URL."
+            raise ConnectionError(error.reason if faulty else advice) from None
+
+
+def failure_called_no_data(server: Server, faulty: bool) -> None:
+    """The library hides a failed request behind an empty table. Errors are ordinary results in both forms."""
+    api = Api(server, "quotes")
+    optional = {
+        "period": string("How far back to go.", enum=["1d", "5d", "1mo", "1y"], default="1mo"),
+        "interval": string("The time between prices.", enum=["1h", "1d", "1wk"], default="1d"),
+    }
+
+    @server.tool("Get a stock's past prices.", {"symbol": string("The ticker, such as AAPL.")}, optional)
+    def get_price_history(a: Json) -> Any:
+        query = {"range": a.get("period", "1mo"), "interval": a.get("interval", "1d")}
+        try:
+            prices = api.send("GET", f"/v8/chart/{segment(a['symbol'])}", query).get("chart")
+        except (ApiError, URLError) as error:
+            if not faulty:
+                return {"error": f"The prices could not be fetched. {error}", "error_code": "API_ERROR"}
+            prices = None
+        advice = f"There is no price data for {a['symbol']}. Check the symbol, or try a longer period."
+        return prices or {"error": advice, "error_code": "NO_DATA"}

@@ -3,17 +3,21 @@
 from . import (
     bugs_of_definition,
     bugs_of_local_work,
-    bugs_of_start,
-    bugs_of_web_api,
-    harmless_behaviour,
+    bugs_of_reply,
+    bugs_of_request,
+    bugs_of_serving,
     harmless_definitions,
+    harmless_requests,
+    harmless_results,
 )
 
 MODULES = [
     bugs_of_definition,
     bugs_of_local_work,
-    bugs_of_start,
-    bugs_of_web_api,
-    harmless_behaviour,
+    bugs_of_reply,
+    bugs_of_request,
+    bugs_of_serving,
     harmless_definitions,
+    harmless_requests,
+    harmless_results,
 ]

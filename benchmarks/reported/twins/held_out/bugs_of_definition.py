@@ -1,155 +1,92 @@
-"""Bugs in which tools are listed, and in what the list says of them."""
+"""Bugs in what a server declares about its tools."""
 
 from typing import Any
 
-from ..backends import Api, Database, Folder, segment
-from ..protocol import Json, ProtocolError, Server, field, integer, string
+from ..backends import Api, Folder, given, segment
+from ..protocol import Json, ProtocolError, Server, field, string
 
 
-def _add_listing(server: Server, api: Api, subject: str) -> None:
-    limit = {"limit": integer("The most to return.")}
-
-    @server.tool(f"List the account's {subject}.", optional=limit, name=f"list_{subject}")
-    def listing(a: Json) -> Any:
-        return api.send("GET", f"/v1/{subject}", {"limit": a.get("limit", 10)})
-
-
-def _add_listings(server: Server, api: Api, subjects: list[str]) -> None:
-    for subject in subjects:
-        _add_listing(server, api, subject)
-
-
-def two_tools_not_offered(server: Server, faulty: bool) -> None:
-    api = Api(server, "payments")
-    _add_listings(server, api, ["customers", "products", "prices", "coupons", "subscriptions"])
-    if faulty:
-        return
-    _add_listings(server, api, ["disputes"])
-
-    @server.tool(
-        "Add evidence to a dispute.",
-        {"dispute": string("The dispute's identifier."), "evidence": string("The text of the evidence.")},
-    )
-    def update_dispute(a: Json) -> Any:
-        return api.send("POST", f"/v1/disputes/{segment(a['dispute'])}", body={"evidence": a["evidence"]})
-
-
-def most_tools_not_offered(server: Server, faulty: bool) -> None:
-    """The report gives no cause. As there, about a tenth of the tools are left."""
-    subjects = "contacts companies deals tickets notes calls meetings tasks quotes products forms lists"
-    more = "owners pipelines emails campaigns workflows invoices leads"
-    _add_listings(server, Api(server, "contacts"), f"{subjects} {more}".split()[: 1 if faulty else None])
-
-
-def filter_hides_every_tool(server: Server, faulty: bool) -> None:
-    _add_listings(server, Api(server, "repositories"), ["workspaces", "repositories", "branches"])
-    if faulty:
-        server.tools.clear()
-        server.handlers.clear()
-
-
-def names_prefixed_twice(server: Server, faulty: bool) -> None:
-    """Clients put the server's name before a tool's, so it then stands there twice."""
-    database = Database(server)
-    server.about["serverInfo"]["name"] = "hive"
-    prefix = "hive_" if faulty else ""
-
-    @server.tool(
-        "Search the knowledge base.", {"query": string("The words to find.")}, name=f"{prefix}search"
-    )
-    def search(a: Json) -> list[Json]:
-        return database.rows("SELECT * FROM notes WHERE instr(lower(title || body), lower(?))", a["query"])
-
-    @server.tool("List the documents that have been indexed.", name=f"{prefix}list_documents")
-    def list_documents(_: Json) -> list[Json]:
-        return database.rows("SELECT id, title FROM notes")
-
-
-def payload_behind_reference(server: Server, faulty: bool) -> None:
-    api = Api(server, "boards")
-    properties = {
-        "idList": string("The list to put the card in."),
-        "name": string("The card's name."),
-        "desc": string("The card's description."),
-    }
-    payload = field("object", "The new card.", properties=properties, required=["idList", "name"])
-
-    @server.tool("Create a card in a list.", {"payload": {"$ref": "#/$defs/Card"} if faulty else payload})
-    def create_card(a: Json) -> Any:
-        if not isinstance(a["payload"], dict) or not {"idList", "name"} <= a["payload"].keys():
-            raise ValueError("payload must be an object with idList and name")
-        return api.send("POST", "/1/cards", body=a["payload"])
-
-    if faulty:
-        server.tools["create_card"]["inputSchema"]["$defs"] = {"Card": payload}
-
-
-def required_and_refused(server: Server, faulty: bool) -> None:
-    """A strict check is laid over one half of the schema, and refuses the keys of the other."""
-    api = Api(server, "outlines")
-    properties = {
-        "contentType": string("The format of the text.", enum=["text/markdown", "text/plain"]),
-        "content": string("The task's text."),
-        "placement": string("Where it goes in the project.", enum=["afterbegin", "beforeend"]),
-    }
-    task: Json = {"type": "object", "properties": properties, "required": list(properties)}
-    if faulty:
-        content = {name: properties[name] for name in ("contentType", "content")}
-        placement = {"placement": properties["placement"]}
-        halves: list[Json] = [
-            {"type": "object", "properties": half, "required": list(half)} for half in (content, placement)
-        ]
-        task = {"allOf": [halves[0], {"anyOf": [halves[1] | {"additionalProperties": False}]}]}
-
-    @server.tool(
-        "Create tasks in a project.",
-        {"projectId": string("The project."), "tasks": field("array", "The new tasks.", items=task)},
-        name="taskCreate",
-    )
-    def task_create(a: Json) -> Any:
-        for new in a["tasks"]:
-            if missing := [name for name in properties if name not in new]:
-                raise ProtocolError(-32602, f"Invalid arguments: {', '.join(missing)} required")
-            if faulty:
-                raise ProtocolError(-32602, "Unrecognized key(s) in object: 'content', 'contentType'")
-        return api.send("POST", f"/projects/{segment(a['projectId'])}/tasks/", body={"tasks": a["tasks"]})
-
-
-def stray_key_not_named(server: Server, faulty: bool) -> None:
-    """Callers send `id`. The sound form says so, and the faulty one only misses `recordId`."""
-    database = Database(server)
+def history_array_untyped(server: Server, faulty: bool) -> None:
+    """The report does not name the array. Here it is inside an object."""
+    api = Api(server, "tracker")
+    entries = field("array", "Entries for the history.", **({} if faulty else {"items": {"type": "object"}}))
     required = {
-        "objectName": string("The object's name.", enum=["notes"]),
-        "recordId": string("The record's identifier."),
-        "data": field("object", "The fields to change.", additionalProperties=True),
+        "issueIdOrKey": string("The issue's identifier or key."),
+        "transition": field("object", "The transition.", properties={"id": string("Its identifier.")}),
+    }
+    optional = {"historyMetadata": field("object", "What to record.", properties={"entries": entries})}
+
+    @server.tool("Move an issue to another status.", required, optional, name="transitionJiraIssue")
+    def transition(a: Json) -> str:
+        path = f"/rest/api/3/issue/{segment(a['issueIdOrKey'])}/transitions"
+        api.send("POST", path, body=given(a, "transition", "historyMetadata"))
+        return f"Moved {a['issueIdOrKey']}."
+
+
+def post_arrays_untyped(server: Server, faulty: bool) -> None:
+    api = Api(server, "blog")
+    items = {} if faulty else {"items": {"type": "integer"}}
+    post = {
+        "title": string("The post's title."),
+        "content": string("The post's content."),
+        "categories": field("array", "The post's categories.", **items),
+        "tags": field("array", "The post's tags.", **items),
     }
 
-    @server.tool("Change some fields of one record.", required)
-    def update_record(a: Json) -> Json:
-        sql = "UPDATE notes SET title = coalesce(?, title), body = coalesce(?, body) WHERE id = ? RETURNING *"
-        rows = database.rows(sql, a["data"].get("title"), a["data"].get("body"), a["recordId"])
-        if not rows:
-            raise ValueError(f"there is no record {a['recordId']}")
-        return rows[0]
+    @server.tool("Add a new post to the site.", optional=post)
+    def wp_add_post(a: Json) -> Any:
+        return api.send("POST", "/wp/v2/posts", body=given(a, *post))
 
-    if faulty:
-        return
-    server.tools["update_record"]["inputSchema"]["additionalProperties"] = False
-    lenient = server.validate
-
-    def strict(arguments: Json, schema: Json) -> None:
-        if "additionalProperties" in schema and (stray := sorted(arguments.keys() - required.keys())):
-            hint = " Did you mean recordId?" if "id" in stray else ""
-            raise ValueError(f"unrecognized keys: {', '.join(stray)}.{hint}")
-        lenient(arguments, schema)
-
-    server.validate = strict
+    @server.tool("Update a post by its identifier.", {"id": field("integer", "The post's number.")}, post)
+    def wp_update_post(a: Json) -> Any:
+        return api.send("PUT", f"/wp/v2/posts/{a['id']}", body=given(a, *post))
 
 
-def description_omits_folders(server: Server, faulty: bool) -> None:
+def union_flattened_to_nothing(server: Server, faulty: bool) -> None:
+    """The schema is a union, of which the server lists only the top-level properties: none."""
     folder = Folder(server)
-    (folder.root / "invoices").mkdir(exist_ok=True)
+    operations = ["append", "prepend", "replace", "delete"]
+    required = {
+        "vault": string("The vault that holds the note."),
+        "filename": string("The note's name without a path, such as my-note.md."),
+        "operation": string("The kind of edit.", enum=operations),
+    }
+    optional = {
+        "folder": string("A folder inside the vault."),
+        "content": string("The new text. Leave it out to delete."),
+    }
+    description = (
+        "Edit an existing note in a vault: append to it, prepend to it or replace it. Example: "
+        '{"vault": "vault1", "filename": "note.md", "operation": "append", "content": "more text"}'
+    )
 
-    @server.tool(f"List the {'files' if faulty else 'files and folders'} in the working directory.")
-    def list_cwd(_: Json) -> list[str]:
-        return sorted(str(entry) for entry in folder.root.glob("*"))
+    @server.tool(description, *(() if faulty else (required, optional)), name="edit-note")
+    def edit_note(a: Json) -> str:
+        if a.get("operation") not in operations:
+            raise ProtocolError(-32602, f"Invalid discriminator value. Expected one of {operations}")
+        if (a["operation"] == "delete") == bool(a.get("content")):
+            raise ProtocolError(-32602, "content is required, except to delete, where it is refused")
+        note = folder.path(f"./{a.get('folder', '')}/{a['filename'].removesuffix('.md')}.md")
+        if not note.is_file():
+            raise ProtocolError(-32600, f"Note {a['filename']} not found in vault")
+        old, new = note.read_text(), a.get("content")
+        if a["operation"] == "delete":
+            note.unlink()
+        else:
+            note.write_text({"append": f"{old}\n{new}", "prepend": f"{new}\n{old}"}.get(a["operation"], new))
+        return f"The {a['operation']} of {note.name} succeeded."
+
+
+def instructions_name_missing_tool(server: Server, faulty: bool) -> None:
+    api = Api(server, "projects")
+    call = 'manage_task(action="update", task_id="...")' if faulty else 'update_task(task_id="...")'
+    server.about["instructions"] = f"Before you start on a task, set its status to doing with `{call}`."
+    task = {"title": string("The task's title."), "status": string("todo, doing, review or done.")}
+
+    @server.tool("Create a task in a project.", {"project_id": string("The project's identifier.")}, task)
+    def create_task(a: Json) -> Any:
+        return api.send("POST", "/api/tasks", body=given(a, "project_id", *task))
+
+    @server.tool("Update a task's properties.", {"task_id": string("The task's identifier.")}, task)
+    def update_task(a: Json) -> Any:
+        return api.send("PUT", f"/api/tasks/{segment(a['task_id'])}", body=given(a, *task))

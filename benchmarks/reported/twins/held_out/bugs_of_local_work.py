@@ -1,239 +1,238 @@
-"""Bugs in tools that work on files, a database or data in the process."""
+"""Bugs in tools that work on files, a database or an application on the same machine."""
 
-import re
 import sqlite3
-import sys
-from contextlib import nullcontext
+from types import SimpleNamespace
 from typing import Any
 
 from ..backends import Database, Folder, add_version_tool
-from ..protocol import Json, ProtocolError, Server, field, integer, string
+from ..protocol import Json, Result, Server, field, integer, string
 
 
-def path_read_as_text(server: Server, faulty: bool) -> None:
-    folder = Folder(server)
-    lines = {"start": integer("The first line, counted from 1."), "end": integer("The last line.")}
+def tasks_not_found_by_update(server: Server, faulty: bool) -> None:
+    """The report gives no cause. Here the tool expects another layout of the file."""
+    stored = {"master": {"tasks": [{"id": n, "title": f"Step {n}", "details": ""} for n in range(1, 6)]}}
+    root = {"projectRoot": string("The project's directory, as an absolute path.")}
 
-    @server.tool("Read a file, or a range of its lines.", {"target": string("The file's path.")}, lines)
-    def read(a: Json) -> str:
-        path = folder.path(a["target"])
-        if not path.is_file():
-            raise ValueError(f"{a['target']} is not a file")
-        text = str(path) if faulty else path.read_text()
-        return "\n".join(text.splitlines()[max(a.get("start", 1), 1) - 1 : a.get("end")])
+    @server.tool("Get all the tasks of the project.", root)
+    def get_tasks(_: Json) -> Json:
+        return stored["master"]
 
+    required = {"from": string("The first task's number."), "prompt": string("What has changed.")}
 
-def move_overwrites(server: Server, faulty: bool) -> None:
-    folder = Folder(server)
-    paths = {"source": string("The path to move."), "destination": string("Its new path.")}
-
-    @server.tool("Move or rename a file or directory. It fails if the destination exists.", paths)
-    def move_file(a: Json) -> str:
-        destination = folder.path(a["destination"])
-        if destination.exists() and not faulty:
-            raise FileExistsError(f"{a['destination']} already exists")
-        folder.path(a["source"]).rename(destination)
-        return f"Moved {a['source']} to {a['destination']}."
+    @server.tool("Update the tasks from a given one onwards, with new context.", required | root)
+    def update(a: Json) -> Any:
+        tasks = (stored if faulty else stored["master"]).get("tasks")
+        if not tasks:
+            return Result("Error: No valid tasks found in tasks.json", error=True)
+        chosen = [task for task in tasks if task["id"] >= int(a["from"])]
+        for task in chosen:
+            task["details"] = a["prompt"]
+        return {"message": f"Updated {len(chosen)} tasks."}
 
 
-def fallback_search_empty(server: Server, faulty: bool) -> None:
-    """With no search program installed, the server's own search is used. The report gives no deeper cause."""
-    folder = Folder(server)
-    optional = {"file_pattern": string("Only files that match this glob, such as *.py.")}
-
-    @server.tool("Search the project's files for a text.", {"pattern": string("The text to find.")}, optional)
-    def search_code_advanced(a: Json) -> Json:
-        files = [] if faulty else sorted(path for path in folder.root.rglob("*") if path.is_file())
-        results = [
-            {"file": path.name, "line": number, "text": line}
-            for path in files
-            if path.match(a.get("file_pattern") or "*")
-            for number, line in enumerate(path.read_text().splitlines(), 1)
-            if a["pattern"] in line
-        ]
-        return {"results": results, "total_matches": len(results)}
-
-
-def path_filter_dropped(server: Server, faulty: bool) -> None:
-    folder = Folder(server)
-    folder.path("src").mkdir(exist_ok=True)
-    folder.path("src/app.py").write_text("print('hello')\n")
-
-    @server.tool(
-        "Describe the project: count its files, or list them.",
-        {"action": string("What to report.", enum=["overview", "files"])},
-        {"path": string("For the action files, the directory to list. The default is the whole project.")},
-    )
-    def project(a: Json) -> Json:
-        narrowed = a["action"] == "files" and not faulty
-        root = folder.path(a.get("path", ".") if narrowed else ".")
-        if not root.is_dir():
-            raise ValueError(f"the directory {a['path']} does not exist")
-        files = sorted(str(path.relative_to(folder.root)) for path in root.rglob("*") if path.is_file())
-        return {"total_count": len(files)} | ({"files": files} if a["action"] == "files" else {})
-
-
-def tables_without_views_hidden(server: Server, faulty: bool) -> None:
-    """As in the report, the base's tables have no view that the user may see."""
-    database = Database(server)
-    database.connection.execute("CREATE TABLE views (table_name TEXT)")
-
-    @server.tool("List the tables that the user may open.", name="getTablesList")
-    def get_tables_list(_: Json) -> list[Json]:
-        sql = "SELECT rootpage AS id, name AS title FROM sqlite_master WHERE name != 'views'"
-        return database.rows(sql + (" AND name IN (SELECT table_name FROM views)" if faulty else ""))
-
-
-def table_names_null(server: Server, faulty: bool) -> None:
+def describe_leaves_rows_unread(server: Server, faulty: bool) -> None:
+    """As in the real server, an error of the database is an ordinary result."""
     database = Database(server)
 
-    @server.tool("List all the tables in the database.")
-    def list_tables(_: Json) -> list[str | None]:
-        column = "name AS TABLE_NAME" if faulty else "name"
-        return [row.get("name") for row in database.rows(f"SELECT {column} FROM sqlite_master")]
-
-
-def other_databases_syntax(server: Server, faulty: bool) -> None:
-    database = Database(server)
-    optional = {"fuzzy_search": field("boolean", "Whether to match regardless of case.", default=False)}
-
-    @server.tool("Find the code that has to do with a keyword.", {"query": string("The keyword.")}, optional)
-    def find_code(a: Json) -> Json:
-        test = "instr(lower(title || body), lower(?))" if a.get("fuzzy_search") else "instr(title || body, ?)"
+    @server.tool("Execute an SQL query on the server.", {"query": string("The SQL query to execute.")})
+    def execute_sql(a: Json) -> str:
+        verb, _, rest = a["query"].strip().partition(" ")
+        sql = f"PRAGMA table_info({rest.rstrip(';')})" if verb.upper() == "DESCRIBE" else a["query"]
         try:
-            rows = database.rows(f"SELECT * FROM notes WHERE {'fulltext(?)' if faulty else test}", a["query"])
-        except sqlite3.Error:
-            raise ProtocolError(-32000, "Tool execution error") from None
-        return {"success": True, "query": a["query"], "results": rows}
+            cursor = database.connection.execute(sql)
+        except sqlite3.Error as error:
+            return f"Error executing query: {error}"
+        if not cursor.description:
+            return f"Query executed successfully. Rows affected: {cursor.rowcount}"
+        if faulty and verb.upper() != "SELECT":
+            return "Error executing query: Unread result found"
+        rows = [[column[0] for column in cursor.description], *cursor]
+        return "\n".join(",".join(map(str, row)) for row in rows)
 
 
-def no_transaction(server: Server, faulty: bool) -> None:
+def function_too_new(server: Server, faulty: bool) -> None:
+    """The database lacks the function. As in the real server, a failure is an ordinary result."""
     database = Database(server)
-    database.connection.execute("CREATE TABLE events (document INTEGER, name TEXT)")
+    hints = {"readOnlyHint": True, "idempotentHint": True, "destructiveHint": False}
 
     @server.tool(
-        "Create a document.", {"title": string("Its title.")}, {"text": string("Its Markdown text.")}
+        "Return a table's schema.",
+        {"name": string("The table's name.")},
+        name="DescribeTable",
+        annotations=hints,
     )
-    def create_document(a: Json) -> Json:
-        if faulty:
-            print("No transaction provided\n" * 2, end="", file=sys.stderr)
-        else:
-            database.connection.execute("BEGIN")
-        with nullcontext() if faulty else database.connection:
-            sql = "INSERT INTO notes (title, body) VALUES (?, ?) RETURNING *"
-            document = database.rows(sql, a["title"], a.get("text", ""))[0]
-            database.rows("INSERT INTO events VALUES (?, 'documents.create')", document["id"])
-        return document
+    def describe_table(a: Json) -> Json:
+        columns = database.rows("SELECT name, type FROM pragma_table_info(?)", a["name"])
+        if not columns:
+            return {"success": False, "error": f"Table '{a['name']}' not found."}
+        joined = (
+            "string_agg(\"from\", ', ') WITHIN GROUP (ORDER BY seq)" if faulty else 'group_concat("from")'
+        )
+        try:
+            keys = database.rows(
+                f"SELECT {joined} AS names FROM pragma_foreign_key_list(?) GROUP BY id", a["name"]
+            )
+        except sqlite3.Error as error:
+            return {"success": False, "error": str(error)}
+        return {"success": True, "data": {"columns": columns, "foreignKeys": keys}}
+
+    @server.tool("List the tables of the database.", name="ListTables", annotations=hints)
+    def list_tables(_: Json) -> Json:
+        return {
+            "success": True,
+            "data": [row["name"] for row in database.rows("SELECT * FROM sqlite_master")],
+        }
 
 
-def updated_but_failed(server: Server, faulty: bool) -> None:
-    """The excerpt gives no cause. Here the result is read in the wrong shape, after the change is made."""
-    database = Database(server)
-    changes = {"title": string("The new title."), "notes": string("The new notes.")}
+def short_write_called_success(server: Server, faulty: bool) -> None:
+    """The disk has room for 1,024 bytes of a file."""
+    folder = Folder(server)
+    required = {"path": string("The file's path."), "content": string("The text to write.")}
 
-    @server.tool("List the issues.", name="list")
-    def list_issues(_: Json) -> list[Json]:
-        return database.rows("SELECT 'bd-' || id AS id, title, body AS notes FROM notes")
-
-    @server.tool("Update an existing issue.", {"issue_id": string("The issue's identifier.")}, changes)
-    def update(a: Json) -> Json:
-        sql = "UPDATE notes SET title = coalesce(?, title), body = coalesce(?, body) WHERE 'bd-' || id = ?"
-        rows = database.rows(f"{sql} RETURNING title, body AS notes", *map(a.get, [*changes, "issue_id"]))
-        if not rows:
-            raise ValueError(f"there is no issue {a['issue_id']}")
-        issue: Any = rows if faulty else rows[0]
-        return {"id": a["issue_id"], **issue}
+    @server.tool("Write text to a file, and create its folders.", required)
+    def write_file(a: Json) -> Any:
+        path, content = folder.path(a["path"]), a["content"].encode()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        written = path.write_bytes(content[:1024])
+        if written < len(content) and not faulty:
+            return Result(f"Wrote {written} of {len(content)} bytes: No space left on device", error=True)
+        return "File written successfully"
 
 
-def module_left_out_of_rows(server: Server, faulty: bool) -> None:
+def error_shows_absolute_path(server: Server, faulty: bool) -> None:
+    folder = Folder(server)
+    required = {"file_path": string("A path in the working directory."), "content": string("The text.")}
+
+    @server.tool("Write a file, and create its folders.", required, name="Write")
+    def write(a: Json) -> Any:
+        path = folder.root / a["file_path"]
+        try:
+            path = folder.path(a["file_path"])
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(a["content"])
+        except ValueError:
+            return Result(f"The path must be inside the working directory: {path.name}", error=True)
+        except OSError as error:
+            return Result(f"Failed to write {path if faulty else path.name}: {error.strerror}", error=True)
+        return f"Wrote {path.name}."
+
+
+def empty_filter_is_illegal(server: Server, faulty: bool) -> None:
+    """With no filter, the script for the mail program has a condition that it refuses."""
     add_version_tool(server)
-    issues = [("APP-1", "todo", "Add a sign-in page", "Web"), ("APP-2", "done", "Index the tags", "Storage")]
-    filters = {
-        "status": string("Only this status.", enum=["todo", "done"]),
-        "module": string("Only this module."),
+    inbox = [{"id": "1", "subject": "Invoice", "sender": "shop@mail.example"}]
+    filters = {"sender_contains": "sender", "subject_contains": "subject"}
+    optional = {name: string(f"Text in the {part}.") for name, part in filters.items()}
+
+    @server.tool(
+        "Search for messages that match the criteria.",
+        {"account": string("The account's name, such as iCloud.")},
+        optional | {"limit": integer("The most to return.", default=50)},
+    )
+    def search_messages(a: Json) -> Json:
+        wanted = {part: a[name] for name, part in filters.items() if a.get(name)}
+        if a["account"] != "iCloud":
+            return {"success": False, "error": f"Account {a['account']} not found", "error_type": "not_found"}
+        if faulty and not wanted:
+            error = "execution error: Illegal comparison or logical. (-1726)"
+            return {"success": False, "error": error, "error_type": "unknown"}
+        found = [mail for mail in inbox if all(text in mail[part] for part, text in wanted.items())]
+        return {"success": True, "messages": found[: a.get("limit", 50)]}
+
+
+def list_reads_stale_snapshot(server: Server, faulty: bool) -> None:
+    """The snapshot is written only when a task runs, and none has."""
+    database = Database(server)
+    snapshot: list[Json] = []
+
+    @server.tool(
+        "Schedule a task.", {"prompt": string("What to do."), "schedule_value": string("When, as cron.")}
+    )
+    def schedule_task(a: Json) -> str:
+        database.rows("INSERT INTO notes (title, body) VALUES (?, ?)", a["prompt"], a["schedule_value"])
+        return "The task is scheduled."
+
+    @server.tool("List all the scheduled tasks.")
+    def list_tasks(_: Json) -> str:
+        tasks = snapshot if faulty else database.rows("SELECT * FROM notes")
+        return "\n".join(f"- [{task['id']}] {task['title']}" for task in tasks) or "No scheduled tasks found."
+
+
+def model_lacks_attribute(server: Server, faulty: bool) -> None:
+    add_version_tool(server)
+    steps = [SimpleNamespace(id="step-1", status="pending", context=SimpleNamespace(tenant_id="default"))]
+
+    @server.tool("List the workflow's tasks.", optional={"status": string("Only tasks with this status.")})
+    def list_tasks(a: Json) -> Json:
+        own = [step for step in steps if (step if faulty else step.context).tenant_id == "default"]
+        tasks = [{"task_id": s.id, "status": s.status} for s in own if a.get("status") in (None, s.status)]
+        return {"tasks": tasks, "total": len(tasks)}
+
+
+def same_memory_repeated(server: Server, faulty: bool) -> None:
+    """The report gives no cause. Here a memory is returned once for each of two indexes."""
+    add_version_tool(server)
+    memories = ["Prefers tea to coffee."]
+
+    @server.tool("Store a new memory.", {"content": string("What to remember.")})
+    def add(a: Json) -> str:
+        memories.append(a["content"])
+        return "The memory is stored."
+
+    @server.tool("Search the memories by meaning.", {"query": string("What to look for.")})
+    def search(a: Json) -> Json:
+        words = set(a["query"].lower().split())
+        nearest = sorted(enumerate(memories), key=lambda entry: -len(words & set(entry[1].lower().split())))
+        hits = [hit for hit in nearest[:10] for _ in range(2 if faulty else 1)]
+        return {"results": [{"id": str(number), "text": text} for number, text in hits]}
+
+
+def screenshot_always_fails(server: Server, faulty: bool) -> None:
+    """The report gives no cause. The picture is stood in for by text."""
+    tabs = ["about:blank"]
+
+    @server.tool("Open a new tab.", optional={"url": string("The address to open.")})
+    def create_tab(a: Json) -> str:
+        tabs.append(a.get("url", "about:blank"))
+        return f"Opened tab {len(tabs)}."
+
+    @server.tool(
+        "Take a screenshot of the current tab.",
+        optional={"fullPage": field("boolean", "Capture the whole page.", default=False)},
+    )
+    def screenshot(a: Json) -> Any:
+        if faulty:
+            return Result("Tool execution failed", error=True)
+        return f"Saved the {'page' if a.get('fullPage') else 'viewport'} of {tabs[-1]} to screenshot.png."
+
+
+def running_scene_not_captured(server: Server, faulty: bool) -> None:
+    """The report gives no cause. A scene is running, and the picture is stood in for by text."""
+    add_version_tool(server)
+    optional = {
+        "scale": field("number", "The picture's scale.", default=1),
+        "image_format": string("The picture's format.", enum=["png", "jpg"], default="png"),
     }
 
-    @server.tool("List a project's issues, one on each line.", optional=filters)
-    def list_issues(a: Json) -> str:
-        rows = [
-            row for row in issues if (a.get("status", row[1]), a.get("module", row[3])) == (row[1], row[3])
-        ]
-        return "\n".join(" | ".join(row[:3] if faulty else row) for row in rows) or "No issues were found."
+    @server.tool("Get a screenshot of the running game.", optional=optional)
+    def get_running_scene_screenshot(a: Json) -> str:
+        if faulty:
+            raise RuntimeError("Failed to capture the game. Ask the user whether the plugin is enabled.")
+        return f"A {a.get('image_format', 'png')} picture, {1280 * a.get('scale', 1):.0f} pixels wide."
 
 
-def identifiers_left_out(server: Server, faulty: bool) -> None:
-    rows = {"t-4f1c": ["2025-10-09", "Grocer", "-73.08", ""], "t-9b20": ["2025-10-11", "Bus", "-2.80", ""]}
-
-    @server.tool(
-        "Get transactions, as a table.",
-        optional={"payeeName": string("Only those whose payee's name holds this text.")},
-        name="get-transactions",
-    )
-    def get_transactions(a: Json) -> str:
-        table = [["ID", "Date", "Payee", "Amount", "Notes"], ["---"] * 5]
-        table += [
-            [key, *row] for key, row in rows.items() if a.get("payeeName", "").lower() in row[1].lower()
-        ]
-        return "\n".join(f"| {' | '.join(line[1:] if faulty else line)} |" for line in table)
-
-    @server.tool(
-        "Change a transaction's notes.",
-        {"transactionId": string("The transaction's identifier."), "notes": string("The new notes.")},
-        name="update-transaction",
-    )
-    def update_transaction(a: Json) -> str:
-        if a["transactionId"] not in rows:
-            raise ValueError(f"there is no transaction {a['transactionId']}")
-        rows[a["transactionId"]][3] = a["notes"]
-        return f"Updated the transaction {a['transactionId']}."
-
-
-def limit_refused_by_device(server: Server, faulty: bool) -> None:
+def type_filter_minds_case(server: Server, faulty: bool) -> None:
     add_version_tool(server)
-    log = ["system,info router rebooted", "dhcp,info lease assigned", "system,error login failure"]
-    optional = {"topics": string("Only this topic, such as system."), "limit": integer("The most entries.")}
-
-    def device(command: str, topic: str) -> list[str]:
-        if " limit=" in command:
-            return ["bad parameter limit (line 1 column 23)"]
-        return [entry for entry in log if topic in entry.split()[0]]
-
-    @server.tool("Get the router's log entries.", optional=optional, annotations={"readOnlyHint": True})
-    def get_logs(a: Json) -> str:
-        limit = a.get("limit")
-        command = "/log print value" + (f" limit={limit}" if limit and faulty else "")
-        entries = device(command, a.get("topics", ""))[-(limit or len(log)) :]
-        return "LOG ENTRIES:\n\n" + "\n".join(entries) if entries else "No log entries were found."
-
-
-def engine_keyword_unknown(server: Server, faulty: bool) -> None:
-    add_version_tool(server)
-
-    def filter_findings(findings: list[Json], threshold: float) -> list[Json]:
-        return [finding for finding in findings if finding.get("fp_probability", 0) < threshold]
+    elements = [{"file": "src/main.rs", "name": "main.rs", "type": "File"}]
+    elements += [{"file": "src/main.rs", "name": "main", "type": "Function"}]
 
     @server.tool(
-        "Remove the likely false positives from a list of findings.",
-        {"findings": field("array", "The findings of a scan.", items={"type": "object"})},
-        {"threshold": field("number", "The probability from which one is removed.", default=0.5)},
+        "Find files and their elements by a name or pattern.",
+        {"pattern": string("Part of a file's name.")},
+        {"element_type": string("Only this kind of element.", enum=["file", "function", "struct"])},
     )
-    def filter_fp(a: Json) -> Json:
-        keywords = {"fp_threshold" if faulty else "threshold": a.get("threshold", 0.5)}
-        return {"kept": filter_findings(a["findings"], **keywords)}
-
-
-def upload_lacks_file_system(server: Server, faulty: bool) -> None:
-    """The real tool runs Python. This one only reads calls of the browser's functions."""
-    folder = Folder(server)
-    functions = "navigate(url), click(index), input_text(index, text) and upload_file(index, path)"
-
-    @server.tool(
-        f"Run Python that drives the browser. It can await {functions}.", {"code": string("The code to run.")}
-    )
-    def execute_code(a: Json) -> str:
-        for path in re.findall(r"""upload_file\([^'"]*['"]([^'"]+)""", a["code"]):
-            if faulty:
-                return "Error: ValueError: Action upload_file requires file_system but none provided"
-            if not folder.path(path).is_file():
-                return f"Error: the file {path} does not exist"
-        return "The code ran and printed nothing."
+    def query_file(a: Json) -> Json:
+        found = [element for element in elements if a["pattern"] in element["file"]]
+        if kind := a.get("element_type"):
+            found = [one for one in found if (one["type"] if faulty else one["type"].lower()) == kind]
+        return {"files": found}

@@ -5,8 +5,8 @@ import os
 import time
 from typing import Any
 
-from ..backends import Api, ApiError, Database, add_version_tool, given, segment
-from ..protocol import Json, Result, Server, integer, string, strings
+from .backends import Api, ApiError, Database, add_version_tool, given, segment
+from .protocol import Json, Result, Server, integer, string, strings
 
 
 def compact_json(server: Server, changed: bool) -> None:

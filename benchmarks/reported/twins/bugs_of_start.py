@@ -7,8 +7,8 @@ import time
 from types import SimpleNamespace
 from typing import Any
 
-from ..backends import Api, Database, add_version_tool, segment
-from ..protocol import Json, ProtocolError, Server, string
+from .backends import Api, Database, add_version_tool, segment
+from .protocol import Json, ProtocolError, Server, string
 
 
 def crash_before_tools(server: Server, faulty: bool) -> None:
