@@ -10,16 +10,20 @@ from . import (
     bugs_of_definition,
     bugs_of_dispatch,
     bugs_of_listing,
+    bugs_of_local_answers,
     bugs_of_local_state,
     bugs_of_local_work,
+    bugs_of_query_and_body,
     bugs_of_reply,
     bugs_of_request,
+    bugs_of_serving,
     bugs_of_start,
     harmless_behaviour,
     harmless_definitions,
     harmless_inside,
     harmless_outside,
-    held_out,
+    harmless_requests,
+    harmless_results,
 )
 from .protocol import Server, serve_http, serve_stdio
 
@@ -27,16 +31,20 @@ _MODULES = [
     bugs_of_definition,
     bugs_of_dispatch,
     bugs_of_listing,
+    bugs_of_local_answers,
     bugs_of_local_state,
     bugs_of_local_work,
+    bugs_of_query_and_body,
     bugs_of_reply,
     bugs_of_request,
+    bugs_of_serving,
     bugs_of_start,
     harmless_behaviour,
     harmless_definitions,
     harmless_inside,
     harmless_outside,
-    *held_out.MODULES,
+    harmless_requests,
+    harmless_results,
 ]
 TWINS = {
     name.replace("_", "-"): value

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..backends import Api, given, segment
-from ..protocol import Json, Server, field, integer, string, strings
+from .backends import Api, given, segment
+from .protocol import Json, Server, field, integer, string, strings
 
 
 def search_by_post(server: Server, changed: bool) -> None:

@@ -5,8 +5,8 @@ import os
 import sys
 from typing import Any
 
-from ..backends import Api, ApiError, Database, add_version_tool, given
-from ..protocol import Json, Server, string
+from .backends import Api, ApiError, Database, add_version_tool, given
+from .protocol import Json, Server, string
 
 
 def exit_after_sending(server: Server, faulty: bool) -> None:

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from ..backends import Api, ApiError, add_version_tool
-from ..protocol import Json, Result, Server, field, integer, string
+from .backends import Api, ApiError, add_version_tool
+from .protocol import Json, Result, Server, field, integer, string
 
 
 def api_message_passed_on(server: Server, changed: bool) -> None:

@@ -1,11 +1,11 @@
-"""Bugs in tools that work on files, a database or an application on the same machine."""
+"""Bugs in the answers and errors of tools that work on the same machine."""
 
 import sqlite3
 from types import SimpleNamespace
 from typing import Any
 
-from ..backends import Database, Folder, add_version_tool
-from ..protocol import Json, Result, Server, field, integer, string
+from .backends import Database, Folder, add_version_tool
+from .protocol import Json, Result, Server, field, integer, string
 
 
 def tasks_not_found_by_update(server: Server, faulty: bool) -> None:

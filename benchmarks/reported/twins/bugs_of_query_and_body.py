@@ -1,12 +1,12 @@
-"""Bugs in what a tool sends to a web API."""
+"""Bugs in the query, the body or the headers that a tool builds from its arguments."""
 
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from ..backends import Api, ApiError, given, segment
-from ..protocol import Json, Result, Server, field, integer, string, strings
+from .backends import Api, ApiError, given, segment
+from .protocol import Json, Result, Server, field, integer, string, strings
 
 
 def trailing_commas_kept(server: Server, faulty: bool) -> None:
