@@ -6,6 +6,8 @@ on:
     types: [opened, synchronize, reopened, labeled, unlabeled] # for the label mcpbr:accept
   push:
     branches: [main] # stores the reference, so that only new findings fail a pull request
+  schedule:
+    - cron: "17 4 * * *" # fails when a new release of a dependency breaks your npm or PyPI package
 
 permissions:
   contents: read

@@ -130,6 +130,7 @@ def test_every_live_rule_has_a_server_that_trips_it():
     tested |= {"expired-session", "any-origin", "bad-auth-metadata", "bad-header-parameter"}
     tested |= {"refuses-capable-client"}
     tested |= {"broken-promise"}  # In test_state.py.
+    tested |= {"broken-package"}  # In package/.
     # In test_sweep.py.
     tested |= {"hidden-upstream-failure", "always-throws", "undefined-in-request", "unencoded-argument"}
     tested |= {"read-only-tool-sends-write", "throws-on-empty-reply", "needless-requests"}

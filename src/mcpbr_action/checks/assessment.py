@@ -56,6 +56,7 @@ def assess(
     report.http = seen.live.http if seen.live else None
     if seen.live and (swept := seen.live.swept):
         report.sweep = Sweep(tools={name: tool.behaviour for name, tool in swept.tools.items()})
+    report.package = seen.package
     report.unstable = unstable_in(seen)
     report.confusion = metrics.confusion(seen)
     grading.grade(report, findings, rules)

@@ -13,6 +13,7 @@ from mcpbr_action.checks.definitions import outputs, server_info
 from mcpbr_action.checks.dumps import load_dump
 from mcpbr_action.checks.masking import as_observed, assess_masked, masked, masked_server
 from mcpbr_action.checks.observations import Observations
+from mcpbr_action.checks.package.occasions import without_the_package
 from mcpbr_action.checks.probed import Probed
 from mcpbr_action.checks.sarif_import import sarif_results
 from mcpbr_action.checks.source_lines import locate
@@ -124,7 +125,7 @@ async def repeat_calls_of_the_base(
     if open_tools := [
         tool for tool in run.checks.broken if tool in worked and tried.get(tool) != worked[tool]
     ]:
-        real, again = (await _probe(server, project, None, run.base)).seen, CheckReport()
+        real, again = (await _probe(server, without_the_package(project), None, run.base)).seen, CheckReport()
         note_working_and_broken(again, await anyio.to_thread.run_sync(masked, real, project))
         for tool in open_tools:
             if tool not in again.broken:

@@ -10,6 +10,7 @@ from pydantic import ConfigDict
 from mcpbr_action.record.base import Location, Record
 from mcpbr_action.record.behaviour import Sent, ToolBehaviour, Upset
 from mcpbr_action.record.check_report import HttpAnswers, Leniency
+from mcpbr_action.record.package import Package
 from mcpbr_action.util.json_data import Json
 
 Era = Literal["initialize", "discover"]
@@ -334,6 +335,7 @@ class Observations(_Seen):
     """A client shows each tool to the model as `mcp__NAME__TOOL`."""
     selection: Selection | None = None
     outside: list[ScannerResult] | None = None
+    package: Package | None = None
     live: Live | None = None
     repeats: list[Live] = []
     """With `reliability`, what each further probe saw."""

@@ -6,6 +6,7 @@ from pathlib import Path
 import anyio
 
 from mcpbr_action.checks.observations import Observations
+from mcpbr_action.checks.package.trial import PackageTrial, package_trial
 from mcpbr_action.checks.probe import observe
 from mcpbr_action.checks.probed import Probed
 from mcpbr_action.config.dummies import dummy, kind_of
@@ -48,9 +49,10 @@ async def probe(server: Server, project: Project, reference: Run | None) -> Prob
     async with open_seal(host.engine) as seal:
         await _build_and_prepare(host, seal, upstream_ports(variables.server().config))
         try:
-            sealed: Probed | ServerFault = await _probe_sealed(
-                server, host, seal, variables, project, reference
-            )
+            async with package_trial(host, variables.server(), settings, reference) as package:
+                sealed: Probed | ServerFault = await _probe_sealed(
+                    server, host, seal, variables, project, reference, package
+                )
         except ServerFault as fault:
             sealed = fault
     if isinstance(sealed, Probed) and not sealed.seen.offers_nothing:
@@ -85,13 +87,15 @@ async def _probe_sealed(
     variables: "_Variables",
     project: Project,
     reference: Run | None,
+    package: PackageTrial | None,
 ) -> Probed:
     environment = await server.with_downloads()
     best: Probed | None = None
     for tries_left in reversed(range(_MOST_TRIES)):
         given = variables.server()
         server.redact.add(given.credentials)
-        sealed = Server(given.config, SealedHost(host, environment, seal, given), server.redact)
+        place = SealedHost(host, environment, seal, given)
+        sealed = Server(given.config, place, server.redact)
         try:
             seen = await observe(sealed, project.config.checks, reference)
         except ServerFault as fault:
@@ -100,10 +104,12 @@ async def _probe_sealed(
             if not (tries_left and variables.adapt_to(fault)):
                 raise
         else:
-            best = Probed(seen, variables.notes(), variables.record())
+            best, best_place = Probed(seen, variables.notes(), variables.record()), place
             if not variables.complete_for(seen):
                 break
     assert best
+    if package:
+        best.seen.package = await package.result(best_place, best.seen)
     return best
 
 

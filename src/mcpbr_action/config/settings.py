@@ -50,6 +50,8 @@ class ChecksConfig(Strict):
     """The clients that the server must work in. By default, all that are known."""
     sealed: bool | None = None
     """Call every tool, in a container with no way out. By default, if the server runs in a container."""
+    package: bool | Literal["always"] = True
+    """Also try the project's npm or PyPI package, if it has changed or `always`. It needs the seal."""
     allow_writes: bool = False
     """Also call the tools that are not declared read-only and closed-world."""
     call: dict[str, Json] = {}

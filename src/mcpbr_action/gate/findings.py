@@ -15,7 +15,9 @@ from mcpbr_action.gate.breaks import (
 from mcpbr_action.gate.clients import earlier_losses
 from mcpbr_action.gate.closed_schemas import with_closed_schemas_as_one
 from mcpbr_action.gate.earlier import Earlier
+from mcpbr_action.gate.package import with_package_standing
 from mcpbr_action.record.check_report import BREAKING_CHANGE, LETTERS, CheckReport, waiver_reason
+from mcpbr_action.record.package import BROKEN_PACKAGE
 from mcpbr_action.record.run import Finding, Problem, Run
 from mcpbr_action.util.text import plural
 
@@ -97,7 +99,9 @@ def _findings(run: Run, earlier: Earlier) -> list[Finding]:
     findings = list(_with_waivers(run, earlier))
     lost = earlier_losses(run, checked)
     for found in run.findings:
-        if found.rule != BREAKING_CHANGE:
+        if found.rule == BROKEN_PACKAGE:
+            findings.append(with_package_standing(found, run, earlier))
+        elif found.rule != BREAKING_CHANGE:
             known[_identity(found)] -= 1
             seen_for = not checked or any(_could_find(each, found, run) for each in checked)
             new = known[_identity(found)] < 0 and seen_for and not lost.include(found)

@@ -6,6 +6,7 @@ With any of it, a pass is partial in every output.
 from dataclasses import dataclass
 
 from mcpbr_action.gate.limits import tokens_are_still_too_many, unapplied_limits
+from mcpbr_action.gate.package import package_left_open
 from mcpbr_action.record.run import Change, Decline, Finding, Run, TaskChange, TaskResult
 
 FAILING_ANYWAY: tuple[Change, ...] = ("outage", "still broken", "drifted", "fails on the base")
@@ -19,6 +20,8 @@ class OpenQuestions:
     unswept: bool
     """The earlier server was swept, and this one could not be."""
     unswept_tools: list[str]
+    package: str
+    """A sentence on why it is not known to work."""
     need_a_live_run: list[str]
     refused: list[str]
     """Tasks with no score with the server, because the model refused them."""
@@ -50,6 +53,7 @@ def open_questions(run: Run) -> OpenQuestions:
         missed_reference=run.metadata.missed_reference,
         unswept=bool(run.checks and run.checks.swept_before and not run.checks.sweep),
         unswept_tools=run.checks.swept_only_before if run.checks else [],
+        package=package_left_open(run),
         need_a_live_run=waiting,
         refused=[task.instance_id for task in run.tasks if task.served.refused],
         uncompared_failures=_uncompared_failures(run),

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from mcpbr_action.alerts.send import send_alerts
+from mcpbr_action.checks.package.occasions import on_a_schedule
 from mcpbr_action.cli import collect_garbage_rarely
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.gate.verdict import parse_fail_on
@@ -163,6 +164,7 @@ class _Job:
                 request,
                 notes=(*request.notes, *(() if restored else warn_of_paying_again(event, request))),
                 origin=_origin(event),
+                project=on_a_schedule(request.project) if event.name == "schedule" else request.project,
                 becomes_reference=standing.becomes_reference,
                 resume="if unchanged" if restored else request.resume,
                 key_withheld=event.without_secrets and not self.environ.get("ANTHROPIC_API_KEY"),
@@ -270,6 +272,7 @@ def _origin(event: Event) -> Origin:
         ref=event.ref,
         pull_request=event.pull_request,
         url=event.run_url,
+        scheduled=event.name == "schedule",
     )
 
 

@@ -85,6 +85,8 @@ class Origin(Record):
     pull_request: int | None = None
     url: str | None = None
     """The workflow run's page."""
+    scheduled: bool = False
+    """The clock started it, and no change."""
 
     def is_other_code_than(self, other: "Origin") -> bool:
         """False where either commit is not known."""

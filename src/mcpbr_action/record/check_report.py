@@ -9,12 +9,13 @@ from mcpbr_action.record.base import Location, Origin, Record
 from mcpbr_action.record.behaviour import Sweep
 from mcpbr_action.record.clients import Client
 from mcpbr_action.record.first_rules import FIRST_RULES
+from mcpbr_action.record.package import Package
 from mcpbr_action.record.server_info import Tool
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.validation import NotBlank, Strict
 
-Family = Literal["contract", "cost", "legibility", "performance", "security", "safety", "features"]
-"""`features` is for resources, prompts, sampling and elicitation. It has no weight in the grade."""
+Family = Literal["contract", "cost", "legibility", "performance", "security", "safety", "features", "package"]
+"""`features` is for resources, prompts, sampling and elicitation. Like `package`, it has no weight."""
 Letter = Literal["A", "B", "C", "D", "F"]
 LETTERS: tuple[Letter, ...] = get_args(Letter)
 BREAKING_CHANGE = "breaking-change"
@@ -162,6 +163,8 @@ class CheckReport(Record):
     instructions are under the empty name. `checks/unstable_parts.py` says how a part is written."""
     sweep: Sweep | None = None
     """Set if the server was sealed."""
+    package: Package | None = None
+    """Set if the project publishes the server, and that was sealed."""
     rules: dict[str, bool] = {}
     """Each rule that there was, and whether it needs a running server."""
     clients: list[Client] = []

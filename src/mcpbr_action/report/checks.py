@@ -8,6 +8,7 @@ from mcpbr_action.record.check_report import CheckReport
 from mcpbr_action.record.run import Finding, Run, Severity
 from mcpbr_action.report import wording
 from mcpbr_action.report.clients import matrix
+from mcpbr_action.report.package import package_sentence
 from mcpbr_action.report.phrase import code, prose
 from mcpbr_action.report.tables import Cell, Table
 from mcpbr_action.util.text import one_line, plural
@@ -42,7 +43,9 @@ def facts(run: Run) -> list[str]:
     if run.checks is None:
         return [f"Findings: {tally(run)}."] if run.findings else []
     said = [f"Checks: {run.checks.grade or 'no grade'}, {tally(run)}."]
-    said += filter(None, [calls_sentence(run.checks), _scope(run.checks)])
+    said += filter(
+        None, [calls_sentence(run.checks), _scope(run.checks), package_sentence(run.checks.package)]
+    )
     # With tasks, the table of scores has the tokens.
     if not run.tasks:
         said += filter(None, [tokens_sentence(run.checks), _gaps(run.checks)])

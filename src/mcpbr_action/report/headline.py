@@ -62,6 +62,8 @@ def _first_open_question(run: Run, questions: OpenQuestions) -> str:
         return f"Nothing new broke, with {plural(len(tools), 'tool')} still broken"
     if errors := questions.errors_of_the_base:
         return f"Nothing new broke, with {plural(len(errors), 'error')} on the base too"
+    if questions.package:
+        return "Partial result: the package is not known to work"
     if questions.schemas_compared_in_part:
         return "Partial result: a schema was too large to compare in full"
     if questions.drift:

@@ -48,6 +48,8 @@ def _unanswered(run: Run, questions: OpenQuestions) -> Iterator[Phrase]:
         )
     if tools := questions.unswept_tools:
         yield prose(f"The earlier sweep called {named(tools)} and this one did not, so a change is not seen.")
+    if questions.package:
+        yield prose(questions.package)
     if waiting := set(questions.need_a_live_run):
         yield Phrase("There is no model key, so tasks were replayed only while the server behaved as before.")
     for task in run.tasks:

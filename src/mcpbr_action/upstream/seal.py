@@ -45,6 +45,7 @@ _BUNDLES = (
             ".venv",
             "/app/.venv",
             "/opt/venv",
+            "/mcpbr-package/venv",
             "~/.cache/uv/archive-v0/*",
         )
     ),

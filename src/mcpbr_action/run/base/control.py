@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 import anyio
 
+from mcpbr_action.checks.package.occasions import for_the_base
 from mcpbr_action.gate.edits import edits
 from mcpbr_action.gate.findings import is_a_question_for_the_base
 from mcpbr_action.model.gateway import Gateway
@@ -98,7 +99,7 @@ class Base:
             await start_and_check(
                 record,
                 self.reference,
-                request.project,
+                for_the_base(request.project, self.run),
                 self.gateway,
                 self.engine,
                 server,

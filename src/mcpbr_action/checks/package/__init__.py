@@ -1,0 +1,1 @@
+"""The server as its users get it: packed, installed afresh, and started in the seal."""
