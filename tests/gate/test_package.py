@@ -55,6 +55,9 @@ def result(reference, base, now, **metadata):
         (WORKS, WORKS, by_a_release("a"), "fail"),
         (WORKS, by_a_release("a"), by_a_release("b"), "partial"),
         (by_a_release("a"), None, by_a_release("a"), "partial"),
+        (WORKS, None, by_a_release("a"), "partial"),
+        (None, None, by_a_release("a"), "fail"),
+        (WORKS, None, broken("a"), "fail"),
         (WORKS, OUTAGE, by_a_release("a"), "partial"),
         (WORKS, OUTAGE, broken("a"), "fail"),
         (None, OUTAGE, broken("a"), "partial"),
@@ -77,3 +80,9 @@ def test_a_change_fails_only_for_what_it_broke(reference, base, now, expected):
 )
 def test_a_scheduled_run_fails_for_what_broke_by_itself(reference, now, expected):
     assert result(reference, now, now, scheduled=True) == expected
+
+
+def test_a_reference_from_before_the_rule_blames_no_change():
+    reference = run_with(WORKS)
+    reference.checks.package, reference.checks.rules = None, {"no-tools": False}
+    assert conclude(run_with(broken("a")), reference, 0).verdict == "pass"

@@ -35,15 +35,26 @@ def _is_new(found: Finding, run: Run, earlier: Earlier) -> bool:
     # Nothing but its failure tells a maintainer of a scheduled run.
     if run.metadata.scheduled and (now.releases or any(each.works for each in tried)):
         return True
-    base = earlier.latest if earlier.latest is run.base else None
-    base_is_silent = _was_missed(base) or bool(run.base and run.base.stopped_by)
-    if base_is_silent and (now.releases or (_was_missed(base) and not tried)):
+    # A release is the change's doing only if the base's package works today.
+    if now.releases and (earlier.checked or run.base) and _base_is_silent(run):
+        return False
+    predates_the_rule = earlier.checked and not any(map(_had_the_rule, earlier.checked))
+    if not tried and (predates_the_rule or _was_missed(run.base)):
         return False
     # What a release breaks first depends on the order of the imports, which a change may move.
     return not any(
         (now.releases and each.releases) or any(fault.subject == found.subject for fault in each.faults)
         for each in tried[-1:]
     )
+
+
+def _base_is_silent(run: Run) -> bool:
+    """One that has yet to be asked is not, so that a finding leads to the question."""
+    return run.base is None or bool(run.base.stopped_by) or _was_missed(run.base)
+
+
+def _had_the_rule(run: Run) -> bool:
+    return run.checks is not None and run.checks.had_rule(BROKEN_PACKAGE)
 
 
 def _was_missed(run: Run | None) -> bool:

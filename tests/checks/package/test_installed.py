@@ -74,6 +74,13 @@ def test_an_outage_of_the_registry_is_no_failure_and_no_full_pass(tmp_path, regi
     assert "a package registry did not answer" in checked.said
 
 
+def test_the_package_is_made_with_the_python_that_the_checkout_got(tmp_path, registry):
+    project = PythonProject(tmp_path / "project", registry)
+    settings = config(".venv/bin/notes", build="uv sync --python python3")
+    write(project.root, {".python-version": "3.9\n"} | settings)
+    assert Checked(project.root).package["outcome"] == "works"
+
+
 def test_a_file_that_only_a_call_reads_is_missed(node):
     node.describe(files=["panel.js"])
     checked = Checked(node.root)

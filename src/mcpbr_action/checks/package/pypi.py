@@ -73,20 +73,20 @@ class PypiPackage:
     @property
     def packing(self) -> str:
         """The wheel is made from the source archive, unless it can only be made directly."""
-        return "\n".join(
-            f"cd {in_the_container(self.files, folder)}; "
-            f"uv build -q --out-dir {PACKED}/{number} || uv build -q --wheel --out-dir {PACKED}/{number}"
-            for number, folder in enumerate(self._with_siblings)
-        )
+        steps = [self._choosing_python]
+        for number, folder in enumerate(self._with_siblings):
+            build = f"uv build -q --out-dir {PACKED}/{number}"
+            steps.append(f"cd {in_the_container(self.files, folder)}; {build} || {build} --wheel")
+        return "\n".join(steps)
 
     def installing(self, held_back: Sequence[Release]) -> str:
-        """With the checkout's Python, and away from the project's overrides, which users do not get."""
+        """Away from the project's overrides, which users do not get."""
         extras = quote(f"[{','.join(self.extras)}]") if self.extras else ""
         siblings = " ".join(f"{PACKED}/{number}/*.whl" for number in range(1, len(self._with_siblings)))
         return "\n".join(
             [
-                f"cd {in_the_container(self.files, self._workspace)}; rm -rf {_VIRTUALENV}",
-                f"uv venv -q $([ ! -x .venv/bin/python ] || echo --python .venv/bin/python) {_VIRTUALENV}",
+                self._choosing_python,
+                f"rm -rf {_VIRTUALENV}; uv venv -q {_VIRTUALENV}",
                 f"cd {FOLDER}",
                 writing("held-back.txt", "".join(f"{each.name}=={each.checkout}\n" for each in held_back)),
                 f"uv pip install -q --python {_VIRTUALENV} --constraint held-back.txt "
@@ -112,6 +112,14 @@ class PypiPackage:
         program, *words = self.command
         words = [f"{_VIRTUALENV}/bin/{program}", *words, *of_the_checkout[self.at + 1 :]]
         return with_on_path(f"{_VIRTUALENV}/bin", words)
+
+    @property
+    def _choosing_python(self) -> str:
+        """The checkout's. Otherwise uv would download the one that `.python-version` names."""
+        return (
+            f"cd {in_the_container(self.files, self._workspace)}; "
+            '[ ! -x .venv/bin/python ] || export UV_PYTHON="$PWD/.venv/bin/python"'
+        )
 
     def _indexes(self) -> Iterator[str]:
         for folder in dict.fromkeys((self.folder, self._workspace)):

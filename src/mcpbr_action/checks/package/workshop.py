@@ -107,7 +107,7 @@ class Workshop:
         if result.timed_out:
             raise Missed(f"it did not {stage} within {seconds:g} s (`build_timeout_ms`)")
         if isinstance(fault_or_outage("", log), InfraError):
-            raise Missed("a package registry did not answer")
+            raise Missed(fault_of(stage, "a package registry did not answer", log).what)
         if any(words in log for words in _REFUSED):
             raise Skipped("its registry wants a credential")
         raise Broken(fault_of(stage, f"cannot be {stage}ed", log))
