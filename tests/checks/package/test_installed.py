@@ -112,12 +112,8 @@ def test_a_tool_that_only_the_checkout_has_is_missed(node):
 
 
 def test_what_is_made_just_before_publishing_counts(node):
-    write(
-        node.root,
-        {
-            "index.js": f'#!/usr/bin/env node\nrequire(__dirname.includes("node_modules") ? "./made" : "fs");\n{source()}'
-        },
-    )
+    loading = 'require(__dirname.includes("node_modules") ? "./made" : "fs");'
+    write(node.root, {"index.js": f"#!/usr/bin/env node\n{loading}\n{source()}"})
     node.describe(scripts={"prepublishOnly": "touch made.js"})
     assert Checked(node.root).package["outcome"] == "works"
 
