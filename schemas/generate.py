@@ -7,8 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
-from mcpbr_action.config.settings import Config
-from mcpbr_action.tasks.scenarios.pack import OPTIONS, Pack
+from mcpbr_action.util.validation import Strict
 
 
 class _AsEditorsReadYaml(GenerateJsonSchema):
@@ -32,7 +31,12 @@ def _schema(model: type[BaseModel], title: str) -> dict[str, Any]:
 
 
 def schemas() -> dict[str, str]:
-    """Each file's text, by name."""
+    """Each file's text, by name. The models must not have been imported yet."""
+    # Reading the keys' docstrings means parsing the source, which no command should wait for.
+    Strict.model_config["use_attribute_docstrings"] = True
+    from mcpbr_action.config.settings import Config
+    from mcpbr_action.tasks.scenarios.pack import OPTIONS, Pack
+
     config, pack = _schema(Config, "mcpbr-action config"), _schema(Pack, "mcpbr-action scenario pack")
     # What the models' own validators take or refuse, which pydantic cannot see.
     config["properties"]["extends"] = {

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -32,6 +33,19 @@ def test_help_loads_no_heavy_library():
     loaded = subprocess.check_output([sys.executable, "-c", program], env={}, text=True).split()
     assert "click" in loaded
     assert not {"anthropic", "mcp", "huggingface_hub", "docker", "pydantic"} & set(loaded)
+
+
+def test_checking_a_dump_loads_no_library_that_it_does_not_need(tmp_path):
+    tool = {"name": "get_order", "description": "Find an order.", "inputSchema": {"type": "object"}}
+    (tmp_path / "tools.json").write_text(json.dumps({"tools": [tool]}))
+    program = (
+        "import sys, mcpbr_action.cli as cli\n"
+        "assert cli.commands.main(['check', 'tools.json'], standalone_mode=False) == 0\n"
+        "print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env={}, text=True).split()
+    slow = {"asyncio", "yaml", "jsonschema", "jinja2", "mcp", "docker", "anthropic", "openai", "genai_prices"}
+    assert not slow & set(loaded)
 
 
 def test_the_demo_shows_the_comment_for_the_broken_tool(tmp_path):

@@ -1,10 +1,12 @@
 import json
+import shutil
+import subprocess
+import sys
 
 import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
-from schemas.generate import schemas
 from tests.support.act import EXAMPLES, ROOT
 
 CONFIGS = [*EXAMPLES.glob("configs/*.yaml"), *EXAMPLES.glob("scenarios/*.yaml")]
@@ -17,9 +19,11 @@ def complaints(kind, text):
     return [error.message for error in Draft202012Validator(schema).iter_errors(yaml.safe_load(text))]
 
 
-def test_the_schemas_are_current():
-    for name, text in schemas().items():
-        assert (ROOT / "schemas" / name).read_text() == text, "Run `python schemas/generate.py`."
+def test_the_schemas_are_current(tmp_path):
+    subprocess.run([sys.executable, shutil.copy(ROOT / "schemas/generate.py", tmp_path)], check=True)
+    for name in ("config.schema.json", "pack.schema.json"):
+        made = (tmp_path / name).read_text()
+        assert (ROOT / "schemas" / name).read_text() == made, "Run `python schemas/generate.py`."
 
 
 @pytest.mark.parametrize("file", [*CONFIGS, *PACKS], ids=lambda file: str(file.relative_to(EXAMPLES)))

@@ -3,14 +3,18 @@
 import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import yaml
 from pydantic import BaseModel, ValidationError
 
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.files import MAX_BYTES, syntax_error, too_large
 from mcpbr_action.util.validation import KeyPath, explain
+
+# It is slow to load, and settings from the command line need none of it.
+if TYPE_CHECKING:
+    import yaml
 
 MAX_DEPTH = 50
 MAX_VALUES = 200_000
@@ -19,14 +23,16 @@ MAX_VALUES = 200_000
 Model = TypeVar("Model", bound=BaseModel)
 
 
-class _TextLoader(yaml.SafeLoader):
+@cache
+def _text_loader() -> "type[yaml.SafeLoader]":
     """Leaves scalars as typed, so that `1.10`, `0755` and `no` reach a command line unchanged."""
+    import yaml
 
-
-_TextLoader.yaml_implicit_resolvers = {
-    first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
-    for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-}
+    resolvers = {
+        first: [(tag, pattern) for tag, pattern in found if tag.endswith((":null", ":merge"))]
+        for first, found in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+    return type("TextLoader", (yaml.SafeLoader,), {"yaml_implicit_resolvers": resolvers})
 
 
 class Unquoted(str):
@@ -37,7 +43,7 @@ class Unquoted(str):
 class Document:
     name: str
     data: dict[str, Any]
-    root: yaml.Node | None = None
+    root: "yaml.Node | None" = None
     """None for settings that were not parsed from a file. All of them are then at `first_line`."""
     first_line: int = 1
     overridden: Collection[str] = ()
@@ -57,12 +63,16 @@ class Document:
 
     def unquoted(self, path: KeyPath) -> str | None:
         """The value at `path` as it was written, if it is a scalar without quotes."""
+        import yaml
+
         root = self.source(path).root
         node = self._find(root, path)[0] if root else None
         return str(node.value) if isinstance(node, yaml.ScalarNode) and node.style is None else None
 
     @staticmethod
-    def _find(node: yaml.Node, path: KeyPath) -> tuple[yaml.Node, int]:
+    def _find(node: "yaml.Node", path: KeyPath) -> "tuple[yaml.Node, int]":
+        import yaml
+
         line = node.start_mark.line
         for part in path:
             if isinstance(node, yaml.MappingNode):
@@ -98,10 +108,12 @@ def _depth(value: Any, path: KeyPath) -> int:
 
 
 def parse_yaml(name: str, content: bytes) -> Document:
+    import yaml
+
     if len(content) > MAX_BYTES:
         raise too_large(name, MAX_BYTES)
     try:
-        loader = _TextLoader(content)
+        loader = _text_loader()(content)
         root = loader.get_single_node()
         if not isinstance(root, yaml.MappingNode):
             raise UsageError(f"{name} must hold `key: value` lines, but it has none.")
@@ -128,12 +140,16 @@ def parse_yaml(name: str, content: bytes) -> Document:
 
 def yaml_value(value: Any) -> str:
     """On one line. JSON would not do: it leaves characters bare that YAML refuses or reads as line breaks."""
+    import yaml
+
     return yaml.safe_dump(
         value, default_style='"', default_flow_style=True, allow_unicode=True, sort_keys=False, width=math.inf
     ).strip()
 
 
-def _checked_nodes(name: str, node: yaml.Node, depth: int) -> Iterator[yaml.Node]:
+def _checked_nodes(name: str, node: "yaml.Node", depth: int) -> "Iterator[yaml.Node]":
+    import yaml
+
     if depth > MAX_DEPTH:
         raise RecursionError
     yield node

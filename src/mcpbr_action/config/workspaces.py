@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -28,6 +27,8 @@ def settings_in(file: Path) -> Json:
         if file.suffix == ".json":
             return as_object(read_json(file, file.name))
         if file.suffix == ".toml":
+            import tomllib
+
             return tomllib.loads(read_text(file, file.name))
         return parse_yaml(file.name, read_limited(file, file.name)).data
     return {}

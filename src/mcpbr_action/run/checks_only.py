@@ -4,13 +4,12 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 
-from mcpbr_action.checks.entry import Checked, Dump, repeat_calls_of_the_base, run_checks
+from mcpbr_action.checks.entry import repeat_calls_of_the_base, run_checks
+from mcpbr_action.checks.judging import Checked, Dump
 from mcpbr_action.checks.observations import Observations
-from mcpbr_action.gate.verdict import conclude
 from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.record.run import Run, problem_of
-from mcpbr_action.record.store import read_run
-from mcpbr_action.run.metadata import run_of_the_checks
+from mcpbr_action.run.dump_only import begin, end
 from mcpbr_action.run.request import RunRequest
 from mcpbr_action.util.errors import InfraError, ServerFault
 
@@ -20,14 +19,10 @@ async def check_only(
 ) -> tuple[Run, Observations | None]:
     """Of the `dump`, or else the server. Raises only UsageError. One that would not start is not observed."""
     began, project, checked = time.monotonic(), request.project, None
-    reference = read_run(request.reference.path) if request.reference else None
-    if reference:
-        reference.spare_names(project.redact)
-    run = run_of_the_checks(request)
+    run, reference = begin(request, dump)
     async with aclosing(Gateway(project.config, request.environ, say)) as gateway:
         try:
             if dump:
-                run.metadata.mcp_server = {"dump": dump.name}
                 (checked := await run_checks(project, gateway, dump)).enter_in(run)
             else:
                 async with _checked_server(request, run, reference, gateway, say) as checked:
@@ -35,8 +30,7 @@ async def check_only(
                 run.metadata.seconds = round(time.monotonic() - began, 3)
         except (ServerFault, InfraError) as error:
             run.stopped_by = problem_of(error, "The checks could not finish")
-    run = conclude(run, reference, gateway.spent)
-    return run.redacted(project.redact), checked.seen if checked else None
+    return end(request, run, reference, gateway.spent), checked.seen if checked else None
 
 
 @asynccontextmanager

@@ -9,7 +9,7 @@ import anyio
 from anyio.abc import TaskGroup
 
 from mcpbr_action.checks.dumps import from_dump
-from mcpbr_action.checks.entry import Dump
+from mcpbr_action.checks.judging import Dump
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import load_project

@@ -24,7 +24,7 @@ KeyPath = Sequence[str | int]
 class Strict(BaseModel):
     """A section of a user's file. Unknown keys are refused."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 def explain(problem: ErrorDetails, model: type[BaseModel]) -> str:

@@ -16,7 +16,10 @@ from mcpbr_action.util.files import write_file
 from mcpbr_action.util.text import loggable, loggable_json
 
 if TYPE_CHECKING:
+    from mcpbr_action.checks.judging import Dump
+    from mcpbr_action.checks.observations import Observations
     from mcpbr_action.record.run import Run
+    from mcpbr_action.run.request import RunRequest
 
 _SETTINGS = (
     "fail_under",
@@ -82,10 +85,6 @@ def check(**flags: Any) -> int:
     """
     from mcpbr_action.checks.dumps import snapshot_of
     from mcpbr_action.cli.check.request import CheckOptions, check_request
-    from mcpbr_action.cli.check.sign_in import signing_in
-    from mcpbr_action.cli.signals import run_until_signalled
-    from mcpbr_action.report.console import check_summary
-    from mcpbr_action.run.checks_only import check_only
     from mcpbr_action.run.request import ReferenceFile
 
     if flags["tool"] is not None and not flags["seen_by"]:
@@ -104,11 +103,9 @@ def check(**flags: Any) -> int:
     if dump and flags["against"] is not None:
         raise UsageError("--against needs a server to start; compare a saved list with --snapshot.")
     request = replace(request, base=base_from(flags, request.project.checkout), accept=flags["accept"])
-    run, seen = run_until_signalled(
-        lambda: signing_in(request, lambda: check_only(request, dump, _say), first=flags["sign_in"])
-    )
+    run, seen = _checked(request, dump, sign_in=flags["sign_in"])
     if not (seen and flags["seen_by"]):
-        click.echo(_record(run) if flags["as_json"] else check_summary(run))
+        click.echo(_record(run) if flags["as_json"] else _summary(run))
     if seen and flags["write_snapshot"]:
         write_file(flags["write_snapshot"], snapshot_of(seen).encode())
     _write_views(run, flags)
@@ -119,6 +116,29 @@ def check(**flags: Any) -> int:
         for problem in run.problems:
             _say(f"{problem.verdict.upper()}: {problem.title}")
     return run.exit_code
+
+
+def _checked(
+    request: "RunRequest", dump: "Dump | None", *, sign_in: bool
+) -> "tuple[Run, Observations | None]":
+    # Starting an event loop would take longer than the checks of a small dump do.
+    if dump and not (request.project.config.checks.model or sign_in):
+        from mcpbr_action.run.dump_only import check_dump
+
+        return check_dump(request, dump)
+    from mcpbr_action.cli.check.sign_in import signing_in
+    from mcpbr_action.cli.signals import run_until_signalled
+    from mcpbr_action.run.checks_only import check_only
+
+    return run_until_signalled(
+        lambda: signing_in(request, lambda: check_only(request, dump, _say), first=sign_in)
+    )
+
+
+def _summary(run: "Run") -> str:
+    from mcpbr_action.report.console import check_summary
+
+    return check_summary(run)
 
 
 def _say(line: str) -> None:

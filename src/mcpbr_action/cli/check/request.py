@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from mcpbr_action.checks.dumps import from_dump
-from mcpbr_action.checks.entry import Dump
+from mcpbr_action.checks.judging import Dump
 from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.source_lines import locate_in
 from mcpbr_action.cli.flags import DEFAULT_CONFIG, read_config
