@@ -172,6 +172,18 @@ def test_a_tool_that_one_client_had_lost_fails_when_another_loses_it():
     )
 
 
+def test_a_parameter_that_one_client_refused_fails_when_it_costs_others_the_server():
+    before, now = checked([taking({})]), checked([taking(True)])
+    assert fails(now, before) and not fails(before, now) and not fails(now, now)
+
+
+def test_a_wider_list_of_clients_does_not_make_an_old_output_schema_new():
+    tools = [returning(type="object", properties={"value": True})]
+    assert not fails(checked(tools), checked(tools, clients=["codex"]))
+    assert fails(checked(tools), checked([tool()]))
+    assert fails(checked(tools), checked([tool("list_orders")], clients=["codex"]))
+
+
 def test_a_longer_name_of_the_server_can_lose_a_request():
     tools = [tool("get_" + "o" * 44)]
     assert fails(checked(tools, announced="garden-notes"), checked(tools, announced="garden"))

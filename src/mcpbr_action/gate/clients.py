@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from mcpbr_action.checks.clients.hits import SEARCHES, UNSTORED_RULES
 from mcpbr_action.checks.definitions import LARGEST_READ_TOKENS, Definition
-from mcpbr_action.record.clients import LOSSES, Client
+from mcpbr_action.record.clients import CLIENTS, LOSSES, Client
 from mcpbr_action.record.run import Finding, Run
 from mcpbr_action.record.server_info import Tool
 
@@ -25,6 +25,11 @@ class EarlierLosses:
         if not found.lost_in or (self.by_snapshot and not self.snapshot_tells(found)):
             return False
         return all((found.rule, found.tool, client) in self.losses for client in found.lost_in)
+
+    def spread_by(self, found: Finding) -> bool:
+        """The tool was lost by this rule before, but now also in another client."""
+        were = {client for client in CLIENTS if (found.rule, found.tool, client) in self.losses}
+        return bool(were) and not were.issuperset(found.lost_in)
 
     def snapshot_tells(self, found: Finding) -> bool:
         """A snapshot excuses no error, and the record keeps none of its output schemas or nulls."""
@@ -48,7 +53,20 @@ def earlier_losses(run: Run, checked: Sequence[Run]) -> EarlierLosses:
         lists.append((name, snapshot))
     rules = {found.rule for found in run.findings if found.lost_in} & SEARCHES.keys()
     losses = {loss for server, tools in lists if rules for loss in _losses(rules, server, tools)}
-    return EarlierLosses(losses, snapshot is not None)
+    return EarlierLosses(losses | _never_asked_about(run, checked), snapshot is not None)
+
+
+def _never_asked_about(run: Run, checked: Sequence[Run]) -> set[Loss]:
+    """Only its findings tell what an earlier run had of these, and they left out the unwanted clients."""
+    asked = {client for each in checked if each.checks for client in each.checks.clients}
+    listed = {tool.name for each in checked if each.server for tool in each.server.tools}
+    return {
+        (found.rule, found.tool, client)
+        for found in run.findings
+        if found.rule in UNSTORED_RULES and found.tool in listed
+        for client in found.lost_in
+        if client not in asked
+    }
 
 
 def _losses(rules: set[str], server: str, tools: Sequence[Tool]) -> set[Loss]:

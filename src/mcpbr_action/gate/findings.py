@@ -104,7 +104,8 @@ def _findings(run: Run, earlier: Earlier) -> list[Finding]:
         elif found.rule != BREAKING_CHANGE:
             known[_identity(found)] -= 1
             seen_for = not checked or any(_could_find(each, found, run) for each in checked)
-            new = known[_identity(found)] < 0 and seen_for and not lost.include(found)
+            differs = known[_identity(found)] < 0 or lost.spread_by(found)
+            new = differs and seen_for and not lost.include(found)
             findings.append(_with_standing(found, new, bool(checked) or lost.snapshot_tells(found)))
     return findings
 
