@@ -11,6 +11,7 @@ from mcpbr_action.gate.behaviour.differences import differences
 from mcpbr_action.gate.behaviour.requests import named
 from mcpbr_action.gate.closed_schemas import softened
 from mcpbr_action.gate.earlier import Earlier
+from mcpbr_action.gate.excerpts import of_schemas, of_texts
 from mcpbr_action.gate.http_answers import lost_guards
 from mcpbr_action.gate.losses import jump_in_tokens, lost_descriptions
 from mcpbr_action.record.check_report import BREAKING_CHANGE, CheckReport, Fields, Leniency, ToolChange
@@ -38,11 +39,12 @@ def tool_changes(before: Sequence[Tool], now: Sequence[Tool]) -> Iterator[ToolCh
             yield ToolChange(tool=tool.name, change="added", now=clip(tool.description, 1000))
             continue
         if old.description != tool.description:
-            texts = clip(old.description, 1000), clip(tool.description, 1000)
-            yield ToolChange(tool=tool.name, change="description", before=texts[0], now=texts[1])
+            was, has = of_texts(old.description, tool.description)
+            yield ToolChange(tool=tool.name, change="description", before=was, now=has)
         if old.input_schema != tool.input_schema:
             cut_short = is_compared_in_part(old.input_schema, tool.input_schema)
-            yield ToolChange(tool=tool.name, change="schema", compared_in_part=cut_short)
+            was, has = of_schemas(old.input_schema, tool.input_schema)
+            yield ToolChange(tool=tool.name, change="schema", before=was, now=has, compared_in_part=cut_short)
 
 
 def breaking_changes(run: Run, since: Earlier) -> list[Finding]:
