@@ -1,7 +1,7 @@
 # Save as .gitlab-ci.yml, with ci/mcpbr.sh beside it. Add ANTHROPIC_API_KEY as a masked CI/CD variable.
 .mcpbr:
   image:
-    name: ghcr.io/org/mcpbr-action:1
+    name: ghcr.io/OWNER/mcpbr-action:1
     entrypoint: [""]
   services: [docker:dind]
   variables:

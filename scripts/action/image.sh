@@ -24,11 +24,13 @@ pull() { folded "Pulling $1" docker pull "$1"; }
 
 # own_image slim|full: gets this version's image, and sets `image` to its name and `variant` to what it is.
 own_image() {
-    local version
+    local version registry=${MCPBR_ACTION_REGISTRY:-}
     version=$(sed -n 's/^__version__ = "\(.*\)"$/\1/p' "$action/src/mcpbr_action/__init__.py")
+    # An owner's name on any other server may be a stranger's on ghcr.io.
+    if [ "${GITHUB_SERVER_URL:-https://github.com}" = https://github.com ]; then registry=${registry:-ghcr.io}; fi
     # With `uses: ./` there is no repository, and the code at hand is what the user wants to run.
-    if [ -n "$ACTION_REPOSITORY" ]; then
-        local published=${MCPBR_ACTION_REGISTRY:-ghcr.io}/${ACTION_REPOSITORY,,}:$version
+    if [ -n "$ACTION_REPOSITORY" ] && [ -n "$registry" ]; then
+        local published=$registry/${ACTION_REPOSITORY,,}:$version
         variant=slim image=$published-slim
         if [ "$1" = slim ] && pull "$image"; then return; fi
         # A mirror may hold only this one.

@@ -20,7 +20,8 @@ JENKINS = (EXAMPLES / "ci/Jenkinsfile").read_text()
 
 
 def test_both_name_this_major_versions_image():
-    image = f"ghcr.io/org/mcpbr-action:{__version__.partition('.')[0]}"
+    # Docker refuses capitals, so a copy that was not edited pulls nobody's image.
+    image = f"ghcr.io/OWNER/mcpbr-action:{__version__.partition('.')[0]}"
     assert (GITLAB[".mcpbr"]["image"]["name"], f"'{image}'" in JENKINS) == (image, True)
 
 

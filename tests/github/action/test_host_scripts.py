@@ -87,6 +87,14 @@ def test_without_a_published_image_the_dockerfile_is_built(prepare, repository, 
     assert outputs["variant"] == stage
 
 
+def test_off_github_com_only_a_registry_that_the_job_names_is_asked(prepare, address):
+    elsewhere = {"GITHUB_SERVER_URL": "https://git.example.com"}
+    assert prepare(**elsewhere)[1]["image"].startswith(address)
+    # No registry has such a name, and Docker says so without asking one.
+    done, outputs = prepare(**elsewhere, MCPBR_ACTION_REGISTRY="", ACTION_REPOSITORY="no/such name")
+    assert (outputs["image"].startswith("mcpbr-action:"), "Pulling" in done.stdout) == (True, False)
+
+
 def test_a_named_image_is_never_replaced_by_another(prepare, address):
     done, outputs = prepare(INPUT_IMAGE=f"{address}/org/mcpbr-action:absent")
     assert (done.returncode, outputs) == (3, {"exit-code": "3"})
