@@ -1,5 +1,6 @@
 """The user's checkout, and which of its files may be read."""
 
+import json
 import os
 import re
 from collections.abc import Mapping
@@ -17,6 +18,20 @@ from mcpbr_action.util.text import one_line
 _WORKFLOW_CREDENTIALS = re.compile(
     r"^\.git(/|$)|(^|/)(\.git/(.+/)?config|\.git-credentials|git-credentials-[^/]*|gha-creds-[^/]*)$"
 )
+# Docker's, Podman's and Kubernetes' names for the same format.
+_LOGIN_FILES = ("config.json", "auth.json", ".dockerconfigjson")
+_LOGIN_SECRETS = ("auth", "password", "identitytoken", "registrytoken")
+
+
+def holds_registry_logins(path: Path) -> bool:
+    """Some workflows keep DOCKER_CONFIG in the workspace, under any name."""
+    if path.name not in _LOGIN_FILES or path.is_symlink() or not path.is_file():
+        return False
+    try:
+        logins = json.loads(path.read_bytes())["auths"].values()
+        return any(login.get(key) for login in logins for key in _LOGIN_SECRETS)
+    except (AttributeError, KeyError, OSError, RecursionError, TypeError, ValueError):
+        return False
 
 
 @dataclass(frozen=True)
@@ -65,11 +80,11 @@ class Checkout:
         return path
 
     def withholds(self, path: Path) -> bool:
-        """A fixture or a task could otherwise carry the token that git was left with to the server."""
-        return self.confined and any(
-            _WORKFLOW_CREDENTIALS.search(name)
-            for name in (self.display(path), os.path.relpath(path, self.top))
-        )
+        """A fixture or a task could otherwise carry git's token or a registry's login to the server."""
+        if not self.confined:
+            return False
+        names = (self.display(path), os.path.relpath(path, self.top))
+        return any(map(_WORKFLOW_CREDENTIALS.search, names)) or holds_registry_logins(path)
 
     def display(self, path: Path) -> str:
         """`path` as a user would write it."""

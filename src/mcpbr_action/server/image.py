@@ -1,6 +1,5 @@
 """The image that every trial's server starts from: a base, a copy of the project, and its build."""
 
-import json
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import anyio
 
-from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.checkout import Checkout, holds_registry_logins
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.record.store import MARKER
 from mcpbr_action.sandbox.interface import Build, BuildFailed, Engine, Environment, Sandbox
@@ -40,7 +39,8 @@ git init -q && git add -A &&
 """
 
 # `.git` holds the checkout's token, its submodules' tokens, and history with the answers in it.
-_PRIVATE_NAMES = (".git", ".git-credentials", "git-credentials-*.config")
+# Google's action writes a `gha-creds` file for each login, and the environment names only the last.
+_PRIVATE_NAMES = (".git", ".git-credentials", "git-credentials-*.config", "gha-creds-*")
 # A run folder holds solved tasks. A virtualenv points at an interpreter that the container lacks.
 _FOLDER_MARKERS = (MARKER, "pyvenv.cfg")
 
@@ -150,18 +150,7 @@ def hidden_from_server(root: Path, answers: Sequence[Path]) -> Callable[[Path], 
             path in hidden
             or any(fnmatchcase(path.name, pattern) for pattern in _PRIVATE_NAMES)
             or any(os.path.lexists(path / marker) for marker in _FOLDER_MARKERS)
-            or _holds_registry_logins(path)
+            or holds_registry_logins(path)
         )
 
     return leave_out
-
-
-def _holds_registry_logins(path: Path) -> bool:
-    """Some workflows keep DOCKER_CONFIG in the workspace, under any name."""
-    if path.name != "config.json" or path.is_symlink() or not path.is_file():
-        return False
-    try:
-        logins = json.loads(path.read_bytes())["auths"].values()
-        return any(login.get("auth") or login.get("identitytoken") for login in logins)
-    except (AttributeError, KeyError, OSError, RecursionError, TypeError, ValueError):
-        return False

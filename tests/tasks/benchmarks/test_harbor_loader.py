@@ -118,6 +118,24 @@ def test_files_that_harbor_would_not_use_are_no_obstacle(tmp_path):
     assert task.environment.image == Build(tmp_path / "tasks/hello/environment")
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("gha-creds-0a1b.json", "{}"),
+        ("config.json", '{"auths": {"a.test": {"auth": "dummy"}}}'),
+        ("auth.json", '{"auths": {"a.test": {"username": "me", "password": "dummy"}}}'),
+    ],
+)
+def test_in_the_action_no_login_of_the_workflows_reaches_a_task(tmp_path, name, text):
+    write_task(tmp_path / "logins", {name: text, "app/config.json": '{"auths": {"a.test": {}}}'})
+    tests = write_task(tmp_path / "tasks/hello") / "tests"
+    (tests / "folder").symlink_to(tmp_path / "logins")
+    files = load(tmp_path, benchmark="tasks", confined=True).tasks[0].verifier.tests.files
+    assert ("folder/app/config.json" in files, f"folder/{name}" in files) == (True, False)
+    (tests / "file").symlink_to(tmp_path / "logins" / name)
+    assert "where a workflow keeps credentials" in refusal(tmp_path, benchmark="tasks", confined=True)
+
+
 def test_a_bad_task_that_is_left_out_does_no_harm(tmp_path):
     write_task(tmp_path / "tasks/other", {"task.toml": "gpus ="})
     assert only_task(tmp_path, task_ids=["hello"]).id == "hello"
