@@ -9,6 +9,7 @@ from mcpbr_action.checks.probe import observe
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.config.settings import ChecksConfig
+from mcpbr_action.server.blame import fault_or_outage
 from mcpbr_action.server.launcher import local_server
 from mcpbr_action.util.errors import InfraError, ServerFault
 from mcpbr_action.util.secrets import Redactor
@@ -18,6 +19,7 @@ pytestmark = pytest.mark.anyio
 
 INSTALLS = {
     "npm": "npm install --fetch-retries 0 --registry {url} a-package",
+    "corepack": "COREPACK_NPM_REGISTRY={url} corepack pnpm@9.0.0 install",
     "uv": "uv venv -q && UV_HTTP_RETRIES=0 uv pip install --default-index {url} a-package",
     "apt": "echo 'deb [trusted=yes] {url} ./' > a.list; apt='apt-get -o Dir::Etc::SourceList='$PWD/a.list; "
     'apt="$apt -o Dir::Etc::SourceParts=- -o Acquire::Retries=0 -o Acquire::http::Proxy=DIRECT"; '
@@ -83,3 +85,37 @@ async def test_a_server_that_downloads_nothing_is_blamed_whatever_it_says(serve)
     with pytest.raises(ServerFault, match="exited with status 1"):
         async with serve(command="sh", args=["-c", dying], network="host").start(None, None):
             pass
+
+
+# These retry for too long to be run here, or are not in the image.
+LAST_WORDS = [
+    'error Error: http://a.test/a.tgz: Request failed "{status} Words"',
+    'error Error: http://a.test/a: Request "http://a.test/a" returned a {status}',
+    'ResponseError: Request failed "{status} Words"',
+    "➤ YN0035: │   Response Code: {status} (Words)",
+    "go: a.test/b@v1.2.0: reading https://a.test/b/@v/v1.2.0.mod: {status} Words",
+    "Caused by:\n  failed to get successful HTTP response from `https://a.test/b` (::1), got {status}",
+]
+
+
+@pytest.mark.parametrize("words", LAST_WORDS)
+def test_other_package_managers_are_read_by_the_same_rule(words):
+    kinds = [type(fault_or_outage("", words.format(status=status))) for status in (503, 429, 404)]
+    assert kinds == [InfraError, InfraError, ServerFault]
+
+
+@pytest.mark.parametrize(
+    ("log", "kind"),
+    [
+        ("error Error: connect ECONNREFUSED 127.0.0.1:1", InfraError),
+        ("Error: connect ECONNREFUSED 127.0.0.1:5432\nerror Command failed with exit code 1.", ServerFault),
+        ('main.go:4:2: a.test/b@v1: Get "https://a.test/b/@v/v1.zip": dial tcp: i/o timeout', InfraError),
+        ('main.go:9: Get "https://a.test/b": dial tcp: i/o timeout', ServerFault),
+        ("Caused by:\n  [6] Could not resolve hostname (Could not resolve host: a.test)", InfraError),
+        ("warning: spurious network error (2 tries remaining): [6] Words\nerror[E0425]: a", ServerFault),
+        ("WARNING: a: temporary error (try again later)\nERROR: unable to select packages:", InfraError),
+        ("WARNING: a: temporary error (try again later)\nmake: *** Error 2", ServerFault),
+    ],
+)
+def test_a_lost_connection_excuses_only_the_package_manager_that_gave_up(log, kind):
+    assert type(fault_or_outage("", log)) is kind

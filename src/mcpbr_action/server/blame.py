@@ -7,7 +7,7 @@ from mcpbr_action.server.downloads import downloads_itself
 from mcpbr_action.util.errors import InfraError, ServerFault
 from mcpbr_action.util.text import printable
 
-# Only what npm, pnpm, uv, pip and apt print when they have given up. A missing package is the server's fault.
+# Only what package managers print when they have given up. A missing package is the server's fault.
 _GAVE_UP = re.compile(
     r"""^(?:
         npm\ (?:error|ERR!)\ code\ (?:ECONNRE(?:FUSED|SET)|E(?:NET|HOST)UNREACH|ENOTFOUND|EAI_AGAIN
@@ -18,6 +18,21 @@ _GAVE_UP = re.compile(
         | WARNING:\ Retrying\ \(Retry\(total=0,.*\nERROR:\ Could\ not
         | [WE]:\ Failed\ to\ fetch\ \S+\ +(?:Temporary\ failure|(?:Could\ not|Unable\ to)\ connect|429|5\d\d)
           .*(?:\n.*){0,12}\nE:
+        # Corepack
+        | .*Error:\ (?:Error|Server\ answered\ with\ HTTP\ (?:429|5\d\d))\ when\ performing\ the\ request\ to
+        # Yarn 1, and later ones
+        | (?:error\ (?:Error:|An\ unexpected\ error|https?:)|ResponseError:).*
+          (?:(?:Request\ failed\ \\?"|returned\ a\ )(?:429|5\d\d)
+          |ECONNRE(?:FUSED|SET)|E(?:NET|HOST)UNREACH|ENOTFOUND|EAI_AGAIN|E(?:SOCKET)?TIMEDOUT)
+        | .*YN00(?:35:.*Response\ Code:\ (?:429|5\d\d)|01:.*RequestError:)
+        # Go, whose module proxies have `/@v/` in every address
+        | .*:\ (?:reading\ \S+/@v/\S+:\ (?:429|5\d\d)
+          |(?:Get|read)\ "\S+/@v/\S+":\ (?:dial\ tcp|read\ tcp|stream\ error|net/http|unexpected\ EOF))
+        # Cargo, with curl's numbers for a connection that failed
+        | Caused\ by:\n\ +(?:\[(?:6|7|28|35|56)\]\ |failed\ to\ get\ successful\ HTTP\ .*got\ (?:429|5\d\d))
+        # apk
+        | (?:WARNING:\ .*temporary\ error\ \(try\ again\ later\)(?:\n.*){0,4}\nERROR:
+          |ERROR:\ .*temporary\ error\ \(try\ again\ later\))
     )""",
     re.MULTILINE | re.VERBOSE,
 )
