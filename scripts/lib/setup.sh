@@ -56,9 +56,11 @@ conda_tools() {
 unpack_registry() {
     local folder=$state/registry
     have apt-get || die "Put Docker's registry on PATH as docker-registry, and run again."
-    mkdir -p "$folder"
-    apt-get update >/dev/null 2>&1 </dev/null || true
-    (cd "$folder" && step "Fetching docker-registry" apt-get download docker-registry)
+    # An index of its own, as only root can update the machine's, and a runner's may be old or empty.
+    local apt=(apt-get -o Dir::State::Lists="$folder/lists" -o Dir::Cache="$folder/cache")
+    mkdir -p "$folder/lists/partial" "$folder/cache"
+    "${apt[@]}" update >/dev/null 2>&1 </dev/null || true
+    (cd "$folder" && step "Fetching docker-registry" "${apt[@]}" download docker-registry)
     dpkg-deb --extract "$folder"/docker-registry_*.deb "$folder"
     install -D "$folder/usr/bin/docker-registry" "$state/tools/bin/docker-registry"
     rm -r "$folder"
