@@ -6,9 +6,7 @@ import resource
 import anyio
 import pytest
 
-from mcpbr_action.sandbox.client import Client
-from mcpbr_action.sandbox.engine import open_engine
-from mcpbr_action.sandbox.interface import Environment
+from mcpbr_action.sandbox.client import Client, Gone
 from mcpbr_action.util.errors import EngineLost, InfraError
 from tests.support.engine_proxy import EngineProxy
 from tests.support.github import serve
@@ -16,30 +14,19 @@ from tests.support.machine import docker_environ
 
 pytestmark = pytest.mark.anyio
 
-AT_ONCE = 48
 
-
-async def test_many_calls_at_once_hold_one_connection_each(base_image):
-    most = 0
-
-    def count(sent):
-        nonlocal most
-        most = max(most, len(proxy.connections) // 2)
-
-    async def work():
-        for _ in range(3):
-            assert (await box.run("echo done", timeout=300)).output == "done\n"
-
-    with EngineProxy(count) as proxy:
-        async with (
-            open_engine(docker_environ() | proxy.environ) as engine,
-            engine.sandbox(Environment(base_image)) as box,
-            anyio.create_task_group() as calls,
-        ):
-            for _ in range(AT_ONCE):
-                calls.start_soon(work)
-    # The proxy sees a connection end a little after the next has begun.
-    assert 1 < most < 3 * AT_ONCE
+async def test_no_connection_outlasts_its_call():
+    with EngineProxy() as proxy:
+        client = Client(docker_environ() | proxy.environ)
+        # The SDK keeps a connection for each address, and every container and command has its own.
+        for number in range(5):
+            with pytest.raises(Gone):
+                await client.call("look", lambda api, name=f"absent-{number}": api.exec_inspect(name))
+        # The proxy sees a connection end a little later.
+        with anyio.move_on_after(60):
+            while proxy.connections:  # noqa: ASYNC110
+                await anyio.sleep(0.02)
+        assert not proxy.connections
 
 
 @contextlib.contextmanager
