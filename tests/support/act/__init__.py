@@ -47,9 +47,10 @@ def copy_host_side(folder):
 
 
 class Act:
-    def __init__(self, scratch, project, github, example=None):
+    def __init__(self, scratch, project, github, example=None, workflow=WORKFLOW):
         """The project's workflow becomes a copy of `example`, if one is named."""
         self._scratch, self._project, self._github = scratch, project, github
+        self._workflow = workflow
         self._action = copy_host_side(scratch / "action")
         if example:
             (project / WORKFLOW).parent.mkdir(parents=True, exist_ok=True)
@@ -84,7 +85,7 @@ class Act:
         variables |= {"SHA_REF": variables["GITHUB_SHA"], "UPLOADS": uploads}
         variables |= {"GITHUB_API_URL": self._github.url, "GITHUB_TOKEN": TOKEN}
         command = [
-            *("act", trigger.name, "--eventpath", event, "--workflows", WORKFLOW),
+            *("act", trigger.name, "--eventpath", event, "--workflows", self._workflow),
             *("--platform", "ubuntu-latest=-self-hosted", "--action-offline-mode", "--no-cache-server"),
             *("--artifact-server-addr", "127.0.0.1", "--cache-server-addr", "127.0.0.1"),
             *(f"--local-repository={name}={path}" for name, path in self._local_actions().items()),
@@ -98,7 +99,9 @@ class Act:
         return Outcome(status == 0, log, uploads, run_id)
 
     def _local_actions(self):
-        ours = re.findall(r"[\w-]+/mcpbr-action@[\w./-]+", (self._project / WORKFLOW).read_text("utf-8"))
+        ours = re.findall(
+            r"[\w-]+/mcpbr-action@[\w./-]+", (self._project / self._workflow).read_text("utf-8")
+        )
         upload = re.search(r"actions/upload-artifact@\w+", (ROOT / "action.yml").read_text())[0]
         return dict.fromkeys(ours, self._action) | {upload: Path(__file__).with_name("upload-artifact")}
 

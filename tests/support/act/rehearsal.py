@@ -8,10 +8,12 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+from mcpbr_action.cli.init.starter_files import workflow_for
+from mcpbr_action.config.workspaces import repository_of
 from mcpbr_action.record.store import REPORT
 from mcpbr_action.util.text import loggable
 from tests.support.act import Act
-from tests.support.github import GitHub
+from tests.support.github import WORKFLOW, GitHub
 from tests.support.github_events import pull_request, push, sha
 from tests.support.github_history import archive_of
 
@@ -19,8 +21,13 @@ BASE = "base.tar.gz"
 TRIGGERS = {"push": push(sha(1), before=sha(1)), "pull_request": pull_request(sha(2), base=sha(1))}
 
 
-def rehearse(project, kept, event, *options):
+def rehearse(folder, kept, event, *options):
     """`kept` holds the last artifacts of each event."""
+    project = repository_of(folder)
+    own = workflow_for(project, folder.relative_to(project).as_posix())
+    workflow = own.relative_to(project).as_posix() if own.exists() else WORKFLOW
+    if not (project / workflow).exists():
+        sys.exit(f"error: There is no {workflow}. Run this in the folder of one of the servers.")
     if os.environ.get("ANTHROPIC_API_KEY"):
         options = ("--secret=ANTHROPIC_API_KEY", *options)
     with tempfile.TemporaryDirectory(prefix="mcpbr-act-") as scratch, GitHub() as github:
@@ -32,7 +39,8 @@ def rehearse(project, kept, event, *options):
         if event == "push":
             kept.mkdir(parents=True, exist_ok=True)
             (kept / BASE).write_bytes(archive_of(project))
-        outcome = Act(Path(scratch), project, github).launch(TRIGGERS[event], options, os.environ)
+        act = Act(Path(scratch), project, github, workflow=workflow)
+        outcome = act.launch(TRIGGERS[event], options, os.environ)
         for comment in github.comments:
             print("\nThe pull request gets this comment:\n\n" + loggable(comment["body"].partition("\n")[2]))
         for check in github.checks:
@@ -46,7 +54,7 @@ def base_of(project, kept):
     """The files of the last push, or else those of the repository's own default branch."""
     if (kept / BASE).exists():
         return (kept / BASE).read_bytes()
-    for branch in ("main", "master"):
+    for branch in ("main", "master", "origin/HEAD"):
         command = ["git", "archive", "--format=tar.gz", "--prefix=base/", branch]
         if (done := subprocess.run(command, cwd=project, capture_output=True)).returncode == 0:
             return done.stdout
@@ -64,4 +72,4 @@ def keep(archive, folder):
 
 
 if __name__ == "__main__":
-    sys.exit(rehearse(Path(sys.argv[1]), Path(sys.argv[2]), *sys.argv[3:]))
+    sys.exit(rehearse(Path(sys.argv[1]).resolve(), Path(sys.argv[2]), *sys.argv[3:]))
