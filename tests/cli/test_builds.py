@@ -81,6 +81,20 @@ def test_init_gives_each_server_of_a_repository_its_own_workflow(tmp_path):
     assert len({each["name"] for each in found.values()}) == 2
 
 
+def test_init_finds_the_one_server_below_and_asks_for_no_key(tmp_path):
+    write(tmp_path, {".git": "", "server/package.json": SDK, "examples/a/package.json": SDK})
+    result = command("init", "--no-start", cwd=tmp_path)
+    assert (result.returncode, "It needs no key" in result.stdout) == (0, True)
+    assert "dist/index.js" in (tmp_path / "server/mcpbr.yaml").read_text()
+    assert 'working-directory: "server"' in (tmp_path / ".github/workflows/mcpbr.yml").read_text()
+
+
+def test_init_does_not_choose_among_servers_below(tmp_path):
+    write(tmp_path, {".git": "", "a/package.json": SDK, "b/c/package.json": SDK})
+    result = command("init", "--no-start", cwd=tmp_path)
+    assert (result.returncode, "a, b/c" in result.stderr, list(tmp_path.rglob("mcpbr.*"))) == (2, True, [])
+
+
 def test_check_builds_the_base_of_a_server_whose_output_is_not_in_git(tmp_path):
     commit(single_server(tmp_path))
     write(tmp_path, {"dist/index.js": source("find_notes")})

@@ -1,10 +1,13 @@
 """The build that a project's files call for."""
 
+import json
 import shlex
+import subprocess
 
 import pytest
 
 from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.project import VARIABLE
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.config.toolchain import guessed_settings, own_servers, with_its_build
 from mcpbr_action.config.toolchain.dockerfile import dockerfile_settings
@@ -181,4 +184,70 @@ CMD ["--stdio"]
 """.replace("\n", "\r\n")
     write(tmp_path, {"tsconfig.json": "", "servers/a/index.js": "", "servers/a/Dockerfile": text})
     found = dockerfile_settings(Checkout(tmp_path / "servers/a", within=tmp_path), "Dockerfile")
-    assert (found["context"], found["args"][2:]) == ("../..", ["/app/dist", "node", "index.js", "--stdio"])
+    assert (found["context"], found["args"]) == (
+        "../..",
+        ["-c", "cd /app/dist && exec node index.js --stdio"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("lines", "words", "printed"),
+    [
+        ('ENTRYPOINT ["echo", "${ZONE}"]', [], "${ZONE}"),
+        ("CMD echo ${ZONE:-UTC} ${ZONE}s", [], "Oslo Oslos"),
+        ('ENTRYPOINT [""]\nCMD ["echo", "it\'s"]', [], "it's"),
+        ('ENTRYPOINT ["echo"]\nCMD ["a"]', ["b c"], "b c"),
+        ('CMD ["a"]\nFROM first\nENTRYPOINT ["echo", "b"]', [], "b"),
+        ('ARG TOP=/usr\nENV A=1 APP="$TOP/lib"\nWORKDIR ${APP}\nCMD ["pwd"]', [], "/usr/lib"),
+        ('WORKDIR /usr\nRUN python <<"END"\nfrom os import path\nEND\nCMD ["pwd"]', [], "/usr"),
+    ],
+)
+def test_what_a_dockerfile_starts_is_run_as_docker_would(tmp_path, lines, words, printed):
+    write(tmp_path, {"Dockerfile": f"FROM a AS first\n{lines}\n"})
+    found = dockerfile_settings(Checkout(tmp_path), "Dockerfile", words=words)
+    argv = [found["command"], *found["args"]]
+    done = subprocess.run(argv, env={"PATH": "/usr/bin:/bin", "ZONE": "Oslo"}, capture_output=True, text=True)
+    assert (done.stdout.strip(), VARIABLE.findall(" ".join(argv))) == (printed, [])
+
+
+def manual(*lines):
+    words = map(shlex.split, lines)
+    return "".join(f'{{"command": {json.dumps(a)},\n  "args": {json.dumps(b)}, ...\n' for a, *b in words)
+
+
+NAMED = {"package.json": PACKAGE | {"name": "@us/mine", "bin": {"mine": "./dist/index.js"}}}
+
+
+@pytest.mark.parametrize(
+    ("files", "examples", "arguments"),
+    [
+        (GO, ["docker run -i a-server", "/path/to/a-server stdio"], ["stdio"]),
+        (CARGO, ["mine.exe 'C:\\Users\\me' ~/Documents"], ["{workdir}"]),
+        (NAMED, ["npx -y @us/mine@latest --tools a,b -v", "npx @us/mine --tools all"], ["--tools", "all"]),
+        (NAMED, ["node /path/to/mine/dist/index.js --root '${workspaceFolder}'"], ["--root", "{workdir}"]),
+        (NAMED, ["npx @us/mine --key YOURS", "mine"], []),
+        (NAMED, ["npx @us/mine --transport http", "mine --key '${input:key}'"], []),
+        (NAMED, ["npx someone-elses --flag", "npx @them/mine --flag"], []),
+        (UV, ["uv --directory /path/to/mine run mine serve"], ["serve"]),
+        (UV, ["uvx --from mine other serve"], []),
+    ],
+)
+@pytest.mark.parametrize("page", ["README.md", "docs/set-up/clients.md"])
+def test_a_server_gets_the_arguments_that_its_manual_always_gives(tmp_path, files, examples, arguments, page):
+    (bare, *_) = own_servers(Checkout(write(tmp_path, files)))
+    (argv, *_) = own_servers(Checkout(write(tmp_path, {page: manual(*examples)})))
+    assert argv == [*bare, *arguments]
+    assert guess(tmp_path, shlex.join(argv)).get("args", arguments) == arguments
+
+
+def test_a_workspaces_libraries_are_no_servers(tmp_path):
+    started = PACKAGE | {"scripts": {"start": "npm run build && node --env-file=.env out/main.js"}}
+    files = {"a/package.json": PACKAGE | {"name": "mcp-kit", "main": "a.js"}, "b/package.json": started}
+    write(tmp_path, {"package.json": {"workspaces": ["*"]}, **files})
+    assert own_servers(Checkout(tmp_path)) == [["node", "b/out/main.js"]]
+
+
+@pytest.mark.parametrize(("file", "ending"), [("server.py", "--no-root"), ("src/my_app/a.py", "main")])
+def test_poetry_installs_the_project_itself_only_if_it_is_a_package(tmp_path, file, ending):
+    write(tmp_path, {"pyproject.toml": '[tool.poetry]\nname = "My-App"', "poetry.lock": "", file: ""})
+    assert guess(tmp_path, f"python {file}")["build"].endswith(ending)

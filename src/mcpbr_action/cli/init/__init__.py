@@ -1,5 +1,6 @@
 """`mcpbr-action init`."""
 
+import contextlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -37,14 +38,32 @@ def init(
     COMMAND starts your server, and goes in quotes; it may also be a URL. Without it, the server is looked for
     in .mcp.json and in the project's own files.
     """
-    from mcpbr_action.cli.init import starter_files
-    from mcpbr_action.config.checkout import Checkout
-    from mcpbr_action.config.workspaces import repository_of
-    from mcpbr_action.util.files import read_text
+    from mcpbr_action.cli.init.own_server import servers_folder
 
     if command is not None and server:
         raise UsageError("--server chooses from .mcp.json; give it or a COMMAND, not both.")
-    checkout = Checkout(Path.cwd(), within=repository_of(Path.cwd()))
+    is_open = command is None and not (server or dockerfile or os.path.lexists(output))
+    if (folder := servers_folder(_here()) if is_open else ".") != ".":
+        _say(f"The server is in {folder}, so the paths and the command below start from there.")
+    with contextlib.chdir(folder):
+        _set_up(command, output, server, dockerfile, start=not no_start, force=force)
+    return 0
+
+
+def _here() -> "Checkout":
+    from mcpbr_action.config.checkout import Checkout
+    from mcpbr_action.config.workspaces import repository_of
+
+    return Checkout(Path.cwd(), within=repository_of(Path.cwd()))
+
+
+def _set_up(
+    command: str | None, output: str, server: str | None, dockerfile: str | None, *, start: bool, force: bool
+) -> None:
+    from mcpbr_action.cli.init import starter_files
+    from mcpbr_action.util.files import read_text
+
+    checkout = _here()
     folder = checkout.subfolder.as_posix()
     workflow = checkout.display(starter_files.workflow_for(checkout.top, folder))
     kept = [name for name in (output, workflow, starter_files.PACK) if not force and os.path.lexists(name)]
@@ -54,7 +73,7 @@ def init(
         files = {output: read_text(Path(output), output, errors="replace")}
     else:
         entry, dockerfile = _server_and_dockerfile(checkout, command, server, dockerfile)
-        files = _files_for(checkout, output, entry, dockerfile, start=not no_start)
+        files = _files_for(checkout, output, entry, dockerfile, start=start)
     files[workflow] = starter_files.workflow_text(
         checkout.display(checkout.path(output)), files[output], folder
     )
@@ -62,9 +81,10 @@ def init(
         if name not in kept:
             write_file(name, text.encode())
         _say(f"Kept {name}, which exists; --force replaces it." if name in kept else f"Wrote {name}.")
-    needed = ", ".join(["ANTHROPIC_API_KEY", *starter_files.needed_variables(files[output])])
-    _say(f"Set {needed} here and in the repository's secrets, then try `mcpbr-action run -c {output}`.")
-    return 0
+    key = [] if starter_files.CHECKS_ALONE in files[output] else ["ANTHROPIC_API_KEY"]
+    needed = ", ".join([*key, *starter_files.needed_variables(files[output])])
+    first = f"Set {needed} here and in the repository's secrets, then" if needed else "It needs no key:"
+    _say(f"{first} try `mcpbr-action run -c {output}`.")
 
 
 def _server_and_dockerfile(

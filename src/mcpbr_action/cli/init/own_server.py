@@ -8,7 +8,7 @@ from pathlib import Path
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.mcp_json import ServerEntry, server_in
 from mcpbr_action.config.server_line import typed_server
-from mcpbr_action.config.toolchain import guessed_settings, own_servers
+from mcpbr_action.config.toolchain import folders_with_servers, guessed_settings, own_servers
 from mcpbr_action.config.toolchain.dockerfile import dockerfile_settings
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.files import read_json
@@ -20,6 +20,17 @@ DOCKERFILE = "Dockerfile"
 _FOR_ANOTHER = 'For another, run `mcpbr-action init "COMMAND"`.'
 _OTHERS_SHOWN = 5
 _DOCKERS_SWITCHES = ("--rm", "--init", "--interactive", "--tty", "--privileged", "--read-only", "--quiet")
+
+
+def servers_folder(checkout: Checkout) -> str:
+    """This one, unless it has no server and a folder below it has."""
+    if own_servers(checkout) or any(checkout.path(name).exists() for name in (SOURCE, DOCKERFILE)):
+        return "."
+    first, *others = [checkout.display(folder) for folder in folders_with_servers(checkout)] or ["."]
+    if others:
+        named = ", ".join([first, *others[:_OTHERS_SHOWN]])
+        raise UsageError(f"There are servers in several folders, such as {named}. Run `init` in each.")
+    return first
 
 
 def chosen_server(
@@ -37,10 +48,14 @@ def chosen_server(
         return listed
     if not own:
         return None
-    say(f"Taking `{shlex.join(own[0])}` as this project's server. {_FOR_ANOTHER}")
-    if others := ", ".join(f"`{shlex.join(argv)}`" for argv in own[1 : _OTHERS_SHOWN + 1]):
+    say(f"Taking `{_shown(own[0])}` as this project's server. {_FOR_ANOTHER}")
+    if others := ", ".join(f"`{_shown(argv)}`" for argv in own[1 : _OTHERS_SHOWN + 1]):
         say(f"It also has {others}. To check several, run `init` in each one's folder.")
     return ServerEntry(name="", command=own[0][0], args=own[0][1:])
+
+
+def _shown(argv: list[str]) -> str:
+    return shlex.join(argv).removesuffix(" --")
 
 
 def _is_from_elsewhere(entry: ServerEntry) -> bool:

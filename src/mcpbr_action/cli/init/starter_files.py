@@ -14,6 +14,7 @@ from mcpbr_action.util.secrets import has_secret_name, held_credentials, may_be_
 
 WORKFLOW = ".github/workflows/mcpbr.yml"
 PACK = "scenarios/starter.yaml"
+CHECKS_ALONE = "benchmark: none # the checks alone; add `scenarios`"
 # Filling one of these from a secret would empty it, and a step with no PATH cannot run.
 _SET_BY_THE_RUNNER = re.compile(r"HOME|PATH|PWD|USER|LANG|CI|(GITHUB|RUNNER)_.*")
 
@@ -74,11 +75,7 @@ _SCHEME = re.compile(r"(?:Bearer|Basic|Token) +", re.IGNORECASE)
 
 
 def config_text(server: Mapping[str, Any], *, with_pack: bool) -> str:
-    tasks = (
-        "scenarios: [scenarios/*.yaml]"
-        if with_pack
-        else "benchmark: none # the checks alone; add `scenarios`"
-    )
+    tasks = "scenarios: [scenarios/*.yaml]" if with_pack else CHECKS_ALONE
     return f"{server_section(server)}model: sonnet\n{tasks}\nbudget: 25 # USD for the whole run\n"
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from mcpbr_action.config.toolchain.files import Files, has
+from mcpbr_action.config.toolchain.files import Files, OwnServer, has
 from mcpbr_action.config.workspaces import folders_with, members, settings_in, text_in, workspace_of
 from mcpbr_action.util.json_data import Json, mapping_at, objects_at, text_at
 
@@ -24,15 +24,17 @@ def settings(files: Files, argv: Sequence[str]) -> Json:
     return {} if files.state == "as it is" and has(files.root, argv[0]) and "/" in argv[0] else found
 
 
-def servers(files: Files) -> Iterator[list[str]]:
+def servers(files: Files) -> Iterator[OwnServer]:
     if _GO_SDK.search(text_in(files.root / "go.mod")):
-        yield from (["go", "run", package] for package in _go_programs(files))
+        for package in _go_programs(files):
+            yield OwnServer(["go", "run", package], files.root, [(files.root / package).name])
     for folder in (files.root, *members(files.root, "Cargo.toml")):
         data = settings_in(folder / "Cargo.toml")
         named = [text_at(each, "name") for each in objects_at(data, "bin")]
         names = named or [text_at(mapping_at(data, "package"), "name")] * has(folder, "src/main.rs")
         if names and any(map(_RUST_SDK.fullmatch, mapping_at(data, "dependencies"))):
-            yield ["cargo", "run", "--bin", min(names, key=lambda name: "mcp" not in name)]
+            best = min(names, key=lambda name: "mcp" not in name)
+            yield OwnServer(["cargo", "run", "--bin", best, "--"], folder, [best])
 
 
 def _go(files: Files, argv: Sequence[str]) -> Json:

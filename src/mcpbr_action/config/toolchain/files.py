@@ -39,5 +39,14 @@ class Files:
         return " && ".join([*moving, *steps])
 
 
+@dataclass(frozen=True)
+class OwnServer:
+    argv: list[str]
+    folder: Path
+    """Its package's."""
+    names: list[str]
+    """What its manual may call it in a command: a package, a program, a module or a file."""
+
+
 def has(folder: Path, *names: str) -> bool:
     return any(os.path.lexists(folder / name) for name in names)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
 
-from mcpbr_action.config.toolchain.files import Files, has
+from mcpbr_action.config.toolchain.files import Files, OwnServer, has
 from mcpbr_action.config.workspaces import members, settings_in, text_in, upwards, workspace_of
 from mcpbr_action.util.json_data import Json, mapping_at, text_at
 
@@ -24,6 +24,7 @@ LOCK_FILES = {
 
 _DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies")
 _SCRIPT = re.compile(r"[\w@./ -]+\.[cm]?[jt]sx?")
+_STARTED = re.compile(r"(?:^| )(?:node|tsx|ts-node)(?: --\S+)* ([\w./][\w./-]*)$")
 _SDK = re.compile(
     r"@modelcontextprotocol/(sdk|server)|fastmcp|mcp-framework|xmcp|tmcp|mcp-lite|@rekog/mcp-nest"
 )
@@ -76,12 +77,17 @@ def settings(files: Files, argv: Sequence[str]) -> Json:
     return {"build": files.script(workspace, steps), **start} if steps else {}
 
 
-def servers(files: Files) -> Iterator[list[str]]:
+def servers(files: Files) -> Iterator[OwnServer]:
     packages = [files.root, *members(files.root, MANIFEST)]
     found = [(folder, data) for folder in packages if (data := settings_in(folder / MANIFEST))]
-    for folder, data in sorted(found, key=lambda each: _unlikelihood(files, *each)):
-        if any(map(_SDK.fullmatch, _dependencies(data))) and (argv := _start(files, folder, data)):
-            yield argv
+    using = [(folder, data) for folder, data in found if any(map(_SDK.fullmatch, _dependencies(data)))]
+    # Beside a program, a package with only a `main` is its library.
+    programs = [each for each in using if "bin" in each[1] or "start" in mapping_at(each[1], "scripts")]
+    for folder, data in sorted(programs or using, key=lambda each: _unlikelihood(files, *each)):
+        if file := _start(data):
+            argv = [*(["npx", "tsx"] if file.endswith("ts") else ["node"]), files.named(folder / file)]
+            names = [text_at(data, "name"), *mapping_at(data, "bin"), file.removeprefix("./")]
+            yield OwnServer(argv, folder, names)
 
 
 def _unlikelihood(files: Files, folder: Path, data: Json) -> tuple[bool, ...]:
@@ -89,15 +95,13 @@ def _unlikelihood(files: Files, folder: Path, data: Json) -> tuple[bool, ...]:
     return "mcpName" not in data, "bin" not in data, folder != files.root, not re.search("mcp|server", name)
 
 
-def _start(files: Files, folder: Path, data: Json) -> list[str] | None:
+def _start(data: Json) -> str:
     programs = mapping_at(data, "bin")
     own = text_at(data, "name").rpartition("/")[2]
     best = min(programs, key=lambda name: (name != own, "mcp" not in name), default="")
-    started = text_at(mapping_at(data, "scripts"), "start").split()
-    plain = started[1] if len(started) == 2 and started[0] == "node" else ""
-    if file := text_at(data, "bin") or text_at(programs, best) or plain or text_at(data, "main"):
-        return [*(["npx", "tsx"] if file.endswith("ts") else ["node"]), files.named(folder / file)]
-    return None
+    started = _STARTED.search(text_at(mapping_at(data, "scripts"), "start"))
+    plain = started[1] if started else ""
+    return text_at(data, "bin") or text_at(programs, best) or plain or text_at(data, "main")
 
 
 def entry_of(files: Files, argv: Sequence[str]) -> Path | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Final
 
-from mcpbr_action.config.toolchain.files import Files, has
+from mcpbr_action.config.toolchain.files import Files, OwnServer, has
 from mcpbr_action.config.workspaces import members, settings_in, text_in, texts_at, workspace_of
 from mcpbr_action.util.json_data import Json, mapping_at, text_at
 
@@ -54,7 +54,7 @@ def settings(files: Files, argv: Sequence[str]) -> Json:
     )
 
 
-def servers(files: Files) -> Iterator[list[str]]:
+def servers(files: Files) -> Iterator[OwnServer]:
     for folder in (files.root, *members(files.root, MANIFEST)):
         data = settings_in(folder / MANIFEST)
         extras = [line for name in _extras(data) for line in texts_at(optional_of(data), name)]
@@ -63,11 +63,15 @@ def servers(files: Files) -> Iterator[list[str]]:
             continue
         own, scripts = text_at(mapping_at(data, "project"), "name"), _scripts(data)
         if scripts:
-            yield [min(scripts, key=lambda name: ("mcp" not in name, name != own, len(name)))]
+            argv = [min(scripts, key=lambda name: ("mcp" not in name, name != own, len(name)))]
         elif file := next((name for name in _SERVER_FILES if has(folder, name)), None):
-            yield ["python", files.named(folder / file)]
+            argv = ["python", files.named(folder / file)]
         elif mains := sorted([*folder.glob("src/*/__main__.py"), *folder.glob("*/__main__.py")]):
-            yield ["python", "-m", mains[0].parent.name]
+            argv = ["python", "-m", mains[0].parent.name]
+        else:
+            continue
+        name = Path(argv[-1]).name
+        yield OwnServer(argv, folder, [name, name.replace("-", "_")])
 
 
 def makes_a_virtualenv(build: str) -> bool:
@@ -121,11 +125,23 @@ def _installing(package: Path, workspace: Path) -> list[str]:
     if by_poetry:
         # Poetry would otherwise prefer an environment that it keeps elsewhere.
         install = ["poetry", "install", "--only", "main", *(f"--extras={name}" for name in extras)]
+        install += [] if _poetry_finds_a_package(package, data) else ["--no-root"]
         return [_VIRTUALENV, f'VIRTUAL_ENV="$PWD/.venv" {shlex.join(install)}']
     wanted = ["-r", "requirements.txt"] if listed else []
     if (is_a_project and "build-system" in data) or has(package, "setup.py"):
         wanted += ["-e", f".[{','.join(extras)}]" if extras else "."]
     return [_WITH_PIP, f".venv/bin/python -m pip install {shlex.join(wanted)}"] if wanted else []
+
+
+def _poetry_finds_a_package(folder: Path, data: Json) -> bool:
+    """Poetry 2 fails on a project of loose scripts, which earlier versions let pass."""
+    poetry = mapping_at(mapping_at(data, "tool"), "poetry")
+    name = text_at(mapping_at(data, "project"), "name") or text_at(poetry, "name")
+    module = re.sub(r"[-_.]+", "_", name).lower()
+    places = (folder, folder / "src")
+    return (
+        bool(_scripts(data)) or "packages" in poetry or any(has(at, module, f"{module}.py") for at in places)
+    )
 
 
 def dependencies_of(data: Json) -> list[str]:
