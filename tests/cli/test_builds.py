@@ -83,8 +83,10 @@ def test_init_gives_each_server_of_a_repository_its_own_workflow(tmp_path):
 
 def test_init_finds_the_one_server_below_and_asks_for_no_key(tmp_path):
     write(tmp_path, {".git": "", "server/package.json": SDK, "examples/a/package.json": SDK})
-    result = command("init", "--no-start", cwd=tmp_path)
+    write(tmp_path, {".mcp.json": {"mcpServers": {"docs": {"command": "npx", "args": ["someone-elses"]}}}})
+    result = command("init", cwd=tmp_path)
     assert (result.returncode, "It needs no key" in result.stdout) == (0, True)
+    assert ("not built here yet" in result.stdout, "MODULE_NOT_FOUND" in result.stdout) == (True, False)
     assert "dist/index.js" in (tmp_path / "server/mcpbr.yaml").read_text()
     assert 'working-directory: "server"' in (tmp_path / ".github/workflows/mcpbr.yml").read_text()
 
@@ -141,7 +143,8 @@ def test_an_add_on_that_was_built_for_another_node_is_installed_afresh(tmp_path,
     assert result.returncode == 0, result.stdout + result.stderr
 
 
-def test_a_local_pip_install_stays_in_the_project(tmp_path):
+@pytest.mark.parametrize("pip", ["pip", f"pip3.{sys.version_info.minor} --quiet"])
+def test_a_local_pip_install_stays_in_the_project(tmp_path, pip):
     outside, project = tmp_path / "outside", single_server(tmp_path / "project")
     subprocess.run([sys.executable, "-m", "venv", outside], check=True)
     with zipfile.ZipFile(project / "mine-1-py3-none-any.whl", "w") as wheel:
@@ -149,7 +152,7 @@ def test_a_local_pip_install_stays_in_the_project(tmp_path):
         wheel.writestr("mine-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: mine\nVersion: 1\n")
         wheel.writestr("mine-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
         wheel.writestr("mine-1.dist-info/RECORD", "")
-    server = {"build": "pip install --no-index *.whl", "command": "python", "args": ["-m", "mine"]}
+    server = {"build": f"{pip} install --no-index *.whl", "command": "python", "args": ["-m", "mine"]}
     write(project, {"mcpbr.yaml": {"mcp_server": server}})
     result = command("check", cwd=project, PATH=f"{outside}/bin:{os.environ['PATH']}")
     assert result.returncode == 0, result.stdout + result.stderr

@@ -127,6 +127,8 @@ def test_a_folder_that_the_workspace_leaves_out_stands_alone(tmp_path):
         write(tmp_path / name, NPM)
     tops = [Checkout(tmp_path / name).top for name in ("servers/a/new", "servers/old", "other")]
     assert tops == [tmp_path, tmp_path / "servers/old", tmp_path / "other"]
+    write(tmp_path / "other", {"pnpm-lock.yaml": ""})
+    assert "--frozen-lockfile --ignore-workspace &&" in guess(tmp_path / "other", "node a.js")["build"]
 
 
 @pytest.mark.parametrize(

@@ -104,7 +104,7 @@ def _server_and_dockerfile(
 def _files_for(
     checkout: "Checkout", output: str, entry: "ServerEntry | None", dockerfile: str | None, *, start: bool
 ) -> dict[str, str]:
-    from mcpbr_action.cli.init.own_server import with_build
+    from mcpbr_action.cli.init.own_server import is_unbuilt, with_build
     from mcpbr_action.cli.init.starter_files import EXAMPLE, PACK, SafeSettings, config_text
 
     if not (entry or dockerfile):
@@ -125,11 +125,18 @@ def _files_for(
         own = {"command": entry.command} if "venv/" in entry.command else {}
         if not own and "venv/" in server.get("command", "") and Path(server["command"]).exists():
             own = {"command": server["command"]}
-        pack = _pack(checkout, as_given | own, os.environ | safe.variables)
+        try:
+            pack = _pack(checkout, as_given | own, os.environ | safe.variables)
+        except McpbrError as error:
+            unbuilt = f"It is not built here yet; `build` in {output} says how."
+            _say(unbuilt if is_unbuilt(checkout, server) else f"{error}\n{error.log}".strip())
+            _say(
+                "No scenarios were written. Once the server starts, the same command with --force adds them."
+            )
     return {output: config_text(server, with_pack=bool(pack)), **({PACK: pack} if pack else {})}
 
 
-def _pack(checkout: "Checkout", settings: dict[str, Any], environ: Mapping[str, str]) -> str | None:
+def _pack(checkout: "Checkout", settings: dict[str, Any], environ: Mapping[str, str]) -> str:
     from mcpbr_action.cli.signals import run_until_signalled
     from mcpbr_action.config.project import load_project
     from mcpbr_action.config.server_line import server_config
@@ -143,12 +150,7 @@ def _pack(checkout: "Checkout", settings: dict[str, Any], environ: Mapping[str, 
         async with server.start(None, None) as session:
             return starter_pack(session.info.tools)
 
-    try:
-        return run_until_signalled(from_its_tools)
-    except McpbrError as error:
-        _say(f"{error}\n{error.log}".strip())
-        _say("No scenarios were written. Once the server starts, the same command with --force adds them.")
-        return None
+    return run_until_signalled(from_its_tools)
 
 
 def _say(line: str) -> None:

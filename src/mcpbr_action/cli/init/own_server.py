@@ -24,8 +24,11 @@ _DOCKERS_SWITCHES = ("--rm", "--init", "--interactive", "--tty", "--privileged",
 
 def servers_folder(checkout: Checkout) -> str:
     """This one, unless it has no server and a folder below it has."""
-    if own_servers(checkout) or any(checkout.path(name).exists() for name in (SOURCE, DOCKERFILE)):
+    if own_servers(checkout) or checkout.path(DOCKERFILE).is_file():
         return "."
+    with suppress(UsageError):
+        if not _is_from_elsewhere(server_in(SOURCE, read_json(Path(SOURCE), SOURCE), None)):
+            return "."
     first, *others = [checkout.display(folder) for folder in folders_with_servers(checkout)] or ["."]
     if others:
         named = ", ".join([first, *others[:_OTHERS_SHOWN]])
@@ -83,6 +86,12 @@ def with_build(checkout: Checkout, server: Json, dockerfile: str | None) -> Json
         # In `production`, the install would leave the compiler out.
         found["build"] = f"unset NODE_ENV && {found['build']}"
     return {key: value for key, value in (server | found).items() if value}
+
+
+def is_unbuilt(checkout: Checkout, server: Json) -> bool:
+    """Whether it lacks its packages or its output here, as in a fresh clone."""
+    argv = [server.get("command", ""), *server.get("args", [])]
+    return "build" in server and bool(guessed_settings(checkout, argv, "as it is", in_container=False))
 
 
 def _docker_run(words: list[str]) -> tuple[dict[str, str], list[str]]:

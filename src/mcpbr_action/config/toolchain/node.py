@@ -193,7 +193,14 @@ def manager_of(workspace: Path) -> _Manager:
         name, frozen = "berry", "--immutable"
         if not (pinned or "yarnPath" in settings_in(workspace / ".yarnrc.yml")):
             program = "npx -y -p @yarnpkg/cli-dist@4 yarn"
-    return _Manager(name, program, f"{program} install {frozen}" if locked else f"{program} install")
+    flags = [frozen] * locked + ["--ignore-workspace"] * (name == "pnpm" and _is_left_out(workspace))
+    return _Manager(name, program, " ".join([program, "install", *flags]))
+
+
+def _is_left_out(package: Path) -> bool:
+    """pnpm would install the workspace above it instead."""
+    file = "pnpm-workspace.yaml"
+    return not has(package, file) and any(has(folder, file) for folder in package.parents)
 
 
 def _is_berry(workspace: Path, version: str) -> bool:

@@ -15,7 +15,9 @@ MANIFEST: Final = "pyproject.toml"
 _PROJECT_FILES = (MANIFEST, "requirements.txt", "setup.py")
 _IN_A_VIRTUALENV = re.compile(r"(?:.*/)?\.?venv/bin/([^/]+)")
 _MAKES_A_VIRTUALENV = re.compile(r"venv|\buv (sync|run)\b|\bpoetry install\b")
-_BY_WHATEVER_IS_ON_PATH = re.compile(r"(?<![\w/.-])(pip3?|python[\d.]* -m pip|poetry) +install\b")
+_BY_WHATEVER_IS_ON_PATH = re.compile(
+    r"(?<![\w/.-])(pip[\d.]*|python[\d.]* +(-m *pip|setup\.py)|poetry)( +-\S+)* +(install|develop|sync)\b"
+)
 _PLACED_BY_THE_BUILD = re.compile(r"activate\b|--target\b|/python[\d.]* -m pip|VIRTUAL_ENV=")
 _INTERPRETER = re.compile(r"python(3(\.\d+)?)?")
 _RUNNERS = ("fastmcp", "mcp", "uvicorn")
