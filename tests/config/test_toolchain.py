@@ -19,7 +19,7 @@ BERRY_LOCK = "# yarn\n\n__metadata:\n  version: 8\n"
 PROJECT = '[project]\nname = "mine"\ndependencies = ["mcp[cli]>=1"]\nscripts = {mine = "mine:main"}\n'
 PACKAGED = f'{PROJECT}[build-system]\nrequires = ["hatchling"]\n'
 UV = {"pyproject.toml": PACKAGED, "uv.lock": ""}
-SYNC = "uv sync --inexact --no-dev"
+SYNC = "uv sync --inexact --compile-bytecode --no-dev"
 GO = {"go.mod": "require github.com/mark3labs/mcp-go v1", "cmd/gen/main.go": "", "cmd/a-server/main.go": ""}
 CARGO = {"Cargo.toml": '[package]\nname = "mine"\n[dependencies]\nrmcp = "1"\n', "src/main.rs": ""}
 
@@ -84,13 +84,13 @@ def test_plug_and_play_needs_yarn_to_start_node_or_else_another_linker(tmp_path)
     [
         (UV, "mine --stdio", SYNC, ".venv/bin/mine"),
         (UV, "python3 -m mine", SYNC, ".venv/bin/python"),
-        (UV, "uv run mine", "uv sync --inexact", None),
+        (UV, "uv run mine", "uv sync --inexact --compile-bytecode", None),
         (UV | {".python-version": "3.12"}, "mine", f"{SYNC} --python .venv", ".venv/bin/mine"),
         ({"pyproject.toml": PROJECT}, "python server.py", SYNC, ".venv/bin/python"),
         (UV | {"a/requirements.txt": ""}, "python a/server.py", "-r requirements.txt", "a/.venv/bin/python"),
         ({"pyproject.toml": PACKAGED}, "mine", ".venv/bin/python -m pip install -e .", ".venv/bin/mine"),
-        ({"pyproject.toml": PACKAGED, "poetry.lock": ""}, "mine", "install --only main", ".venv/bin/mine"),
-        ({"pyproject.toml": PACKAGED, "poetry.lock": ""}, "poetry run mine", "install --only main", None),
+        ({"pyproject.toml": PACKAGED, "poetry.lock": ""}, "mine", "--compile --only main", ".venv/bin/mine"),
+        ({"pyproject.toml": PACKAGED, "poetry.lock": ""}, "poetry run mine", "--compile --only main", None),
         (
             {"pyproject.toml": '[project]\noptional-dependencies = {serve = ["fastmcp"]}', "uv.lock": ""},
             "fastmcp run a.py",

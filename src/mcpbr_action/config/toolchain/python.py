@@ -23,6 +23,8 @@ _INTERPRETER = re.compile(r"python(3(\.\d+)?)?")
 _RUNNERS = ("fastmcp", "mcp", "uvicorn")
 _SDK = re.compile(r"^\s*(fast)?mcp(?![\w.-])", re.IGNORECASE | re.MULTILINE)
 _SERVER_FILES = ("server.py", "mcp_server.py", "main.py", "src/server.py", "src/main.py", "app.py")
+# Each start gets a fresh container, and would compile all that it imports again.
+_SYNC, _POETRY = "uv sync --inexact --compile-bytecode", "poetry install --compile --only main"
 _VIRTUALENV = "(test -d .venv || python3 -m venv .venv)"
 # uv downloads other Pythons from GitHub, which a runner behind a mirror cannot reach.
 _PINNED_IF_TO_BE_HAD = "(test -d .venv || uv venv || uv venv --python python3)"
@@ -35,7 +37,7 @@ def settings(files: Files, argv: Sequence[str]) -> Json:
     if tuple(argv[:2]) == ("uv", "run"):
         # It installs by itself, but a first start has less time for that than a build.
         plain = files.state == "clean" and argv[2:] and not argv[2].startswith("-")
-        return {"build": "uv sync --inexact"} if plain and has(files.root, MANIFEST) else {}
+        return {"build": _SYNC} if plain and has(files.root, MANIFEST) else {}
     by_poetry = tuple(argv[:2]) == ("poetry", "run") and len(argv) > 2
     program, *words = argv[2:] if by_poetry else argv
     in_a_virtualenv = _IN_A_VIRTUALENV.fullmatch(program)
@@ -120,13 +122,13 @@ def _installing(package: Path, workspace: Path) -> list[str]:
     by_uv = "uv" in tools or (dependencies_of(data) and "build-system" not in data and not listed)
     if package != workspace or (is_a_project and (has(package, "uv.lock") or (by_uv and not by_poetry))):
         member = ["--package", text_at(mapping_at(data, "project"), "name")] if package != workspace else []
-        sync = shlex.join(["uv", "sync", "--inexact", "--no-dev", *member, *(f"--extra={x}" for x in extras)])
+        sync = shlex.join([*_SYNC.split(), "--no-dev", *member, *(f"--extra={x}" for x in extras)])
         return (
             [_PINNED_IF_TO_BE_HAD, f"{sync} --python .venv"] if has(workspace, ".python-version") else [sync]
         )
     if by_poetry:
         # Poetry would otherwise prefer an environment that it keeps elsewhere.
-        install = ["poetry", "install", "--only", "main", *(f"--extras={name}" for name in extras)]
+        install = [*_POETRY.split(), *(f"--extras={name}" for name in extras)]
         install += [] if _poetry_finds_a_package(package, data) else ["--no-root"]
         return [_VIRTUALENV, f'VIRTUAL_ENV="$PWD/.venv" {shlex.join(install)}']
     wanted = ["-r", "requirements.txt"] if listed else []
