@@ -1,4 +1,4 @@
-"""The checks side by side with mcp-quality: wall time on generated dumps and on six real servers.
+"""The checks side by side with mcp-quality, on generated dumps and on six real servers.
 
     python benchmarks/checks.py [--only dumps|servers] [--repeats 3]
 
@@ -10,13 +10,15 @@ import argparse
 import json
 import os
 import random
+import resource
 import shlex
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple
 
 PEER = "mcp-quality==0.7.0"
 NODE_SERVERS = ("filesystem", "memory", "everything", "sequential-thinking")
@@ -25,6 +27,7 @@ PYTHON_SERVERS = ("mcp-server-git==2026.10.19", "mcp-server-time==2026.10.19")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mcpbr-action/benchmarks"
 OURS = str(Path(sys.executable).with_name("mcpbr-action"))
 PEER_MOST_TOOLS = 1000
+MORE_TURNS_WHEN_QUICK = 7
 # The peer calls tools that were not declared safe, and one of the servers has a tool that fetches a URL.
 NO_NETWORK = ["unshare", "--net", "--map-root-user"]
 
@@ -84,31 +87,50 @@ def generated_tools(count: int) -> list[dict[str, object]]:
     return tools
 
 
-def timed(argv: list[str], scratch: Path, repeats: int) -> tuple[float, dict]:
-    """The median wall time, and the last report. A command that gives no report stops the benchmark."""
+class Timing(NamedTuple):
+    wall: float
+    processor: float
+    report: dict
+
+
+def timed(argv: list[str], scratch: Path) -> Timing:
+    """A command that gives no report stops the benchmark."""
     environ = {"PATH": os.environ["PATH"], "HOME": str(scratch)}
-    seconds = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        done = subprocess.run(
-            [*NO_NETWORK, *argv, "--json"], cwd=scratch, env=environ, capture_output=True, text=True
-        )
-        seconds.append(time.perf_counter() - began)
-        if done.returncode not in (0, 1):
-            output = (done.stderr or done.stdout)[-2000:]
-            sys.exit(f"{shlex.join(argv)} ended with status {done.returncode}:\n{output}")
-    return statistics.median(seconds), json.loads(done.stdout)
+    began, used = time.perf_counter(), processor_seconds()
+    done = subprocess.run(
+        [*NO_NETWORK, *argv, "--json"], cwd=scratch, env=environ, capture_output=True, text=True
+    )
+    wall, processor = time.perf_counter() - began, processor_seconds() - used
+    if done.returncode not in (0, 1):
+        output = (done.stderr or done.stdout)[-2000:]
+        sys.exit(f"{shlex.join(argv)} ended with status {done.returncode}:\n{output}")
+    return Timing(wall, processor, json.loads(done.stdout))
+
+
+def processor_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def in_turns(commands: list[list[str]], scratch: Path, repeats: int) -> list[Timing]:
+    """Each command's medians and last report. They take turns, so that other load falls on all alike."""
+    rounds = [[timed(argv, scratch) for argv in commands] for _ in range(repeats)]
+    return [
+        Timing(median(each.wall for each in runs), median(each.processor for each in runs), runs[-1].report)
+        for runs in zip(*rounds, strict=True)
+    ]
 
 
 def on_dumps(peer: str, scratch: Path, repeats: int, sizes: list[int]) -> None:
+    """In processor time, since neither program waits for anything."""
     print("| Tools | Ours | Per 1,000 tools | mcp-quality | Ratio |\n|---|---|---|---|---|")
     for count in sizes:
         (scratch / "dump.json").write_text(json.dumps({"tools": generated_tools(count)}))
-        ours, _ = timed([OURS, "check", "dump.json"], scratch, repeats)
-        compared = " | "
-        if count <= PEER_MOST_TOOLS:
-            theirs, _ = timed([peer, "static", "dump.json"], scratch, repeats)
-            compared = f"{theirs:.2f} s | {theirs / ours:.1f}x"
+        commands = [[OURS, "check", "dump.json"]]
+        commands += [[peer, "static", "dump.json"]] if count <= PEER_MOST_TOOLS else []
+        turns = repeats * (MORE_TURNS_WHEN_QUICK if count <= 100 else 1)
+        ours, *theirs = (each.processor for each in in_turns(commands, scratch, turns))
+        compared = f"{theirs[0]:.2f} s | {theirs[0] / ours:.2f}x" if theirs else " | "
         print(f"| {count:,} | {ours:.2f} s | {1000 * ours / count:.2f} s | {compared} |", flush=True)
 
 
@@ -117,10 +139,10 @@ def on_servers(peer: str, scratch: Path, repeats: int, names: list[str] | None) 
     for name, argv in real_servers(scratch).items():
         if names and name not in names:
             continue
-        ours, run = timed([OURS, "check", shlex.join(argv), "--all"], scratch, repeats)
+        commands = [[OURS, "check", shlex.join(argv), "--all"], [peer, "run", shlex.join(argv), "--all"]]
+        (ours, _, run), (theirs, _, _) = in_turns(commands, scratch, repeats)
         if run["checks"] is None:
             sys.exit(f"{name} could not be checked: {run['problems'][0]['detail']}")
-        theirs, _ = timed([peer, "run", shlex.join(argv), "--all"], scratch, repeats)
         figures = run["checks"]["metrics"]
         called = f"{figures['tools_succeeded']:.0f} of {figures['tools']:.0f}"
         times = f"{ours:.2f} s | {theirs:.2f} s | {theirs / ours:.1f}x"
