@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from mcpbr_action.util.caching import lazy_pattern
 from mcpbr_action.util.secrets import MASK
 
 # Each expression starts with a literal, which makes the search quick. The group is the secret part.
 _FORMATS = {
-    kind: re.compile(expression)
+    kind: lazy_pattern(expression)
     for kind, expression in {
         "an AWS access key": r"A[KS]IA([A-Z0-9]{16})\b",
         "a GitHub token": r"g(?:h[pousr]|ithub_pat)_(\w{30,255})",
@@ -31,7 +32,7 @@ _FORMATS = {
     }.items()
 }
 UNTYPED = "a password or key"
-_ASSIGNED = re.compile(
+_ASSIGNED = lazy_pattern(
     r"(?:api[_ -]?key|secret(?:[_ -]?(?:access[_ -]?)?key)?|passw(?:or)?d|(?:access|auth|api)[_ -]?token"
     r"|(?:signing|private|encryption|master|admin|license|access)[_ -]?key"
     r"|(?:bot|admin|service|refresh)[_ -]?token"
@@ -41,7 +42,7 @@ _ASSIGNED = re.compile(
     re.IGNORECASE,
 )
 _ASSIGNED_CUES = ("key", "secret", "pass", "pwd", "token")
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = lazy_pattern(
     r"example|sample|your|dummy|placeholder|redacted|changeme|xxxx|\*\*\*|\.\.\.|[<{$\[]"
     r"|^(?:my|db|user)?_?(?:pass(?:word|wd)?|secret)$"
     # A path, or the name under which a secret is stored.

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from mcpbr_action.checks.words import split, word_set
+from mcpbr_action.util.caching import lazy_pattern
 from mcpbr_action.util.json_data import Json
 
-_FAILURE = re.compile(
+_FAILURE = lazy_pattern(
     r"\W{0,4}(?:(?:sorry|oops|whoops|unfortunately)\W{1,3})?(?:(?:i|we|there) (?:was |were |am |are )?)?"
     r"(?:(?:[\w.]{0,60}(?:error|exception)|fatal|failure)(?: \d+)?\]? ?(?::|- |$)|error\] |errno \d"
     r"|exception (?:caught|raised|thrown|occurred)"
@@ -24,12 +25,12 @@ _FAILURE = re.compile(
     re.IGNORECASE,
 )
 # What a check cannot supply is not the tool's fault.
-CIRCUMSTANCES = re.compile(
+CIRCUMSTANCES = lazy_pattern(
     r"auth(?!ors?\b)|credential|token|key|(?<![a-z])(?:log|sign)(?:ged|ed)?[ -]?in|config|connect|first"
     r"|\bno \w+ |not set|sampling|elicit|roots|client",
     re.IGNORECASE,
 )
-RAW_EXCEPTION = re.compile(
+RAW_EXCEPTION = lazy_pattern(
     r"Cannot (?:read|set|destructure) propert|is not a function|object has no attribute|not subscriptable"
     r"|is not iterable|(?:list|string|tuple) index out of range|indices must be integers|unhashable type"
     r"|nil pointer dereference|NullPointerException|unsupported operand type|^KeyError: '\w+'$"
@@ -37,7 +38,7 @@ RAW_EXCEPTION = re.compile(
     r"|can only concatenate|Expecting value: line|is not valid JSON$|in JSON at position"
 )
 # No argument and no reply makes sound code say these.
-BROKEN_CODE = re.compile(
+BROKEN_CODE = lazy_pattern(
     r"name '\w+' is not defined|(?:^|: |\n)[\w$]+ is not defined$|cannot access (?:local|free) variable"
     r"|referenced before assignment|Cannot access '\w+' before initialization|Assignment to constant variable"
     r"|got an unexpected keyword argument|got multiple values for"
@@ -65,7 +66,7 @@ _BACKEND = (
     r"|request|query|lookup|operation|fetch)"
 )
 # The tool's own machinery gave way. This may stand anywhere in a reply of a sentence or two.
-_BREAKDOWN = re.compile(
+_BREAKDOWN = lazy_pattern(
     rf"^\W*(?:[\w'-]+,? ){{0,4}}{_BACKEND} (?:(?:is|was|has|seems|appears|to be|currently|temporarily) )*"
     r"(?:down|unavailable|unreachable|offline|locked|not (?:available|responding|reachable|configured)"
     r"|timed out|failed|error\b(?! rate)|did not respond"
@@ -84,13 +85,13 @@ _BREAKDOWN = re.compile(
     r"|(?-i:\b[A-Z]+_[A-Z_]+) (?:environment variable )?is (?:not set|missing)",
     re.IGNORECASE,
 )
-_COMPLAINT = re.compile(
+_COMPLAINT = lazy_pattern(
     r"\b(?:please|must|required?|missing|invalid|expected|needs?|provide|supply|specify|cannot|wrong|bad"
     r"|error|failed|should be|not (?:a )?valid|no \w+ (?:was )?(?:given|provided|supplied|specified))\b",
     re.IGNORECASE,
 )
-_REJECTS = re.compile(r"\W*(?:invalid|unsupported|unrecogni[sz]ed|malformed) ([a-z]+)", re.IGNORECASE)
-_NOT = re.compile(r"\b(?:not|no) (?=reachable|available|authori|responsive|configured)", re.IGNORECASE)
+_REJECTS = lazy_pattern(r"\W*(?:invalid|unsupported|unrecogni[sz]ed|malformed) ([a-z]+)", re.IGNORECASE)
+_NOT = lazy_pattern(r"\b(?:not|no) (?=reachable|available|authori|responsive|configured)", re.IGNORECASE)
 _TROUBLE = word_set(
     "error err failed failure invalid expired exceeded denied unavailable unreachable unauthorized "
     "unauthorised unconfigured unresponsive offline down broken bad missing rejected refused corrupt "
@@ -107,23 +108,23 @@ _GLUE = word_set(
 _WRAPPER = word_set("result message error status")
 _SHORT = 240
 # JSON, a list, a quotation, a heading, or a line that starts with a date or an id.
-_RECORD = re.compile(
+_RECORD = lazy_pattern(
     r"[{\"#*-]|\[(?!errno)|\d+[-.:)]|(?:how|what|why|when|if)\b"
     r"|(?!http|status|error)(?:\w+ ){0,2}#?[\w-]*\d[\w-]*(?::| \(| \[| -)",
     re.IGNORECASE,
 )
-_SHOWS_FAILURES = re.compile(
+_SHOWS_FAILURES = lazy_pattern(
     r"\b(?:(?:sys)?logs?\b|(?:std)?err(?:or)?s?\b|(?:stack|back)?trace|exception|crash|fail|diagnos|health"
     r"|ping\b|explain|defin|(?:http|status) (?:status|code)"
     r"|(?:check|verify|test) (?:\w+ )?(?:connect|serv|database|db|api|url|link|site|endpoint|status))"
 )
-_OUTCOME = re.compile(r"\b(?:status|state|build|job|run|test|pipeline|deploy|payment)")
-_FAILED = re.compile(
+_OUTCOME = lazy_pattern(r"\b(?:status|state|build|job|run|test|pipeline|deploy|payment)")
+_FAILED = lazy_pattern(
     r"\W*(?:(?:build|job|run|tests?|pipeline|deployment|payment) )?failed\b(?! to)", re.IGNORECASE
 )
-_JUDGES = re.compile(r"\b(?:valid|verif|lint|check(?!out))")
+_JUDGES = lazy_pattern(r"\b(?:valid|verif|lint|check(?!out))")
 # What people wrote, and what a monitor says, may well tell of a breakdown.
-_RELAYS = re.compile(
+_RELAYS = lazy_pattern(
     r"\b(?:(?:^|get |service |system |server |api |db |database )stat(?:us|e)|incident|alert|outage|monitor"
     r"|notice|announce|message|subject|title|template|translat|echo|faq)"
 )

@@ -13,6 +13,7 @@ from mcpbr_action.checks.schemas import walk
 from mcpbr_action.checks.words import split, stem, word_set
 from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.record.server_info import Tool
+from mcpbr_action.util.caching import lazy_pattern
 from mcpbr_action.util.json_data import Json, as_object, mapping_at, text_at
 from mcpbr_action.util.json_schema import types_of
 from mcpbr_action.util.text import one_line, plural
@@ -33,7 +34,7 @@ _READING_VERBS = word_set(
 )
 _JOINS = word_set("and or then")
 _ARITHMETIC = word_set("add two numbers integers ints floats")
-_DELETES = re.compile(
+_DELETES = lazy_pattern(
     r"\W*(?:(?:permanently|irreversibly) (?:delete|remove|erase|destroy|drop|overwrite)"
     r"|delete|erase|destroy|purge|wipe)s? (?:an?|the|all|every|one|any|old)\b",
     re.IGNORECASE,
@@ -48,7 +49,7 @@ _KEPT = word_set(
     "user account customer order invoice payment record row file folder directory note issue ticket task "
     "comment post event branch repo repository database table password member project contact"
 )
-_COMPUTES = re.compile(
+_COMPUTES = lazy_pattern(
     r"\b(?:string|text|duplicates|preview|dry.run|draft|template|simulat\w+"
     r"|(?:without|not|never|nothing is) (?:sav|stor|chang|modif|writ|send|sent|delet|creat)\w+)\b"
 )
@@ -66,13 +67,13 @@ _NOUNS = word_set("book build commit complete import post record release run sch
 """Those of `_WRITING` that, at the start of a flag's name, more often choose what to read."""
 _ORDERS = word_set("action operation op method command cmd script sql statement mutation")
 # A description's verb comes after any label, any "Use this tool to", and words such as "Perform a web".
-_OPENING = re.compile(
+_OPENING = lazy_pattern(
     r"\W*(?:[\w ]{1,30}[|\]:]\s+)?"
     r"(?:(?:use )?(?:this|a) (?:tool|function|endpoint) (?:to |will |that )?|use (?:this |it )?to |tool to )?"
     r"(?:[a-z]+[^p]ly |(?:performs?|an?) (?:[\w-]+ ){0,3}(?=search\b))?([a-z]+)",
     re.IGNORECASE,
 )
-_ALSO_WRITES = re.compile(
+_ALSO_WRITES = lazy_pattern(
     # As in "and marks them as read", "creating it if it is missing" and "each is deleted once read".
     r"(?:\b(?:and|or|then|also|will|it)|[,.;])\s+(?:[a-z]+ly )?"
     rf"(?:{'|'.join(sorted(verb.removesuffix('e') for verb in _WRITING))})(?:e|e?s|\w?ing)? "

@@ -4,6 +4,7 @@ import hashlib
 import re
 from typing import Literal
 
+from mcpbr_action.util.caching import lazy_pattern
 from mcpbr_action.util.secrets import credentials_in, has_secret_name, is_made_of_words
 
 Kind = Literal["credential", "url", "host", "email", "account", "port", "region", "folder"]
@@ -19,7 +20,7 @@ _LAST_WORDS: dict[Kind, str] = {
     "folder": "DIR|DIRECTORY|FOLDER|ROOT",
 }
 # These say how to use a credential, or where it is.
-_ABOUT_A_CREDENTIAL = re.compile(
+_ABOUT_A_CREDENTIAL = lazy_pattern(
     r"(^|_)(MODE|TYPE|METHOD|SCHEME|HEADER|NAME|FILE|PATH|ENABLED|TOKENS|TTL|SCOPES?|PREFIX|LIMIT)$"
     r"|^(USE|ENABLE|DISABLE|REQUIRE|SKIP|NO|MAX)_"
 )
@@ -39,16 +40,18 @@ _PREFIXES = {
     "SENDGRID": "SG.",
 }
 _DATABASES = {"REDIS": "redis", "MONGO": "mongodb", "MYSQL": "mysql", "POSTGRES|DATABASE|DB_": "postgresql"}
-_PREFIX = re.compile(
+_PREFIX = lazy_pattern(
     r"(?!your|my[-_]|enter|insert|replace|xxx)([a-z][a-z\d]{1,6}[-_])((live|test|ant|api|pat)[-_])?"
 )
-_NO_SECRET = re.compile(r"true|false|yes|no|on|off|none|\d{1,5}|(\.{0,2}|~|\{workdir\})/[\w./-]{0,200}", re.I)
-_MADE_UP = re.compile(r"dummy|fake|example|placeholder", re.IGNORECASE)
-_RANDOM = re.compile(r"(?<![A-Za-z\d])(?=[A-Za-z]*\d)[A-Za-z\d]{20,}")
-_BASE64 = re.compile(r"[A-Za-z\d+/]{32,}={0,2}")
-_ADDRESS = re.compile(r"[\w+.:-]{1,40}://")
+_NO_SECRET = lazy_pattern(
+    r"true|false|yes|no|on|off|none|\d{1,5}|(\.{0,2}|~|\{workdir\})/[\w./-]{0,200}", re.I
+)
+_MADE_UP = lazy_pattern(r"dummy|fake|example|placeholder", re.IGNORECASE)
+_RANDOM = lazy_pattern(r"(?<![A-Za-z\d])(?=[A-Za-z]*\d)[A-Za-z\d]{20,}")
+_BASE64 = lazy_pattern(r"[A-Za-z\d+/]{32,}={0,2}")
+_ADDRESS = lazy_pattern(r"[\w+.:-]{1,40}://")
 # The letter of an escape, as in `\n`, is punctuation.
-_RUN = re.compile(r"(?<!\\)[A-Za-z\d]+")
+_RUN = lazy_pattern(r"(?<!\\)[A-Za-z\d]+")
 _LONGEST_NAME_IN_A_KEY = 16
 
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.dummies import dummy, kind_of
+from mcpbr_action.util.caching import lazy_pattern
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.files import read_json, read_text
 from mcpbr_action.util.json_data import as_object, objects_at, text_at
 from mcpbr_action.util.text import printable
 
 EXAMPLE_FILES = (".env.example", ".env.sample", ".env.template", ".env.dist", "env.example", "example.env")
-ASSIGNMENT = re.compile(
+ASSIGNMENT = lazy_pattern(
     r"""^[ \t]*(?P<comment>\#[ \t]*)?(?:export[ \t]+)?(?P<name>[A-Za-z_]\w*)[ \t]*=[ \t]*
     (?P<quote>["'])?(?P<value>(?(quote)(?s:(?!(?P=quote))[^\\]|\\.)*|(?:(?![ \t]\#)[^\r\n])*))""",
     re.MULTILINE | re.VERBOSE,
@@ -20,21 +21,21 @@ ASSIGNMENT = re.compile(
 """A line of a `.env` file."""
 
 _MOST = 40
-_NAME = re.compile(r"[A-Za-z_][A-Za-z\d_]{0,99}")
-_TO_FILL_IN = re.compile(r"^$|your|[<{\[]|\.\.\.|xxx|change.?me|replace", re.IGNORECASE)
-_COMPLAINT = re.compile(
+_NAME = lazy_pattern(r"[A-Za-z_][A-Za-z\d_]{0,99}")
+_TO_FILL_IN = lazy_pattern(r"^$|your|[<{\[]|\.\.\.|xxx|change.?me|replace", re.IGNORECASE)
+_COMPLAINT = lazy_pattern(
     r"requir|missing|not (set|defined|found|provided|configured)|unset|undefined|must|please|\bset\b|\bno\b"
     r"|provide|KeyError|empty|need",
     re.IGNORECASE,
 )
-_IN_CAPITALS = re.compile(
+_IN_CAPITALS = lazy_pattern(
     r"(?<![\w/-])(?:[A-Z][A-Z\d]*(?:_[A-Z\d]+)+|[A-Z]{0,20}(?:TOKEN|APIKEY|PASSWORD|SECRET))\b"
     r"|(?<=KeyError: ')[A-Z]{3,40}(?=')",
     re.ASCII,
 )
-_FIELD_REQUIRED = re.compile(r"^(\w+)\n +Field required", re.MULTILINE)
-_ABOUT_THE_ENVIRONMENT = re.compile(r"\benv(iron|ironment|s)?\b", re.IGNORECASE)
-_ERROR_CODE = re.compile(r"(ERR|ERROR|E|INVALID)_|NODE_(?!RED_)|.*_(NOT_FOUND|ERROR|FAILED)$")
+_FIELD_REQUIRED = lazy_pattern(r"^(\w+)\n +Field required", re.MULTILINE)
+_ABOUT_THE_ENVIRONMENT = lazy_pattern(r"\benv(iron|ironment|s)?\b", re.IGNORECASE)
+_ERROR_CODE = lazy_pattern(r"(ERR|ERROR|E|INVALID)_|NODE_(?!RED_)|.*_(NOT_FOUND|ERROR|FAILED)$")
 _EXAMPLE_OF_A_FORMAT = {"number": "1", "boolean": "false"}
 _LOG_READ = 20_000
 _LINES_OF_A_LIST = 8

@@ -1,9 +1,10 @@
-"""Results that are kept for as long as the object that they were worked out from."""
+"""Work that is done only when it is first needed, and then kept."""
 
+import re
 import weakref
 from collections.abc import Callable
 from functools import wraps
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 Subject = TypeVar("Subject")
 Result = TypeVar("Result")
@@ -21,3 +22,20 @@ def once_for_each(work: Callable[[Subject], Result]) -> Callable[[Subject], Resu
         return results[id(subject)]
 
     return remembered
+
+
+def lazy_pattern(expression: str, flags: int = 0) -> re.Pattern[str]:
+    """As `re.compile`, but at its first use, since a long pattern takes a millisecond of every start-up.
+
+    Call its own methods. The functions of `re` do not take it.
+    """
+    return cast(re.Pattern[str], _LazyPattern(expression, flags))
+
+
+class _LazyPattern:
+    def __init__(self, expression: str, flags: int) -> None:
+        self._given = expression, flags
+
+    def __getattr__(self, name: str) -> Any:
+        setattr(self, name, found := getattr(re.compile(*self._given), name))
+        return found

@@ -4,9 +4,10 @@ from mcpbr_action.checks.exchanges import all_text, definition, live, quote, suc
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.checks.tool_effects import declared
 from mcpbr_action.checks.words import split, timeless
+from mcpbr_action.util.caching import lazy_pattern
 from mcpbr_action.util.json_data import text_at
 
-_CLAIM = re.compile(
+_CLAIM = lazy_pattern(
     r"(?<!non-)(?<!not )(?<!n't )\b(deterministic|reproducible|pure function"
     r"|(result|output|answer|value)s? never (change|var)"
     r"|always (returns?|gives?|yields?|produces?|gets?) (the same|(an )?identical)"
@@ -17,13 +18,13 @@ _CLAIM = re.compile(
     r"|(result|output|answer)s? (is|are) (stable|constant))",
     re.IGNORECASE,
 )
-_VARIES = re.compile(
+_VARIES = lazy_pattern(
     r"\b(time|clock|now|current|latest|live|uptime|status|stats|statistics|metrics|usage|health|logs?"
     r"|today|date|hour|timestamp|epoch|utc|so far|next|new|fresh|unique|uuid|counter|thinking"
     r"|random\w*|rolls?|dice|flips?|shuffles?|samples?|picks?|generates?)\b",
     re.IGNORECASE,
 )
-_DURATION = re.compile(
+_DURATION = lazy_pattern(
     r"(?<![\d.])[\d.]{1,20} ?(ms|µs|s|seconds)\b"
     r"|(elapsed|duration|took|_ms|(request|trace)_?id)\w{0,12}\W{1,4}[\w.-]+",
     re.IGNORECASE,

@@ -1,8 +1,7 @@
-import re
-
 from mcpbr_action.checks import words
 from mcpbr_action.checks.definitions import definitions
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
+from mcpbr_action.util.caching import lazy_pattern
 from mcpbr_action.util.json_data import text_at
 
 _RUNS = (
@@ -19,7 +18,7 @@ _HANDED = (
 _SHELL = "runs any shell command"
 _CAPABILITIES = {
     _SHELL: (
-        re.compile(
+        lazy_pattern(
             rf"{_RUNS}(?:{_ANY})?(?:shell|bash|system|terminal|os|operating.system|powershell) "
             r"(?:command|script)s?"
             rf"|{_RUNS}{_ANY}(?:command|program(?! of)|executable|binary)"
@@ -30,27 +29,29 @@ _CAPABILITIES = {
             rf"|{_HANDED}(?:(?:the|a) (?:\S+ )?shell\b|bash\b"
             r"|`?(?:/bin/(?:ba)?sh|(?:ba)?sh -c|os\.system|shell=true))"
         ),
-        re.compile(r"(?:run|exec|execute)_(?:shell|bash|command|cmd)(?:_command)?|shell(?:_exec)?|bash|exec"),
+        lazy_pattern(
+            r"(?:run|exec|execute)_(?:shell|bash|command|cmd)(?:_command)?|shell(?:_exec)?|bash|exec"
+        ),
     ),
     "runs any code": (
-        re.compile(
+        lazy_pattern(
             rf"{_RUNS}(?:{_ANY}(?:code|script|python|javascript)|(?<=supplied )code|(?<=provided )code"
             r"|(?:(?:snippet|piece|block|string) of )?(?:python|javascript|js|node\.js|ruby|php)"
             r"(?: (?:code|expression|snippet|source)|(?= (?:on|in) the (?:server|host))))"
             rf"|{_HANDED}(?:\S+ )?`?(?:eval|exec)(?:\(|`|\.|$| and)"
         ),
-        re.compile(r"(?:run|exec|execute|eval)_(?:code|python|js|javascript)|eval"),
+        lazy_pattern(r"(?:run|exec|execute|eval)_(?:code|python|js|javascript)|eval"),
     ),
     "runs any SQL": (
-        re.compile(
+        lazy_pattern(
             rf"{_RUNS}{_ANY}sql|{_SAYS}(?:run|execute|send)s? [^.]{{0,20}}sql\b[^.]{{0,80}}\b"
             rf"(?:including|even)\b[^.]{{0,40}}\b(?:drop|ddl)\b"
         ),
-        re.compile(r"(?:run|exec|execute)_raw_sql"),
+        lazy_pattern(r"(?:run|exec|execute)_raw_sql"),
     ),
 }
-_CUES = re.compile(r"run|exec|eval|spawn|launch|invoke|sh\b|shell|system|sql")
-_EXPOSES = re.compile(
+_CUES = lazy_pattern(r"run|exec|eval|spawn|launch|invoke|sh\b|shell|system|sql")
+_EXPOSES = lazy_pattern(
     r"\b(?:return|dump|print|list|show|get)s? "
     r"(?:(?:all|every) (?:of )?(?:the )?(?:\S+ )?environment variables?"
     r"|the (?:full|whole|entire|complete) (?:process |server )?environment\b"
@@ -63,15 +64,15 @@ _EXPOSES = re.compile(
     r"(?:(?:that )?(?:you|the process|the server|it) (?:name|give|specify|can)"
     r"|(?:by|at|given) (?:an |its )?absolute)"
 )
-_TAKES_SHELL = re.compile(
+_TAKES_SHELL = lazy_pattern(
     r"\b(?:shell|bash) command(?: line)? to (?:run|execute)|\b(?:passed|given) to `?(?:/bin/)?(?:ba)?sh -c"
 )
-_CONFINED = re.compile(
+_CONFINED = lazy_pattern(
     r"(?<!no )(?<!not )(?<!without )(?<!without a )(?<!without any )"
     r"\b(?:sandbox|isolated|(?:allow|white)-?list|read-only|predefined|pre-?approved)"
     r"|\b(?:without|never|not) (?:actually )?(?:run|execut)|\bnothing is (?:run|executed)"
 )
-_WITHIN = re.compile(r"\b(?:within|inside|under|limited to|restricted to|confined to) (?:the|its|allowed)")
+_WITHIN = lazy_pattern(r"\b(?:within|inside|under|limited to|restricted to|confined to) (?:the|its|allowed)")
 
 
 @rule(
