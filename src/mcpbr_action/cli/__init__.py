@@ -37,6 +37,8 @@ def commands() -> None:
 
 def main() -> None:
     collect_garbage_rarely()
+    # Pydantic would search every installed package for plugins, and show them our unmasked settings.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     sys.exit(_status())
 
 
