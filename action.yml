@@ -14,9 +14,15 @@ inputs:
   fail-on:
     description: What fails the job. `any` (the default), `never`, or some of server, checks, regression, decline, scenario, limit and error.
   anthropic-api-key:
-    description: The model key. By default, the job's ANTHROPIC_API_KEY.
+    description: The key for Claude. By default, the job's ANTHROPIC_API_KEY.
   anthropic-base-url:
     description: Another address for the Messages API. By default, the job's ANTHROPIC_BASE_URL.
+  openai-api-key:
+    description: The key for the providers `openai` and `openai-compatible`. By default, the job's OPENAI_API_KEY.
+  openai-base-url:
+    description: Their address, such as that of OpenRouter or a local server. By default, the job's OPENAI_BASE_URL.
+  gemini-api-key:
+    description: The key for the provider `gemini`. By default, the job's GEMINI_API_KEY.
   github-token:
     description: Reads the reference, the base and the label, and writes the comment and the check run.
     default: ${{ github.token }}
@@ -86,6 +92,9 @@ runs:
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key }}
         INPUT_ANTHROPIC_BASE_URL: ${{ inputs.anthropic-base-url }}
+        INPUT_OPENAI_API_KEY: ${{ inputs.openai-api-key }}
+        INPUT_OPENAI_BASE_URL: ${{ inputs.openai-base-url }}
+        INPUT_GEMINI_API_KEY: ${{ inputs.gemini-api-key }}
         INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
         INPUT_DOCKER: ${{ inputs.docker }}
         INPUT_REFERENCE: ${{ inputs.reference }}

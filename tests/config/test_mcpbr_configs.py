@@ -121,7 +121,7 @@ def test_a_key_that_would_change_the_result_is_refused_at_its_line(load, key):
     ("line", "message"),
     [
         ("  setup_only: true", "`setup_only`"),
-        ("provider: gemini", "`gemini`.*ANTHROPIC_BASE_URL"),
+        ("provider: qwen", "`qwen`.*`openai-compatible`.*OPENAI_BASE_URL"),
     ],
 )
 def test_a_value_that_we_cannot_honour_is_refused_at_its_line(load, line, message):

@@ -1,4 +1,5 @@
 import contextlib
+import threading
 import time
 
 import anyio
@@ -190,3 +191,21 @@ async def test_any_tool_name_is_mapped_to_one_that_the_api_takes():
 def test_a_schema_that_renaming_cannot_fix_names_the_tool():
     with pytest.raises(ServerFault, match=r"lookup: .*`oneOf`"):
         offered("s", [Tool(name="lookup", input_schema={"type": "object", "oneOf": []})])
+
+
+async def test_the_first_request_with_these_tools_warms_the_cache_for_the_rest():
+    written, writes = threading.Event(), []
+
+    def caching(request):
+        if not written.is_set():
+            writes.append(request)
+            # Long enough for any request that was not held back to arrive.
+            written.wait(0.5)
+        written.set()
+        return say("Hi")
+
+    tool = {"name": "find", "description": "Finds. " * 1000, "input_schema": {"type": "object"}}
+    async with connected(caching) as (gateway, model), anyio.create_task_group() as trials:
+        for _ in range(6):
+            trials.start_soon(gateway.send, ModelRequest.asking("Find", 100, tools=[tool]), Meter())
+    assert (len(writes), len(model.requests)) == (1, 6)

@@ -123,7 +123,11 @@ def _cached_up_to(block: Block) -> Block:
 
 
 async def _answer(use: ToolUseBlock, tools: Mapping[str, AgentTool]) -> ToolResultBlock:
-    if tool := tools.get(use["name"]):
+    if "unreadable" in use:
+        result = ToolResult.of(
+            f"The arguments are no JSON object: {clip(use['unreadable'], 500)}", is_error=True
+        )
+    elif tool := tools.get(use["name"]):
         result = await tool.call(use["input"])
     else:
         result = ToolResult.of(f"There is no tool named {use['name']}.", is_error=True)

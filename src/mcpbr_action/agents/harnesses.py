@@ -8,8 +8,10 @@ from mcpbr_action.agents.builtin import BuiltinAgent
 from mcpbr_action.agents.claude_code import ClaudeCodeAgent
 from mcpbr_action.agents.interface import Agent
 from mcpbr_action.config.settings import Config
+from mcpbr_action.model.providers import PROVIDERS
 from mcpbr_action.sandbox.interface import Engine
 from mcpbr_action.tasks.task import Task
+from mcpbr_action.util.errors import UsageError
 
 
 class Harness(NamedTuple):
@@ -49,5 +51,12 @@ def choose_agents(
     say: Callable[[str], None],
 ) -> Agents:
     with_workspace = any(task.has_workspace for task in tasks)
-    harness = (config.agent_harness or DEFAULT_HARNESS) if with_workspace else "builtin"
+    suits_claude_code = PROVIDERS[config.provider].speaks_messages
+    usual = DEFAULT_HARNESS if suits_claude_code else "builtin"
+    harness = (config.agent_harness or usual) if with_workspace else "builtin"
+    if harness == "claude-code" and not suits_claude_code:
+        raise UsageError(
+            f"Claude Code speaks only the Messages API, which `{config.provider}` does not; "
+            "set `agent_harness: builtin`."
+        )
     return Agents(harness, HARNESSES[harness].make(config, engine, environ, say))

@@ -21,7 +21,10 @@ def models() -> int:
         for model, at in PRICES.items()
     ]
     _table(("Model", "Alias", "Input", "Output", "Cache write", "Cache read"), *rows)
-    click.echo("\nUSD per million tokens. Any other id works too; give its `prices` in the config.")
+    click.echo(
+        "\nUSD per million tokens. OpenAI's, Google's and OpenRouter's prices are known too."
+        "\nFor any other model, give `prices` in the config."
+    )
     return 0
 
 

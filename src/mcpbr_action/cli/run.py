@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 @click.command(cls=McpbrAdvice)
 @config_option
 @click.option("-m", "--model", help="opus, sonnet, haiku or an exact id.")
-@click.option("-p", "--provider", help="anthropic, bedrock or vertex.")
+@click.option("-p", "--provider", help="anthropic, bedrock, vertex, openai, gemini or openai-compatible.")
 @click.option("--harness", "agent_harness", help="The agent: claude-code or builtin.")
 @click.option("-b", "--benchmark", help="The suite that the tasks come from.")
 @click.option("--level", "cybergym_level", type=int, help="How much help a CyberGym task gives, 0 to 3.")

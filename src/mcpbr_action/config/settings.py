@@ -3,7 +3,7 @@
 import re
 import uuid
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, field_validator, model_validator
 
@@ -17,8 +17,13 @@ from mcpbr_action.util.validation import LONGEST_SECONDS, NotBlank, Pattern, Sec
 DEFAULT_AGENT_SECONDS = 600
 """Where neither `timeout_seconds` nor the task gives a limit."""
 
-# mcpbr has these, and this program does not.
-_OTHER_PROVIDERS = ("openai", "gemini", "qwen")
+ProviderName = Literal["anthropic", "bedrock", "vertex", "openai", "gemini", "openai-compatible"]
+
+
+def split_provider(model: str) -> tuple[str | None, str]:
+    """`openai:gpt-6-luna` names its provider. Other ids have colons too, as `qwen3:8b` does."""
+    provider, _, rest = model.partition(":")
+    return (provider, rest.strip()) if provider in get_args(ProviderName) and rest.strip() else (None, model)
 
 
 class ResourcesConfig(Strict):
@@ -101,10 +106,12 @@ class Prices(Strict):
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
-    cache_write: float = Field(ge=0)
+    cache_write: float | None = Field(None, ge=0)
+    """By default, 1.25 times `input`."""
     cache_write_1h: float | None = Field(None, ge=0)
     """By default, twice `input`."""
-    cache_read: float = Field(ge=0)
+    cache_read: float | None = Field(None, ge=0)
+    """By default, the same as `input`."""
 
 
 def new_run_name() -> str:
@@ -116,13 +123,13 @@ class Config(Strict):
 
     mcp_server: ServerConfig
     model: Text = "sonnet"
-    """`opus`, `sonnet`, `haiku` or an exact model id."""
-    provider: Literal["anthropic", "bedrock", "vertex"] = "anthropic"
+    """`opus`, `sonnet`, `haiku` or an exact model id. `PROVIDER:ID` also sets `provider`."""
+    provider: ProviderName = "anthropic"
     """Who serves the model. The address and the credentials come from the environment."""
     prices: dict[str, Prices] = {}
     """Prices by exact model id, for models or rates that are not built in."""
     agent_harness: Literal["claude-code", "builtin"] | None = None
-    """The agent. By default Claude Code for tasks with a workspace; other tasks always get `builtin`."""
+    """The agent. By default Claude Code for a workspace task on the Messages API, and else `builtin`."""
     claude_code_version: Annotated[str, Field(pattern=r"^\d+\.\d+\.\d+$")] | None = None
     """By default, the version that this release was tested with."""
     tool_search: bool = False
@@ -182,13 +189,20 @@ class Config(Strict):
     def _scenarios_stand_alone(cls, data: Any) -> Any:
         return {"benchmark": "none", **data} if isinstance(data, dict) and data.get("scenarios") else data
 
+    @model_validator(mode="before")
+    @classmethod
+    def _the_model_may_name_its_provider(cls, data: Any) -> Any:
+        if not (isinstance(data, dict) and isinstance(data.get("model"), str)):
+            return data
+        provider, model = split_provider(data["model"])
+        return data | {"provider": provider, "model": model} if provider else data
+
     @field_validator("provider", mode="before")
     @classmethod
-    def _speaks_the_messages_api(cls, provider: Any) -> Any:
-        if provider in _OTHER_PROVIDERS:
+    def _has_no_name_of_its_own(cls, provider: Any) -> Any:
+        if provider in ("qwen", "azure", "openrouter", "ollama", "vllm", "llama.cpp"):
             raise ValueError(
-                f"mcpbr's `{provider}` is not supported: use `anthropic`, "
-                "with ANTHROPIC_BASE_URL set to an endpoint that speaks the Messages API."
+                f"for `{provider}`, use `openai-compatible`, with its address in OPENAI_BASE_URL."
             )
         return provider
 

@@ -40,10 +40,19 @@ FREE = ("budget", "max_concurrent", "deadline_minutes", "output_dir", "gate", "c
 _INCIDENTAL = re.compile(
     "budget|prices|max_concurrent|deadline_minutes|shard|resume|fresh|docker|id|fail_on|accept|verbose"
     "|output(_dir|_junit|_html)?|report|log_(file|dir)|comment_template"
-    "|anthropic_api_key|github_token|(slack|discord)_webhook|email_(to|from)|smtp_(host|port|user|password)"
+    "|(anthropic|openai|gemini)_api_key|github_token"
+    "|(slack|discord)_webhook|email_(to|from)|smtp_(host|port|user|password)"
 )
 """The keys, flags and inputs that leave a complete run as good a reference as it was."""
-_SURROUNDINGS = {"config", "variables", "anthropic_base_url", "image", "reference", "working_directory"}
+_SURROUNDINGS = {
+    "config",
+    "variables",
+    "anthropic_base_url",
+    "openai_base_url",
+    "image",
+    "reference",
+    "working_directory",
+}
 """These override nothing in the config, so only another run can show that they are unusual."""
 
 _RECORDED_BY_MCPBR = ("model", "agent_harness")

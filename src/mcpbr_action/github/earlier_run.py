@@ -13,7 +13,7 @@ from mcpbr_action.github import workflow_commands
 from mcpbr_action.github.artifacts import earlier_attempt, named, restore, trusted_run
 from mcpbr_action.github.client import Api, GitHubError, unread
 from mcpbr_action.github.event import Event
-from mcpbr_action.model.providers import PROVIDERS
+from mcpbr_action.model.providers import ProviderTariff
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.store import RESULTS, RunFolder, read_run, trial_folder
 from mcpbr_action.run.outputs import write_outputs
@@ -38,7 +38,10 @@ def warn_of_paying_again(event: Event, request: RunRequest) -> tuple[str, ...]:
     """For a job that restored nothing. Returns the same as a note for the report."""
     config = request.project.config
     has_tasks = config.benchmark != "none" or config.scenarios
-    if event.attempt == 1 or not has_tasks or not PROVIDERS[config.provider].has_key(request.environ):
+    if event.attempt == 1 or not has_tasks:
+        return ()
+    tariff = ProviderTariff(config.model, config, request.environ)
+    if tariff.is_local or not tariff.has_key:
         return ()
     workflow_commands.annotate("warning", "This re-run pays again", _PAYS_AGAIN)
     return (_PAYS_AGAIN,)

@@ -167,7 +167,7 @@ class _Job:
                 project=on_a_schedule(request.project) if event.name == "schedule" else request.project,
                 becomes_reference=standing.becomes_reference,
                 resume="if unchanged" if restored else request.resume,
-                key_withheld=event.without_secrets and not self.environ.get("ANTHROPIC_API_KEY"),
+                key_withheld=event.without_secrets,
             )
             # Set beforehand, so that the finished trials are uploaded even if this process is killed.
             self._store(folder, self._unless_it_displaces(artifact, event, earlier))

@@ -18,6 +18,8 @@ from mcpbr_action.config.documents import Document
 from mcpbr_action.config.project import VARIABLE, load_project
 from mcpbr_action.config.server_line import typed_server
 from mcpbr_action.gate.experiment import departures
+from mcpbr_action.model.endpoints import endpoint_of
+from mcpbr_action.model.providers import PROVIDERS
 from mcpbr_action.record.store import MARKER
 from mcpbr_action.run.request import RunRequest
 from mcpbr_action.util.errors import UsageError
@@ -28,7 +30,14 @@ from mcpbr_action.util.text import one_line
 
 MAX_TEMPLATE_BYTES = 200_000
 
-_CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "GITHUB_TOKEN")
+_CREDENTIALS = (
+    "ANTHROPIC_API_KEY",
+    "OPENAI_API_KEY",
+    "GEMINI_API_KEY",
+    "ANTHROPIC_BASE_URL",
+    "OPENAI_BASE_URL",
+    "GITHUB_TOKEN",
+)
 
 # A hosted job is killed after 360, and has to set up before and upload after.
 DEADLINE_MINUTES = 345
@@ -49,7 +58,7 @@ _FOR_A_COMMAND = (
 
 
 def with_credentials(environ: Mapping[str, str]) -> dict[str, str]:
-    """`environ` with the key, the model's address and the token under their usual names."""
+    """`environ` with the keys, the models' addresses and the token under their usual names."""
     given = {name: environ.get(f"INPUT_{name}", "").strip() for name in _CREDENTIALS}
     return {**environ, **{name: value for name, value in given.items() if value}}
 
@@ -197,11 +206,16 @@ def departures_of(request: RunRequest, inputs: Inputs) -> dict[str, object]:
     given.pop("extra_args", None)
     read = {found[1] for text in scalars(project.document.data) for found in VARIABLE.finditer(text)}
     values = {name: request.environ.get(name) for name in read if not has_secret_name(name)}
+    provider = project.config.provider
     surroundings = {
         # A password that was renewed is no other experiment.
         "variables": {
             name: Redactor(credentials_in(value))(value) for name, value in values.items() if value
         },
         "anthropic_base_url": request.environ.get("ANTHROPIC_BASE_URL"),
+        # It counts only where it is used, so that a server's own OPENAI_BASE_URL is no departure.
+        "openai_base_url": None
+        if PROVIDERS[provider].speaks_messages
+        else endpoint_of(provider, request.environ).url,
     }
     return departures(written, project.config, given | flags | surroundings)

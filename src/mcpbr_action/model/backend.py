@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from typing import Any, Protocol, Self
 
 from mcpbr_action.record.messages import Content, Message, ToolDefinition, Usage, blocks_of, text_block
@@ -53,14 +54,24 @@ class ModelRequest:
         return int((self.options.get("thinking") or {}).get("budget_tokens", 0))
 
 
+class Assurance(IntEnum):
+    """How much an API could tell free of charge."""
+
+    NONE = 0
+    LISTED = 1
+    """It has the model."""
+    ACCEPTED = 2
+    """It takes the key and the tools too, or has no cheaper way to refuse them than a trial's first call."""
+
+
 class Backend(Protocol):
     """One API, at the edge where requests and replies take its own form. It neither retries nor budgets.
 
     Beside the two failures below, it raises ContextFull, or RunAborted if no later call could do better.
     """
 
-    async def accept(self, model: str, tools: Sequence[ToolDefinition]) -> None:
-        """Have the key and the tools checked, free of charge."""
+    async def accept(self, model: str, tools: Sequence[ToolDefinition]) -> Assurance:
+        """Have the key and the tools checked, as far as that is free of charge."""
 
     async def send(self, model: str, request: ModelRequest, used: Callable[[Usage], None]) -> Reply:
         """`used` hears the usage so far with each piece of the reply, and so that it has not stalled.

@@ -1,5 +1,6 @@
 """Every model call of a run passes here, for its budget and its retries."""
 
+import contextlib
 import itertools
 import json
 import random
@@ -12,10 +13,11 @@ from typing import TypeVar
 import anyio
 
 from mcpbr_action.config.settings import DEFAULT_AGENT_SECONDS, Config
-from mcpbr_action.model.backend import Backend, ModelRequest, Rejected, Transient
+from mcpbr_action.model.backend import Assurance, Backend, ModelRequest, Rejected, Transient
 from mcpbr_action.model.budget import Budget
 from mcpbr_action.model.patience import Notices, Wait, patience_for
 from mcpbr_action.model.providers import PROVIDERS, ProviderTariff
+from mcpbr_action.model.warming import Warming
 from mcpbr_action.record.messages import ToolDefinition, Usage
 from mcpbr_action.record.transcript import Reply
 from mcpbr_action.util.errors import ContextFull, InfraError, ModelStalled, NeedsLiveRun, ServerFault
@@ -33,6 +35,7 @@ _TOKENS_PER_PICTURE = 5_000
 _SHORTEST_USEFUL_REPLY = 256
 _ORDINARY_REPLY = 16_000
 _CALLS_AT_ONCE = 16
+_SHORTEST_REPLY = 16
 
 Result = TypeVar("Result")
 
@@ -64,10 +67,13 @@ class Gateway:
         self.budget = Budget(config.budget)
         self._config = config
         self._notices = Notices(say)
-        self.provider = PROVIDERS[config.provider]
-        self.has_key = self.provider.has_key(environ)
+        self.has_key = self.tariff.has_key
+        """Or needs none."""
         self._environ = environ
-        self._backend: Backend | None = None
+        self._tariffs: dict[str, ProviderTariff] = {}
+        self._backends: dict[str, Backend] = {}
+        self._without_structured_outputs: set[ProviderTariff] = set()
+        self._warming = Warming()
         self._connecting = anyio.Lock()
         self._quiet_until = 0.0
         self._quiet_because = ""
@@ -77,34 +83,84 @@ class Gateway:
         """None if some of it went to a model with no known price."""
         return None if self.budget.ledger.guessed else self.budget.spent
 
-    async def connect(self) -> Backend:
-        if not self.has_key:
+    def tariff_of(self, model: str | None) -> ProviderTariff:
+        """Of `model`, which may be another provider's, or else of the run's."""
+        if model and model not in self._tariffs:
+            self._tariffs[model] = ProviderTariff(model, self._config, self._environ)
+        return self._tariffs[model] if model else self.tariff
+
+    async def connect(self, model: str | None = None) -> Backend:
+        tariff = self.tariff_of(model)
+        if not tariff.has_key:
             raise NeedsLiveRun("Needs a live run.")
+        tariff.require_a_price()
         async with self._connecting:
-            if self._backend is None:
-                opening = partial(self.provider.open_backend, self._config.provider, self._environ)
-                self._backend = await anyio.to_thread.run_sync(opening)
-            return self._backend
+            if (provider := tariff.provider) not in self._backends:
+                opening = partial(PROVIDERS[provider].open_backend, provider, self._environ)
+                self._backends[provider] = await anyio.to_thread.run_sync(opening)
+            return self._backends[provider]
 
     async def aclose(self) -> None:
-        if self._backend:
-            with anyio.CancelScope(shield=True):
-                await self._backend.close()
+        with anyio.CancelScope(shield=True):
+            for backend in self._backends.values():
+                await backend.close()
 
-    async def check(self, tools: Sequence[ToolDefinition]) -> None:
-        """Before any spend: the key works, and the API takes the server's tools."""
-        backend, model, meter = await self.connect(), self.tariff.wire_id, Meter()
+    async def check(
+        self,
+        tools: Sequence[ToolDefinition],
+        agents: Sequence[str | None] = (None,),
+        judges: Sequence[str] = (),
+    ) -> None:
+        """Before any spend: the keys work, the models exist, and the `agents` take the server's tools.
+
+        Where an API cannot tell for nothing, it is asked for a few tokens, the likeliest refusal first.
+        """
+        doubts = []
+        for model, given in [*((each, tools) for each in agents), *((each, []) for each in judges)]:
+            assurance = await self._blaming_tools(partial(self._accept, model), given)
+            if assurance < (Assurance.ACCEPTED if given else Assurance.LISTED):
+                doubts.append((assurance, model, given))
+        for _, model, given in sorted(doubts, key=lambda doubt: doubt[0]):
+            await self._blaming_tools(partial(self._greet, model), given)
+
+    async def _accept(self, model: str | None, tools: Sequence[ToolDefinition]) -> Assurance:
+        backend, wire_id = await self.connect(model), self.tariff_of(model).wire_id
+        return await self._patiently(lambda wait: wait.for_one(backend.accept(wire_id, tools)), Meter())
+
+    async def _greet(self, model: str | None, tools: Sequence[ToolDefinition]) -> None:
+        greeting = ModelRequest.asking("Hello", _SHORTEST_REPLY, tools=list(tools))
+        await self._send(greeting, Meter(), model, lambda: None)
+
+    @staticmethod
+    async def _blaming_tools(
+        attempt: Callable[[Sequence[ToolDefinition]], Awaitable[Result]], tools: Sequence[ToolDefinition]
+    ) -> Result:
         try:
-            await self._patiently(lambda wait: wait.for_one(backend.accept(model, tools)), meter)
+            return await attempt(tools)
         except (Rejected, ContextFull) as refusal:
             # Only if the same request passes without the tools are they to blame.
-            await self._patiently(lambda wait: wait.for_one(backend.accept(model, [])), meter)
+            await attempt([])
             raise ServerFault("The model API refuses the server's tool definitions.", str(refusal)) from None
 
     async def send(self, request: ModelRequest, meter: Meter, model: str | None = None) -> Reply:
         """One call, to `model` or else to the run's."""
-        backend = await self.connect()
-        tariff = ProviderTariff(model, self._config, self._environ) if model else self.tariff
+        tariff = self.tariff_of(model)
+        async with self._warming.in_turn(tariff.wire_id, request.tools) as begun:
+            if not request.output_schema:
+                return await self._send(request, meter, model, begun)
+            # Some endpoints ignore a schema and some refuse it, so the prompt asks for its shape too.
+            request = request.with_schema_in_words()
+            if tariff not in self._without_structured_outputs:
+                with contextlib.suppress(Rejected):
+                    return await self._send(request, meter, model, begun)
+            reply = await self._send(replace(request, output_schema=None), meter, model, begun)
+            self._without_structured_outputs.add(tariff)
+            return reply
+
+    async def _send(
+        self, request: ModelRequest, meter: Meter, model: str | None, begun: Callable[[], None]
+    ) -> Reply:
+        backend, tariff = await self.connect(model), self.tariff_of(model)
         text = json.dumps(request.body())
         request = request.mapped(well_formed) if "\\ud" in text else request
         words, pictures = _PICTURE.subn("", text)
@@ -113,7 +169,7 @@ class Gateway:
         async def ask(max_tokens: int) -> Reply:
             limited = replace(request, max_tokens=max_tokens)
             return await self._patiently(
-                partial(self._within_budget, backend, limited, prompt, tariff, meter), meter
+                partial(self._within_budget, backend, limited, prompt, tariff, meter, begun), meter
             )
 
         # Claude Code allows every reply 128,000 tokens. Holding that much would make trials take turns.
@@ -131,18 +187,23 @@ class Gateway:
         prompt: int,
         tariff: ProviderTariff,
         meter: Meter,
+        begun: Callable[[], None],
         wait: Wait,
     ) -> Reply:
         usage = Usage()
 
         def at_most(output: int) -> float:
-            return tariff.charge(Usage(cache_write=prompt, output=output))
+            return max(
+                tariff.charge(Usage(output=output, **{kind: prompt})) for kind in ("input", "cache_write")
+            )
 
         def used(so_far: Usage) -> None:
             nonlocal usage
             usage = so_far
             hold.has_cost(tariff.charge(usage))
             wait.heard()
+            if usage.total:
+                begun()
 
         wanted = allowed = request.max_tokens
         least = min(wanted, request.thinking_budget + _SHORTEST_USEFUL_REPLY)

@@ -1,10 +1,8 @@
 """The Messages API, through the anthropic SDK. Importing this takes over a second."""
 
 import contextlib
-import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import anthropic
@@ -12,23 +10,19 @@ import httpx2
 from botocore.eventstream import ParserError
 from google.auth.exceptions import GoogleAuthError
 
-from mcpbr_action.model.backend import ModelRequest, Rejected, Transient
+from mcpbr_action.model.backend import Assurance, ModelRequest, Transient
+from mcpbr_action.model.failures import details_of, failure
 from mcpbr_action.model.messages_clients import Client, Clients
 from mcpbr_action.record.messages import ToolDefinition, Usage
 from mcpbr_action.record.transcript import Reply
-from mcpbr_action.util.errors import ContextFull, InfraError, RunAborted
+from mcpbr_action.util.errors import RunAborted
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.text import one_line, well_formed
 
-# These arrive as a 400 or a 429, and no later call would fare better.
-_OUT_OF_CREDIT = re.compile("enforced_spend_limit_reached|credit balance|API usage limits")
 _NOT_IN_THE_BODY = ("betas", "version", "stream", "model")
 # How an endpoint says that it does not count tokens.
 _CANNOT_COUNT = (404, 405, 501)
 _CHARACTERS_PER_TOKEN = 4
-# No API has a code for these. The words are Anthropic's, Bedrock's and llama.cpp's.
-_CONTEXT_FULL = re.compile("prompt is too long|Input is too long|exceeds the available context size")
-_NO_SUCH_MODEL = re.compile("model identifier is invalid|on-demand throughput")
 
 _FIRST_VERSION = "2023-06-01"
 # Bedrock offers the SDK's version of the API only for 4.7 and later.
@@ -45,38 +39,29 @@ class MessagesApi:
 
     def __init__(self, provider: str, environ: Mapping[str, str]) -> None:
         self._clients = Clients(provider, environ)
-        self._without_structured_outputs: set[str] = set()
 
     async def close(self) -> None:
         await self._clients.close()
 
-    async def accept(self, model: str, tools: Sequence[ToolDefinition]) -> None:
+    async def accept(self, model: str, tools: Sequence[ToolDefinition]) -> Assurance:
         client = self._clients.serving(model)
         if isinstance(client, anthropic.AsyncAnthropicBedrock):
-            return  # Counting there needs a permission of its own, and most models lack it.
+            # Counting there needs a permission of its own, and most models lack it.
+            return Assurance.ACCEPTED
         request: Json = {"model": model, "messages": [{"role": "user", "content": "Hello"}]}
         request |= {"tools": tools} if tools else {}
         with _classified(model):
             try:
                 await client.messages.count_tokens(**request, **_extras(client, model, {}))
             except anthropic.APIStatusError as error:
-                lacks_the_model = error.status_code == 404 and model in str(_details(error).get("message"))
+                lacks_the_model = error.status_code == 404 and model in str(
+                    details_of(error.body).get("message")
+                )
                 if error.status_code not in _CANNOT_COUNT or lacks_the_model:
                     raise
+        return Assurance.ACCEPTED
 
     async def send(self, model: str, request: ModelRequest, used: Callable[[Usage], None]) -> Reply:
-        """Some endpoints ignore a schema and some refuse it, so the prompt asks for its shape too."""
-        if not request.output_schema:
-            return await self._stream(model, request, used)
-        request = request.with_schema_in_words()
-        if model not in self._without_structured_outputs:
-            with contextlib.suppress(Rejected):
-                return await self._stream(model, request, used)
-        reply = await self._stream(model, replace(request, output_schema=None), used)
-        self._without_structured_outputs.add(model)
-        return reply
-
-    async def _stream(self, model: str, request: ModelRequest, used: Callable[[Usage], None]) -> Reply:
         client = self._clients.serving(model)
         stream = client.messages.stream(
             model=model, max_tokens=request.max_tokens, messages=[], **_extras(client, model, request.body())
@@ -136,7 +121,7 @@ def _classified(model: str) -> Iterator[None]:
     try:
         yield
     except anthropic.APIStatusError as error:
-        raise _failure(error, model) from None
+        raise failure(error.status_code, error.body, error.response.headers, model) from None
     except GoogleAuthError as error:
         kind = Transient if error.retryable else RunAborted
         raise kind(f"Google gave no token for the credentials: {one_line(str(error))}") from None
@@ -147,44 +132,3 @@ def _classified(model: str) -> Iterator[None]:
             f"The model API did not answer: {one_line(str(cause)) or type(cause).__name__}",
             cut_off=any(isinstance(each, httpx2.ReadTimeout) for each in (error, cause)),
         ) from None
-
-
-def _details(error: anthropic.APIStatusError) -> Json:
-    """Bedrock's runtime does not wrap them in `error`."""
-    body = error.body.get("error", error.body) if isinstance(error.body, dict) else None
-    return body if isinstance(body, dict) else {}
-
-
-def _said(error: anthropic.APIStatusError) -> str:
-    return one_line(str(_details(error).get("message") or error.message), 500)
-
-
-def _failure(error: anthropic.APIStatusError, model: str) -> InfraError | ContextFull:
-    said = _said(error)
-    status = error.status_code
-    if status in (401, 403):
-        return RunAborted(f"The model API refused the key ({status}): {said}")
-    if status == 404 or (status == 400 and _NO_SUCH_MODEL.search(said)):
-        other = f"`global.{model}` or another" if model.startswith("anthropic.") else "an"
-        advice = f"Set `model` to {other} id that it offers."
-        return RunAborted(f"The model API does not serve `{model}` ({status}): {said.rstrip('.')}. {advice}")
-    if status == 402 or _OUT_OF_CREDIT.search(str(_details(error))):
-        return RunAborted(f"The model API will not serve this run ({status}): {said}")
-    if status == 413 or (status == 400 and _CONTEXT_FULL.search(said)):
-        return ContextFull(said)
-    if 400 <= status < 500 and status not in (408, 409, 429):
-        return Rejected(f"The model API rejected a request ({status}): {said}")
-    # An error in the middle of a stream arrives with status 200.
-    return Transient(
-        f"The model API failed ({status if status != 200 else 'midway'}): {said}",
-        retry_after=_retry_after(error.response.headers),
-        throttled=status in (429, 529),
-    )
-
-
-def _retry_after(headers: httpx2.Headers) -> float | None:
-    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
-        with contextlib.suppress(KeyError, ValueError):
-            if 0 <= (wait := float(headers[name]) / per_second) < math.inf:
-                return wait
-    return None

@@ -10,11 +10,11 @@ from typing import Any
 import anthropic
 import httpx2
 
+from mcpbr_action.model.endpoints import endpoint_of
 from mcpbr_action.model.providers import MANTLE_URL, RUNTIME_URL, aws_region, has_only_mantle, vertex_region
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.text import is_http_address
 
-DEFAULT_URL = "https://api.anthropic.com"
 # The API sends pings while the model thinks, so a silence this long is a dead connection.
 _PATIENCE: dict[str, Any] = {"max_retries": 0, "timeout": httpx2.Timeout(180, connect=10)}
 
@@ -45,8 +45,8 @@ class Clients:
 
 
 def _anthropic(given: Mapping[str, str]) -> Client:
-    url = _address(given, "ANTHROPIC_BASE_URL") or DEFAULT_URL
-    return anthropic.AsyncAnthropic(api_key=given["ANTHROPIC_API_KEY"], base_url=url, **_PATIENCE)
+    endpoint = endpoint_of("anthropic", given)
+    return anthropic.AsyncAnthropic(api_key=endpoint.sent_key, base_url=endpoint.checked_url(), **_PATIENCE)
 
 
 def _mantle(given: Mapping[str, str]) -> Client:

@@ -53,12 +53,14 @@ class Tariff:
         """USD for one request."""
         prices = self._long if usage.prompt > LONG_PROMPT else self._short
         write_1h = 2 * prices.input if prices.cache_write_1h is None else prices.cache_write_1h
+        write = 1.25 * prices.input if prices.cache_write is None else prices.cache_write
+        read = prices.input if prices.cache_read is None else prices.cache_read
         return (
             usage.input * prices.input
             + usage.output * prices.output
-            + usage.cache_write * prices.cache_write
+            + usage.cache_write * write
             + usage.cache_write_1h * write_1h
-            + usage.cache_read * prices.cache_read
+            + usage.cache_read * read
         ) / 1e6
 
     def shown(self, charge: float) -> float | None:

@@ -40,6 +40,8 @@ class ToolUseBlock(_Part):
     id: str
     name: str
     input: Json
+    unreadable: NotRequired[str]
+    """What the model wrote as arguments, if that was no JSON object. The tool is then not called."""
 
 
 class ToolResultBlock(_Part):

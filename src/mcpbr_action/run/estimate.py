@@ -7,6 +7,7 @@ from statistics import fmean
 from mcpbr_action.config.settings import Config
 from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.model.prices import Tariff, assumed_scenario_cost, assumed_trial_cost
+from mcpbr_action.record.messages import Usage
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.trial import ARMS, Arm, Slot
 from mcpbr_action.run.plan import Plan
@@ -31,6 +32,9 @@ def affordable_plan(
     if not live:
         return f"Plan: {trials}, replayed while the server behaves as it did. The budget is {money}."
 
+    tariff.require_a_price()
+    if tariff.is_local and not tariff.charge(Usage(input=1, output=1)):
+        return f"Plan: {trials}, {len(live):,} of them live. The model is local, and costs nothing."
     known = measured_costs(reference, tariff.model, plan.tasks)
     tool_tokens = run.server.tool_tokens if run.server else 0
     measured = sum(known.get((slot.task_id, slot.arm), 0) for slot in live)

@@ -28,6 +28,7 @@ from mcpbr_action.run.metadata import new_run, task_result
 from mcpbr_action.run.outputs import write_outputs
 from mcpbr_action.run.plan import (
     Plan,
+    judges_with_a_key,
     make_plan,
     require_a_key,
     shows_the_same,
@@ -258,7 +259,8 @@ async def _check_before_spending(state: _State, plan: Plan) -> None:
     live = live if gateway.has_key else []
     state.progress.say(affordable_plan(plan, live, config, gateway, run, reference))
     if live:
-        await gateway.check([tool.definition(name) for name, tool in tools.items()])
+        definitions = [tool.definition(name) for name, tool in tools.items()]
+        await gateway.check(definitions, judges=judges_with_a_key(state.request, plan, live, gateway))
 
 
 async def _equip(plan: Plan, agents: Agents) -> None:

@@ -118,10 +118,16 @@ def require_a_key(request: RunRequest, plan: Plan, gateway: Gateway) -> None:
     """With no key and no recording, nothing at all could be measured."""
     if not plan.slots or plan.unrecorded != plan.slots or gateway.has_key or request.key_withheld:
         return
-    if (provider := request.project.config.provider) != "anthropic":
-        names = " or ".join(gateway.provider.credentials)
-        raise UsageError(f"There are no credentials for `{provider}`; set {names}.")
-    raise UsageError("There is no model key; set ANTHROPIC_API_KEY, or the Action's `anthropic-api-key`.")
+    raise gateway.tariff.no_key()
+
+
+def judges_with_a_key(request: RunRequest, plan: Plan, live: Sequence[Slot], gateway: Gateway) -> list[str]:
+    """Raises UsageError for one that has none, since the agent would be paid for and never graded."""
+    judges = dict.fromkeys(judge for slot in live for judge in plan.tasks[slot.task_id].judges)
+    for judge in judges:
+        if not (gateway.tariff_of(judge).has_key or request.key_withheld):
+            raise UsageError(f"The judge `{judge}` cannot be asked. {gateway.tariff_of(judge).no_key()}")
+    return [judge for judge in judges if gateway.tariff_of(judge).has_key]
 
 
 def shows_the_same(config: Config, run: Run, reference: Run | None) -> bool:

@@ -90,6 +90,8 @@ class Task:
     """What the user says next, each time that the agent has answered."""
     injection: str = ""
     """Text added to the first result that the agent gets from the server."""
+    judges: Sequence[str] = ()
+    """The models other than the run's that grade it."""
     max_turns: int | None = None
     """Set where the benchmark's own rules limit the model calls."""
     shell_setup: str = ""

@@ -23,6 +23,7 @@ _OURS = re.compile(
     r"|(GITHUB|GH)_(ENTERPRISE_)?TOKEN|ACTIONS_.*TOKEN|INPUT_.*(KEY|TOKEN)"
     # Whatever `provider` says, since a pull request can change that.
     r"|AWS_(BEARER_TOKEN_BEDROCK|ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN)|CLOUDSDK_AUTH_ACCESS_TOKEN"
+    r"|OPENAI_((COMPATIBLE_)?API_KEY|ADMIN_KEY|CUSTOM_HEADERS)|GEMINI_API_KEY"
     r"|MCPBR_((SLACK|DISCORD)_WEBHOOK|SMTP_PASSWORD)"
 )
 _SECRET_NAME = re.compile(r"key|token|secret|passw|auth(?!or(?!i))|credential|cookie|webhook", re.IGNORECASE)

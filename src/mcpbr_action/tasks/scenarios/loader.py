@@ -124,6 +124,7 @@ def _task(project: Project, written: _PackedScenario) -> Task:
         must_pass=True,
         follow_ups=prompts[1:],
         injection=verifier.injection,
+        judges=list(filter(None, judges)),
         expected=_expected(scenario),
         misnamed=partial(misnamed, verifier.rubric),
     )
