@@ -58,10 +58,13 @@ RUN apt-get update \
     && docker-buildx version \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/*
 # The product has an environment of its own, off PATH, so that a server never sees its libraries.
+# Of the 400 services that botocore describes, it needs Bedrock's and those that hand out credentials.
 COPY requirements/slim.txt /usr/src/requirements/
 RUN uv venv --no-cache --python /usr/bin/python3 /opt/mcpbr-action \
     && uv pip install --no-cache --compile-bytecode --python /opt/mcpbr-action --require-hashes \
         -r /usr/src/requirements/slim.txt \
+    && find /opt/mcpbr-action/lib/python3*/site-packages/botocore/data -mindepth 1 -maxdepth 1 -type d \
+        ! -name bedrock-runtime ! -name signin ! -name sso ! -name sso-oidc ! -name sts -exec rm -r {} + \
     && ln -s /opt/mcpbr-action/bin/mcpbr-action /usr/local/bin/
 ENTRYPOINT ["mcpbr-action"]
 CMD ["--help"]

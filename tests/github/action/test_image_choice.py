@@ -69,6 +69,11 @@ def test_a_slim_image_that_was_named_says_what_it_lacks(in_slim, project, inputs
     assert "use the image without `-slim`" in step.summary
 
 
+def python_in(image, script):
+    python = ["--entrypoint=/opt/mcpbr-action/bin/python", image, "-c", script]
+    subprocess.run(["docker", "run", "--rm", "--network=none", *python], check=True, stdin=subprocess.DEVNULL)
+
+
 def test_every_module_and_every_provider_loads_in_the_slim_image(slim_image):
     script = """
 import importlib, pkgutil, boto3, google.auth.transport.requests, mcpbr_action
@@ -76,5 +81,18 @@ for module in pkgutil.walk_packages(mcpbr_action.__path__, "mcpbr_action."):
     if not module.name.endswith(".__main__"):
         importlib.import_module(module.name)
 """
-    python = ["--entrypoint=/opt/mcpbr-action/bin/python", slim_image, "-c", script]
-    subprocess.run(["docker", "run", "--rm", "--network=none", *python], check=True, stdin=subprocess.DEVNULL)
+    python_in(slim_image, script)
+
+
+def test_the_image_keeps_the_aws_services_that_signing_in_and_streaming_ask_for(slim_image):
+    script = r"""
+import boto3, pathlib, re
+top = pathlib.Path(boto3.__file__).parents[1]
+files = [top / "botocore/credentials.py", top / "botocore/tokens.py", *top.glob("anthropic/**/bedrock/*.py")]
+asking = r"(?:client_creator|nested_client|load_service_model)\(\s*(?:[\w.]+,\s*)?['\"]([a-z-]+)"
+named = {name for file in files for name in re.findall(asking, file.read_text())}
+assert named >= {"bedrock-runtime", "sso-oidc", "sts"}, named
+for name in named:
+    boto3.client(name, region_name="us-east-1", aws_access_key_id="dummy", aws_secret_access_key="dummy")
+"""
+    python_in(slim_image, script)
