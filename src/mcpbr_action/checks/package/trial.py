@@ -87,7 +87,7 @@ class PackageTrial:
         package = self._package
 
         async def faults_with(held_back: Sequence[Release]) -> list[PackageFault]:
-            with suppress(Broken, Missed, Skipped):
+            with suppress(Broken, Skipped):
                 async with self._workshop(installed) as workshop:
                     await workshop.install(held_back)
                     older = await workshop.saved()
@@ -105,10 +105,12 @@ class PackageTrial:
             return
         log = "\n".join(fault.log for fault in package.faults)
         package.releases = sorted(releases, key=partial(_unlikelihood, log))
-        for suspect in package.releases[:_MOST_SUSPECTS] if releases[1:] else ():
-            if not await faults_with([suspect]):
-                package.releases = [suspect]
-                return
+        # The blame is settled by now, and this only shortens the list.
+        with suppress(Missed):
+            for suspect in package.releases[:_MOST_SUSPECTS] if releases[1:] else ():
+                if not await faults_with([suspect]):
+                    package.releases = [suspect]
+                    return
 
     async def _faults(
         self, sealed: SealedHost, seen: Observations, installed: Environment

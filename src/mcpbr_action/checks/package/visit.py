@@ -2,9 +2,12 @@
 
 from contextlib import suppress
 
+import anyio
+
 from mcpbr_action.checks.observations import Exchange, Live, Observations
 from mcpbr_action.checks.outcomes import said, worked
 from mcpbr_action.checks.package.symptoms import LACKS_SOMETHING, fault_of
+from mcpbr_action.checks.package.workshop import Missed
 from mcpbr_action.checks.probe import sample_features
 from mcpbr_action.checks.probe.connections import Connections, crowding
 from mcpbr_action.checks.probe.lists import read_list
@@ -18,29 +21,47 @@ from mcpbr_action.util.text import first_few
 
 _CALL_SECONDS = 5
 _NAMES_SHOWN = 5
+_COLD_START_FACTOR = 4
+"""How much longer a fresh install may take to start: Python has no compiled files there."""
 
 _Faults = dict[str, PackageFault]
 """By what was asked."""
 
 
 async def faults_of(installed: Server, checkout: Server, seen: Observations) -> list[PackageFault]:
-    """Both servers are sealed. `seen` is of the checkout's, which is asked again about any suspicion."""
+    """`seen` is of the checkout's server, which is asked again about any suspicion."""
+    live = _like(seen)
     try:
-        faults = await _visit(installed, seen)
+        faults = await _visit(installed, live, seen)
     except ServerFault as fault:
+        hello = live.handshakes.get("initialize")
+        if hello and hello.outcome == "silence" and not await _starts_quickly(checkout, seen):
+            raise Missed("it did not start in time, and the checkout's server was slow too") from None
         ending = str(fault).removeprefix("The server ").rstrip(".")
         return [fault_of("start", ending, fault.log)]
     with suppress(ServerFault):
-        excused = await _visit(checkout, seen) if faults else {}
+        excused = await _visit(checkout, _like(seen), seen) if faults else {}
         faults = {asked: fault for asked, fault in faults.items() if asked not in excused}
     # One missing file may break every tool.
     return list({fault.subject: fault for fault in reversed(faults.values())}.values())[::-1]
 
 
-async def _visit(server: Server, seen: Observations) -> _Faults:
+def _like(seen: Observations) -> Live:
     assert seen.live
+    return Live(era=seen.live.era, crowding=crowding())
+
+
+async def _starts_quickly(server: Server, seen: Observations) -> bool:
     async with plain_task_group() as tasks:
-        connections = Connections(server, Live(era=seen.live.era, crowding=crowding()), tasks)
+        if peer := await Connections(server, _like(seen), tasks).another():
+            seconds = anyio.current_time() - peer.started
+            await peer.close()
+    return bool(peer) and seconds * _COLD_START_FACTOR < server.config.startup_timeout_ms / 1000
+
+
+async def _visit(server: Server, live: Live, seen: Observations) -> _Faults:
+    async with plain_task_group() as tasks:
+        connections = Connections(server, live, tasks)
         # The second way is slower, and says what went wrong.
         peer = await connections.another() or await connections.first(keep_spare=False)
         tools, pages = await read_list(peer, "tools/list", server.config.startup_timeout_ms / 1000)
