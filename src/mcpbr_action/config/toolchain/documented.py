@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import groupby, islice
 from pathlib import Path, PurePosixPath
 
+from mcpbr_action.config.client_variables import variable_for
 from mcpbr_action.config.toolchain.files import Files, OwnServer
 from mcpbr_action.config.workspaces import text_in
 
@@ -14,7 +15,8 @@ _TEXT = r'"(?:[^"\\\n]|\\.)*+"'
 # Examples are seldom whole JSON: they have comments, dots and trailing commas.
 _EXAMPLE = re.compile(rf'"command":\s*({_TEXT})(?:,\s*"args":\s*\[((?:{_TEXT}|[^"\]])*+)\])?')
 _RUNNERS_FLAGS = ("--directory", "--project", "--from", "--with", "--package", "--prefix", "--cwd")
-_FOR_ANOTHER_SET_UP = re.compile(r"(^|=|^--)(sse|(streamable-?)?http|port)(=|$)|\$\{")
+_FOR_ANOTHER_SET_UP = re.compile(r"(^|=|^--)(sse|(streamable-?)?http|port)(=|$)|\$\{(?![A-Z\d_]+\})")
+_ASKED_FOR = re.compile(r"\$\{(?:input|env):([\w.-]+)\}")
 _READERS_PATH = re.compile(r"/|~|[A-Za-z]:[\\/]|<?path/to/|\$\{workspaceFolder\}")
 _MOST_PAGES = 200
 
@@ -26,7 +28,7 @@ def documented_arguments(files: Files, server: OwnServer) -> list[str]:
         found = (
             _after_the_server(words, server.names) for page in sorted(pages) for words in _examples(page)
         )
-        examples = [_with_workdir(words) for words in found if words is not None]
+        examples = [_with_workdir([*map(_as_ours, words)]) for words in found if words is not None]
         if usable := [words for words in examples if not any(map(_FOR_ANOTHER_SET_UP.search, words))]:
             return min(usable, key=len)
     return []
@@ -49,6 +51,11 @@ def _after_the_server(words: list[str], names: Sequence[str]) -> list[str] | Non
         if is_the_server and not (at and words[at - 1] in _RUNNERS_FLAGS):
             return words[at + 1 :]
     return None
+
+
+def _as_ours(word: str) -> str:
+    """What a client would ask for becomes a variable. Quotes inside the JSON's were meant for a shell."""
+    return _ASKED_FOR.sub(lambda found: f"${{{variable_for(found[1])}}}", re.sub(r'^"(.*)"$', r"\1", word))
 
 
 def _with_workdir(words: list[str]) -> list[str]:
