@@ -50,6 +50,7 @@ def schemas() -> dict[str, str]:
     checks["anyOf"] = [{"$ref": checks.pop("$ref")}, {"type": "boolean"}]
     call = config["$defs"]["ChecksConfig"]["properties"]["call"]
     call["type"], call["additionalProperties"] = ["object", "array"], {"type": ["object", "null"]}
+    config["$defs"]["ChecksConfig"]["properties"]["model"]["anyOf"].append({"type": "string"})
     pack["$defs"]["Expectation"]["oneOf"] = [{"required": [kind]} for kind in OPTIONS]
     both = {"config.schema.json": config, "pack.schema.json": pack}
     return {name: f"{json.dumps(schema, indent=2)}\n" for name, schema in both.items()}

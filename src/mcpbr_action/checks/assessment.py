@@ -58,7 +58,7 @@ def assess(
         report.sweep = Sweep(tools={name: tool.behaviour for name, tool in swept.tools.items()})
     report.package = seen.package
     report.unstable = unstable_in(seen)
-    report.confusion = metrics.confusion(seen)
+    report.confusion, report.panel = metrics.confusion(seen), metrics.panel(seen)
     grading.grade(report, findings, rules)
     return report, findings
 

@@ -8,20 +8,19 @@ import anyio
 
 from mcpbr_action.checks.judging import Checked, Dump, Evidence, Inputs
 from mcpbr_action.checks.masking import as_observed, masked, masked_server
-from mcpbr_action.checks.observations import Observations
 from mcpbr_action.checks.package.occasions import without_the_package
 from mcpbr_action.checks.probed import Probed
 from mcpbr_action.checks.source_lines import locate
-from mcpbr_action.checks.tool_selection import observe_selection
+from mcpbr_action.checks.tool_selection import ask_the_panel
 from mcpbr_action.checks.working_tools import note_working_and_broken
 from mcpbr_action.config.project import Project
 from mcpbr_action.config.server import ServerConfig
-from mcpbr_action.model.gateway import Gateway, Meter
+from mcpbr_action.model.gateway import Gateway
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.check_report import CheckReport, GoodCalls
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.server_info import ServerInfo
-from mcpbr_action.util.errors import ContextFull, ServerFault
+from mcpbr_action.util.errors import ServerFault
 
 if TYPE_CHECKING:
     from mcpbr_action.server.launcher import Server
@@ -39,7 +38,7 @@ async def run_checks(
 
     The calls that worked in the `reference` are made again.
     """
-    model, failure = project.config.checks.model, None
+    panel, failure = project.config.checks.panel, None
     # First, so that a mistake in one of the config's files is told before any server starts.
     inputs = await anyio.to_thread.run_sync(Inputs, project)
     probed = (
@@ -49,8 +48,8 @@ async def run_checks(
     )
     evidence = await anyio.to_thread.run_sync(Evidence, project, inputs, probed)
     try:
-        if model and (obstacle := await _ask_model(gateway, model, evidence.seen, evidence.server)):
-            evidence.notes.append(f"`checks.model` was not asked, because {obstacle}.")
+        if panel:
+            evidence.notes += await ask_the_panel(gateway, panel, evidence.seen, evidence.server.tools)
     except Exception as error:
         failure = error
 
@@ -102,18 +101,6 @@ def _needs_a_task(config: ServerConfig) -> bool:
     """The checks can offer a scratch `{workdir}`, but no task's image or repository."""
     beyond_a_folder = config.placeholders if config.setup_command else config.placeholders - {"workdir"}
     return config.image == "task" or bool(beyond_a_folder)
-
-
-async def _ask_model(gateway: Gateway, model: str, seen: Observations, info: ServerInfo) -> str | None:
-    """Returns why it was not asked, if it was not."""
-    if not gateway.has_key:
-        return "there is no model key"
-    ask = partial(gateway.send, meter=Meter(), model=model)
-    try:
-        seen.selection = await observe_selection(info.tools, seen.server_name, ask)
-    except (ServerFault, ContextFull):
-        return "the model API cannot take these tools"
-    return None
 
 
 def _in_source(project: Project, tools: set[str]) -> dict[str, Location]:

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from mcpbr_action.checks.definitions import parsed
 from mcpbr_action.checks.observations import Live, Observations
 from mcpbr_action.checks.outcomes import worked
+from mcpbr_action.record.trial import Tally
 
 NO_TOOL = "(none)"
 
@@ -20,7 +21,25 @@ def figures(seen: Observations) -> dict[str, float]:
         found["selection_accuracy"] = round(sum(meant) / len(meant), 3)
     if unrelated := [choice.chosen is not None for choice in choices if not choice.meant]:
         found["over_triggering"] = round(sum(unrelated) / len(unrelated), 3)
+    if seen.selection and len(seen.selection.by_model) > 1:
+        answers = defaultdict(list)
+        for choice in choices:
+            answers[choice.request, choice.meant].append(choice.chosen)
+        if alike := [
+            len(set(chosen)) == 1 for (_, meant), chosen in answers.items() if meant and len(chosen) > 1
+        ]:
+            found["selection_agreement"] = round(sum(alike) / len(alike), 3)
     return found
+
+
+def panel(seen: Observations) -> dict[str, dict[str, Tally]]:
+    by_model = seen.selection.by_model if seen.selection else {}
+    rows: defaultdict[str, dict[str, Tally]] = defaultdict(dict)
+    for model, choices in by_model.items() if len(by_model) > 1 else ():
+        for choice in choices:
+            tally = rows[choice.meant or NO_TOOL].setdefault(model, Tally())
+            tally.passed, tally.total = tally.passed + (choice.chosen == choice.meant), tally.total + 1
+    return dict(rows)
 
 
 def confusion(seen: Observations) -> dict[str, dict[str, int]]:

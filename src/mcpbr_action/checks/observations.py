@@ -297,14 +297,22 @@ class Choice(_Seen):
     request: str
     meant: str | None
     chosen: str | None
+    model: str = ""
+    prepared_with: list[str] = []
+    """The tools that it called on its way to the one that was meant."""
 
 
 class Selection(_Seen):
-    """How a model chose among the tools."""
+    """How a panel of models chose among the tools."""
 
     choices: list[Choice] = []
     rewrites: dict[str, str] = {}
-    """Descriptions that it proposed, by tool."""
+    """Descriptions that the first proposed, by tool."""
+
+    @property
+    def by_model(self) -> dict[str, list[Choice]]:
+        models = dict.fromkeys(choice.model for choice in self.choices)
+        return {model: [choice for choice in self.choices if choice.model == model] for model in models}
 
 
 class ScannerResult(_Seen):

@@ -1,9 +1,10 @@
 """The commands that read saved runs: `compare`, `report`, `badge` and `merge`."""
 
+import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -20,10 +21,14 @@ from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.files import write_file
 from mcpbr_action.util.text import loggable, loggable_json
 
+if TYPE_CHECKING:
+    from mcpbr_action.record.run import Run
+
 
 @click.command()
 @click.argument("reference", type=click.Path(path_type=Path))
 @click.argument("run", type=click.Path(path_type=Path))
+@click.argument("more", nargs=-1, metavar="[RUN]...", type=click.Path(path_type=Path))
 @gate_options
 @accept_option
 @click.option("--json", "as_json", is_flag=True, help="Print the record, as in results.json.")
@@ -31,18 +36,30 @@ from mcpbr_action.util.text import loggable, loggable_json
 def compare(
     reference: Path,
     run: Path,
+    more: tuple[Path, ...],
     regression_threshold: float | None,
     fail_on: str | None,
     accept: bool,
     as_json: bool,
     markdown: bool,
 ) -> int:
-    """Gate the saved RUN against the saved REFERENCE. It needs no Docker and no key."""
+    """Gate the saved RUN against the saved REFERENCE. It needs no Docker and no key.
+
+    Runs on different models, two or more, are set side by side instead, with no verdict.
+    """
     from mcpbr_action.gate.verdict import compare_saved, parse_fail_on
     from mcpbr_action.record.store import read_run
     from mcpbr_action.report.console import console_summary
+    from mcpbr_action.report.side_by_side import differ_in_model
 
-    kinds, before, now = parse_fail_on(fail_on), read_run(reference), read_run(run)
+    kinds, runs = parse_fail_on(fail_on), list(map(read_run, (reference, run, *more)))
+    # Whoever asks for a gate gets one or an error, and never a pass that judged nothing.
+    if differ_in_model(runs) and fail_on is None and regression_threshold is None:
+        click.echo(_side_by_side(runs, as_json=as_json, markdown=markdown))
+        return 0
+    if more:
+        raise UsageError("The gate takes two runs; more are only set side by side, when their models differ.")
+    before, now = runs
     now.metadata.gate = gate_with(now.metadata.gate, regression_threshold)
     now.metadata.accepted |= accept
     result = compare_saved(before, now, str(reference))
@@ -55,6 +72,20 @@ def compare(
     else:
         click.echo(console_summary(result))
     return result.job_status(kinds)
+
+
+def _side_by_side(runs: Sequence["Run"], *, as_json: bool, markdown: bool) -> str:
+    from mcpbr_action.report.console import side_by_side_summary
+    from mcpbr_action.report.side_by_side import SideBySide
+
+    report = SideBySide.of(runs)
+    if as_json:
+        return loggable_json(json.dumps(report.as_data(), indent=1))
+    if markdown:
+        from mcpbr_action.report.markdown import render_side_by_side
+
+        return loggable(render_side_by_side(report))
+    return side_by_side_summary(report)
 
 
 @click.command()

@@ -71,8 +71,20 @@ class ChecksConfig(Strict):
     """Findings that are accepted."""
     sarif: list[NotBlank] = []
     """SARIF files of other scanners, whose results join the security findings."""
-    model: NotBlank | None = None
-    """A model that is asked to choose among the tools. It costs money, so by default there is none."""
+    model: list[NotBlank] | None = None
+    """A model, or several, to be asked to choose among the tools. It costs money, so by default none."""
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _one_or_a_panel(cls, given: Any) -> Any:
+        names = [given] if isinstance(given, str) else given
+        if not (isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)):
+            return names
+        return list(dict.fromkeys(each.strip() for name in names for each in name.split(",")))
+
+    @property
+    def panel(self) -> list[str]:
+        return self.model or []
 
     @model_validator(mode="before")
     @classmethod

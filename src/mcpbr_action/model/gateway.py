@@ -105,23 +105,35 @@ class Gateway:
             for backend in self._backends.values():
                 await backend.close()
 
-    async def check(
-        self,
-        tools: Sequence[ToolDefinition],
-        agents: Sequence[str | None] = (None,),
-        judges: Sequence[str] = (),
-    ) -> None:
-        """Before any spend: the keys work, the models exist, and the `agents` take the server's tools.
+    async def check(self, tools: Sequence[ToolDefinition], judges: Sequence[str] = ()) -> None:
+        """Before any spend: the keys work, the models exist, and the run's takes the server's tools."""
+        for fault in (await self._faults([(None, tools), *((judge, []) for judge in judges)])).values():
+            raise fault
 
-        Where an API cannot tell for nothing, it is asked for a few tokens, the likeliest refusal first.
-        """
-        doubts = []
-        for model, given in [*((each, tools) for each in agents), *((each, []) for each in judges)]:
-            assurance = await self._blaming_tools(partial(self._accept, model), given)
-            if assurance < (Assurance.ACCEPTED if given else Assurance.LISTED):
-                doubts.append((assurance, model, given))
-        for _, model, given in sorted(doubts, key=lambda doubt: doubt[0]):
-            await self._blaming_tools(partial(self._greet, model), given)
+    async def refusing(self, tools: Sequence[ToolDefinition], models: Sequence[str]) -> list[str]:
+        """The same for other models. Returns those that will not take the tools."""
+        faults = await self._faults([(model, tools) for model in models])
+        return [model for model in models if model in faults]
+
+    async def _faults(
+        self, offers: Sequence[tuple[str | None, Sequence[ToolDefinition]]]
+    ) -> dict[str | None, ServerFault]:
+        """Where an API cannot tell for nothing, it is asked for a few tokens, the likeliest refusal first."""
+        faults, doubts = {}, []
+        for model, tools in offers:
+            try:
+                assurance = await self._blaming_tools(partial(self._accept, model), tools)
+            except ServerFault as fault:
+                faults[model] = fault
+                continue
+            if assurance < (Assurance.ACCEPTED if tools else Assurance.LISTED):
+                doubts.append((assurance, model, tools))
+        for _, model, tools in sorted(doubts, key=lambda doubt: doubt[0]):
+            try:
+                await self._blaming_tools(partial(self._greet, model), tools)
+            except ServerFault as fault:
+                faults[model] = fault
+        return faults
 
     async def _accept(self, model: str | None, tools: Sequence[ToolDefinition]) -> Assurance:
         backend, wire_id = await self.connect(model), self.tariff_of(model).wire_id

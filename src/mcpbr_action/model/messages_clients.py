@@ -46,7 +46,9 @@ class Clients:
 
 def _anthropic(given: Mapping[str, str]) -> Client:
     endpoint = endpoint_of("anthropic", given)
-    return anthropic.AsyncAnthropic(api_key=endpoint.sent_key, base_url=endpoint.checked_url(), **_PATIENCE)
+    # A local server sends no pings, and may take minutes to read a prompt. The gateway still ends a stall.
+    patience = _PATIENCE | ({} if endpoint.key else {"timeout": httpx2.Timeout(None, connect=10)})
+    return anthropic.AsyncAnthropic(api_key=endpoint.sent_key, base_url=endpoint.checked_url(), **patience)
 
 
 def _mantle(given: Mapping[str, str]) -> Client:

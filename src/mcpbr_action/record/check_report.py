@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal, get_args
 
-from pydantic import computed_field
+from pydantic import Field, computed_field
 
 from mcpbr_action.record.base import Location, Origin, Record
 from mcpbr_action.record.behaviour import Sweep
@@ -11,6 +11,7 @@ from mcpbr_action.record.clients import Client
 from mcpbr_action.record.first_rules import FIRST_RULES
 from mcpbr_action.record.package import Package
 from mcpbr_action.record.server_info import Tool
+from mcpbr_action.record.trial import Tally
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.validation import NotBlank, Strict
 
@@ -139,6 +140,8 @@ class CheckReport(Record):
     """With `reliability`: by rule, the share of the repeats that it passed, to the power of their number."""
     confusion: dict[str, dict[str, int]] = {}
     """With a model: for the requests meant for each tool, how often it chose which."""
+    panel: dict[str, dict[str, Tally]] = Field({}, exclude_if=lambda panel: not panel)
+    """With several models: by tool and then by model, the requests for which it was rightly chosen."""
     changes: list[ToolChange] = []
     tokens_before: int | None = None
     """The tool definitions' tokens in the reference or the snapshot."""

@@ -107,9 +107,14 @@ def measurements(report: CheckReport) -> list[str]:
     if "stable_concurrency" in figures:
         said.append(f"Stable with {plural(int(figures['stable_concurrency']), 'call')} at once.")
     if "selection_accuracy" in figures:
+        who = "The models" if report.panel else "The model"
         said.append(
-            f"The model chose the right tool for {figures['selection_accuracy']:.0%} of the requests, "
+            f"{who} chose the right tool for {figures['selection_accuracy']:.0%} of the requests, "
             f"and a needless one for {figures.get('over_triggering', 0):.0%} of the unrelated ones."
+        )
+    if "selection_agreement" in figures:
+        said.append(
+            f"They all made the same choice for {figures['selection_agreement']:.0%} of the requests."
         )
     if report.pass_all_k:
         shaky = [f"{rule} {share:.0%}" for rule, share in report.pass_all_k.items() if share < 1]
@@ -170,6 +175,19 @@ def confusion(report: CheckReport) -> Table:
     )
 
 
+def panel(report: CheckReport) -> Table:
+    models = list(dict.fromkeys(model for row in report.panel.values() for model in row))
+    readings = {(False,): "all miss it", (False, True): "differ", (True,): "all choose it"}
+    rows: list[list[Cell]] = [
+        [code(tool), *(str(row.get(model, "")) for model in models), reading]
+        for found, reading in readings.items()
+        for tool, row in report.panel.items()
+        if found == tuple(sorted({tally.rate >= 0.5 for tally in row.values()}))
+    ]
+    caption = "The right choices, among the requests meant for each tool."
+    return Table("Choices by model", caption, ["Tool", *map(code, models), "Models"], rows)
+
+
 def sections(run: Run) -> dict[str, Table]:
     """The tables beside the findings."""
     report = run.checks or CheckReport()
@@ -179,4 +197,5 @@ def sections(run: Run) -> dict[str, Table]:
         "clients": matrix(run),
         "grades": families(report),
         "confusion": confusion(report),
+        "panel": panel(report),
     }

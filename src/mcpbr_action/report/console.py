@@ -9,6 +9,7 @@ from mcpbr_action.report import checks
 from mcpbr_action.report.accepting import how_to_accept
 from mcpbr_action.report.headline import headline_with
 from mcpbr_action.report.reservations import reservations
+from mcpbr_action.report.side_by_side import SideBySide
 from mcpbr_action.report.tables import Table
 from mcpbr_action.report.view import View
 from mcpbr_action.report.wording import caveats
@@ -30,6 +31,11 @@ def console_summary(run: Run) -> str:
     remarks = [*view.facts, *(f"Note: {note}" for note in view.notes)]
     paragraphs = (verdict, aligned(view.scores), remarks)
     return loggable("\n\n".join("\n".join(lines) for lines in paragraphs if lines))
+
+
+def side_by_side_summary(report: SideBySide) -> str:
+    tables = ["\n".join(aligned(table)) for table in report.tables if table.rows]
+    return loggable("\n\n".join([report.headline, *tables, "\n".join(map(one_line, report.notes))]))
 
 
 def aligned(table: Table) -> list[str]:

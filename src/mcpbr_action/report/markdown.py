@@ -31,6 +31,7 @@ from mcpbr_action.record.server_info import ServerInfo, Tool
 from mcpbr_action.record.trial import ARMS, ArmResult, Tally, Trial
 from mcpbr_action.report import TEMPLATE_FOLDERS, escaping
 from mcpbr_action.report.phrase import Phrase
+from mcpbr_action.report.side_by_side import SideBySide
 from mcpbr_action.report.view import View
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.text import one_line
@@ -85,6 +86,10 @@ def render_summary(run: Run, template: str | None = None, limit: int = DEFAULT_L
             return text
         view = replace(view, notes=[_TOO_LONG, *view.notes])
     return _fitted(_sandbox().get_template(COMMENT), run, view, limit) or _verdict_alone(view, limit)
+
+
+def render_side_by_side(report: SideBySide) -> str:
+    return _sandbox().get_template("side_by_side.md.j2").render(report=report)
 
 
 def check_template(source: str) -> None:

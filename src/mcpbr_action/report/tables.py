@@ -57,7 +57,7 @@ def scores(run: Run) -> Table:
     if not any(totals and totals.total for totals in (with_server, without)):
         return Table()
     reference = run.comparison.totals if run.comparison and run.comparison.totals.total else None
-    columns = [_figures(totals) for totals in (with_server, reference, without)]
+    columns = [figures(totals) for totals in (with_server, reference, without)]
     if run.server and with_server:
         before = run.comparison.tool_tokens if run.comparison else None
         growth = run.server.tool_tokens - before if before is not None else 0
@@ -71,7 +71,7 @@ def scores(run: Run) -> Table:
     ).without_empty_columns()
 
 
-def _figures(totals: Totals | None) -> dict[str, str]:
+def figures(totals: Totals | None) -> dict[str, str]:
     if totals is None:
         return {}
     stopped = [

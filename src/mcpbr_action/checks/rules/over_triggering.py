@@ -11,14 +11,17 @@ from mcpbr_action.util.text import plural
     fix="Narrow the description to the requests that the tool is for.",
 )
 def check(seen: Observations) -> Hits:
-    """With `checks.model`: a tool that the model calls for small talk. A single such call is a note."""
+    """With `checks.model`: a tool that the model calls for small talk. One call a model is a note."""
     if seen.selection is None:
         raise NotMeasured("no model was asked")
     needless = [choice for choice in seen.selection.choices if choice.chosen and not choice.meant]
+    panel = len(seen.selection.by_model)
+    who = "A model" if panel > 1 else "The model"
     for tool, count in Counter(choice.chosen for choice in needless).items():
+        requests = dict.fromkeys(choice.request for choice in needless if choice.chosen == tool)
         yield Hit(
-            f"The model called it for {plural(count, 'request')} that needed no tool.",
+            f"{who} called it for {plural(len(requests), 'request')} that needed no tool.",
             tool,
-            "\n".join(choice.request for choice in needless if choice.chosen == tool),
-            severity="warning" if count > 1 else "note",
+            "\n".join(requests),
+            severity="warning" if count > panel else "note",
         )

@@ -12,19 +12,32 @@ from mcpbr_action.util.text import plural
     "that was chosen.",
 )
 def check(seen: Observations) -> Hits:
-    """With `checks.model`: a tool that the model passes over for most of the requests meant for it."""
+    """With `checks.model`: a tool that a model passes over for most of the requests meant for it.
+
+    If only half of a panel or less does so, it is a note.
+    """
     if seen.selection is None:
         raise NotMeasured("no model was asked")
+    by_model = seen.selection.by_model
     for tool in dict.fromkeys(choice.meant for choice in seen.selection.choices if choice.meant):
         asked = [choice for choice in seen.selection.choices if choice.meant == tool]
         missed = [choice for choice in asked if choice.chosen != tool]
-        if 2 * len(missed) > len(asked):
-            rival = Counter(choice.chosen for choice in missed).most_common(1)[0][0]
-            rewrite = seen.selection.rewrites.get(tool)
-            yield Hit(
-                f"The model passed it over in {len(missed)} of {plural(len(asked), 'request')}, "
-                f"mostly for {f'`{rival}`' if rival else 'no tool'}.",
-                tool,
-                "\n".join(f"{choice.request} -> {choice.chosen or 'no tool'}" for choice in missed),
-                fix=f'The model proposes this description: "{rewrite}"' if rewrite else None,
-            )
+        put, lost = (Counter(choice.model for choice in each) for each in (asked, missed))
+        if not (failing := [model for model in lost if 2 * lost[model] > put[model]]):
+            continue
+        rival = Counter(choice.chosen for choice in missed).most_common(1)[0][0]
+        rewrite = seen.selection.rewrites.get(tool)
+        who = "The model"
+        if len(by_model) > 1:
+            who = f"{len(failing)} of {plural(len(put), 'model')} ({', '.join(failing)})"
+        yield Hit(
+            f"{who} passed it over in {sum(lost[model] for model in failing)} of "
+            f"{plural(sum(put[model] for model in failing), 'request')}, "
+            f"mostly for {f'`{rival}`' if rival else 'no tool'}.",
+            tool,
+            "\n".join(
+                dict.fromkeys(f"{choice.request} -> {choice.chosen or 'no tool'}" for choice in missed)
+            ),
+            severity="warning" if 2 * len(failing) > len(put) else "note",
+            fix=f'The model proposes this description: "{rewrite}"' if rewrite else None,
+        )

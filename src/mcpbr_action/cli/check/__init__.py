@@ -65,7 +65,12 @@ _CLIENT = click.Choice(CLIENTS, case_sensitive=False)
 @click.option("--all", is_flag=True, help="Also put load on a remote server.")
 @click.option("--allow-writes", is_flag=True, help="Also call tools that may write or reach the network.")
 @click.option("--reliability", type=click.IntRange(1, 20), metavar="K", help="Probe K times, for pass^k.")
-@click.option("-m", "--model", help="Also ask this model to choose among the tools. It costs money.")
+@click.option(
+    "-m",
+    "--model",
+    multiple=True,
+    help="Also ask this model, or several, to choose among the tools. It costs money.",
+)
 @click.option("--sarif", multiple=True, metavar="FILE", help="Another scanner's results, to fold in.")
 @click.option("--baseline-results", metavar="PATH", help="A reference run; only new findings then fail.")
 @base_options
