@@ -10,7 +10,7 @@ import yaml
 from mcpbr_action.demo.scripted_model import ScriptedModel, call, say
 from mcpbr_action.github.request import with_credentials
 from mcpbr_action.util.errors import UsageError
-from tests.support.openai_api import KEYS, MODELS, OpenAiStandIn
+from tests.support.openai_api import KEYS, MODELS, OpenAiStandIn, require
 from tests.support.project import Example
 
 RUBRIC = [{"must_call": "shipping_rate"}, {"output_regex": "1290"}, {"judge_criterion": "It names a price."}]
@@ -109,6 +109,25 @@ def test_no_server_is_given_a_models_key(depot, name):
     depot.configure({"env": {"KEY": f"${{{name}}}"}})
     with pytest.raises(UsageError, match="holds the model key"):
         depot.run(None, environ={name: KEYS["openai"]})
+
+
+def test_no_server_is_given_a_models_address_that_holds_a_password(depot):
+    depot.configure({"env": {"URL": "${OPENAI_BASE_URL}"}})
+    with pytest.raises(UsageError, match="holds the model key"):
+        depot.run(None, environ={"OPENAI_BASE_URL": "http://me:Zq81hunterKx92@127.0.0.1:1/v1"})
+
+
+def test_a_model_that_cannot_call_tools_ends_the_run_before_either_arm_is_paid_for(depot):
+    class WithoutTools(OpenAiStandIn):
+        def answer(self, body, *rest):
+            require("tools" not in body, "This model does not support tools")
+            return super().answer(body, *rest)
+
+    depot.configure(model=f"gemini:{MODELS['gemini']}")
+    with WithoutTools("gemini", policy) as model:
+        run = depot.run(model)
+    assert (run.verdict, run.summary.spent, model.requests) == ("error", 0, [])
+    assert "`gemini-4-neon` cannot call tools" in run.stopped_by.detail
 
 
 def test_a_server_inherits_no_key_or_address_and_one_that_it_repeats_is_masked(depot):

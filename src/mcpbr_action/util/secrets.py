@@ -26,6 +26,7 @@ _OURS = re.compile(
     r"|OPENAI_((COMPATIBLE_)?API_KEY|ADMIN_KEY|CUSTOM_HEADERS)|GEMINI_API_KEY"
     r"|MCPBR_((SLACK|DISCORD)_WEBHOOK|SMTP_PASSWORD)"
 )
+_MODEL_ADDRESS = re.compile(r"(INPUT_)?(ANTHROPIC|OPENAI|GEMINI)_\w*BASE_URL")
 _SECRET_NAME = re.compile(r"key|token|secret|passw|auth(?!or(?!i))|credential|cookie|webhook", re.IGNORECASE)
 _HARMLESS_VALUE = re.compile(r"[A-Za-z]{1,12}|[\d.]{1,8}|/[\w./-]*")
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
@@ -47,7 +48,11 @@ Value = TypeVar("Value")
 
 def held_credentials(environ: Mapping[str, str]) -> dict[str, str]:
     """The variables with the model's, the workflow's and the alerts' credentials, which no server may get."""
-    return {name: value for name, value in environ.items() if _OURS.fullmatch(name)}
+    return {
+        name: value
+        for name, value in environ.items()
+        if _OURS.fullmatch(name) or (_MODEL_ADDRESS.fullmatch(name) and _URL_PASSWORD.search(value))
+    }
 
 
 def has_secret_name(name: str) -> bool:
