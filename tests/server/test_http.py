@@ -12,6 +12,8 @@ pytestmark = pytest.mark.anyio
 
 TOKEN = "letmein-letmein"
 HEADERS = {"Authorization": f"Bearer {TOKEN}"}
+# The model is shown the structured content.
+FIVE = '{"result":5}'
 # The runner image's own environment has the `mcp` library.
 PYTHON = "/opt/mcpbr-action/bin/python"
 WIRES = {"http": "mcp", "json": "mcp", "sse": "sse"}
@@ -45,7 +47,7 @@ async def test_a_server_with_no_network_is_reached_inside_its_container(serve, w
     server = serve(**inside(wire, env={"TOKEN": TOKEN}, headers=HEADERS))
     async with server.start(None, None) as session:
         assert [tool.name for tool in session.info.tools] == ["add", "dump", "hang", "crash"]
-        assert (await session.call("add", {"a": 2, "b": 3})).text == "5"
+        assert (await session.call("add", {"a": 2, "b": 3})).text == FIVE
         assert (await session.call("add", {"a": "two"})).is_error
         assert "characters cut" in (await session.call("dump", {"size": 30_000_000})).text
         with pytest.raises(ServerFault, match="exited with status 7") as fault:
@@ -67,7 +69,7 @@ async def test_a_remote_server_gets_the_headers(serve, project, wire):
                 await session.call("hang", {})
         server = serve(**remote(url, headers=HEADERS))
         async with server.start(None, None) as session:
-            assert (await session.call("add", {"a": 2, "b": 3})).text == "5"
+            assert (await session.call("add", {"a": 2, "b": 3})).text == FIVE
             with pytest.raises(ServerFault, match="more than 64 MB"):
                 await session.call("dump", {"size": 68_000_000})
         async with server.start(None, None) as session:
@@ -107,4 +109,4 @@ async def test_on_the_hosts_network_a_trial_reaches_only_its_own_server(serve):
     async with anyio.create_task_group() as trials:
         trials.start_soon(trial)
         trials.start_soon(trial)
-    assert events == ["started", "5"] * 2
+    assert events == ["started", FIVE] * 2
