@@ -292,3 +292,23 @@ def test_both_arms_run_the_real_instances_and_a_second_run_replays_them(depot, d
     assert [(task.mcp.outcome, task.mcp.trials[0].replayed_turns) for task in second.tasks] == [
         ("passed", 3)
     ] * 6
+
+
+def test_a_new_id_reaches_the_servers_calls_and_its_own(depot):
+    quote = "f\"{SHIPPING_CENTS[zone]} quote {__import__('uuid').uuid4()}\""
+    depot.edit_server("return SHIPPING_CENTS[zone]", f"return {quote}")
+
+    def quoting(request):
+        if not request.results:
+            return [THOUGHT, *call(*RATE)]
+        cents, _, key = request.results[0].split()[:3]
+        steps = [bash(f"echo {cents} > answer.txt; echo {key}"), call(RATE[0], {"zone": key}), say(key)]
+        return [THOUGHT, *steps[len(request.results) - 1]]
+
+    play(depot, quoting, "-M", out="main")
+    run, requests = play(depot, quoting, "-M", "--baseline-results=main")
+    transcript = transcript_of(depot, trial_of(run))
+    rate, shell, again = transcript.tool_steps
+    key = rate.result.text.split()[-1]
+    assert (trial_of(run).outcome, requests) == ("passed", [])
+    assert [shell.result.text, again.arguments["zone"], transcript.answer] == [key] * 3

@@ -14,7 +14,8 @@ from mcpbr_action.record.server_info import ServerInfo, Tool
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.record.trial import Slot
 from mcpbr_action.replay.differences import explaining, without
-from mcpbr_action.replay.playback import Recording, Replay
+from mcpbr_action.replay.playback import Replay
+from mcpbr_action.replay.recordings import Recording
 from mcpbr_action.run.evidence import Evidence
 from mcpbr_action.run.trial import TrialSetup, attempt
 from mcpbr_action.tasks.task import Grade, Task

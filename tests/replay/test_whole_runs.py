@@ -150,10 +150,12 @@ def test_a_crash_in_a_replay_is_confirmed_with_no_key(project):
 
 
 def test_volatile_text_gets_a_pattern_that_then_lets_it_replay(project):
-    stamp = "f\"{SHIPPING_CENTS[zone]} at {__import__('datetime').datetime.now().isoformat()}\""
+    stamp = "f\"{SHIPPING_CENTS[zone]} at {__import__('uuid').uuid4()}\""
     project.edit_server("return SHIPPING_CENTS[zone]", f"return {stamp}")
     with ScriptedModel(lambda r: say("No.") if r.results else example.policy(r)) as model:
         project.run(model, *PARCEL, "-M", out="main")
+        # One trial holds no evidence, and nor does another build's answer.
+        project.edit_server("import sys", "import sys  # edited")
         advice = render_summary(project.run(model, *PARCEL, "-M", AGAINST_MAIN))
         assert "looks volatile" in advice
         (trial,) = project.results()["tasks"][0]["mcp"]["trials"]

@@ -18,7 +18,7 @@ from mcpbr_action.model.budget import Budget
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Metadata, Run, Settings, TaskResult
 from mcpbr_action.record.trial import Difference, ToolUse, Trial
-from mcpbr_action.replay.playback import Recordings
+from mcpbr_action.replay.recordings import Recordings
 from mcpbr_action.run.plan import planned_slots
 from mcpbr_action.run.schedule import Schedule
 

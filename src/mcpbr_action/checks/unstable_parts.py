@@ -18,7 +18,7 @@ Unstable = Mapping[str, Sequence[str]]
 """By tool, its parts. The server's instructions are under the empty name."""
 
 WHOLE_TOOL = ""
-_MANNERS = ("#order", "#numbers")
+MANNERS = ("#order", "#numbers")
 _DEEPEST = 40
 _ABSENT = object()
 _TOKEN = re.compile(r"\w+|[^\w\s]")
@@ -51,7 +51,7 @@ def unstable_for_replay(run: Run, reference: Run | None) -> dict[str, list[str]]
         name: [
             part
             for part in parts
-            if part.endswith(_MANNERS) or (part in now.get(name, ()) and part in before.get(name, ()))
+            if part.endswith(MANNERS) or (part in now.get(name, ()) and part in before.get(name, ()))
         ]
         for name, parts in joined(now, before).items()
     }
@@ -60,7 +60,7 @@ def unstable_for_replay(run: Run, reference: Run | None) -> dict[str, list[str]]
 def steadied(before: Json, now: Json, parts: Sequence[str]) -> Json:
     """`now`, with what `before` has wherever the two differ only as two starts do."""
     for part in parts:
-        pointer, _, manner = part.rpartition("#") if part.endswith(_MANNERS) else (part, "", "")
+        pointer, _, manner = part.rpartition("#") if part.endswith(MANNERS) else (part, "", "")
         keys = [key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:]]
         now = _restored(before, now, keys, manner)
     return now

@@ -1,8 +1,9 @@
 """What an agent saw and did in one trial."""
 
+from collections.abc import Callable
 from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
 from mcpbr_action.record.base import Record
 from mcpbr_action.record.messages import (
@@ -19,7 +20,7 @@ from mcpbr_action.record.messages import (
 )
 from mcpbr_action.record.server_info import Tool
 from mcpbr_action.util.errors import ModelRefused
-from mcpbr_action.util.json_data import Json
+from mcpbr_action.util.json_data import Json, digest
 
 
 class Reply(Record):
@@ -74,6 +75,10 @@ class ToolResult(Record):
         content = [text_block(self.written), *self.content[1:]]
         return self.model_copy(update={"content": content, "written": ""})
 
+    def with_text(self, change: Callable[[str], str]) -> Self:
+        content = [text_block(change(block["text"])) if is_text(block) else block for block in self.content]
+        return self.model_copy(update={"content": content, "written": change(self.written)})
+
     def shown_as(self, text: str) -> Self:
         """With `text` in place of all its text."""
         content = [text_block(text), *(block for block in self.content if not is_text(block))]
@@ -106,6 +111,17 @@ class ToolStep(Record):
     finished: bool = True
     wrote: dict[str, str] = {}
     """Checksums of the workspace's files that a server changed in this call, by path."""
+    volatile: dict[int, str] | None = Field(None, exclude_if=lambda words: words is None)
+    """The result's words, by number, whose places a recording has shown to vary. None if unknown."""
+    varied: dict[int, str] | None = Field(None, exclude_if=lambda words: words is None)
+    """The same, from asking this run's own server again. It counts only once the run is a reference."""
+    recorded_as: str = Field("", exclude_if=lambda fingerprint: not fingerprint)
+    """If a replay has put new ids into the arguments: the fingerprint of the first ones."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Of the arguments. It is the same in every replay of the call."""
+        return self.recorded_as or digest(self.arguments)
 
 
 class ServerView(Record):
@@ -130,6 +146,10 @@ class Transcript(Record):
     """By mask, the name of the server's secret that it stands for, so that a replay can put it back."""
     results_as_written: bool = True
     """The model was shown each result's own text, as in the first release, and not what Claude Code shows."""
+    span: tuple[AwareDatetime, AwareDatetime] | None = None
+    """From the trial's set-up to the agent's end, by which to tell the clock's times from others."""
+    build: str = ""
+    """A fingerprint of the server's files and settings, where its code is known."""
 
     @property
     def model_steps(self) -> list[ModelStep]:

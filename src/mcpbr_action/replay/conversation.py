@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import anyio
@@ -22,6 +22,7 @@ from mcpbr_action.sandbox.interface import Sandbox
 from mcpbr_action.util.errors import ContextFull, InfraError, ServerFault
 from mcpbr_action.util.json_data import Json, digest
 from mcpbr_action.util.masks import Masks
+from mcpbr_action.util.text import map_text
 
 
 class Conversation:
@@ -63,7 +64,7 @@ class Conversation:
         tools, self._changed_tools = self._changed_tools, None
         if self._replay:
             self._replay.see_tools(tools)
-        step = await self._replayed(self._replay) if self._replay else None
+        step = await self._replayed(self._replay, request) if self._replay else None
         if not self.transcript.model_steps:
             source = self._replay.recording.transcript if step and self._replay else None
             self.transcript.system = source.system if source else self._masks.hide_in_prose(request.system)
@@ -82,8 +83,12 @@ class Conversation:
         use["input"] = self._masks.restore_for_workspace(use["input"])
         return use
 
-    async def _replayed(self, replay: Replay) -> ModelStep | None:
-        if step := replay.next_step():
+    async def _replayed(self, replay: Replay, request: ModelRequest) -> ModelStep | None:
+        def sent() -> list[Message]:
+            latest = ModelRequest(_since_last_reply(request.messages), request.max_tokens)
+            return _masked(latest, self._masks).messages
+
+        if step := replay.next_step(sent):
             # The agent has the time that it had then, however fast this runner is.
             self._clock.set(step.start + step.seconds + replay.delay)
             await anyio.lowlevel.checkpoint()
@@ -199,14 +204,20 @@ class RecordedJudge:
     earlier: Mapping[str, Reply]
     ignore: Sequence[str]
     masks: Masks
+    as_judged: Callable[[str], str] = str
+    """Gives a question's text as it was in the recording."""
 
     async def ask(self, request: ModelRequest, model: str | None, *, again: bool = False) -> Reply:
         request = _masked(request, self.masks)
-        question = json.dumps(request.body(), sort_keys=True, ensure_ascii=False)
-        key = digest(differences.without(self.ignore, question), model)
-        reply = None if again else self.earlier.get(key)
+        key = self._key(request, model)
+        as_then = request.mapped(lambda part: map_text(part, self.as_judged))
+        reply = None if again else self.earlier.get(self._key(as_then, model))
         try:
             self.transcript.judged[key] = reply or await self.gateway.send(request, self.meter, model)
         except ContextFull as full:
             raise InfraError(f"The transcript is too long for the judge: {full}") from None
         return self.transcript.judged[key]
+
+    def _key(self, request: ModelRequest, model: str | None) -> str:
+        question = json.dumps(request.body(), sort_keys=True, ensure_ascii=False)
+        return digest(differences.without(self.ignore, question), model)

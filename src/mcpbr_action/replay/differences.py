@@ -80,6 +80,11 @@ def _result(result: ToolResult) -> str:
     with suppress(ValueError, RecursionError):
         if result.written and compact_json(json.loads(result.written)) == text_of(result.content[:1]):
             result = result.as_written
+    return as_text(result)
+
+
+def as_text(result: ToolResult) -> str:
+    """All that the model is shown of it."""
     parts = [
         block["text"] if is_text(block) else f"[{block['type']} {digest(block)}]" for block in result.content
     ]

@@ -91,7 +91,9 @@ class Evidence:
             branched_from=recording.trial.sample if recording and not whole else "",
             recorded=whole.origin if whole else None,
             begun=recording.begun if recording else None,
-            route=digest([(step.name, step.arguments) for step in calls]),
+            route=whole.trial.route
+            if whole and whole.trial.route
+            else digest([(step.name, step.arguments) for step in calls]),
             replayed_turns=len(replayed),
             difference=self.difference,
             turns=len(turns),
@@ -118,7 +120,7 @@ def _tool_use(steps: list[ToolStep]) -> dict[str, ToolUse]:
         use.calls += 1
         failed = step_failed(step)
         if step.on_server:
-            call = digest(step.arguments)
+            call = step.fingerprint
             use.worked[call] = use.worked.get(call, False) or not failed
         if failed:
             use.errors += 1

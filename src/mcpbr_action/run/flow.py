@@ -21,6 +21,7 @@ from mcpbr_action.record.trial import ARMS, Slot, Trial
 from mcpbr_action.run import resume
 from mcpbr_action.run.base.control import Base
 from mcpbr_action.run.base.trials import Controls
+from mcpbr_action.run.build_fingerprint import build_fingerprint
 from mcpbr_action.run.earlier_spend import count_earlier_spend
 from mcpbr_action.run.engine_and_server import needs_containers, open_engine_and_server, start_and_check
 from mcpbr_action.run.estimate import affordable_plan
@@ -164,6 +165,8 @@ async def _measure(state: _State, until_saved: contextlib.AsyncExitStack) -> Non
             project.redact,
             state.progress.began,
             unstable_for_replay(state.run, state.reference),
+            build=build_fingerprint(project, started),
+            asks_again=request.becomes_reference or state.reference is None,
         )
         async with resume.noting_state(started, files, state.folder):
             await _run_trials(state, plan, setup, base, started)

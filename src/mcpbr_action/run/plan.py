@@ -15,7 +15,7 @@ from mcpbr_action.record.run import Run, Shard, TaskResult
 from mcpbr_action.record.transcript import ServerView
 from mcpbr_action.record.trial import Arm, Slot, Trial
 from mcpbr_action.replay.differences import in_view
-from mcpbr_action.replay.playback import Recordings
+from mcpbr_action.replay.recordings import Recordings
 from mcpbr_action.run.request import RunRequest
 from mcpbr_action.tasks.task import Task
 from mcpbr_action.util.errors import UsageError
@@ -78,9 +78,8 @@ def _recordings(request: RunRequest, run: Run, reference: Run | None) -> Recordi
     if request.reference.named and run.tasks:
         require_comparable(gate, path.name)
     since = datetime.max.replace(tzinfo=UTC) if request.fresh else since
-    recordings = Recordings(
-        path if path.is_dir() else path.parent, gate.comparable, reference.metadata.origin, since
-    )
+    folder, metadata = path if path.is_dir() else path.parent, reference.metadata
+    recordings = Recordings(folder, gate.comparable, metadata.origin, since, metadata.seconds)
     for task in run.tasks if reference.server else ():
         task.has_recordings = recordings.any_of(task.instance_id)
     return recordings

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from itertools import starmap
 from typing import Protocol
 
@@ -16,11 +17,13 @@ from mcpbr_action.model.gateway import Gateway, Meter
 from mcpbr_action.model.tools import AgentTool, offered
 from mcpbr_action.record.server_info import Tool
 from mcpbr_action.record.store import RECORDING, RunFolder
-from mcpbr_action.record.transcript import ServerView, ToolResult, Transcript
+from mcpbr_action.record.transcript import ServerView, ToolResult, ToolStep, Transcript
 from mcpbr_action.record.trial import Arm, Difference, Slot, Trial
+from mcpbr_action.replay import second_answers
 from mcpbr_action.replay.clock import Clock
 from mcpbr_action.replay.conversation import Conversation, RecordedJudge
-from mcpbr_action.replay.playback import Recording, Replay, StaleRecording
+from mcpbr_action.replay.playback import Replay, StaleRecording
+from mcpbr_action.replay.recordings import Recording
 from mcpbr_action.run.evidence import Evidence
 from mcpbr_action.sandbox.interface import Engine, Sandbox
 from mcpbr_action.server.interface import ServedTask, ServerSession
@@ -28,6 +31,7 @@ from mcpbr_action.tasks.task import Attempt, Grade, Task
 from mcpbr_action.util.errors import (
     EngineLost,
     InfraError,
+    McpbrError,
     ModelRefused,
     ModelStalled,
     NeedsLiveRun,
@@ -60,6 +64,10 @@ class TrialSetup:
     redact: Redactor
     began: Callable[[str, Arm, Transcript], None] = lambda task_id, arm, transcript: None
     unstable: Unstable | None = None
+    build: str = ""
+    """A fingerprint of the server, where its code is known."""
+    asks_again: bool = False
+    """Whether to gather evidence of what is volatile, for the runs that will replay this one."""
 
 
 async def run_trial(
@@ -70,11 +78,17 @@ async def run_trial(
     # To the agent and the verifier, a control is a trial with a server like any other.
     arm: Arm = "mcp" if slot.arm == "control" else slot.arm
     meter = Meter(time_limit=_time_limit(setup.config, task))
+    setup = replace(setup, asks_again=setup.asks_again and slot.arm == "mcp" and not slot.confirming)
+    if setup.asks_again and slot.number == 2 and task.environment and not (task.shell or recording):
+        # Scenarios that are set up in the same second would hide what in their folder follows the clock.
+        await anyio.sleep(second_answers.SECONDS_APART)
     evidence = await _attempt_with_one_retry(setup, task, arm, meter, recording, None)
     if isinstance(evidence.error, StaleRecording):
         evidence = await _attempt_with_one_retry(setup, task, arm, evidence.meter, None, evidence.difference)
     elif evidence.replay and evidence.wholly_replayed:
         evidence.replay.see_outcome(evidence.outcome)
+    if setup.asks_again and evidence.grade and _may_repeat_writes(setup, task):
+        await _ask_a_fresh_server(setup, task, evidence.transcript)
 
     trial, files = evidence.trial(slot, anyio.current_time() - began, setup.redact), evidence.files()
     if recording and trial.difference:
@@ -86,6 +100,33 @@ async def run_trial(
         # Its outcome still counts, but later trials would be paid for and leave nothing.
         return trial, RunAborted(f"{unsaved} Make room, and go on with --resume.")
     return trial, evidence.error if isinstance(evidence.error, RunAborted) else None
+
+
+def _may_repeat_writes(setup: TrialSetup, task: Task) -> bool:
+    """A coding task's workspace is too slow to set up twice."""
+    return second_answers.is_cut_off(setup.config.mcp_server) and not task.has_workspace
+
+
+async def _ask_a_fresh_server(setup: TrialSetup, task: Task, transcript: Transcript) -> None:
+    """The trial stands however this goes."""
+    if steps := second_answers.whole_trial(transcript):
+        await second_answers.wait_for_another_second(transcript)
+        with contextlib.suppress(McpbrError):
+            async with (
+                task.fresh_sandbox(setup.engine) as (sandbox, _),
+                setup.server.start(task, sandbox) as session,
+            ):
+                await _ask_again(setup, task, session, transcript, steps)
+
+
+async def _ask_again(
+    setup: TrialSetup, task: Task, session: ServerSession, transcript: Transcript, steps: list[ToolStep]
+) -> None:
+    async def call(tool: str, arguments: Json) -> ToolResult:
+        return setup.agent_for(task).shown(await session.call(tool, arguments)).mapped(session.masks.hide)
+
+    session.masks.recall(transcript.masks)
+    await second_answers.ask_again(transcript, steps, call, task.injection)
 
 
 def _time_limit(config: Config, task: Task) -> float:
@@ -104,10 +145,9 @@ async def _attempt_with_one_retry(
     if not recording and not setup.gateway.has_key:
         return Evidence(meter, None, difference, needs_live_run=True)
     for _ in range(2):
+        ignore, told = setup.config.replay.ignore, "\n".join([task.statement, *task.follow_ups])
         replay = (
-            Replay(recording, setup.config.replay.ignore, task.expected, setup.unstable)
-            if recording
-            else None
+            Replay(recording, ignore, task.expected, setup.unstable, told, setup.build) if recording else None
         )
         evidence = Evidence(meter, replay, difference)
         await attempt(setup, task, arm, evidence)
@@ -146,6 +186,7 @@ async def _set_up_solve_and_grade(
 ) -> None:
     if task.environment:
         task = replace(task, environment=await setup.agent_for(task).equip(task.environment))
+    since = datetime.now(UTC)
     async with task.fresh_sandbox(setup.engine) as (sandbox, start):
         began = anyio.current_time()
         # The server is gone before grading, so it never sees a hidden test.
@@ -156,6 +197,13 @@ async def _set_up_solve_and_grade(
             finally:
                 if session:
                     evidence.logs["server-stderr.txt"] = session.stderr
+                    evidence.transcript.span, evidence.transcript.build = (
+                        (since, datetime.now(UTC)),
+                        setup.build,
+                    )
+            if session and setup.asks_again and not _may_repeat_writes(setup, task):
+                reads = second_answers.last_reads(evidence.transcript)
+                await _ask_again(setup, task, session, evidence.transcript, reads)
         # Once ignored text has ended the replay, the judge has to see it.
         replay = evidence.replay
         earlier = replay.recording.transcript.judged if replay and not replay.difference else {}
@@ -166,6 +214,7 @@ async def _set_up_solve_and_grade(
             earlier,
             setup.config.replay.ignore,
             masks,
+            replay.as_judged if replay else str,
         )
         unmasked = evidence.transcript.mapped(masks.restore) if masks.used else None
         evidence.grade = await _grade(

@@ -12,8 +12,8 @@ from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.record.store import read_transcript
 from mcpbr_action.record.transcript import Transcript
 from mcpbr_action.record.trial import Slot
-from mcpbr_action.replay.playback import Recording, Recordings
 from mcpbr_action.replay.recorded_server import RecordedSession
+from mcpbr_action.replay.recordings import Recording, Recordings
 from mcpbr_action.run.base.control import Base
 from mcpbr_action.run.trial import Startable, TrialSetup
 from mcpbr_action.sandbox.interface import Sandbox
@@ -33,6 +33,7 @@ class Controls:
         self, setup: TrialSetup, task: Task, slot: Slot
     ) -> tuple[TrialSetup, Recording | None]:
         """The trial replays for nothing up to the first thing that the earlier server shows differently."""
+        setup = replace(setup, build="", asks_again=False)
         recording = await anyio.to_thread.run_sync(self._own_recording, slot)
         if server := await self.base.server():
             config = setup.config.model_copy(update={"mcp_server": server.config})
@@ -46,6 +47,9 @@ class Controls:
         task = next(task for task in self.run.tasks if task.instance_id == slot.task_id)
         trial = next(trial for trial in task.served.trials if trial.number == slot.repeats)
         transcript = read_transcript(self.folder, trial)
+        # A change that makes a value random must not be excused by its own noise.
+        for step in transcript.tool_steps if transcript else ():
+            step.varied = None
         return Recording(trial, transcript, self.run.metadata.origin) if transcript else None
 
 
