@@ -5,6 +5,9 @@ for a few turns in the shell, and passes two tasks in three. It has no noise, be
 show what noise costs; gate.py gives that as a mean over many.
 
 Usage: eval "$(scripts/engine env)"; python benchmarks/replay.py [--tasks 20]
+
+With --servers, it gives the share of model calls that replay on real servers instead. That needs Linux, npm
+and uv, and no Docker: python -m benchmarks.replay --servers FOLDER [NAME...]
 """
 
 import argparse
@@ -48,8 +51,18 @@ def replace(file: Path, old: str, new: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", type=int, default=20)
-    count = parser.parse_args().tasks
+    parser.add_argument("--servers", type=Path, metavar="FOLDER", help="where to install them")
+    parser.add_argument("names", nargs="*")
+    options = parser.parse_args()
+    if options.servers:
+        from benchmarks.replayed.measuring import measure
 
+        measure(options.servers.resolve(), options.names)
+    else:
+        measure_spend(options.tasks)
+
+
+def measure_spend(count: int) -> None:
     def policy(request: Request) -> list[Json]:
         part, tool = request.prompt.split()[-1], request.tool("stock_level")
         turn = len(request.results) - bool(tool)
