@@ -54,4 +54,4 @@ def test_the_base_has_its_own_version_of_the_extended_file(tmp_path):
     files = {"mcpbr.yaml": "extends: base.yaml\n", "base.yaml": BASE}
     project_of(tmp_path / "before", files)
     project = project_of(tmp_path / "now", files | {"base.yaml": BASE.replace("node", "deno")})
-    assert own_project(project, tmp_path / "before", {}).config.mcp_server.command == "node"
+    assert own_project(project, Checkout(tmp_path / "before"), {}).config.mcp_server.command == "node"
