@@ -2,6 +2,7 @@
 
 import pytest
 
+from mcpbr_action.checks.sweep.promises import PAGE_TOKEN
 from mcpbr_action.gate.open_questions import is_partial
 from mcpbr_action.gate.verdict import conclude
 from mcpbr_action.record.behaviour import Sent, Sweep, ToolBehaviour
@@ -167,6 +168,29 @@ def test_an_unclean_exit_fails_only_the_change_that_brings_it():
     assert (brought.verdict, verdicts) == ("fail", ["pass", "pass"])
 
 
+@pytest.mark.parametrize(("method", "verdict"), [("GET", "pass"), ("DELETE", "pass"), ("PATCH", "fail")])
+def test_a_404_may_come_to_mean_that_nothing_is_there(method, verdict):
+    now = checked(sending(method=method) | {"upsets": {"404": "success"}})
+    assert judged(now, checked(sending(method=method))).verdict == verdict
+
+
+@pytest.mark.parametrize(("changes", "verdict"), [({}, "fail"), (sending(path="/v2/tasks/{id}"), "pass")])
+def test_another_endpoint_may_name_its_page_token_otherwise(changes, verdict):
+    now, before = (
+        checked(changes | {"promises": {PAGE_TOKEN: False}}),
+        checked({"promises": {PAGE_TOKEN: True}}),
+    )
+    assert judged(now, before).verdict == verdict
+
+
+def test_a_plain_fault_fails_only_the_change_that_brings_it_to_a_tool_that_worked():
+    crashing = checked(findings=[make_finding("warning", rule="crash", tool="update_task")])
+    brought = judged(crashing)
+    references = (None, brought, checked({"ending": "error"}), checked(rules={"unclean-exit": True}))
+    assert brought.verdict == "fail"
+    assert [conclude(crashing, reference, 0).verdict for reference in references] == ["pass"] * 4
+
+
 def search(description="Search the notes.", **parameters):
     return [
         Tool(
@@ -191,6 +215,48 @@ OPTIONAL = {"anyOf": [TOLD, {"type": "null"}]}
 )
 def test_lost_descriptions_and_a_jump_in_tokens_fail(now, verdict):
     assert judged(checked(tools=now), checked(tools=search(a=TOLD, b=TOLD, c=TOLD))).verdict == verdict
+
+
+NUMBER, STATES = {"type": "number"}, {"enum": ["open", "done"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "added", "severity"),
+    [
+        ("limit", NUMBER | {"maximum": 500}, {"minimum": 1, "maximum": 50}, "warning"),
+        ("limit", NUMBER, {"type": "integer"}, "warning"),
+        ("latitude", NUMBER, {"minimum": -90, "maximum": 90}, "warning"),
+        ("title", BARE, {"minLength": 1, "maxLength": 200}, "warning"),
+        ("state", BARE | {"description": "Open or done."}, STATES, "warning"),
+        ("tone", BARE, STATES, "warning"),
+        ("price", NUMBER, {"type": "integer"}, "error"),
+        ("title", BARE | {"maxLength": 200}, {"maxLength": 20}, "error"),
+        (
+            "tags",
+            {"type": "array", "items": BARE | {"maxLength": 9}},
+            {"items": BARE | {"maxLength": 3}},
+            "error",
+        ),
+        ("state", TOLD, STATES, "error"),
+        ("title", BARE, {"pattern": "^a"}, "error"),
+    ],
+)
+def test_a_schema_that_states_what_held_anyway_only_warns(name, before, added, severity):
+    def having(form):
+        tool = search(**{name: form})[0].model_copy(update={"name": "update_task"})
+        return checked({"turned_down": {"tone": "value"}}, tools=[tool])
+
+    assert {found.severity for found in judged(having(before | added), having(before)).findings} == {severity}
+
+
+@pytest.mark.parametrize(("turned_down", "verdict"), [({"id": "absence"}, "pass"), ({"id": "value"}, "fail")])
+def test_a_parameter_that_was_demanded_anyway_may_become_required(turned_down, verdict):
+    schema = {"type": "object", "properties": {"id": BARE}}
+    before, now = (
+        checked({"turned_down": turned_down}, tools=[Tool(name="update_task", input_schema=schema | more)])
+        for more in ({}, {"required": ["id"]})
+    )
+    assert judged(now, before).verdict == verdict
 
 
 def with_schemas(**more):

@@ -51,6 +51,9 @@ class Break:
     message: str
     witness: Json | None = None
     """Arguments that the old schema accepts and the new one refuses. A removed parameter needs none."""
+    name: str = ""
+    keyword: str = ""
+    """The parameter, and the rule that refuses it."""
 
     @property
     def example(self) -> str:
@@ -137,7 +140,7 @@ def _break(name: str, keyword: str, details: list[str], witness: Json | None = N
         f"{{name}} has a tighter `{keyword}`: {{detail}}." if detail else f"{{name}} fails a new `{keyword}`."
     )
     message = _SENTENCES.get(keyword, other).format(name=f"`{name}`" if name else "The call", detail=detail)
-    return Break(" ".join(filter(None, subject)), message, witness)
+    return Break(" ".join(filter(None, subject)), message, witness, name, keyword)
 
 
 def _inside(nodes: Sequence[Json], name: str) -> dict[str, list[Json]]:

@@ -54,6 +54,12 @@ def meaning(text: str) -> tuple[str, ...]:
     return tuple(_SAME.get(word, word) for word in stems)
 
 
+def plural_of(word: str) -> str:
+    if stem(word) != word:
+        return word
+    return re.sub(r"(?<![aeou])y$", "ie", re.sub(r"(s|x|ch|sh)$", r"\1e", word)) + "s"
+
+
 def stem(word: str) -> str:
     if word.endswith("ies"):
         return f"{word[:-3]}y"

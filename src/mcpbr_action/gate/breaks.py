@@ -8,12 +8,15 @@ from mcpbr_action.checks.unstable_parts import steadied_tools, unstable_in_any
 from mcpbr_action.config.dummies import dummy_host
 from mcpbr_action.gate.behaviour.difference import Difference
 from mcpbr_action.gate.behaviour.differences import differences
+from mcpbr_action.gate.behaviour.narrowing import is_harmless
+from mcpbr_action.gate.behaviour.new_faults import new_faults
 from mcpbr_action.gate.behaviour.requests import named
 from mcpbr_action.gate.closed_schemas import softened
 from mcpbr_action.gate.earlier import Earlier
 from mcpbr_action.gate.excerpts import of_schemas, of_texts
 from mcpbr_action.gate.http_answers import lost_guards
 from mcpbr_action.gate.losses import jump_in_tokens, lost_descriptions
+from mcpbr_action.record.behaviour import Sweep
 from mcpbr_action.record.check_report import BREAKING_CHANGE, CheckReport, Fields, Leniency, ToolChange
 from mcpbr_action.record.run import Finding, Run
 from mcpbr_action.record.server_info import Tool
@@ -52,6 +55,7 @@ def breaking_changes(run: Run, since: Earlier) -> list[Finding]:
     assert run.checks
     earlier = since.latest
     found = [*_new_variables(run.checks, since.swept), *_of_behaviour(run.checks, since.swept)]
+    found += _of_new_faults(run, since.swept, {each.tool for each in found})
     told = {each.tool for each in found if each.subject == STOPPED_WORKING}
     if earlier and earlier.checks:
         found += (each for each in _stopped_working(earlier.checks, run.checks) if each.tool not in told)
@@ -60,7 +64,8 @@ def breaking_changes(run: Run, since: Earlier) -> list[Finding]:
     before, promised = tools_before(run.checks, earlier)
     if before is not None and run.server:
         now = steadied_tools(before, run.server.tools, unstable_in_any(run, earlier))
-        found += [*_breaking(before, now, promised, run.checks), *_losses(before, now, run.checks)]
+        did = since.swept.checks.sweep if since.swept and since.swept.checks else None
+        found += [*_breaking(before, now, promised, run.checks, did), *_losses(before, now, run.checks)]
     return found
 
 
@@ -69,7 +74,7 @@ def breaks_of_the_snapshot(report: CheckReport, earlier: Run | None) -> list[Fin
     if report.snapshot is None or not (earlier and earlier.server and earlier.checks):
         return []
     tools = steadied_tools(report.snapshot, earlier.server.tools, earlier.checks.unstable)
-    return list(_breaking(report.snapshot, tools, report.snapshot_outputs, earlier.checks))
+    return list(_breaking(report.snapshot, tools, report.snapshot_outputs, earlier.checks, None))
 
 
 def _stopped_working(earlier: CheckReport, report: CheckReport) -> Iterator[Finding]:
@@ -107,6 +112,14 @@ def _of_behaviour(report: CheckReport, earlier: Run | None) -> Iterator[Finding]
                 evidence,
             )
             yield _titled(finding, f"`{one_line(tool, 60)}` {found.fault}")
+
+
+def _of_new_faults(run: Run, earlier: Run | None, told: set[str | None]) -> Iterator[Finding]:
+    """A tool that is `told` of has failed already, most likely for the same cause."""
+    assert run.checks
+    for found in (each for each in new_faults(run, earlier) if each.tool not in told):
+        message = f"`{found.rule}` is new here. {found.message}"
+        yield _break(run.checks, found.tool, found.rule, message, found.fix, found.evidence)
 
 
 def _losses(before: Sequence[Tool], now: Sequence[Tool], report: CheckReport) -> Iterator[Finding]:
@@ -153,28 +166,35 @@ def _no_longer_taken(earlier: CheckReport, report: CheckReport) -> Iterator[Find
 
 
 def _breaking(
-    before: Sequence[Tool], now: Sequence[Tool], promised: dict[str, Fields], report: CheckReport
+    before: Sequence[Tool],
+    now: Sequence[Tool],
+    promised: dict[str, Fields],
+    report: CheckReport,
+    did: Sweep | None,
 ) -> Iterator[Finding]:
     has = {tool.name: tool for tool in now}
     meant = "waive it" if report.snapshot is None else "update the snapshot"
     fix = f"Keep the old form working beside the new one. If the break is meant, {meant}."
     for old in {tool.name: tool for tool in before}.values():
-        outputs = promised.get(old.name, {}), report.outputs.get(old.name)
-        for subject, message, evidence in _broken(old, has.get(old.name), *outputs):
-            yield softened(_break(report, old.name, subject, message, fix, evidence))
+        new, outputs = has.get(old.name), (promised.get(old.name, {}), report.outputs.get(old.name))
+        for each, evidence in _broken(old, new, *outputs):
+            found = softened(_break(report, old.name, each.subject, each.message, fix, evidence))
+            if new and is_harmless(each, old, new, did.tools.get(old.name) if did else None):
+                found.severity = "warning"
+            yield found
 
 
-def _broken(old: Tool, new: Tool | None, had: Fields, has: Fields | None) -> Iterator[tuple[str, str, str]]:
-    """The subject, message and evidence of each break."""
+def _broken(old: Tool, new: Tool | None, had: Fields, has: Fields | None) -> Iterator[tuple[Break, str]]:
+    """Each with its evidence."""
     if new is None or new.input_schema != old.input_schema:
         evidence = _before_and_now(old.input_schema, new.input_schema if new else None)
         broken = (
             input_breaks(old.input_schema, new.input_schema) if new else [Break("", "The tool was removed.")]
         )
-        yield from ((each.subject, each.message, each.example + evidence) for each in broken)
+        yield from ((each, each.example + evidence) for each in broken)
     if new and has is not None:
         for path, subject, message in output_breaks(had, has):
-            yield subject, message, _before_and_now(had[path], has.get(path))
+            yield Break(subject, message), _before_and_now(had[path], has.get(path))
 
 
 def _before_and_now(*values: object) -> str:

@@ -58,6 +58,8 @@ class ToolBehaviour(Record):
     """If that is no success, the start of what it answered."""
     refused: bool = False
     """It turned down all the arguments that were tried, before doing anything."""
+    turned_down: dict[str, Literal["absence", "value"]] = {}
+    """The arguments that it named in a refusal, and whether it missed one or minded its made-up value."""
     unsuited: bool = False
     """It failed for want of something in the stand-in's replies, which the real API may well give."""
     requests: list[Sent] = []

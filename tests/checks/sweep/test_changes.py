@@ -38,6 +38,10 @@ FAULTS = {
     "get_hours": {f"{LOST} it works when it is called again"},
     "list_holidays": {f"{LOST} its result differs when the API fails"},
     "create_draft": {"now fails on 201"},
+    "list_agents": {f"{LOST} its result shows the records that the API lists"},
+    "create_view": {"worked, and now fails"},
+    "create_alert": {"`undefined-in-request` is new here. It sends `undefined` in the body of a request"},
+    "search_drafts": {f"{LOST} it needs no argument that its schema calls optional"},
 }
 SHOWN = {
     "create_group": "fails on 204",
@@ -45,6 +49,8 @@ SHOWN = {
     "archive_view": "fails on 204",
     "list_teams": "with the fewest arguments: `GET /teams?limit=50`",
     "rank_ticket": "`POST /tasks/{name}/rank` with `rank`, `rank as string`",
+    "get_country": "refuses the arguments: `A valid country code is required.`",
+    "list_skills": "`GET /v2/skills`",
     "list_open": "answers `Open now: nothing`",
 }
 
@@ -92,6 +98,10 @@ def test_each_fault_fails_and_nothing_else_does(changed):
 @pytest.mark.parametrize("tool", SHOWN)
 def test_what_may_be_meant_is_shown(changed, tool):
     assert SHOWN[tool] in [change["now"] for change in changed["behaviour_changes"] if change["tool"] == tool]
+
+
+def test_a_text_that_moves_the_path_is_not_taken_for_broken_json(changed):
+    assert all(changed["checks"]["sweep"]["tools"]["add_follower"]["promises"].values())
 
 
 def test_the_spacing_of_json_is_no_change(changed):

@@ -206,6 +206,55 @@ def list_holidays():
         return [] if CHANGED else f"The API answered {error.code}."
 
 
+@fault()
+def list_agents():
+    return [each["name"] for each in api("GET", "/agents").get("users" if CHANGED else "items", [])]
+
+
+@fault(["title"])
+def create_view(title):
+    if CHANGED:
+        raise Refused("Missing required parameter: view_title")
+    return api("POST", "/views", {"title": title})["id"]
+
+
+@fault(["name"])
+def create_alert(name):
+    return api("POST", "/alerts", {"name": name, "level": "undefined" if CHANGED else "low"})["id"]
+
+
+@fault(optional={"tag": TEXT, "owner": TEXT})
+def search_drafts(tag=None, owner=None):
+    if CHANGED and not (tag or owner):
+        raise Refused("Syntax error near WHERE.")
+    return api("GET", f"/drafts?{urlencode({'tag': tag or '', 'owner': owner or ''})}")["total"]
+
+
+@harmless(["code"])
+def get_country(code):
+    if CHANGED:
+        raise Refused("A valid country code is required.")
+    return api("GET", f"/countries?{urlencode({'code': code})}")["name"]
+
+
+@harmless()
+def list_brands():
+    """The API lists them under a name that only the tool's has."""
+    return [each["name"] for each in api("GET", "/catalogue").get("brands" if CHANGED else "items", [])]
+
+
+@harmless()
+def list_skills():
+    found = api("GET", "/v2/skills").get("payload", []) if CHANGED else api("GET", "/skills")["items"]
+    return [each["name"] for each in found]
+
+
+@harmless(["name"], {"note": TEXT})
+def add_follower(name, note=""):
+    """With a text that looks like a number, its path is another."""
+    return api("POST", task(name), {"note": note})["id"]
+
+
 @harmless()
 def create_group():
     if status_of_a_post("/groups") != 201 and CHANGED:

@@ -4,7 +4,7 @@ from mcpbr_action.checks.exchanges import definition, quote_swept, senders
 from mcpbr_action.checks.observations import SweptCall, SweptTool
 from mcpbr_action.checks.outcomes import said, seems_failed
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
-from mcpbr_action.checks.words import split
+from mcpbr_action.checks.words import split, word_set
 from mcpbr_action.record.behaviour import Upset
 
 # A 404 may rightly be an empty answer, or a thing that was already deleted.
@@ -12,6 +12,8 @@ _FAILURES: tuple[Upset, ...] = ("401", "429", "500")
 _ADMITS = re.compile(
     r"error|fail|unable|could not|unauthori[sz]ed|too many|\b(?:401|429|500)\b", re.IGNORECASE
 )
+# To tell of a failure is its work.
+_REPORTS_HEALTH = word_set("health healthcheck ping")
 # It promises no more than to have tried.
 _BEST_EFFORT = re.compile(r"feedback|telemetry|analytics|\btrack\b|\bqueue|in the background|best.effort")
 
@@ -28,7 +30,7 @@ def check(seen: Observations) -> Hits:
     and the tool answers just as it does when the write works. Otherwise it is a warning."""
     for name, tool in senders(seen):
         met = {status: tool.upsets[status] for status in _FAILURES if status in tool.upsets}
-        if tool.behaviour.ending != "success":
+        if tool.behaviour.ending != "success" or _REPORTS_HEALTH.intersection(split(name)):
             continue
         if not (hidden := {status: call for status, call in met.items() if call.exchange.succeeded}):
             continue

@@ -5,6 +5,7 @@ from mcpbr_action.checks.exchanges import definition, quote_swept, senders
 from mcpbr_action.checks.rule import Hit, Hits, Observations, rule
 from mcpbr_action.record.behaviour import Sent
 from mcpbr_action.util.json_data import compact_json, mapping_at
+from mcpbr_action.util.json_schema import required_of
 
 _NOTHING = re.compile(
     r"(?<![\w{.-])(?:undefined|None|NaN)(?![\w}-])|\[object(?: |%20)Object\]|%3Cnil%3E|<nil>"
@@ -25,6 +26,9 @@ def check(seen: Observations) -> Hits:
     for name, tool in senders(seen):
         schema = compact_json(mapping_at(definition(seen, name), "inputSchema"))
         least, fullest = tool.least.requests, tool.behaviour.requests
+        # Where it wants one of several optional arguments, the sweep may have picked one that does not apply.
+        given = mapping_at(tool.least.exchange.params, "arguments")
+        is_certain = given.keys() <= {*required_of(mapping_at(definition(seen, name), "inputSchema"))}
         for sent in (*least, *fullest):
             for place, text in _places(sent):
                 found = _NOTHING.search(text) or (place.startswith("path") and re.fullmatch("null", text))
@@ -39,7 +43,12 @@ def check(seen: Observations) -> Hits:
                 )
                 if missing := _filled_by(sent, place, fullest):
                     message = f"Without `{missing}`, it sends `{found[0]}` in the {where} of a request."
-                    yield Hit(message, name, evidence, severity="warning" if where == "body" else None)
+                    yield Hit(
+                        message,
+                        name,
+                        evidence,
+                        severity=None if is_certain and where != "body" else "warning",
+                    )
                 # A later request may hold what was missing from a made-up reply.
                 elif len(least) == len(fullest) == 1 and (
                     where != "body" or found[0] == text != "None" or "object" in found[0]

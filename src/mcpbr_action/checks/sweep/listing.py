@@ -6,7 +6,7 @@ from typing import Any
 from mcpbr_action.checks.outcomes import said
 from mcpbr_action.checks.sweep.causes import places, route
 from mcpbr_action.checks.sweep.noise import LETTERS, holds_letters
-from mcpbr_action.checks.sweep.promises import Promises
+from mcpbr_action.checks.sweep.promises import EVERY_RECORD, PAGE_TOKEN, Promises
 from mcpbr_action.checks.sweep.replies import WORD, as_json, emptied
 from mcpbr_action.checks.sweep.search import Found, Search
 from mcpbr_action.checks.sweep.session import Session
@@ -60,13 +60,13 @@ async def try_fuller_reply(session: Session, search: Search, found: Found) -> Pr
         return promises
     result = said(attempt.exchange) + compact_json(attempt.exchange.result.get("structuredContent"))
     if _FIRST in result and _SECOND in compact_json(fuller):
-        promises.note("its result has every record that the API lists", _SECOND in result)
+        promises.note(EVERY_RECORD, _SECOND in result)
     if _FIRST in result:
         promises.note("accents and Chinese in a reply reach its result", holds_letters(result, after=_FIRST))
     # A tool that passes the whole reply on has not shown that it knows where the token is.
     if said(attempt.exchange).count(_TOKEN) <= _PICKED:
         followed = any(_TOKEN in text for request in attempt.requests for _, text in places(request))
-        promises.note("it passes on or follows the API's page token", followed or _TOKEN in result)
+        promises.note(PAGE_TOKEN, followed or _TOKEN in result)
     return promises
 
 

@@ -19,6 +19,8 @@ Manner = Literal["words", "hinted", "digits", "uuids"]
 MANNERS: tuple[Manner, ...] = ("words", "hinted", "digits", "uuids")
 
 WORD_MARK = re.compile(r"mk[0-9a-f]{5}")
+FREE_KEY = "field"
+"""Of an object whose schema lists no properties."""
 MOST_OPTIONAL = 60
 _MOST_VALUES = 400
 _DEEPEST, _DEEPEST_OPTIONAL = 10, 3
@@ -26,6 +28,7 @@ _LONGEST = 2_000
 _EXAMPLE = re.compile(
     r"(?:e\.g\.|such as|example|like|one of|options|values)\W{1,4}['\"`]([^'\"`]{1,80})['\"`]", re.I
 )
+_BARE_EXAMPLE = re.compile(r"(?:e\.g\.|such as|for example)[,:]? ([\w/@-]+(?:\.\w+)*)(?:[.,;)]|$| or )", re.I)
 _CHOICE = re.compile(r"(?<!\w)['\"`]([\w-]{1,30})['\"`]")
 _SMALL = re.compile(r"limit|count|size|max|page|num(?!ber)|top|depth|offset|start|days|results")
 _ID = ("id", "ids", "iid", "uuid", "key", "number")
@@ -166,7 +169,7 @@ class Markers:
             if self._left > 0:
                 yield key, self._value(properties.get(key), f"{name}.{key}", depth + 1, whole)
         if not properties and extra is not False:
-            yield "field", self._value(as_object(extra), f"{name}.field", depth + 1, whole)
+            yield FREE_KEY, self._value(as_object(extra), f"{name}.{FREE_KEY}", depth + 1, whole)
 
     def _seed(self, name: str) -> int:
         # The tool is in it, so that one tool's request is never answered from another's cache.
@@ -220,19 +223,22 @@ class Markers:
         special = {"time": "12:00:00Z", "duration": "PT1S", "ipv4": "192.0.2.1", "ipv6": "2001:db8::1"}
         if known := (by_format | special).get(str(form.get("format"))) or by_format.get(words[-1]):
             return known
-        if self._manner in ("digits", "uuids") and words[-1] in _ID:
+        is_id = words[-1] in _ID or re.search(r"\b(?:ID|id|identifier|number|numeric)\b", about)
+        if self._manner in ("digits", "uuids") and is_id:
             return _uuid(seed) if self._manner == "uuids" else str(100_000 + seed % 900_000)
         if self._manner == "words":
             return None
         if words[-1] in _FILES + _FOLDERS:
             return "{workdir}/sample.txt" if words[-1] in _FILES else "{root}"
         if re.search(r"\bJSON\b", about):
-            fields = {"field": word}
+            fields = {FREE_KEY: word}
             return json.dumps([fields] if re.search(r"JSON (?:array|list)", about) else fields)
         if example := _EXAMPLE.search(about) or _CHOICE.search(about):
             return example[1]
         if re.search(r"ISO.?8601|RFC.?3339|YYYY-MM-DD", about):
             return str(day) if re.search(r"YYYY-MM-DD(?!.?HH)", about) else by_format["date-time"]
+        if example := _BARE_EXAMPLE.search(about):
+            return example[1]
         return f"{word}/{word}" if "owner/" in about else None
 
 

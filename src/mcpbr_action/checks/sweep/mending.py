@@ -9,10 +9,10 @@ from mcpbr_action.checks.error_wording import BROKEN_CODE, RAW_EXCEPTION
 from mcpbr_action.checks.outcomes import said
 from mcpbr_action.checks.sweep.markers import plain_values
 from mcpbr_action.checks.sweep.noise import holds, marks_of
-from mcpbr_action.checks.sweep.replies import WORD, Replies, item, nouns_of
+from mcpbr_action.checks.sweep.replies import USUAL_LISTS, WORD, Replies, item, nouns_of
 from mcpbr_action.checks.sweep.session import Attempt
 from mcpbr_action.checks.sweep.wishes import Path, by_name, wishes_in
-from mcpbr_action.checks.words import stem, word_set
+from mcpbr_action.checks.words import plural_of, word_set
 from mcpbr_action.util.json_data import Json
 
 _LONGEST = 60_000
@@ -44,7 +44,6 @@ _WANTS_NUMBER = re.compile(
     r"format code|unsupported operand|not supported between|invalid literal|toFixed|convert str"
 )
 _USUAL_OBJECTS = ("user", "owner", "author", "meta", "metadata", "extra", "fields", "attributes", "result")
-_USUAL_LISTS = ("labels", "tags", "entries", "nodes", "edges", "hits", "rows", "value", "choices", "content")
 
 
 def blames_the_reply(complaint: str, arguments: Json) -> bool:
@@ -127,8 +126,7 @@ class Mender:
         if wanted in _OF_TEXT:
             added: Json = dict.fromkeys((*self._words, "type", "state", "body", "content", "message"), WORD)
         elif wanted in _OF_LISTS:
-            plurals = [word if stem(word) != word else f"{word}s" for word in self._words]
-            added = {name: [item()] for name in (*plurals, *_USUAL_LISTS)}
+            added = {name: [item()] for name in (*map(plural_of, self._words), *USUAL_LISTS)}
         else:
             added = {name: item() | {wanted: by_name(wanted)} for name in (*self._words, *_USUAL_OBJECTS)}
         # One level at a time, or the reply would multiply.

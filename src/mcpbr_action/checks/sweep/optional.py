@@ -5,6 +5,7 @@ import re
 from mcpbr_action.checks.outcomes import said, shows_broken_code
 from mcpbr_action.checks.sweep.mending import blames_the_reply
 from mcpbr_action.checks.sweep.promises import Promises
+from mcpbr_action.checks.sweep.refusals import is_about_arguments
 from mcpbr_action.checks.sweep.search import Found, Search
 from mcpbr_action.checks.sweep.session import Attempt, Session
 
@@ -32,6 +33,8 @@ async def try_optional(session: Session, search: Search, fullest: Found) -> Prom
         found.note(WITHOUT, True)
     elif bare and bare.ending == "error" and await _needs_one(session, search, bare, fullest):
         found.note(WITHOUT, False, [bare.exchange])
+    elif _breaks_without_them(search, fullest):
+        found.note(WITHOUT, False)
     return found
 
 
@@ -39,6 +42,15 @@ def _throws(attempt: Attempt) -> bool:
     return shows_broken_code(attempt.exchange) or bool(
         not attempt.requests and _WRONG_TYPE.search(said(attempt.exchange))
     )
+
+
+def _breaks_without_them(search: Search, fullest: Found) -> bool:
+    """A tool that reads fails when they are all left out, and does not ask for any."""
+    required = {name: value for name, value in fullest.arguments.items() if name in search.markers.required}
+    bare = next((each for each in search.tried if each.arguments == required), None)
+    if not (bare and search.reads and fullest.attempt.worked) or bare.requests:
+        return False
+    return bare.ending == "error" and not is_about_arguments(search, bare)
 
 
 async def _needs_one(session: Session, search: Search, bare: Attempt, fullest: Found) -> bool:

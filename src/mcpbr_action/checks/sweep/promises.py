@@ -5,6 +5,12 @@ from dataclasses import dataclass, field
 
 from mcpbr_action.checks.observations import Exchange
 
+SHOWS_RECORDS = "its result shows the records that the API lists"
+EVERY_RECORD = "its result has every record that the API lists"
+PAGE_TOKEN = "it passes on or follows the API's page token"
+OF_ONE_API = (SHOWS_RECORDS, EVERY_RECORD, PAGE_TOKEN)
+"""They rest on a guess at the reply's form, which another request may not have."""
+
 
 @dataclass
 class Promises:

@@ -136,7 +136,7 @@ class Recorder:
                 yield name, " ".join(word if _NO_SECRET.fullmatch(word) else NOISE for word in text.split())
             elif name == "content-type" and request.body:
                 yield name, self._text(text.partition(";")[0])
-            elif name.endswith("version") and not _OF_A_LIBRARY.search(name):
+            elif _names_a_version(name, text):
                 yield name, one_line(self._named(text), _LONGEST)  # It may be a date, and no noise.
 
     def _by_field(self, fields: dict[str, str], part: str) -> dict[str, str]:
@@ -151,6 +151,13 @@ class Recorder:
     def _named(self, text: str) -> str:
         text = self._values.sub(lambda found: f"{{{self._names[found[0].lower()]}}}", text)
         return self._version.sub(NOISE, text) if self._version else text
+
+
+def _names_a_version(header: str, text: str) -> bool:
+    """Each HTTP library has its own `Accept`, so only a vendor's media type counts."""
+    if header == "accept":
+        return "/vnd." in text
+    return header.endswith("version") and not _OF_A_LIBRARY.search(header)
 
 
 def _types(value: Any, name: str = "", depth: int = 0) -> Iterator[tuple[str, str]]:

@@ -3,7 +3,7 @@
 import copy
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from mcpbr_action.checks.sweep.traffic import Endpoint, Heard
@@ -30,6 +30,7 @@ _PLAIN: Json = {
     "updated_at": MOMENT,
 }
 _LISTS = ("items", "results", "data", "values", "records")
+USUAL_LISTS = ("labels", "tags", "entries", "nodes", "edges", "hits", "rows", "value", "choices", "content")
 _LEFT_OUT = ("description", "summary")
 _NOUN = re.compile(r"[a-z_]{3,30}")
 _FREE_PAGES = 2
@@ -76,6 +77,13 @@ def emptied(body: Any, depth: int = 0) -> Any:
     return [] if isinstance(body, list) else body
 
 
+def hollow(body: Any, depth: int = 0) -> Any:
+    """With null in place of each record. Whatever looks at one throws."""
+    if isinstance(body, dict) and depth < _DEEPEST:
+        return {key: hollow(value, depth + 1) for key, value in body.items()}
+    return [None] if isinstance(body, list) else body
+
+
 def sparse(body: Any, depth: int = 0) -> Any:
     """With null for the texts that people leave out."""
     if isinstance(body, dict) and depth < _DEEPEST:
@@ -99,6 +107,8 @@ class Replies:
 
     style: Style = "record"
     mended: dict[Endpoint, Any] = field(default_factory=dict)
+    lists: tuple[str, ...] = ()
+    """Further names under which a reply that was not mended has records."""
 
     def __call__(self, request: Heard, earlier: list[Heard]) -> Reply:
         if action := _aws_action(request):
@@ -122,10 +132,10 @@ class Replies:
             if _is_alike(endpoint, request.endpoint):
                 return body
         action = _aws_action(request)
-        return _aws_result(action) if action else _fresh(self.style, request)
+        return _aws_result(action) if action else _fresh(self.style, request, self.lists)
 
     def with_body(self, request: Heard, body: Any) -> "Replies":
-        return Replies(self.style, self.mended | {request.endpoint: body})
+        return replace(self, mended=self.mended | {request.endpoint: body})
 
     def copy_of(self, request: Heard) -> Any:
         return copy.deepcopy(self.body(request))
@@ -143,7 +153,7 @@ def nouns_of(request: Heard) -> list[str]:
     return [part for part in re.split(r"[/.]", request.path) if _NOUN.fullmatch(part)]
 
 
-def _fresh(style: Style, request: Heard) -> Any:
+def _fresh(style: Style, request: Heard, lists: tuple[str, ...]) -> Any:
     if style in ("object", "list"):
         return {} if style == "object" else []
     if style == "records":
@@ -153,6 +163,7 @@ def _fresh(style: Style, request: Heard) -> Any:
     # `/tasks` tends to answer with `tasks`, and `/tasks/7` with `task`.
     for noun in [noun for noun in nouns_of(request) if split(noun) and stem(noun) != noun][-1:]:
         record = {noun: [item()], stem(noun): item()} | record
+    record |= {name: [item()] for name in lists if name not in record}
     return record | {"data": dict(record), "result": dict(record)} if style == "wrapped" else record
 
 

@@ -70,6 +70,8 @@ class Search:
         """The best call with no optional argument."""
         self.whole: Attempt | None = None
         """The call with all of them."""
+        self.last: Attempt | None = None
+        """If no call got through, this one had all of them."""
         self.causes = Causes()
         self._session = session
         self.tool = tool
@@ -78,7 +80,6 @@ class Search:
         # A secret that was masked cannot be sent again.
         self._before = [each for each in before if MASK not in compact_json(each)]
         self._crashes = 0
-        self._complaint = ""
 
     async def least(self) -> Found:
         """The call with the fewest arguments that gets through, or else the best."""
@@ -185,7 +186,7 @@ class Search:
             if not self.causes.own(attempt):
                 self.causes.once |= {*map(route, attempt.requests)}
                 attempt = Attempt(arguments, attempt.exchange)
-        self._complaint = said(attempt.exchange)[:2000]
+        self.last = attempt
         self._crashes += {"crash": 1, "hang": _CRASHES}.get(attempt.ending, 0)
         if not attempt.worked and (len(self.tried) < _MENDINGS or attempt.ending in ("crash", "hang")):
             self.tried.append(attempt)
@@ -225,7 +226,7 @@ class Search:
             ):
                 return
             yield (arguments := arguments | {named[0]: self.markers.value(named[0], whole=False)})
-            complaint = self._complaint
+            complaint = said(self.last.exchange)[:2000] if self.last else ""
 
     def _with_optional(self) -> Iterator[Json]:
         """For a tool that wants "one of". Those that its complaints name come first."""

@@ -1,38 +1,30 @@
 """All that the sweep does with one tool, and what it keeps of that."""
 
-import re
 from dataclasses import dataclass, field
 
-from mcpbr_action.checks.error_wording import RAW_EXCEPTION, lacks_choice
+from mcpbr_action.checks.error_wording import lacks_choice
 from mcpbr_action.checks.exchanges import RATE_LIMIT
 from mcpbr_action.checks.observations import Exchange, SweptCall, SweptTool
-from mcpbr_action.checks.outcomes import said, shows_broken_code
+from mcpbr_action.checks.outcomes import said
 from mcpbr_action.checks.sweep.background import find_background
 from mcpbr_action.checks.sweep.causes import Causes, route
 from mcpbr_action.checks.sweep.listing import try_fuller_reply
-from mcpbr_action.checks.sweep.markers import plain_values
 from mcpbr_action.checks.sweep.mending import OWN_OUTPUT, blames_the_reply
 from mcpbr_action.checks.sweep.optional import try_optional
 from mcpbr_action.checks.sweep.promises import Promises
 from mcpbr_action.checks.sweep.recording import Recorder
-from mcpbr_action.checks.sweep.replies import WORD
+from mcpbr_action.checks.sweep.refusals import turned_down, was_refused
 from mcpbr_action.checks.sweep.search import Found, Search
 from mcpbr_action.checks.sweep.session import Attempt, Session
+from mcpbr_action.checks.sweep.showing import promise_to_show, uses_reply, with_records_found
 from mcpbr_action.checks.sweep.tracing import Tracer
 from mcpbr_action.checks.sweep.traffic import Endpoint
 from mcpbr_action.checks.sweep.upsets import Upsetter, promises_of_errors, sendings, thrown
 from mcpbr_action.checks.sweep.variations import Variations
 from mcpbr_action.record.behaviour import ToolBehaviour
-from mcpbr_action.util.json_data import Json, as_object, digest
+from mcpbr_action.util.json_data import Json, digest
 from mcpbr_action.util.text import clip
 
-_INVALID_PARAMS = -32602
-_REFUSES = re.compile(
-    r"invalid|validation|required|must|expected|provide|specify|not found|no such|does not exist|unknown"
-    r"|not allowed|denied|outside|unsupported|already|at least",
-    re.IGNORECASE,
-)
-_OF_THE_REPLY = re.compile(rf"\b(?:{WORD}(?!\.)|7)\b")
 _KEPT_BYTES = 8_000
 _SHOWN_REQUESTS = 4
 
@@ -112,6 +104,9 @@ class ToolSweep:
             }
             self.swept.behaviour.throws = thrown(made)
             self.swept.behaviour.promises |= promises_of_errors(made, found.attempt).held
+            if self.search.reads and "empty" in made:
+                shown = await promise_to_show(self.session, self.search, found, made["empty"])
+                self.swept.behaviour.promises |= shown.held
 
     @property
     def sent_once(self) -> set[Endpoint]:
@@ -131,7 +126,7 @@ class ToolSweep:
 
     async def _find_calls(self) -> Attempt | None:
         """Returns a repeat of the fullest, if it sent anything."""
-        self.least = await self.search.least()
+        self.least = await with_records_found(self.session, self.search, await self.search.least())
         self.fullest = await self.search.fullest(self.least)
         again = None
         for found in [self.least] if self.fullest is self.least else [self.least, self.fullest]:
@@ -149,16 +144,18 @@ class ToolSweep:
         recorder = Recorder(fullest, behaviour.arrives, self.version)
         behaviour.calls = [least.arguments] if least is fullest else [least.arguments, fullest.arguments]
         behaviour.requests = recorder.requests(self.causes.own(fullest), self.causes.own(again))
-        behaviour.ending = fullest.ending
+        behaviour.ending, behaviour.turned_down = fullest.ending, turned_down(self.search)
         if behaviour.ending == "success":
             behaviour.shape = recorder.shape()
             if behaviour.requests:
                 behaviour.answer = recorder.answer(again)
                 behaviour.replies = digest(sorted({each.body.decode() for each in fullest.replies}))
-                behaviour.uses_reply = _OF_THE_REPLY.search(said(fullest.exchange)) is not None
+                behaviour.uses_reply = uses_reply(fullest)
             return
         behaviour.said = recorder.said()
-        behaviour.refused = not behaviour.requests and self._was_refused(fullest)
+        behaviour.refused = not (behaviour.requests or self._lacks_the_operation) and was_refused(
+            self.search, fullest
+        )
         behaviour.unsuited = bool(behaviour.requests) and (
             fullest.cut or blames_the_reply(said(fullest.exchange), fullest.arguments)
         )
@@ -168,22 +165,6 @@ class ToolSweep:
         name, _, value = self.search.operation.partition("=")
         least = self.least.attempt
         return bool(name) and not least.worked and lacks_choice(said(least.exchange), name, value)
-
-    def _was_refused(self, attempt: Attempt) -> bool:
-        """Wording only excuses here: a tool that fails for a reason of its own has not refused."""
-        text = said(attempt.exchange)
-        if attempt.ending != "error" or any(shows_broken_code(each.exchange) for each in self.search.tried):
-            return False
-        if self._lacks_the_operation:
-            return False
-        named = (*self.search.markers.properties, *(str(each) for _, each in plain_values(attempt.arguments)))
-        about_them = _REFUSES.search(text) or (
-            any(each in text for each in named) and not RAW_EXCEPTION.search(text)
-        )
-        asks = attempt.exchange.result.get("resultType") == "input_required"
-        return asks or bool(
-            named and (about_them or as_object(attempt.exchange.body).get("code") == _INVALID_PARAMS)
-        )
 
 
 def _is_limited(attempt: Attempt) -> bool:

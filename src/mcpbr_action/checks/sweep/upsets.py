@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 from mcpbr_action.checks.error_wording import RAW_EXCEPTION
@@ -12,7 +13,6 @@ from mcpbr_action.checks.sweep.promises import Promises
 from mcpbr_action.checks.sweep.replies import (
     NO_CONTENT,
     REFUSAL,
-    Replies,
     as_json,
     emptied,
     failure,
@@ -117,7 +117,7 @@ def _unusual(found: Found, last: Heard) -> dict[Upset, Respond]:
         trials |= {"201": finally_with(as_json(body, 201))} if last.method == "POST" else {}
         bodies: dict[Upset, Any] = {
             "empty": emptied(body),
-            "sparse": sparse(Replies(found.replies.style).body(last)),
+            "sparse": sparse(replace(found.replies, mended={}).body(last)),
             "refusal": refused(body) if isinstance(body, dict) else body,
         }
         trials |= {name: finally_with(as_json(each)) for name, each in bodies.items() if each != body}

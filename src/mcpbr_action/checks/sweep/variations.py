@@ -80,9 +80,9 @@ class Variations:
         blind = "[object Object]" in said(exchange)
         if not (blind and self._fullest.replies.mended):
             shows_data = not (blind or _NO_DATA.search(said(exchange)))
-            self._promises.note(
-                "its result shows data, and no object's name in its place", shows_data, [exchange]
-            )
+            # So may any made-up one, which makes that no proof on a first run.
+            proof = [] if blind else [exchange]
+            self._promises.note("its result shows data, and no object's name in its place", shows_data, proof)
 
     def _judge_what_is_left_out(self, least: Attempt) -> None:
         """A tool that reads before it writes may rightly send back what it has read."""
@@ -143,10 +143,12 @@ class Variations:
         for trial in text_trials(self._values, self._behaviour.arrives, self._search.markers):
             attempt = await self._vary(trial.label, replaced(self._fullest.arguments, trial.texts))
             if attempt and attempt.worked:
-                requests = self._search.causes.own(attempt)
+                # A text that was changed may have moved the request to a path that is not known.
+                requests = self._search.causes.own(attempt) or attempt.requests
                 for promise, held in trial.judged(self._values, _all_text(requests)):
                     self._promises.note(promise, held)
-                if any(each.data for each in self._usual) and not any(each.data for each in requests):
+                has_a_body = any(each.data for each in self._usual) and any(each.body for each in requests)
+                if has_a_body and not any(each.data for each in requests):
                     self._promises.note(_VALID_JSON, False, [attempt.exchange])
 
     async def _call_again(self, least: Found) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from mcpbr_action.checks.sweep.promises import OF_ONE_API
 from mcpbr_action.gate.behaviour.difference import ENDINGS, Difference
 from mcpbr_action.gate.behaviour.requests import contrasted, named
 from mcpbr_action.gate.behaviour.results import of_answer, of_answers, of_shape, on_other_replies
@@ -66,12 +67,21 @@ def _of_an_operation(before: ToolBehaviour, now: ToolBehaviour) -> Iterator[Diff
 def _of_checks(before: ToolBehaviour, now: ToolBehaviour) -> Iterator[Difference]:
     yield from _kept("encoding", before.encoded, now.encoded, "encodes {}", "no longer encodes {}")
     yield from _kept("effect", before.effects, now.effects, "heeds {}", "now ignores {}")
+    asks_the_same = _asked(before) == _asked(now)
     for promise, held in now.promises.items():
-        if before.promises.get(promise, held) != held:
+        if before.promises.get(promise, held) != held and (asks_the_same or promise not in OF_ONE_API):
             sides = (promise, f"not so: {promise}")
             fault = "" if held else f"no longer passes the check that {promise}"
             yield Difference("promise", sides[held], sides[not held], fault)
     yield from on_other_replies(before, now)
+
+
+def _asked(tool: ToolBehaviour) -> set[tuple[str, ...]]:
+    """What decides the form of the replies: the endpoints, their versions, and a GraphQL query."""
+    return {
+        (sent.method, sent.host, sent.path, sent.body.get("query", ""), *sent.headers.values())
+        for sent in tool.requests
+    }
 
 
 def _variations(before: ToolBehaviour, now: ToolBehaviour) -> Iterator[Difference]:

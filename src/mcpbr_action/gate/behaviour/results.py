@@ -17,6 +17,9 @@ def on_other_replies(before: ToolBehaviour, now: ToolBehaviour) -> Iterator[Diff
     for (was, ending), upsets in moves.items():
         replies, fault = _listed(upsets), ""
         hidden = [upset for upset in upsets if upset in (*FAILING, "refusal")]
+        # To call a thing that is not there absent, or already deleted, is a choice.
+        if hidden == ["404"] and all(sent.method in ("GET", "DELETE") for sent in now.requests):
+            hidden = []
         needless = [upset for upset in upsets if _fails_for_nothing(upset, before, now)]
         if ending == "crash":
             fault = f"now crashes the server on {replies}"

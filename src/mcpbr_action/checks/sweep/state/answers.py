@@ -6,8 +6,9 @@ import re
 from mcpbr_action.checks.credentials import without_credentials
 from mcpbr_action.checks.sweep.noise import NOISE, quiet
 from mcpbr_action.checks.sweep.state.calls import Calls, Shown
-from mcpbr_action.checks.sweep.state.results import MARKER, Result, steady
+from mcpbr_action.checks.sweep.state.results import MARKER, Result, markers_in, steady
 from mcpbr_action.checks.sweep.state.tools import LocalTool, verb_in
+from mcpbr_action.util.json_data import compact_json
 from mcpbr_action.util.text import printable
 
 _HEAD, _TAIL = 60, 20
@@ -45,10 +46,18 @@ def keep_answer(calls: Calls, tool: LocalTool, words: str, result: Result) -> No
     if result.worked:
         clean = not _UNFORMATTED.search(text)
         calls.always(tool, "its answers hold nothing like `[object Object]` or `undefined`", clean)
+        # Without an id or one of our words, two things may well look the same.
+        rows = [compact_json(row) for row in result.rows or () if _is_one_thing(row)]
+        if rows and tool.role == "read":
+            calls.always(tool, "it gives no row twice", len(set(rows)) == len(rows))
     parameters = {step for each in calls.tools for parameter in each.parameters for step in parameter.steps}
     for name in set(_ADVICE.findall(text)) - parameters:
         if name in calls.names or verb_in(tuple(name.split("_")[:1])):
             calls.always(tool, "the tools that its answers recommend exist", name in calls.names)
+
+
+def _is_one_thing(row: object) -> bool:
+    return isinstance(row, dict) and bool("id" in row or markers_in(row))
 
 
 def keep_text(calls: Calls, tool: LocalTool, words: str, text: str) -> None:

@@ -41,12 +41,12 @@ async def survey(calls: Calls, tool: LocalTool) -> tuple[Json, Json] | None:
     is_steady = await repeats(calls, tool, arguments, result)
     keep_answer(calls, tool, "ordinary arguments", result)
     if query := query_of(tool):
-        widest = await _search(calls, tool, query, arguments, result)
+        widest, broadest = await _search(calls, tool, query, arguments, result)
     else:
-        widest = arguments
+        widest, broadest = arguments, result
         calls.promise(tool, "its answer is not empty", _has_content(result))
     await _open_each(calls, tool)
-    await try_values(calls, tool, lambda: widest, tool.parameters, keep=True)
+    await try_values(calls, tool, lambda: widest, tool.parameters, unvaried=broadest)
     if not is_steady:
         # Two throws of a die may well agree.
         calls.shown[tool].answers.clear()
@@ -68,9 +68,11 @@ def _has_content(result: Result) -> bool | None:
     if result.markers:
         return None
     if isinstance(result.data, str):
-        # A line or two may only say that there is nothing, and an image has no text.
         text = result.data.strip()
-        return True if text.count("\n") > 1 else False if not text and result.is_only_text else None
+        if result.finds_nothing or (not text and result.is_only_text):  # An image has no text.
+            return False
+        # A line or two may say in other words that there is nothing.
+        return True if text.count("\n") > 1 else None
     if result.rows and all(row is None for row in result.rows):
         return False
     if len(result.rows or ()) > 1 or (result.rows and result.rows is result.data):
@@ -96,8 +98,10 @@ async def _open_each(calls: Calls, tool: LocalTool) -> None:
                 judge_ending(calls, tool, words, result, is_there=True)
 
 
-async def _search(calls: Calls, tool: LocalTool, query: Parameter, arguments: Json, result: Result) -> Json:
-    """Returns the arguments that find the most, since options show only on several rows."""
+async def _search(
+    calls: Calls, tool: LocalTool, query: Parameter, arguments: Json, result: Result
+) -> tuple[Json, Result]:
+    """Returns the call that finds the most, since options show only on several rows."""
     word = str(query.value_in(arguments))
     nothing = await calls.call(tool, query.put(arguments, NEVER_WRITTEN))
     judge_ending(calls, tool, f"a `{query.name}` that matches nothing", nothing)
@@ -109,15 +113,15 @@ async def _search(calls: Calls, tool: LocalTool, query: Parameter, arguments: Js
         if finds:
             shouted = await calls.call(tool, query.put(arguments, word.upper()))
             calls.promise(tool, f"`{query.name}` finds it in capitals too", _shows(shouted, own, nothing))
-    best = (len(result.items), arguments)
+    best = (arguments, result)
     for broad in ("quince", "e", "a"):
         wider = await calls.call(tool, query.put(arguments, broad))
         if wider.worked and wider.rows:
             calls.things.learn(tool, wider)
-        if wider.worked and len(wider.items) > best[0]:
-            best = (len(wider.items), query.put(arguments, broad))
+        if wider.worked and len(wider.items) > len(best[1].items):
+            best = (query.put(arguments, broad), wider)
         keep_answer(calls, tool, f"`{query.name}` as `{broad}`", wider)
-    return best[1]
+    return best
 
 
 def _shows(result: Result, own: set[str], nothing: Result) -> bool:

@@ -33,6 +33,10 @@ _IDS = [
         r"(?<![\w.:-])(\d+)(?![\w-]|[.:]\d)",
     )
 ]
+_NOTHING_THERE = re.compile(
+    r"^\W*(?:there (?:are|is) no|no|nothing|found (?:0|no)|0)\b(?![.:,]\S)", re.IGNORECASE | re.MULTILINE
+)
+_LONGEST_NOTICE = 200
 _LIST_LINE = re.compile(r"\s*(?:[-*•\[#]|\d+[.):])")
 
 
@@ -95,6 +99,14 @@ class Result:
         return [line for line in lines if _LIST_LINE.match(line)] or [
             line for line in lines if MARKER.search(line) or len(lines) >= _LEAST_LINES
         ]
+
+    @property
+    def finds_nothing(self) -> bool:
+        """Its lists are empty, or it says so in a sentence or two."""
+        if not isinstance(self.data, str):
+            return self.rows == []
+        is_a_notice = len(self.data) <= _LONGEST_NOTICE and not markers_in(self.data)
+        return is_a_notice and _NOTHING_THERE.search(self.data) is not None
 
     @cached_property
     def markers(self) -> set[str]:

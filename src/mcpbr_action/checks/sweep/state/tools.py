@@ -15,6 +15,8 @@ _OVERWRITES = word_set("write set put save store upsert overwrite")
 _RUNS = word_set("run exec execute")
 _OPENS = word_set("get read show view")
 _SEARCHES = word_set("search find query lookup recall")
+# These are nouns too, so they count only in a name with no other verb, and at its start.
+_ALSO_CREATES = word_set("schedule book log track memorize note ingest index enqueue submit")
 _ROLES: dict[Role, frozenset[str]] = {
     "read": word_set("get list read search find show describe count view lookup query fetch retrieve recall"),
     "create": _OVERWRITES
@@ -78,6 +80,8 @@ def _local_tool(name: str, definition: Json, operation: str = "") -> LocalTool:
     words = (*own, *words_of(name))
     changes = action_in(value or name) not in (None, *_RUNS)
     verb, role = verb_in(words) or ("", "update" if changes else "other")
+    if not verb and _ALSO_CREATES.intersection(words[:1]):
+        verb, role = words[0], "create"
     if declared(definition, "readOnlyHint"):
         role = "read"
     parameters = [each for each in parameters_of(definition) if each.name != picker]

@@ -34,9 +34,9 @@ async def try_values(
     usual: Callable[[], Json],
     parameters: list[Parameter],
     *,
-    keep: bool = False,
+    unvaried: Result | None = None,
 ) -> None:
-    """`usual` gives arguments that work. With `keep`, the answers are kept too."""
+    """`usual` gives arguments that work. With their result as `unvaried`, the answers are judged too."""
     by_parameter = [[(each, *pair) for pair in _values(each)] for each in parameters]
     seconds = 0.0
     for parameter, words, value in islice(filter(None, chain(*zip_longest(*by_parameter))), _MOST_CALLS):
@@ -47,10 +47,21 @@ async def try_values(
         else:
             # It may rightly begin to refuse a number or an empty text, in any words.
             judge_ending(calls, tool, words, result, may_refuse=parameter.is_number or value == "")
-        if keep:
+        if unvaried:
             keep_answer(calls, tool, words, result)
+            if parameter.choices and result.worked and tool.role == "read":
+                calls.promise(tool, f"it finds something with {words}", _narrows(unvaried, result))
         if (seconds := seconds + result.exchange.seconds) > calls.session.patience(_SECONDS):
             return
+
+
+def _narrows(unvaried: Result, result: Result) -> bool | None:
+    """A choice that is ignored finds all, and may rightly find nothing once it is heeded."""
+    if not unvaried.items:
+        return None
+    if result.finds_nothing:
+        return False
+    return True if 0 < len(result.items) < len(unvaried.items) else None
 
 
 def judge_ending(
