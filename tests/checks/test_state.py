@@ -90,8 +90,11 @@ def test_random_ids_are_passed_on_and_a_sound_server_is_the_same_twice(tmp_path,
             {("broken-promise", "list_tasks")},
         ),
         (
-            "same-page one-more drops-body strict",
+            "same-page one-more drops-body strict minds-case",
             {
+                "list_tasks: it finds something with `state` as `todo`",
+                "list_tasks: it finds something with `state` as `doing`",
+                "list_tasks: `state` gives the rows that match, and no others",
                 "list_tasks: its page token leads to a new page",
                 "list_tasks: `limit` is the number of rows",
                 "create_task: body",

@@ -41,6 +41,7 @@ FAULTS = {
     "list_agents": {f"{LOST} its result shows the records that the API lists"},
     "create_view": {"worked, and now fails"},
     "create_alert": {"`undefined-in-request` is new here. It sends `undefined` in the body of a request"},
+    "list_tagged": {"`undefined-in-request` is new here. It sends `['{tags}']` in the query of a request"},
     "search_drafts": {f"{LOST} it needs no argument that its schema calls optional"},
 }
 SHOWN = {

@@ -52,6 +52,7 @@ def list_tasks(state=None, limit=50, cursor="at0", order="asc"):
     asked = state
     state = None if "no-filter" in FAULTS else state
     rows = [each | {"body": each["body"][:20]} for each in TASKS.values() if state in (None, each["state"])]
+    rows = [] if state and "minds-case" in FAULTS else rows
     rows = rows[:: -1 if (order == "desc") != ("upside-down" in FAULTS) else 1]
     start = 0 if "same-page" in FAULTS else int(cursor[2:])
     end = start + limit + ("one-more" in FAULTS)

@@ -223,6 +223,11 @@ def create_alert(name):
     return api("POST", "/alerts", {"name": name, "level": "undefined" if CHANGED else "low"})["id"]
 
 
+@fault(optional={"tags": TEXTS})
+def list_tagged(tags=()):
+    return api("GET", f"/tagged?{urlencode({'tags': tags}, doseq=not CHANGED or not tags)}")["total"]
+
+
 @fault(optional={"tag": TEXT, "owner": TEXT})
 def search_drafts(tag=None, owner=None):
     if CHANGED and not (tag or owner):

@@ -9,6 +9,7 @@ from mcpbr_action.util.json_schema import required_of
 
 _NOTHING = re.compile(
     r"(?<![\w{.-])(?:undefined|None|NaN)(?![\w}-])|\[object(?: |%20)Object\]|%3Cnil%3E|<nil>"
+    r"|^\['\{[^']*'(?:, '[^']*')*\]$|^\{'\w+': '\{.*\}$"
 )
 _ARGUMENT = re.compile(r"\{([^{}]+)\}")
 
@@ -21,8 +22,8 @@ _ARGUMENT = re.compile(r"\{([^{}]+)\}")
     fix="Leave the part out when its argument is missing, or make the argument required.",
 )
 def check(seen: Observations) -> Hits:
-    """`undefined`, `None`, `NaN` or `[object Object]` in a request. It is an error where it stands in an
-    address for an optional argument that was left out. Otherwise it is a warning."""
+    """`undefined`, `None`, `NaN`, `[object Object]` or a list as Python prints it, in a request. It is an
+    error where it stands in an address for an optional argument that was left out, or else a warning."""
     for name, tool in senders(seen):
         schema = compact_json(mapping_at(definition(seen, name), "inputSchema"))
         least, fullest = tool.least.requests, tool.behaviour.requests

@@ -44,7 +44,7 @@ async def survey(calls: Calls, tool: LocalTool) -> tuple[Json, Json] | None:
         widest, broadest = await _search(calls, tool, query, arguments, result)
     else:
         widest, broadest = arguments, result
-        calls.promise(tool, "its answer is not empty", _has_content(result))
+        calls.promise(tool, "its answer is not empty", _has_content(result, lists=tool.verb == "list"))
     await _open_each(calls, tool)
     await try_values(calls, tool, lambda: widest, tool.parameters, unvaried=broadest)
     if not is_steady:
@@ -63,13 +63,13 @@ def query_of(tool: LocalTool) -> Parameter | None:
     return next((each for each in tool.required if each.kind == "query" and not each.is_sql), None)
 
 
-def _has_content(result: Result) -> bool | None:
+def _has_content(result: Result, *, lists: bool) -> bool | None:
     """What we wrote does not count, since a tool that creates may rightly begin to refuse it."""
     if result.markers:
         return None
     if isinstance(result.data, str):
         text = result.data.strip()
-        if result.finds_nothing or (not text and result.is_only_text):  # An image has no text.
+        if (lists and result.finds_nothing) or (not text and result.is_only_text):  # An image has no text.
             return False
         # A line or two may say in other words that there is nothing.
         return True if text.count("\n") > 1 else None

@@ -34,7 +34,7 @@ _IDS = [
     )
 ]
 _NOTHING_THERE = re.compile(
-    r"^\W*(?:there (?:are|is) no|no|nothing|found (?:0|no)|0)\b(?![.:,]\S)", re.IGNORECASE | re.MULTILINE
+    r"^\W*(?:there (?:are|is) no|no|nothing|found (?:0|no)|0)\b(?![.:,]\S)", re.IGNORECASE
 )
 _LONGEST_NOTICE = 200
 _LIST_LINE = re.compile(r"\s*(?:[-*•\[#]|\d+[.):])")
@@ -106,7 +106,7 @@ class Result:
         if not isinstance(self.data, str):
             return self.rows == []
         is_a_notice = len(self.data) <= _LONGEST_NOTICE and not markers_in(self.data)
-        return is_a_notice and _NOTHING_THERE.search(self.data) is not None
+        return is_a_notice and _NOTHING_THERE.match(self.data) is not None
 
     @cached_property
     def markers(self) -> set[str]:

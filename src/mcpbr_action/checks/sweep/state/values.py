@@ -14,7 +14,7 @@ from mcpbr_action.checks.sweep.state.parameters import Parameter
 from mcpbr_action.checks.sweep.state.refusals import threw, unless_declined
 from mcpbr_action.checks.sweep.state.results import Result
 from mcpbr_action.checks.sweep.state.tools import LocalTool
-from mcpbr_action.util.json_data import Json, compact_json
+from mcpbr_action.util.json_data import Json, as_object, compact_json
 from mcpbr_action.util.text import one_line
 
 _MOST_CALLS = 20
@@ -57,7 +57,9 @@ async def try_values(
 
 def _narrows(unvaried: Result, result: Result) -> bool | None:
     """A choice that is ignored finds all, and may rightly find nothing once it is heeded."""
-    if not unvaried.items:
+    # A choice of format may give other fields, among them a list that is always empty.
+    had, has = (as_object(each.data).keys() for each in (unvaried, result))
+    if not unvaried.items or had - has:
         return None
     if result.finds_nothing:
         return False
