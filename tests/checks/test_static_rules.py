@@ -380,3 +380,15 @@ def test_countless_notes_neither_fill_the_record_nor_crowd_out_an_error():
 )
 def test_a_read_only_tool_is_called_unless_its_words_say_otherwise(name, description, called):
     assert (why_not(read_only(name, description)[0], ChecksConfig()) is None) == called
+
+
+@pytest.mark.parametrize(
+    ("instructions", "missing"),
+    [
+        ("Begin with `list_orders()`, and then call get_order(id).", ["list_orders"]),
+        ("Begin with `get_order`. Its `created_at` is in UTC.", []),
+    ],
+)
+def test_instructions_may_name_only_tools_that_exist(instructions, missing):
+    hits = all_rules()["stale-description"].inspect(Observations(tools=[tool()], instructions=instructions))
+    assert [hit.subject for hit in hits] == missing
