@@ -33,7 +33,10 @@ FAULTS = {
     "get_thread": {f"{LOST} it sends `thread` as given when that looks like a number"},
     "book_call": {f"{LOST} it keeps the time zone of `start`"},
     "find_macros": {f"{LOST} it sends no argument of an earlier call"},
-    "get_plan": {f"{LOST} its result shows data, and no object's name in its place"},
+    "get_plan": {
+        f"{LOST} its result shows data, and no object's name in its place",
+        f"{LOST} its result shows the records that the API lists",
+    },
     "get_usage": {f"{LOST} its errors hold no credential"},
     "get_hours": {f"{LOST} it works when it is called again"},
     "list_holidays": {f"{LOST} its result differs when the API fails"},
