@@ -23,7 +23,7 @@ from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import ServerFault
 from mcpbr_action.util.text import one_line
 
-_MOST_TRIES = 8
+MOST_TRIES = 8
 _NAMES_SHOWN = 8
 _NOTHING_WHEN_SEALED = (
     "The server offers nothing when it is sealed, so it got the cautious probe. It would help to list "
@@ -44,7 +44,7 @@ async def probe(server: Server, project: Project, reference: Run | None) -> Prob
         return Probed(await observe(server, settings, reference), remote)
     if server.config.oauth:
         return Probed(await observe(server, settings, reference), [_NO_ISSUER_WHEN_SEALED])
-    variables = await anyio.to_thread.run_sync(_Variables, project, host)
+    variables = await anyio.to_thread.run_sync(SealedVariables, project, host)
     server.redact.add(variables.server().replaced)
     async with open_seal(host.engine) as seal:
         await _build_and_prepare(host, seal, upstream_ports(variables.server().config))
@@ -84,14 +84,14 @@ async def _probe_sealed(
     server: Server,
     host: ContainerHost,
     seal: Seal,
-    variables: "_Variables",
+    variables: "SealedVariables",
     project: Project,
     reference: Run | None,
     package: PackageTrial | None,
 ) -> Probed:
     environment = await server.with_downloads()
     best: Probed | None = None
-    for tries_left in reversed(range(_MOST_TRIES)):
+    for tries_left in reversed(range(MOST_TRIES)):
         given = variables.server()
         server.redact.add(given.credentials)
         place = SealedHost(host, environment, seal, given)
@@ -113,7 +113,7 @@ async def _probe_sealed(
     return best
 
 
-class _Variables:
+class SealedVariables:
     """The server's own, as dummies. If they hold no credential, those that it needs are looked for."""
 
     def __init__(self, project: Project, host: ContainerHost) -> None:

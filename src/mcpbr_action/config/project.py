@@ -12,9 +12,10 @@ from pydantic import ValidationError
 
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.documents import Document, Unquoted
+from mcpbr_action.config.dummies import kind_of
 from mcpbr_action.config.extends import extended
 from mcpbr_action.config.mcpbr_keys import without_mcpbr_keys
-from mcpbr_action.config.server import ServerConfig
+from mcpbr_action.config.server import LIVE, ServerConfig
 from mcpbr_action.config.settings import Config
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Run
@@ -34,6 +35,7 @@ from mcpbr_action.util.validation import KeyPath, explain
 VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _MEDIA_TYPES = re.compile(r"(application|text)/[\w.+-]+($|[,;])")
 
+_GIVEN_TO_A_SERVER = [("env",), ("args",), ("headers",), ("setup_command",)]
 _CALLS = ("checks", "call")
 _MESSAGES_API_WORDS = (
     "messages assistant content tool_use_id tool_result thinking signature source base64 media_type "
@@ -118,6 +120,15 @@ class _Variables:
         """A key with nothing after it takes its default, but a tool may stand alone and be sent `null`."""
         return bool(self._document.unquoted(path)) if _is_an_argument(path) else path[:-1] == _CALLS
 
+    def _gets_a_dummy(self, name: str, path: KeyPath) -> bool:
+        """A server that is sealed in its trials needs no account."""
+        upstream = mapping_at(self._document.data, "mcp_server").get("upstream") or LIVE
+        sealed = (
+            VARIABLE.sub(lambda found: self._environ.get(found[1]) or found[2] or LIVE, str(upstream)) != LIVE
+        )
+        given = path[0] == "mcp_server" and path[1:2] in _GIVEN_TO_A_SERVER
+        return sealed and given and bool(kind_of(name) or (path[1] == "env" and kind_of(str(path[-1]))))
+
     def _lookup(self, name: str, default: str | None, path: KeyPath) -> str:
         value = self._environ.get(name)
         if name in self._held or self._without_held(value) != value:
@@ -128,6 +139,8 @@ class _Variables:
             )
         if not value and default is not None:
             return default
+        if value is None and self._gets_a_dummy(name, path):
+            return ""
         if value is None and name in self._document.unset:
             raise UsageError(self._document.unset[name])
         if value is None:

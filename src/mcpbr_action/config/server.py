@@ -9,6 +9,7 @@ from pydantic import Field, PrivateAttr, field_validator, model_validator
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.validation import Milliseconds, Strict, Text
 
+LIVE, STAND_IN = "live", "stand-in"
 _BLANK = ("", "bearer", "basic", "token")
 
 
@@ -74,6 +75,8 @@ class ServerConfig(Strict):
     """The folder that `dockerfile` is built from. By default, the project."""
     network: Text | None = None
     """`none`, `host` or a Docker network's name. By default, the engine's own."""
+    upstream: Text = LIVE
+    """What answers the server's requests in trials: `live`, `stand-in`, or a folder of HAR recordings."""
     startup_timeout_ms: Milliseconds = 60_000
     """How long the server may take to complete its handshake and list its tools."""
     tool_timeout_ms: Milliseconds = 120_000
@@ -94,6 +97,15 @@ class ServerConfig(Strict):
     @property
     def has_a_build(self) -> bool:
         return self.build not in (None, "none")
+
+    @property
+    def is_sealed_in_trials(self) -> bool:
+        return self.upstream != LIVE
+
+    @property
+    def recordings(self) -> str | None:
+        """Their folder."""
+        return None if self.upstream in (LIVE, STAND_IN) else self.upstream
 
     @property
     def build_is_guessed(self) -> bool:
@@ -157,6 +169,12 @@ class ServerConfig(Strict):
             raise ValueError("`oauth` needs `url`.")
         if self.oauth and "authorization" in map(str.lower, self.headers):
             raise ValueError("give `oauth` or an `Authorization` header, not both.")
+        if self.is_sealed_in_trials and not self.command:
+            raise ValueError(
+                "`upstream` needs `command`; a remote server's requests cannot be answered here."
+            )
+        if self.is_sealed_in_trials and self.oauth:
+            raise ValueError("with `upstream` the server is sealed, and cannot reach the issuer of `oauth`.")
         if not self.command:
             for key in ("args", "env", "build", "setup_command", "image", "dockerfile", "network"):
                 if getattr(self, key):

@@ -31,6 +31,8 @@ class WithoutSecrets:
     """The project's `.env` files that held a secret, by path."""
     replaced: list[str] = field(default_factory=list, repr=False, compare=False)
     """The real keys that were written out. They must be masked if the server is started unsealed."""
+    stand_for: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
+    """By each real value, what the server gets in its place."""
 
 
 def without_secrets(
@@ -61,7 +63,12 @@ def without_secrets(
     }
     credentials = list(dict.fromkeys(swaps.credentials))
     return WithoutSecrets(
-        server.model_copy(update=sealed), credentials, has_a_credential, files, swaps.replaced()
+        server.model_copy(update=sealed),
+        credentials,
+        has_a_credential,
+        files,
+        swaps.replaced(),
+        swaps.stand_for(),
     )
 
 
@@ -70,6 +77,7 @@ class _Swaps:
         self._templates, self._values = project.server_templates, project.server_variables
         self._declared = declared
         self._written: dict[str, str] = {}
+        self._given: dict[str, str] = {}
         self._aliases: dict[str, str] = {}
         self.credentials: list[str] = []
 
@@ -105,7 +113,9 @@ class _Swaps:
             self._hide(name, [secret for secret in secrets if not is_made_of_words(secret)])
 
     def text(self, template: str | None, text: str) -> str:
-        return self._without_written(text if template is None else VARIABLE.sub(self._variable, template))
+        return self._without_written(
+            text if template is None else VARIABLE.sub(self._noted_variable, template)
+        )
 
     def for_an_empty(self, name: str) -> str:
         return self._dummy(name) if kind_of(name) == "credential" else ""
@@ -122,6 +132,16 @@ class _Swaps:
 
     def replaced(self) -> list[str]:
         return [real for real, other in self._written.items() if real != other and not is_made_of_words(real)]
+
+    def stand_for(self) -> dict[str, str]:
+        return {
+            real: other for real, other in (self._given | self._written).items() if real and real != other
+        }
+
+    def _noted_variable(self, found: re.Match[str]) -> str:
+        other = self._variable(found)
+        self._given.setdefault(self._values.get(found[1], ""), other)
+        return other
 
     def _learn(self, name: str, value: str) -> None:
         self.credentials += self._hide(name, secrets_in(name, value))

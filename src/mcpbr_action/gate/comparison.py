@@ -192,6 +192,8 @@ class Gate:
             return ruling.change
         if any(trial.needs_live_run for trial in case.evidence):
             return "needs a live run"
+        if any(trial.needs_recording for trial in case.evidence):
+            return "needs recording"
         if self._reference and task_id not in self._before and not (case.on_base and case.failures):
             return "new"
         if task_id in self._before and task_id not in self.comparable and not (case.on_base or before.total):

@@ -23,6 +23,7 @@ class OpenQuestions:
     package: str
     """A sentence on why it is not known to work."""
     need_a_live_run: list[str]
+    need_recording: list[str]
     refused: list[str]
     """Tasks with no score with the server, because the model refused them."""
     uncompared_failures: list[TaskResult]
@@ -55,6 +56,7 @@ def open_questions(run: Run) -> OpenQuestions:
         unswept_tools=run.checks.swept_only_before if run.checks else [],
         package=package_left_open(run),
         need_a_live_run=waiting,
+        need_recording=run.needs_recording,
         refused=[task.instance_id for task in run.tasks if task.served.refused],
         uncompared_failures=_uncompared_failures(run),
         unconfirmed=[

@@ -36,7 +36,9 @@ def conclude(run: Run, reference: Run | None, spent: float | None) -> Run:
     run.history, run.edits = remember(run, reference), edits(run, reference)
     unmeasured = [run.stopped_by] if run.stopped_by else [*_too_many_errors(run), *_mostly_refused(run)]
     outage = _is_during_an_outage(run, reference)
-    whole = not (unmeasured or outage or run.needs_live_run or run.shard)
+    # A few unrecorded requests may come in every run, so they must not block a reference.
+    unrecorded = run.needs_recording and not any(trial.scored for trial in run.trials("mcp"))
+    whole = not (unmeasured or outage or run.needs_live_run or unrecorded or run.shard)
     problems = [
         *_regressions(run),
         *_crashes(run, reference),

@@ -222,13 +222,21 @@ Change = Literal[
     "unchanged",
     "unmeasured",
     "needs a live run",
+    "needs recording",
     "new",
     "removed",
     "not comparable",
 ]
 
 
-_UNCOMPARED: tuple[Change, ...] = ("unmeasured", "needs a live run", "new", "removed", "not comparable")
+_UNCOMPARED: tuple[Change, ...] = (
+    "unmeasured",
+    "needs a live run",
+    "needs recording",
+    "new",
+    "removed",
+    "not comparable",
+)
 
 
 class TaskChange(Record):
@@ -355,6 +363,12 @@ class Run(Record):
     def needs_live_run(self) -> list[str]:
         """The tasks that could be replayed only so far, because there was no key."""
         return list(dict.fromkeys(trial.task_id for trial in self.trials("mcp") if trial.needs_live_run))
+
+    @computed_field
+    @property
+    def needs_recording(self) -> list[str]:
+        """The tasks in which the server sent a request that was not recorded."""
+        return list(dict.fromkeys(trial.task_id for trial in self.trials("mcp") if trial.needs_recording))
 
     @property
     def has_base(self) -> bool:

@@ -50,9 +50,13 @@ _RECORDS = (TRANSCRIPT, RECORDING, TRIAL)
 
 
 def trial_folder(task_id: str, arm: Arm, number: int) -> str:
-    """A path that every file system and GitHub's artifacts accept."""
+    return f"{TRIALS}/{file_name(task_id)}/{arm}-{number}"
+
+
+def file_name(task_id: str) -> str:
+    """One that every file system and GitHub's artifacts accept."""
     name = re.sub(r"[^a-z0-9_-]", "_", task_id.lower())[:80]
-    return f"{TRIALS}/{name if name == task_id else f'{name}-{digest(task_id)[:6]}'}/{arm}-{number}"
+    return name if name == task_id else f"{name}-{digest(task_id)[:6]}"
 
 
 class RunFolder:

@@ -18,6 +18,7 @@ from mcpbr_action.record.messages import (
     text_block,
     text_of,
 )
+from mcpbr_action.record.sent_request import SentRequest
 from mcpbr_action.record.server_info import Tool
 from mcpbr_action.util.errors import ModelRefused
 from mcpbr_action.util.json_data import Json, digest
@@ -140,6 +141,8 @@ class Transcript(Record):
     system: str | list[AsItCame[Block]] = ""
     tools: list[AsItCame[ToolDefinition]] = []
     steps: list[Annotated[ModelStep | ToolStep, Field(discriminator="kind")]] = []
+    requests: list[SentRequest] = Field([], exclude_if=lambda requests: not requests)
+    """What a sealed server sent to its upstream, in order."""
     judged: dict[str, Reply] = {}
     """The judge's replies, by the fingerprint of what it was asked."""
     masks: dict[str, str] = {}

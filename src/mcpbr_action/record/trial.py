@@ -99,6 +99,10 @@ class Trial(Slot):
     """It failed because the server crashed or hung."""
     needs_live_run: bool = False
     """It was skipped, because it needed the model and there was no key."""
+    needs_recording: bool = Field(False, exclude_if=lambda needs: not needs)
+    """It was skipped, because its server sent a request that was not recorded."""
+    hand_replies: list[int] = Field([], exclude_if=lambda used: not used)
+    """Those that answered a request, as `SentRequest` numbers them."""
     stop: Stop | None = None
     usage: Usage = Usage()
     """The agent's, replayed turns included."""

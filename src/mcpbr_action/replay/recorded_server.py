@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 
+from mcpbr_action.record.sent_request import SentRequest
 from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.record.transcript import ToolResult, Transcript
 from mcpbr_action.replay.differences import as_text
@@ -73,6 +74,10 @@ class RecordedSession:
     @property
     def stderr(self) -> str:
         return self._session.stderr
+
+    @property
+    def requests(self) -> Sequence[SentRequest]:
+        return self._session.requests
 
     async def call(self, tool: str, arguments: Json) -> ToolResult:
         call = self._as_recorded(tool, arguments)

@@ -25,7 +25,7 @@ SECONDS_APART = 1.1
 
 def is_cut_off(server: ServerConfig) -> bool:
     """Whether all that a trial's calls can change is thrown away with its containers."""
-    return server.network == "none"
+    return server.is_sealed_in_trials or server.network == "none"
 
 
 def whole_trial(transcript: Transcript) -> list[ToolStep]:

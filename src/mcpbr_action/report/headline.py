@@ -21,9 +21,9 @@ def headline(run: Run) -> str:
 def headline_with(run: Run, questions: OpenQuestions) -> str:
     if run.problems:
         return one_line(run.problems[0].title)
-    if run.needs_live_run:
-        count = len(run.needs_live_run)
-        return f"Partial result: {plural(count, 'task')} {'needs' if count == 1 else 'need'} a live run"
+    for tasks, need in ((run.needs_live_run, "a live run"), (run.needs_recording, "recording")):
+        if count := len(tasks):
+            return f"Partial result: {plural(count, 'task')} {'needs' if count == 1 else 'need'} {need}"
     if run.regressions:
         return f"{plural(len(run.regressions), 'task')} regressed, within the threshold"
     if accepted := accepted_counts(run):

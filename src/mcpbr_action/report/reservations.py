@@ -24,7 +24,12 @@ _NOTABLE_POINTS, _NOTABLE_GROWTH = 5, 0.1
 
 
 def reservations(run: Run, questions: OpenQuestions) -> list[Phrase]:
-    return [*_refusals(run), *_unanswered(run, questions), *_not_of_this_change(run, questions)]
+    return [
+        *_refusals(run),
+        *_unrecorded(run),
+        *_unanswered(run, questions),
+        *_not_of_this_change(run, questions),
+    ]
 
 
 def _refusals(run: Run) -> Iterator[Phrase]:
@@ -35,6 +40,15 @@ def _refusals(run: Run) -> Iterator[Phrase]:
                 f"The model refused {plural(len(refused), 'trial')} {_WHERE[arm]}, in {tasks}. "
                 "A refusal counts neither for nor against the server."
             )
+
+
+def _unrecorded(run: Run) -> Iterator[Phrase]:
+    for task_id, trial in {t.task_id: t for t in run.trials("mcp") if t.needs_recording}.items():
+        yield Phrase(code(task_id), " needs recording. ", prose(trial.reason))
+    if tasks := list(dict.fromkeys(t.task_id for t in run.trials("control") if t.needs_recording)):
+        yield prose(
+            f"The recordings do not answer the earlier server in {named(tasks)}, so it is no control."
+        )
 
 
 def _unanswered(run: Run, questions: OpenQuestions) -> Iterator[Phrase]:

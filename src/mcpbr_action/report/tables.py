@@ -21,6 +21,7 @@ _TELLING: tuple[Change, ...] = (
     "drifted",
     "fails on the base",
     "needs a live run",
+    "needs recording",
     "unmeasured",
     "flaky",
     "improved",

@@ -8,6 +8,7 @@ from mcpbr_action.checks.entry import run_checks
 from mcpbr_action.checks.masking import masked_server
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import Project
+from mcpbr_action.config.server import LIVE
 from mcpbr_action.config.settings import ChecksConfig
 from mcpbr_action.config.toolchain import with_its_build
 from mcpbr_action.config.toolchain.files import State
@@ -30,6 +31,7 @@ def needs_containers(project: Project, suite: Suite) -> bool:
     return (
         project.checkout.confined
         or bool(server.image or server.dockerfile or server.network)
+        or server.is_sealed_in_trials
         or bool(server.command and project.config.checks.sealed)
         or any(
             task.environment and (task.shell or task.environment.image != RUNNER_IMAGE)
@@ -51,7 +53,8 @@ async def open_engine_and_server(
 
     async with open_engine(request.environ, say, request.project.config.resources) as engine:
         await engine.machine()
-        yield engine, server_of(request, suite, engine)
+        async with contextlib.aclosing(server_of(request, suite, engine)) as server:
+            yield engine, server
 
 
 def server_of(request: RunRequest, suite: Suite, engine: Engine, state: State = "as it is") -> Server:
@@ -69,11 +72,19 @@ def server_of(request: RunRequest, suite: Suite, engine: Engine, state: State = 
         *request.copies.values(),
         *checkout.files_with_credentials(request.environ),
     ]
-    if not needs_containers(project.with_settings(checks=ChecksConfig()), suite):
+    unsealed = project.with_settings(
+        checks=ChecksConfig(), mcp_server=config.model_copy(update={"upstream": LIVE})
+    )
+    if not needs_containers(unsealed, suite):
         # It was written for this machine, and is in a container only to be sealed.
         config = server_in(Path(PROJECT), config, checkout)
     config = with_its_build(config, checkout, state, in_container=True)
-    return container_server(config, checkout, engine, answers=hidden, redact=project.redact)
+    server = container_server(config, checkout, engine, answers=hidden, redact=project.redact)
+    if not (config.is_sealed_in_trials and suite.tasks):
+        return server
+    from mcpbr_action.run.sealed.server import SealedInTrials
+
+    return SealedInTrials(server, project, request.recorder)
 
 
 async def start_and_check(

@@ -11,7 +11,7 @@ from mcpbr_action.record.transcript import ToolStep, Transcript
 from mcpbr_action.record.trial import Difference, Outcome, Slot, Stop, ToolUse, Trial
 from mcpbr_action.replay.playback import Replay
 from mcpbr_action.tasks.task import Grade
-from mcpbr_action.util.errors import InfraError, ModelRefused
+from mcpbr_action.util.errors import InfraError, ModelRefused, NeedsRecording
 from mcpbr_action.util.json_data import digest
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import one_line
@@ -35,6 +35,7 @@ class Evidence:
     grade: Grade | None = None
     server_fault: bool = False
     needs_live_run: bool = False
+    unrecorded: NeedsRecording | None = None
     refusal: ModelRefused | None = None
     error: InfraError | None = None
 
@@ -45,11 +46,13 @@ class Evidence:
     @property
     def outcome(self) -> Outcome:
         if self.grade is None:
-            return "skipped" if self.needs_live_run or self.refusal else "error"
+            return "skipped" if self.needs_live_run or self.refusal or self.unrecorded else "error"
         return "passed" if self.grade.passed else "failed"
 
     @property
     def difference(self) -> Difference | None:
+        if self.unrecorded:
+            return None
         return self.replay.difference if self.replay else self.earlier_difference
 
     @property
@@ -70,9 +73,11 @@ class Evidence:
 
     def trial(self, slot: Slot, wall_seconds: float, redact: Redactor) -> Trial:
         grade = self.grade or Grade(
-            passed=False, reason=str(self.error or self.refusal or "Needs a live run.")
+            passed=False, reason=str(self.error or self.refusal or self.unrecorded or "Needs a live run.")
         )
         turns, calls = self.transcript.model_steps, self.transcript.tool_steps
+        # A call that got no real reply says nothing of its tool.
+        calls = [step for step in calls if step.finished] if self.unrecorded else calls
         replayed = [step for step in turns if step.replayed]
         recording = self.replay.recording if self.replay and (replayed or self.wholly_replayed) else None
         whole = recording if self.wholly_replayed else None
@@ -83,6 +88,8 @@ class Evidence:
             reason=one_line(redact(grade.reason), 500),
             server_fault=self.server_fault,
             needs_live_run=self.needs_live_run,
+            needs_recording=self.unrecorded is not None,
+            hand_replies=sorted({r.hand_reply for r in self.transcript.requests if r.hand_reply is not None}),
             stop=self.stop,
             usage=sum((step.reply.usage for step in turns), Usage()),
             cost=self.meter.cost,

@@ -166,7 +166,8 @@ async def _measure(state: _State, until_saved: contextlib.AsyncExitStack) -> Non
             state.progress.began,
             unstable_for_replay(state.run, state.reference),
             build=build_fingerprint(project, started),
-            asks_again=request.becomes_reference or state.reference is None,
+            # While recording, every call reaches a real account.
+            asks_again=(request.becomes_reference or state.reference is None) and not request.recorder,
         )
         async with resume.noting_state(started, files, state.folder):
             await _run_trials(state, plan, setup, base, started)

@@ -7,13 +7,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from mcpbr_action.alerts.settings import Alerts
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import Project
 from mcpbr_action.record.base import Origin
 from mcpbr_action.record.trial import ARMS, Arm
+
+if TYPE_CHECKING:
+    from mcpbr_action.upstream.recordings.recorder import Recorder
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,8 @@ class RunRequest:
     log_file: Path | None = None
     log_dir: Path | None = None
     alerts: Alerts = field(default_factory=Alerts)
+    recorder: "Recorder | None" = None
+    """Set by `record`: it passes the sealed server's requests on to the real services."""
 
     @property
     def folder(self) -> Path:

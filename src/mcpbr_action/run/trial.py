@@ -25,6 +25,7 @@ from mcpbr_action.replay.conversation import Conversation, RecordedJudge
 from mcpbr_action.replay.playback import Replay, StaleRecording
 from mcpbr_action.replay.recordings import Recording
 from mcpbr_action.run.evidence import Evidence
+from mcpbr_action.run.sealed.unanswered import require_answers
 from mcpbr_action.sandbox.interface import Engine, Sandbox
 from mcpbr_action.server.interface import ServedTask, ServerSession
 from mcpbr_action.tasks.task import Attempt, Grade, Task
@@ -35,6 +36,7 @@ from mcpbr_action.util.errors import (
     ModelRefused,
     ModelStalled,
     NeedsLiveRun,
+    NeedsRecording,
     RunAborted,
     ServerFault,
     UsageError,
@@ -173,6 +175,9 @@ async def attempt(setup: TrialSetup, task: Task, arm: Arm, evidence: Evidence) -
         evidence.stop, evidence.refusal = "refusal", refusal
     except NeedsLiveRun:
         evidence.needs_live_run = True
+    except NeedsRecording as missing:
+        evidence.unrecorded = missing
+        evidence.logs["needs-recording.txt"] = f"{missing}\n{missing.log}"
     except InfraError as error:
         evidence.end_with(error)
     except UsageError as mistake:
@@ -193,17 +198,22 @@ async def _set_up_solve_and_grade(
         async with server.start(task, sandbox) if server else contextlib.nullcontext() as session:
             masks = session.masks if session else Masks(setup.redact)
             try:
+                require_answers(task, session.requests if session else ())
                 await _solve(setup, task, sandbox, session, masks, evidence, anyio.current_time() - began)
             finally:
                 if session:
+                    evidence.transcript.requests = list(session.requests)
                     evidence.logs["server-stderr.txt"] = session.stderr
                     evidence.transcript.span, evidence.transcript.build = (
                         (since, datetime.now(UTC)),
                         setup.build,
                     )
-            if session and setup.asks_again and not _may_repeat_writes(setup, task):
+            # Recordings are served in order, so a second read may get the next state.
+            is_live = not setup.config.mcp_server.is_sealed_in_trials
+            if session and is_live and setup.asks_again and not _may_repeat_writes(setup, task):
                 reads = second_answers.last_reads(evidence.transcript)
                 await _ask_again(setup, task, session, evidence.transcript, reads)
+        require_answers(task, evidence.transcript.requests)
         # Once ignored text has ended the replay, the judge has to see it.
         replay = evidence.replay
         earlier = replay.recording.transcript.judged if replay and not replay.difference else {}

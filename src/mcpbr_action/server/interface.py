@@ -5,6 +5,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
+from mcpbr_action.record.sent_request import SentRequest
 from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.sandbox.interface import CommandResult, Environment, Process, Sandbox
@@ -16,6 +17,7 @@ from mcpbr_action.util.secrets import Redactor
 if TYPE_CHECKING:  # `mcp` is slow to import, and the checks of a stdio server do without it.
     from mcp.client._transport import TransportStreams
 
+    from mcpbr_action.upstream.script import Script
     from mcpbr_action.upstream.stand_in import RelayedStandIn
 
 SAMPLES = {"sample.txt": b"A sample note about the garden.\nIt has a second line.\n"}
@@ -33,6 +35,9 @@ class ServedTask(Protocol):
     @property
     def environment(self) -> Environment | None: ...
 
+    @property
+    def upstream(self) -> "Script | None": ...
+
 
 class ServerSession(Protocol):
     """A connection to a fresh server that has listed its tools."""
@@ -47,6 +52,10 @@ class ServerSession(Protocol):
 
     @property
     def stderr(self) -> str: ...
+
+    @property
+    def requests(self) -> Sequence[SentRequest]:
+        """What it has sent to its upstream so far, if it is sealed."""
 
     async def call(self, tool: str, arguments: Json) -> ToolResult:
         """A refusal is a result with `is_error`. A crash or a missed deadline is a ServerFault."""

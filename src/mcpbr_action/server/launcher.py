@@ -91,10 +91,20 @@ class Server:
     @asynccontextmanager
     async def start(self, task: ServedTask | None, sandbox: Sandbox | None) -> AsyncIterator[ServerSession]:
         """A fresh server on `sandbox`'s workspace, with its tools listed. Raises ServerFault if it fails."""
-        if (host := self._host) is None:
-            async with self._connector.connect(lambda: nullcontext(self._remote_link())) as remote:
-                yield remote
-            return
+        async with (
+            self.start_on(self._host, task, sandbox)
+            if self._host
+            else self._connector.connect(lambda: nullcontext(self._remote_link()))
+        ) as session:
+            yield session
+
+    async def aclose(self) -> None:
+        """Give up what its starts have shared."""
+
+    @asynccontextmanager
+    async def start_on(
+        self, host: Host, task: ServedTask | None, sandbox: Sandbox | None
+    ) -> AsyncIterator[ServerSession]:
         sites: list[LaunchSite] = []
 
         @asynccontextmanager

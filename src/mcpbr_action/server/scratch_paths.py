@@ -1,7 +1,9 @@
 """Gives the agent one name for a scratch folder."""
 
 import re
+from collections.abc import Sequence
 
+from mcpbr_action.record.sent_request import SentRequest
 from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.server.interface import ServerSession
@@ -25,6 +27,10 @@ class RenamingSession:
     @property
     def stderr(self) -> str:
         return self._session.stderr
+
+    @property
+    def requests(self) -> Sequence[SentRequest]:
+        return self._session.requests
 
     async def call(self, tool: str, arguments: Json) -> ToolResult:
         before = self._session.info

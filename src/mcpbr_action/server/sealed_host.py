@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, replace
 from posixpath import normpath
@@ -14,6 +14,7 @@ from mcpbr_action.server.container_host import ContainerHost, ContainerSite
 from mcpbr_action.server.image import SCRATCH
 from mcpbr_action.server.interface import SAMPLES, ServedTask
 from mcpbr_action.upstream.seal import VARIABLES, Seal
+from mcpbr_action.upstream.stand_in import RelayedStandIn
 from mcpbr_action.util.errors import InfraError
 
 _SETUP_SECONDS = 120
@@ -24,7 +25,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "0.0.0.0")
 
 @dataclass(frozen=True)
 class SealedHost:
-    """A `Host`, for the checks alone."""
+    """A `Host`."""
 
     unsealed: ContainerHost
     environment: Environment
@@ -32,6 +33,8 @@ class SealedHost:
     seal: Seal
     server: WithoutSecrets
     shares_ports: bool = False
+    answer: Callable[[RelayedStandIn], None] = lambda stand_in: None
+    """Told of each start's stand-in, before anything runs that could send it a request."""
 
     async def build(self) -> None:
         pass
@@ -46,18 +49,20 @@ class SealedHost:
     async def site(
         self, task: ServedTask | None, sandbox: Sandbox | None, *, probed: bool
     ) -> AsyncIterator[ContainerSite]:
-        image, config = await self.unsealed.images.get(None), self.server.config
+        image, config = await self.unsealed.images.get(task), self.server.config
         # The port of an HTTP server can stay taken for a minute after its end.
         network = self.seal.network(upstream_ports(config), self.server.credentials, reuse=not config.url)
         async with network as sealed:
+            self.answer(sealed.stand_in)
             environment = replace(self.environment, network=sealed.name, toolbox=True)
-            async with self.unsealed.engine.sandbox(environment) as container:
-                await self._furnish(container)
+            workspace = sandbox.workspace if sandbox else None
+            async with self.unsealed.engine.sandbox(environment, join=workspace) as container:
+                await self._furnish(container, SAMPLES if probed else {})
                 yield ContainerSite(self.unsealed, image, container, False, sealed.stand_in, VARIABLES)
 
-    async def _furnish(self, container: Sandbox) -> None:
+    async def _furnish(self, container: Sandbox, samples: dict[str, bytes]) -> None:
         """By a script, which is ten times quicker than copying files in."""
-        steps = [_writing(f"{SCRATCH}/{name}", data) for name, data in SAMPLES.items()]
+        steps = [_writing(f"{SCRATCH}/{name}", data) for name, data in samples.items()]
         script = "\n".join(["set -e", *steps, self.seal.trusting_script])
         result = await container.run(script, timeout=_SETUP_SECONDS, brief=True)
         if result.exit_code:

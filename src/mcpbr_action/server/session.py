@@ -1,7 +1,7 @@
 """One conversation with one running server: the handshake, the tool list, and calls with deadlines."""
 
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from typing import Literal
 
@@ -15,6 +15,7 @@ from pydantic import ValidationError
 
 from mcpbr_action import __version__
 from mcpbr_action.config.server import ServerConfig
+from mcpbr_action.record.sent_request import SentRequest
 from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.server.blame import failed_start
@@ -48,6 +49,7 @@ class Session:
 
     info: ServerInfo
     """A call may replace it with one that has other tools."""
+    requests: Sequence[SentRequest] = ()
 
     def __init__(self, link: Link, config: ServerConfig, redact: Redactor) -> None:
         self._link = link

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
+from pathlib import Path
 
 from mcpbr_action.config.mcpbr_keys import ignored_keys
 from mcpbr_action.config.project import Project
@@ -34,10 +35,17 @@ def load_suite(project: Project, earlier: Run | None = None) -> Suite:
         raise dataset_error(project, f"{dataset} holds no task in JSONL, JSON or parquet.")
     tasks = [entry.load() for entry in select(project, dataset, catalog.entries, own.entries)]
     _spare(project.redact, tasks)
+    recordings: list[Path] = []
+    if tasks and project.config.mcp_server.is_sealed_in_trials:
+        from mcpbr_action.tasks.upstream import with_upstream
+
+        tasks, recordings = with_upstream(
+            project, tasks, [each.id for each in (*catalog.entries, *own.entries)]
+        )
     return Suite(
         tasks,
         dataset if catalog.entries else None,
-        [*catalog.answers, *own.answers, *cached],
+        [*catalog.answers, *own.answers, *cached, *recordings],
         notes=lambda run: [*catalog.notes(run), *own.notes(run)],
         exports=catalog.exports,
         revision=revision,

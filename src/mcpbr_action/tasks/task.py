@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from mcpbr_action.model.backend import ModelRequest
 from mcpbr_action.record.base import Location
@@ -14,6 +14,9 @@ from mcpbr_action.record.transcript import Reply, Transcript
 from mcpbr_action.record.trial import ARMS, Arm, Score, Tally
 from mcpbr_action.sandbox.interface import Engine, Environment, Sandbox
 from mcpbr_action.util.json_data import Json
+
+if TYPE_CHECKING:
+    from mcpbr_action.upstream.script import Script
 
 
 class Judge(Protocol):
@@ -108,6 +111,8 @@ class Task:
     """For a server's tools: a sentence on each tool, argument or value that grading names and they lack."""
     ignored: Sequence[str] = ()
     """A line on each key in its files that has no effect."""
+    upstream: "Script | None" = None
+    """What answers its server's requests, unless they are live."""
 
     @property
     def has_workspace(self) -> bool:

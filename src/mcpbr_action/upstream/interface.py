@@ -1,8 +1,11 @@
 """The stand-in, as the sweep meets it."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
+
+_HEADER_NAME = re.compile(r"[\w!#$%&*+.^|~-]+", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -17,7 +20,12 @@ class Request:
     headers: Mapping[str, str]
     """By names in lower case."""
     body: bytes
-    """Its start, if it is long."""
+    """Its start, if it is long and the stand-in does not keep whole bodies."""
+    secure: bool = True
+
+    @property
+    def url(self) -> str:
+        return f"{'https' if self.secure else 'http'}://{self.host}{self.target}"
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,7 @@ class Reply:
     status: int = 200
     body: bytes = b"{}"
     headers: Mapping[str, str] = field(default_factory=lambda: {"content-type": "application/json"})
+    """A header that is sent several times has a value on each line."""
 
 
 class StandIn(Protocol):
@@ -40,3 +49,10 @@ class StandIn(Protocol):
     @property
     def troubles(self) -> Sequence[str]:
         """What could not be answered so far, each as a clause, such as "it does not trust the CA"."""
+
+
+def is_a_header(name: str, value: str) -> bool:
+    """Whether HTTP/1.1 can carry it."""
+    return bool(_HEADER_NAME.fullmatch(name)) and all(
+        line.strip().isprintable() for line in value.split("\n")
+    )

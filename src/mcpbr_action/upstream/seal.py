@@ -5,12 +5,11 @@ Each belongs to a container that runs the relay. A server's container shares it,
 
 import shlex
 from collections.abc import AsyncIterator, Collection, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import anyio
-from anyio.abc import TaskGroup, TaskStatus
 
 from mcpbr_action.sandbox.interface import BUSYBOX, Engine, Environment
 from mcpbr_action.upstream import relay
@@ -65,13 +64,12 @@ class SealedNetwork:
 class _Relay:
     network: str
     streams: RelayStreams
-    done: anyio.Event
+    container: AsyncExitStack
 
 
 class Seal:
-    def __init__(self, engine: Engine, tasks: TaskGroup) -> None:
+    def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._tasks = tasks
         self._authority = Authority()
         self._idle: dict[frozenset[int], list[_Relay]] = {}
 
@@ -85,7 +83,7 @@ class Seal:
 
     async def prepare(self, ports: Collection[int]) -> None:
         """Start one network ahead of its use."""
-        held: _Relay = await self._tasks.start(self._hold_relay, ports)
+        held = await self._start_relay(ports)
         self._idle.setdefault(frozenset(ports), []).append(held)
 
     @asynccontextmanager
@@ -94,31 +92,39 @@ class Seal:
     ) -> AsyncIterator[SealedNetwork]:
         """For one server at a time. To `reuse` it for the next spares a container's start."""
         idle = self._idle.setdefault(frozenset(ports), [])
-        held: _Relay = idle.pop() if idle else await self._tasks.start(self._hold_relay, ports)
-        with anyio.move_on_after(_RELAY_SECONDS) as waiting:
-            await held.streams.reset()
-        if waiting.cancelled_caught:
-            raise InfraError(f"The seal's relay did not answer within {_RELAY_SECONDS} s.")
-        stand_in = RelayedStandIn(self._authority.context, credentials)
-        async with plain_task_group() as tasks:
-            tasks.start_soon(stand_in.serve, held.streams)
-            yield SealedNetwork(held.network, stand_in)
-            tasks.cancel_scope.cancel()
-        if reuse:
-            idle.append(held)
-        else:
-            held.done.set()
+        held = idle.pop() if idle else await self._start_relay(ports)
+        try:
+            with anyio.move_on_after(_RELAY_SECONDS) as waiting:
+                await held.streams.reset()
+            if waiting.cancelled_caught:
+                raise InfraError(f"The seal's relay did not answer within {_RELAY_SECONDS} s.")
+            stand_in = RelayedStandIn(self._authority.context, credentials)
+            async with plain_task_group() as tasks:
+                tasks.start_soon(stand_in.serve, held.streams)
+                yield SealedNetwork(held.network, stand_in)
+                tasks.cancel_scope.cancel()
+        except BaseException:
+            reuse = False
+            raise
+        finally:
+            if reuse:
+                idle.append(held)
+            else:
+                await held.container.aclose()
 
-    async def _hold_relay(self, ports: Collection[int], task_status: TaskStatus[_Relay]) -> None:
-        argv, done = ["python3", "-I", "-S", "-c", _RELAY_SCRIPT, *map(str, ports)], anyio.Event()
+    async def aclose(self) -> None:
+        for idle in self._idle.values():
+            while idle:
+                await idle.pop().container.aclose()
+
+    async def _start_relay(self, ports: Collection[int]) -> _Relay:
+        argv = ["python3", "-I", "-S", "-c", _RELAY_SCRIPT, *map(str, ports)]
         environment = Environment(self._engine.runner_image, user="0", network="none", wait_for_removal=False)
-        async with self._engine.sandbox(environment) as container, container.spawn(argv) as process:
-            task_status.started(_Relay(container.network, RelayStreams(process), done))
-            await done.wait()
+        async with AsyncExitStack() as stack:
+            container = await stack.enter_async_context(self._engine.sandbox(environment))
+            process = await stack.enter_async_context(container.spawn(argv))
+            return _Relay(container.network, RelayStreams(process), stack.pop_all())
 
 
-@asynccontextmanager
-async def open_seal(engine: Engine) -> AsyncIterator[Seal]:
-    async with plain_task_group() as tasks:
-        yield Seal(engine, tasks)
-        tasks.cancel_scope.cancel()
+def open_seal(engine: Engine) -> AbstractAsyncContextManager[Seal]:
+    return aclosing(Seal(engine))

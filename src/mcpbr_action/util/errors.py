@@ -52,6 +52,10 @@ class BudgetSpent(RunAborted):
     """The next model call could take the run past its budget."""
 
 
+class NeedsRecording(InfraError):
+    """A sealed server sent a request that nothing answers. That is no evidence for or against it."""
+
+
 class NeedsLiveRun(McpbrError):
     """No recording goes this far, and there is no key."""
 

@@ -1,6 +1,7 @@
 """Finds arguments that a tool takes, and replies on which it succeeds."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, combinations, islice
@@ -55,12 +56,63 @@ class Found:
         )
 
 
-class Search:
+class ReplySearch(ABC):
+    """For the sweep, and for trials with `upstream: stand-in`."""
+
+    def __init__(self, tool: Json) -> None:
+        self.name = text_at(tool, "name")
+        self.tool = tool
+
+    async def settle(self, arguments: Json, first: Replies | None = None, *, patiently: bool = True) -> Found:
+        """Try replies until the tool works. Unless it is done `patiently`, only the first is mended."""
+        best: Found | None = None
+        furthest = 0
+        others = [Replies(style) for style in STYLES if not first or style != first.style]
+        for replies in [first, *(others if patiently else ())] if first else others:
+            mender, complaints = Mender(self._words, arguments), []
+            for mendings in range(_MENDINGS):
+                attempt = await self._call(arguments, replies)
+                promised = attempt.worked and attempt.requests and "outputSchema" in self.tool
+                found = Found(
+                    attempt, replies, bool(promised and not attempt.exchange.result.get("structuredContent"))
+                )
+                # Of two failures, the one that came further says more.
+                if best is None or (found.rank, mendings) > (best.rank, furthest):
+                    best, furthest = found, mendings
+                if found.lacking:
+                    break
+                if attempt.worked or not attempt.requests or self._gives_up:
+                    return best
+                complaints.append((route(attempt.requests[-1]), quiet(said(attempt.exchange))))
+                repeats = complaints.count(complaints[-1]) - 1
+                mended = mender.mend(replies, attempt, stubborn=repeats > 0)
+                if repeats >= _SAME_COMPLAINTS or mended is replies or replies.style == "text":
+                    break
+                replies = mended
+        assert best
+        return best
+
+    @property
+    def _words(self) -> list[str]:
+        """What its replies may be about."""
+        declared = mapping_at(mapping_at(self.tool, "outputSchema"), "properties")
+        about = meaning(text_at(self.tool, "description"))[1:4]
+        return list(dict.fromkeys([*split(self.name)[::-1], *declared, *about]))[:_MOST_WORDS]
+
+    @property
+    @abstractmethod
+    def _gives_up(self) -> bool: ...
+
+    @abstractmethod
+    async def _call(self, arguments: Json, replies: Replies) -> Attempt: ...
+
+
+class Search(ReplySearch):
     def __init__(
         self, session: Session, tool: Json, operation: str, given: Json | None, before: list[Json]
     ) -> None:
         """`tool` is narrowed to `operation`. `given` is from `checks.call`, `before` from the reference."""
-        self.name = text_at(tool, "name")
+        super().__init__(tool)
         self.operation = operation
         self.reads = operation_reads(operation, tool)
         self.markers = Markers(tool)
@@ -74,7 +126,6 @@ class Search:
         """If no call got through, this one had all of them."""
         self.causes = Causes()
         self._session = session
-        self.tool = tool
         self._given = given
         self._hinted = Markers(tool, "hinted")
         # A secret that was masked cannot be sent again.
@@ -133,45 +184,9 @@ class Search:
             made = [replaced(made[0], dict(plain_values(old))) if nested else old, old, *made]
         return list({digest(each): each for each in made}.values())
 
-    async def settle(self, arguments: Json, first: Replies | None = None, *, patiently: bool = True) -> Found:
-        """Try replies until the tool works. Unless it is done `patiently`, only the first is mended."""
-        best: Found | None = None
-        furthest = 0
-        others = [Replies(style) for style in STYLES if not first or style != first.style]
-        for replies in [first, *(others if patiently else ())] if first else others:
-            mender, complaints = Mender(self._words, arguments), []
-            for mendings in range(_MENDINGS):
-                attempt = await self._call(arguments, replies)
-                promised = attempt.worked and attempt.requests and "outputSchema" in self.tool
-                found = Found(
-                    attempt, replies, bool(promised and not attempt.exchange.result.get("structuredContent"))
-                )
-                # Of two failures, the one that came further says more.
-                if best is None or (found.rank, mendings) > (best.rank, furthest):
-                    best, furthest = found, mendings
-                if found.lacking:
-                    break
-                if attempt.worked or not attempt.requests or self._gives_up:
-                    return best
-                complaints.append((route(attempt.requests[-1]), quiet(said(attempt.exchange))))
-                repeats = complaints.count(complaints[-1]) - 1
-                mended = mender.mend(replies, attempt, stubborn=repeats > 0)
-                if repeats >= _SAME_COMPLAINTS or mended is replies or replies.style == "text":
-                    break
-                replies = mended
-        assert best
-        return best
-
     @property
     def _gives_up(self) -> bool:
         return self._crashes >= _CRASHES
-
-    @property
-    def _words(self) -> list[str]:
-        """What its replies may be about."""
-        declared = mapping_at(mapping_at(self.tool, "outputSchema"), "properties")
-        about = meaning(text_at(self.tool, "description"))[1:4]
-        return list(dict.fromkeys([*split(self.name)[::-1], *declared, *about]))[:_MOST_WORDS]
 
     async def _call(self, arguments: Json, replies: Replies) -> Attempt:
         attempt = await self._session.call(self.name, arguments, replies)

@@ -96,6 +96,7 @@ class Base:
             await self._require_its_own_code(request, suite, own_fault)
             self.say(f"Building and starting the base, {record.metadata.short_commit}.")
             server = server_of(request, suite, self.engine, "base")
+            self.cleanup.push_async_callback(server.aclose)
             await start_and_check(
                 record,
                 self.reference,
@@ -140,6 +141,8 @@ class Base:
                 suite = load_suite(own, self.run) if self.suite.tasks else Suite([])
                 record.tasks, answers = list(map(task_result, suite.tasks)), [*answers, *suite.answers]
         server = tree.server_in(root, (own or project).config.mcp_server, project.checkout)
+        # What answers its requests is part of the experiment.
+        server = server.model_copy(update={"upstream": project.config.mcp_server.upstream})
         tree.furnish(checkout, server, project.checkout)
         folder = request.server_folder and tree.moved_to(root, request.server_folder, project.checkout)
         moved = replace(
@@ -171,7 +174,8 @@ class Base:
         if self.request.server_folder != request.server_folder:
             nothing = replace(nothing, server_folder=None)
         try:
-            await handshake(server_of(nothing, suite, self.engine), self.engine, self.task)
+            async with contextlib.aclosing(server_of(nothing, suite, self.engine)) as without_files:
+                await handshake(without_files, self.engine, self.task)
         except ServerFault as fault:
             if not (own_fault and fault.log and fault.log == own_fault.log):
                 return

@@ -20,6 +20,7 @@ from mcpbr_action.tasks.scenarios.pack import WORKDIR, Expectation, Fixture, Pac
 from mcpbr_action.tasks.scenarios.verifier import COMMAND_TIMEOUT, DOUBTED_CALL, ScenarioVerifier, matches
 from mcpbr_action.tasks.task import Task
 from mcpbr_action.tasks.task_files import checksums, read_folder
+from mcpbr_action.upstream.script import Script
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.json_data import digest, scalars
 from mcpbr_action.util.text import fill, first_few, one_line, plural
@@ -69,7 +70,9 @@ def catalog(project: Project) -> Catalog:
         for name, each in found.items()
     ]
     rubrics = {name: each.scenario.rubric for name, each in found.items()}
-    return Catalog(entries, answers=files, notes=partial(_notes, rubrics))
+    return Catalog(
+        entries, answers=files, notes=lambda run: [*_idle_replies(found, run), *_notes(rubrics, run)]
+    )
 
 
 def pack_files(project: Project) -> Iterator[Path]:
@@ -127,7 +130,19 @@ def _task(project: Project, written: _PackedScenario) -> Task:
         judges=list(filter(None, judges)),
         expected=_expected(scenario),
         misnamed=partial(misnamed, verifier.rubric),
+        upstream=_script(project, written),
     )
+
+
+def _script(project: Project, written: _PackedScenario) -> Script | None:
+    if not (replies := [*written.scenario.replies, *written.pack.replies]):
+        return None
+    if not project.config.mcp_server.is_sealed_in_trials:
+        raise written.document.error(
+            ["scenarios", written.index, "replies"] if written.scenario.replies else ["replies"],
+            "`replies` are given to a sealed server; set `mcp_server.upstream` to `stand-in` or a folder.",
+        )
+    return Script(replies)
 
 
 def _expected(scenario: Scenario) -> str:
@@ -188,6 +203,15 @@ def _notes(rubrics: Mapping[str, Sequence[Expectation]], run: Run) -> list[str]:
     # A part of the scenarios says nothing about what all of them reach.
     unreached = _unreached(tools, ran) if len(ran) == len(rubrics) else ()
     return [*_doubted_calls(ran), *_injections(ran), *_idle_checks(tools, rubrics), *unreached]
+
+
+def _idle_replies(scenarios: Mapping[str, _PackedScenario], run: Run) -> Iterator[str]:
+    """A scenario about an error tests nothing if the error never comes."""
+    for task in run.tasks:
+        used = {index for trial in task.served.trials for index in trial.hand_replies}
+        own = scenarios[task.instance_id].scenario.replies if task.instance_id in scenarios else []
+        if task.served.tally.total and (idle := [r.request for i, r in enumerate(own) if i not in used]):
+            yield f"In `{task.instance_id}`, no request met the reply to {_listed(idle)}."
 
 
 def _doubted_calls(ran: Sequence[TaskResult]) -> Iterator[str]:

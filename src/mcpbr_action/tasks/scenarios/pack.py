@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, JsonValue, StringConstraints, field_validator, model_validator
 
+from mcpbr_action.upstream.by_hand import HandReply
 from mcpbr_action.util.text import one_line
 from mcpbr_action.util.validation import Pattern, Strict
 
@@ -116,6 +117,8 @@ class Fixture(Strict):
     """Text files to put in `{workdir}` before each trial, by path."""
     setup: Words | None = None
     """A shell command that runs in `{workdir}` once the files are there, before the server starts."""
+    replies: list[HandReply] = []
+    """Answers to the server's requests, which come before those of `mcp_server.upstream`."""
 
     @model_validator(mode="before")
     @classmethod
