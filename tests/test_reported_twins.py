@@ -20,6 +20,8 @@ def test_the_sets_have_the_sizes_that_the_readme_gives() -> None:
     assert Counter((twin.set, twin.kind) for twin in own_twins()) == {
         ("tuned", "bug"): 120,
         ("tuned", "harmless"): 60,
+        ("held-out", "bug"): 40,
+        ("held-out", "harmless"): 20,
     }
 
 
@@ -32,7 +34,7 @@ def test_each_held_out_twin_comes_from_a_repository_of_its_own() -> None:
     entries = json.loads((HERE / "index.json").read_text())
     sources = [(entry["set"], "/".join(entry["address"].lower().split("/")[3:5])) for entry in entries]
     uses = Counter(repository for _, repository in sources)
-    assert {uses[repository] for name, repository in sources if name == "held-out"} <= {1}
+    assert {uses[repository] for name, repository in sources if name == "held-out"} == {1}
 
 
 @pytest.mark.parametrize("twin", own_twins(), ids=lambda twin: twin.name)

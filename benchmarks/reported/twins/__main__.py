@@ -24,6 +24,7 @@ from . import (
     harmless_outside,
     harmless_requests,
     harmless_results,
+    held_out,
 )
 from .protocol import Server, serve_http, serve_stdio
 
@@ -45,6 +46,7 @@ _MODULES = [
     harmless_outside,
     harmless_requests,
     harmless_results,
+    *held_out.MODULES,
 ]
 TWINS = {
     name.replace("_", "-"): value

@@ -56,6 +56,7 @@ class Server:
         self.handlers: dict[str, Handler] = {}
         self.about: Json = {"serverInfo": {"name": "twin", "version": "1.0.0"}}
         self.http_path = "/mcp"
+        self.allowed_hosts: set[str] | None = None
         self.unknown_tool: Callable[[str], Result] = _refuse_unknown_tool
         self.validate: Callable[[Json, Json], None] = _validate
         self.rewrite: Callable[[Json, Json | None], Json | None] = lambda sent, reply: reply
@@ -151,11 +152,16 @@ def serve_http(server: Server, port: int) -> None:
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             if self.path != server.http_path:
                 self._send(404)
-            elif self.headers.get("Origin", "http://127.0.0.1").split(":")[1] != "//127.0.0.1":
+            elif not self._admitted():
                 self._send(403)
             else:
                 reply = server.answer(json.loads(body))
                 self._send(200 if reply else 202, reply)
+
+        def _admitted(self) -> bool:
+            if server.allowed_hosts and self.headers["Host"].split(":")[0] not in server.allowed_hosts:
+                return False
+            return self.headers.get("Origin", "http://127.0.0.1").split(":")[1] == "//127.0.0.1"
 
         def _send(self, status: int, reply: Json | None = None) -> None:
             body = json.dumps(reply).encode() if reply else b""
