@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from mcpbr_action.config.checkout import Checkout
-from mcpbr_action.upstream.by_hand import HandReplies, HandReply
+from mcpbr_action.upstream.by_hand import HandReply, first_to_answer
 from mcpbr_action.upstream.interface import Reply, Request
 from mcpbr_action.upstream.recordings.credentials import DUMMY_JWT
 from mcpbr_action.upstream.recordings.folder import Folder
@@ -141,6 +141,13 @@ def test_a_search_repeats_and_follows_writes_elsewhere():
         "made",
         "one",
     ]
+
+
+@pytest.mark.parametrize(
+    ("line", "repeats"), [("POST /api/users.list", True), ("POST /api/createList", False)]
+)
+def test_a_post_repeats_only_if_it_reads(line, repeats):
+    assert answers([[entry(line)]], line, line) == ["ok", "ok" if repeats else None]
 
 
 def test_polls_and_retries_come_in_order():
@@ -303,9 +310,8 @@ JWT = ".".join(
 )
 def test_no_credential_reaches_a_file(known, holding):
     (clean,) = Scrubber([KEY] * known, {}).scrubbed([holding])
-    assert KEY not in repr(clean) + repr(
-        gzip.decompress(b) if (b := clean.request.body)[:1] == b"\x1f" else ""
-    )
+    assert not clean.request.body.startswith(b"\x1f\x8b")
+    assert KEY not in repr(clean)
     assert BASIC not in repr(clean)
 
 
@@ -339,8 +345,5 @@ def test_the_accounts_names_become_the_dummies_and_a_jwt_stays_one():
     ],
 )
 def test_which_requests_a_reply_by_hand_answers(written, fits):
-    replies, sent = (
-        HandReplies([HandReply(**written, times=1)]),
-        request("POST /tasks/7?a=1&state=open", ["Tulips"]),
-    )
-    assert [replies.answer(sent) is not None for _ in range(2)] == [fits, False]
+    replies, sent = [HandReply(**written, times=1)], request("POST /tasks/7?a=1&state=open", ["Tulips"])
+    assert [first_to_answer(replies, sent, used) for used in ([None], [0])] == [0 if fits else None, None]

@@ -166,8 +166,9 @@ def test_the_stand_in_suits_the_tool_and_a_pack_answers_by_hand(tmp_path, model,
         rubric = [{"output_regex": answer}]
         return {"id": name, "prompt": "List the notes.", "rubric": rubric, "replies": list(replies)}
 
+    signing_in = {"request": "POST /oauth/token", "body": {"access_token": "granted"}}
     scenarios = [
-        listing("mended", "^example$", {"request": "GET /notez"}),
+        listing("mended", "^example$", {"request": "GET /notez"}, signing_in),
         listing("empty", "no notes", {"request": "GET /notes?since=*", "body": {"notes": []}}),
         listing("down", "503", {"request": "notes.example.com/notes", "status": 503, "times": 1}),
     ]

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Sequence
 from typing import Annotated, Self
 from urllib.parse import parse_qsl, unquote
@@ -71,20 +70,10 @@ class HandReply(Strict):
         return Reply(self.status, text.encode(errors="replace"), headers)
 
 
-class HandReplies:
-    """For one start of a server. The first that fits, and is not used up, answers."""
-
-    def __init__(self, replies: Sequence[HandReply]) -> None:
-        self._replies = replies
-        self._used: Counter[int] = Counter()
-
-    def answer(self, request: Request) -> tuple[int, Reply] | None:
-        """With its index."""
-        for index, each in enumerate(self._replies):
-            if self._used[index] != each.times and each.answers(request):
-                self._used[index] += 1
-                return index, each.reply()
-        return None
+def first_to_answer(replies: Sequence[HandReply], request: Request, used: Sequence[int | None]) -> int | None:
+    """The index of one that fits and is not used up. `used` has that of each earlier answer."""
+    fitting = (index for index, each in enumerate(replies) if each.answers(request))
+    return next((index for index in fitting if used.count(index) != replies[index].times), None)
 
 
 def _fits(pattern: str, text: str) -> bool:

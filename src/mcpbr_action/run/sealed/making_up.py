@@ -38,7 +38,9 @@ class MadeUpCalls(ReplySearch):
 
     @property
     def _gives_up(self) -> bool:
-        return any(request.answered_by == "pack" for _, _, sent in self._tries[-1:] for request in sent)
+        """The tool stopped at a reply of the pack's, or got an error from it."""
+        sent = self._tries[-1][2]
+        return any(each.answered_by == "pack" and (each is sent[-1] or each.status >= 400) for each in sent)
 
     async def _call(self, arguments: Json, replies: Replies) -> Attempt:
         params = {"name": self.name, "arguments": arguments}

@@ -6,7 +6,7 @@ from mcpbr_action.checks.sweep.replies import GRANTED, REFUSAL
 from mcpbr_action.checks.sweep.traffic import Heard, heard
 from mcpbr_action.record.sent_request import AnsweredBy, SentRequest
 from mcpbr_action.upstream.bodies import as_bytes, body_text
-from mcpbr_action.upstream.by_hand import HandReplies
+from mcpbr_action.upstream.by_hand import first_to_answer
 from mcpbr_action.upstream.connection import LONGEST_BODY
 from mcpbr_action.upstream.interface import Reply, Request
 from mcpbr_action.upstream.recordings.credentials import kept_headers, without_credentials
@@ -42,7 +42,6 @@ class Traffic:
         """A second try at the handshake is another process, so everything begins again."""
         self._stand_in, stand_in.respond, stand_in.body_kept = stand_in, self._respond, LONGEST_BODY
         self.requests = []
-        self._by_hand = HandReplies(self._script.by_hand)
         self._playback = Playback(self._script.takes or (), Redactor(stand_in.credentials))
         self._playback.tell(f"{self._settings}\n{self._script.told}")
         if self._live:
@@ -78,10 +77,10 @@ class Traffic:
         return self._noted(request, await self._live[0].forward(self._tape, request), "service")
 
     def _from_the_pack(self, request: Request) -> Reply | None:
-        if not (found := self._by_hand.answer(request)):
+        used = [each.hand_reply for each in self.requests] if self._script.by_hand else []
+        if (index := first_to_answer(self._script.by_hand, request, used)) is None:
             return None
-        index, reply = found
-        self._noted(request, reply, "pack")
+        reply = self._noted(request, self._script.by_hand[index].reply(), "pack")
         self.requests[-1].hand_reply = index
         return reply
 

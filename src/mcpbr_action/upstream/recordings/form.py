@@ -27,6 +27,7 @@ _BOUNDARY = re.compile(r'boundary="?([^";\s]+)')
 _READING_WORD = re.compile(
     r"(?:^|[\W_])(?:search|query|list|get|find|fetch|describe|lookup|read|count|info|history|token|jql)(?![a-z])"
 )
+_WRITING_WORD = re.compile(r"(?:^|[\W_])(?:create|add|update|set|mark|delete|remove)(?![a-z])")
 _CHANGING_WORD = re.compile(r"mutation|\b(?:insert|update|delete|create|drop|alter)\s", re.IGNORECASE)
 
 
@@ -66,7 +67,7 @@ def _writes(request: Request, path: str, body: str) -> bool:
     action = request.headers.get("x-amz-target") or "/".join(path.split("/")[-1:])
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", action).lower()
     reads = "graphql" in path.lower() or _READING_WORD.search(words) or '"grant_type"' in body
-    return not reads or _CHANGING_WORD.search(body) is not None
+    return not reads or bool(_WRITING_WORD.search(words) or _CHANGING_WORD.search(body))
 
 
 def _body(text: str, kind: str) -> str:

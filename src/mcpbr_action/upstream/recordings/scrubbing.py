@@ -24,7 +24,7 @@ _SHORTEST_IN_A_BODY = 4
 _INCIDENTAL = re.compile(
     r"connection|keep-alive|transfer-encoding|content-(length|encoding|md5|security-policy.*)|alt-svc|nel"
     r"|report-to|reporting-endpoints|strict-transport-security|access-control-.*|cf-.*|server-timing"
-    r"|x-amz-crc32|x-amz-checksum-.*|x-goog-hash"
+    r"|x-amz-crc32|x-amz-checksum-.*|x-goog-hash|date|age"
 )
 
 

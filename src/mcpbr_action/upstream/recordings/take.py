@@ -32,7 +32,11 @@ class Take:
     def fingerprint(self) -> str:
         whole = hashlib.sha256()
         for entry in self.entries:
-            whole.update(ascii((entry.request, entry.reply)).encode())
+            request, reply = entry.request, entry.reply
+            headers = sorted(request.headers.items()), sorted(reply.headers.items())
+            whole.update(
+                ascii((request.method, request.url, request.body, reply.status, reply.body, headers)).encode()
+            )
         return whole.hexdigest()[:16]
 
     @cached_property
