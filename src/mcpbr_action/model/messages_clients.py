@@ -47,7 +47,8 @@ class Clients:
 def _anthropic(given: Mapping[str, str]) -> Client:
     endpoint = endpoint_of("anthropic", given)
     # A local server sends no pings, and may take minutes to read a prompt. The gateway still ends a stall.
-    patience = _PATIENCE | ({} if endpoint.key else {"timeout": httpx2.Timeout(None, connect=10)})
+    waits: dict[str, Any] = {} if endpoint.key else {"timeout": httpx2.Timeout(None, connect=10)}
+    patience = _PATIENCE | waits
     return anthropic.AsyncAnthropic(api_key=endpoint.sent_key, base_url=endpoint.checked_url(), **patience)
 
 
