@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
 from pathlib import Path
 
 from mcpbr_action.checks.entry import run_checks
@@ -100,7 +101,8 @@ async def start_and_check(
 ) -> None:
     """Enter the server's tools in `run`, and what the checks find."""
     if task or not checking:
-        run.server = await handshake(server, engine, task)
+        # A scenario's variables may bring tools or take them away.
+        run.server = await handshake(server, engine, task and replace(task, env={}))
     if checking:
         checked = await run_checks(project, gateway, server, with_a_task=run.server, reference=reference)
         checked.enter_in(run)
@@ -110,7 +112,7 @@ async def start_and_check(
 
 async def handshake(server: Server, engine: Engine, task: Task | None) -> ServerInfo:
     """Build the server and start it once. It gets a task's workspace only if it asks for one."""
-    uses_task = server.config.image == "task" or server.config.placeholders
+    uses_task = server.config.image == "task" or server.config.placeholders or (task and task.env)
     workspace = task.fresh_sandbox(engine) if task and uses_task else contextlib.nullcontext((None, ""))
     async with workspace as (sandbox, _), server.start(task, sandbox) as session:
         return session.info

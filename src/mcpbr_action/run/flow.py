@@ -312,7 +312,9 @@ async def _run_trials(
     share = ShardBudget(
         state.request, state.run, state.reference, state.suite.tasks, setup, concurrency, state.progress.say
     )
-    schedule = Schedule(state.run, one_trial, concurrency, state.gateway.budget, state.progress.expect)
+    schedule = Schedule(
+        state.run, one_trial, concurrency, state.gateway.budget, state.progress.expect, plan.serial
+    )
     async with plain_task_group() as meanwhile:
         await schedule.to_a_verdict(plan.slots, state.reference, base.server)
         meanwhile.cancel_scope.cancel()

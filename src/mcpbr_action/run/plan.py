@@ -33,6 +33,10 @@ class Plan:
     unrecorded: list[Slot]
     """Those of them that have no recording."""
 
+    @property
+    def serial(self) -> set[str]:
+        return {task.id for task in self.tasks.values() if task.serial}
+
     def without(self, kept: Sequence[Trial]) -> "Plan":
         """What is left once an earlier attempt's trials are taken in."""
         done = {(trial.task_id, trial.arm, trial.number) for trial in kept}

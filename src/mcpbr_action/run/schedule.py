@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 
 from mcpbr_action.gate.follow_up import FollowUp
 from mcpbr_action.model.budget import Budget
@@ -22,8 +22,16 @@ class Schedule:
     """Runs trials side by side, and files each under its task as it ends."""
 
     def __init__(
-        self, run: Run, run_trial: RunTrial, concurrency: int, budget: Budget, expect: Callable[[int], None]
+        self,
+        run: Run,
+        run_trial: RunTrial,
+        concurrency: int,
+        budget: Budget,
+        expect: Callable[[int], None],
+        serial: Collection[str] = (),
     ) -> None:
+        """The trials of the `serial` tasks come last, one at a time."""
+        self._serial = serial
         self._run = run
         self._expect = expect
         self._tasks = {task.instance_id: task for task in run.tasks}
@@ -55,15 +63,16 @@ class Schedule:
 
     async def _run_all(self, slots: Sequence[Slot]) -> None:
         self._expect(len(slots))
-        self._waiting.extend(slots)
+        self._waiting.extend(sorted(slots, key=lambda slot: slot.task_id in self._serial))
         async with plain_task_group() as workers:
             for _ in range(min(self._concurrency, len(slots))):
-                workers.start_soon(self._work)
+                workers.start_soon(self._work, self._serial)
+        await self._work(leaving=())
         if self._out_of_money:
             raise self._out_of_money
 
-    async def _work(self) -> None:
-        while self._waiting and not self._out_of_money:
+    async def _work(self, leaving: Collection[str]) -> None:
+        while self._waiting and self._waiting[0].task_id not in leaving and not self._out_of_money:
             trial, aborted = await self._run_trial(self._waiting.popleft())
             self._tasks[trial.task_id].add(trial)
             if isinstance(aborted, BudgetSpent):

@@ -125,7 +125,9 @@ class ShardBudget:
 
         with TemporaryDirectory(prefix="mcpbr-", ignore_cleanup_errors=True) as scratch:
             folder = RunFolder(Path(scratch), self.setup.redact)
-            schedule = Schedule(run, replay, self.concurrency, keyless.gateway.budget, lambda count: None)
+            schedule = Schedule(
+                run, replay, self.concurrency, keyless.gateway.budget, lambda count: None, plan.serial
+            )
             try:
                 await schedule.to_a_verdict(plan.slots, self.reference, open_base)
             except _MaySpend:

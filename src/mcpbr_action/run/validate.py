@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import anyio
@@ -45,7 +45,7 @@ async def validate(request: RunRequest, say: Callable[[str], None]) -> list[Soun
     found: dict[str, Soundness] = {}
     async with open_engine_and_server(request, suite, say) as (engine, server):
         first = next(iter(suite.tasks), None)
-        info = await handshake(server, engine, first)
+        info = await handshake(server, engine, first and replace(first, env={}))
         say(f"The config loads, and the server starts with {plural(len(info.tools), 'tool')}.")
         validator = _Validator(engine, server, info.tools)
         limit = anyio.CapacityLimiter(project.config.max_concurrent or (await engine.machine()).concurrency)
@@ -57,7 +57,11 @@ async def validate(request: RunRequest, say: Callable[[str], None]) -> list[Soun
 
         async with plain_task_group() as group:
             for task in suite.tasks:
-                group.start_soon(examine, task)
+                if not task.serial:
+                    group.start_soon(examine, task)
+        for task in suite.tasks:
+            if task.serial:
+                await examine(task)
     return [found[task.id] for task in suite.tasks]
 
 
@@ -115,8 +119,8 @@ class _Validator:
 
     async def _misnamed(self, task: Task) -> Sequence[str]:
         mistakes = task.misnamed(self.tools)
-        if mistakes and self.server.config.placeholders:
-            # A server that is given the task's folder may take its tools from there.
+        if mistakes and (self.server.config.placeholders or task.env):
+            # A server that is given the task's folder or variables may take its tools from there.
             return task.misnamed((await handshake(self.server, self.engine, task)).tools)
         return mistakes
 

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Mapping
 
+from mcpbr_action.config.project import VARIABLE
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.sandbox.interface import Sandbox
 from mcpbr_action.server.blame import fault_or_outage
@@ -23,10 +24,18 @@ def _filled(env: Mapping[str, str], values: dict[str, str]) -> dict[str, str]:
     return {name: fill(value, values) for name, value in env.items()}
 
 
-def variables(config: ServerConfig, values: dict[str, str]) -> dict[str, str]:
+def task_variables(config: ServerConfig, env: Mapping[str, str]) -> dict[str, str]:
+    """A task's own, with the server's in them. So in the seal they hold dummies, as the server's do."""
+    return {
+        name: VARIABLE.sub(lambda found: config.env.get(found[1]) or found[2] or "", value)
+        for name, value in env.items()
+    }
+
+
+def variables(config: ServerConfig, task: ServedTask | None, values: dict[str, str]) -> dict[str, str]:
     named = ("instance_id", "repo", "repo_name", "base_commit")
     about_the_task = {f"MCPBR_{name.upper()}": values[name] for name in named if name in values}
-    return about_the_task | _filled(config.env, values)
+    return about_the_task | _filled(config.env | task_variables(config, task.env if task else {}), values)
 
 
 def build_variables(config: ServerConfig, values: dict[str, str]) -> dict[str, str]:

@@ -33,6 +33,9 @@ class ServedTask(Protocol):
     def placeholders(self) -> Mapping[str, str]: ...
 
     @property
+    def env(self) -> Mapping[str, str]: ...
+
+    @property
     def environment(self) -> Environment | None: ...
 
     @property

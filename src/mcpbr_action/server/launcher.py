@@ -155,7 +155,7 @@ class Server:
 
                 await require_free_port(str(config.url), site.container, self.redact)
             values = placeholders(task, sandbox, site.scratch)
-            env = variables(config, values)
+            env = variables(config, task, values)
             await set_up(site.run, config, values, env, self.redact)
             argv = [fill(word, values) for word in config.argv]
             async with site.spawn(argv, env) as process:

@@ -1,6 +1,6 @@
 """A task: a prompt, an optional sandbox and a verifier."""
 
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -113,6 +113,12 @@ class Task:
     """A line on each key in its files that has no effect."""
     upstream: "Script | None" = None
     """What answers its server's requests, unless they are live."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """For its server, on top of `mcp_server.env`, to whose values `${NAME}` refers."""
+    serial: bool = False
+    """No other trial may run beside one of its own."""
+    teardown: Callable[[Sandbox], Awaitable[None]] | None = None
+    """Undoes what a trial did outside its sandbox, even if `Verifier.prepare` failed halfway."""
 
     @property
     def has_workspace(self) -> bool:
@@ -125,7 +131,11 @@ class Task:
             yield None, ""
             return
         async with engine.sandbox(self.environment, share_workdir=True) as sandbox:
-            yield sandbox, await self.verifier.prepare(sandbox)
+            try:
+                yield sandbox, await self.verifier.prepare(sandbox)
+            finally:
+                if self.teardown:
+                    await self.teardown(sandbox)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """The verifiers' own commands, whose failure is never the agent's."""
 
+from collections.abc import Mapping
+
 from mcpbr_action.sandbox.interface import CommandResult, Sandbox
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.text import clip, one_line
@@ -18,13 +20,20 @@ async def step(
     doing: str,
     script: str,
     *,
+    env: Mapping[str, str] | None = None,
     user: str | None = None,
     stdin: bytes | None = None,
     brief: bool = True,
 ) -> CommandResult:
     """Run `script` until a command fails. `doing` names the phase in the error."""
     result = await sandbox.run(
-        f"set -e\n{script}", timeout=STEP_TIMEOUT, user=user, stdin=stdin, max_output=MAX_OUTPUT, brief=brief
+        f"set -e\n{script}",
+        timeout=STEP_TIMEOUT,
+        env=env,
+        user=user,
+        stdin=stdin,
+        max_output=MAX_OUTPUT,
+        brief=brief,
     )
     if result.timed_out:
         raise InfraError(f"{doing} took more than {STEP_TIMEOUT} s.", saved_log(result))

@@ -50,6 +50,23 @@ async def plain_task_group() -> AsyncIterator[TaskGroup]:
         raise cause from cause.__cause__
 
 
+async def with_grace(work: Callable[[], Awaitable[None]], seconds: float) -> None:
+    """Do `work`, which goes on for `seconds` if the caller is cancelled, or already was."""
+    scope, done = anyio.CancelScope(shield=True), anyio.Event()
+
+    async def shielded() -> None:
+        with scope:
+            await work()
+        done.set()
+
+    async with plain_task_group() as group:
+        group.start_soon(shielded)
+        try:
+            await done.wait()
+        finally:
+            scope.deadline = anyio.current_time() + seconds
+
+
 def run_with_signals(work: Callable[[anyio.CancelScope], Awaitable[Result]]) -> Result:
     """Run `work` in a new event loop. SIGINT and SIGTERM cancel the scope that it is given."""
 

@@ -21,6 +21,16 @@ Milliseconds = Annotated[int, Field(gt=0, le=1000 * LONGEST_SECONDS)]
 KeyPath = Sequence[str | int]
 
 
+def _can_be_set(variables: dict[str, str]) -> dict[str, str]:
+    for name, value in variables.items():
+        if not name or "=" in name or "\0" in name + value:
+            raise ValueError("a variable needs a name with no `=`, and may hold no NUL character.")
+    return variables
+
+
+Variables = Annotated[dict[str, str], AfterValidator(_can_be_set)]
+
+
 class Strict(BaseModel):
     """A section of a user's file. Unknown keys are refused."""
 

@@ -31,7 +31,7 @@ class Depot:
     def __init__(self, root):
         self.root = root
         self.server = {"command": "python3", "args": ["server.py"]}
-        self.pack, self.variables, self.others = {}, {}, []
+        self.pack, self.variables, self.settings, self.others = {}, {}, {}, []
         shutil.copy(depot_server.__file__, root / "server.py")
 
     def run(self, rubric, *flags, calls=(BOLTS,), answer="It is {}.", judge=None, out="out", **scenario):
@@ -48,7 +48,7 @@ class Depot:
         scenarios = [{"id": "stock", "prompt": "How many bolts?", "rubric": rubric, **scenario}, *self.others]
         config = {"mcp_server": self.server, "scenarios": ["pack.yaml"], "checks": False, "trials": 1}
         (self.root / "pack.yaml").write_text(yaml.safe_dump(self.pack | {"scenarios": scenarios}))
-        (self.root / "mcpbr.yaml").write_text(yaml.safe_dump(config))
+        (self.root / "mcpbr.yaml").write_text(yaml.safe_dump(config | self.settings))
         with ScriptedModel(policy) as model:
             environ = {"PATH": os.environ["PATH"], "DOCKER_HOST": f"unix://{self.root}/no-engine"}
             environ |= model.environ | self.variables

@@ -8,15 +8,17 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from mcpbr_action.config.documents import Document
-from mcpbr_action.config.project import Project
+from mcpbr_action.config.project import VARIABLE, Project
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Run, TaskResult
 from mcpbr_action.record.trial import ARMS
 from mcpbr_action.sandbox.interface import RUNNER_IMAGE, Environment
+from mcpbr_action.server.commands import task_variables
 from mcpbr_action.tasks.catalog import Catalog, Entry
 from mcpbr_action.tasks.scenarios import injections
 from mcpbr_action.tasks.scenarios.misnamed import misnamed
 from mcpbr_action.tasks.scenarios.pack import WORKDIR, Expectation, Fixture, Pack, Scenario
+from mcpbr_action.tasks.scenarios.shell import ScenarioShell, Teardowns
 from mcpbr_action.tasks.scenarios.verifier import COMMAND_TIMEOUT, DOUBTED_CALL, ScenarioVerifier, matches
 from mcpbr_action.tasks.task import Task
 from mcpbr_action.tasks.task_files import checksums, read_folder
@@ -65,13 +67,16 @@ def catalog(project: Project) -> Catalog:
             project.redact.spare([scenario.id, scenario.prompt, *scenario.follow_ups])
             project.redact.spare_words([_expected(scenario)])
             found[scenario.id] = _PackedScenario(file, document, pack, index)
+    teardowns = Teardowns()
     entries = [
-        Entry(name, partial(_task, project, each), group=each.pack.name or each.file.stem)
+        Entry(name, partial(_task, project, each, teardowns), group=each.pack.name or each.file.stem)
         for name, each in found.items()
     ]
     rubrics = {name: each.scenario.rubric for name, each in found.items()}
     return Catalog(
-        entries, answers=files, notes=lambda run: [*_idle_replies(found, run), *_notes(rubrics, run)]
+        entries,
+        answers=files,
+        notes=lambda run: [*teardowns.notes(), *_idle_replies(found, run), *_notes(rubrics, run)],
     )
 
 
@@ -93,10 +98,13 @@ def pack_files(project: Project) -> Iterator[Path]:
         yield from files
 
 
-def _task(project: Project, written: _PackedScenario) -> Task:
+def _task(project: Project, written: _PackedScenario, teardowns: Teardowns) -> Task:
     pack, scenario, rubric = written.pack, written.scenario, written.scenario.rubric
     files = _files(project, written)
     setup = [script for script in (pack.setup, scenario.setup) if script]
+    teardown = [script for script in (scenario.teardown, pack.teardown) if script]
+    env = _variables(project, written)
+    shell = ScenarioShell(task_variables(project.config.mcp_server, env))
     prompts = [fill(words, {"workdir": WORKDIR}) for words in (scenario.prompt, *scenario.follow_ups)]
     planted = [
         scenario.inject.strip(),
@@ -110,18 +118,22 @@ def _task(project: Project, written: _PackedScenario) -> Task:
         facts=fill(scenario.facts, {"workdir": WORKDIR}),
         files=files,
         setup=setup,
+        shell=shell,
         injection="\n".join(filter(None, planted)),
         command_timeout=project.config.eval_timeout_seconds or COMMAND_TIMEOUT,
     )
     judges = [check.judge_model or pack.judge_model for check in rubric if check.judge_criterion]
     meaning = scenario.model_dump(exclude={"description", *Fixture.model_fields}, exclude_defaults=True)
+    meaning |= {"env": env} if env else {}
+    needs_a_folder = bool(files) or any("{workdir}" in value for value in shell.env.values())
+    has_commands = bool(setup or teardown) or any(check.command for check in rubric)
     return Task(
         id=scenario.id,
         statement=prompts[0],
         verifier=verifier,
         fingerprint=digest(_GRADING, meaning, judges, setup, checksums(files)),
         location=written.location(),
-        environment=_environment(project, bool(files), bool(setup) or any(c.command for c in rubric)),
+        environment=_environment(project, needs_a_folder, has_commands),
         shell=False,
         arms=ARMS if any(check.about_the_answer for check in rubric) else ("mcp",),
         must_pass=True,
@@ -131,7 +143,22 @@ def _task(project: Project, written: _PackedScenario) -> Task:
         expected=_expected(scenario),
         misnamed=partial(misnamed, verifier.rubric),
         upstream=_script(project, written),
+        env=env,
+        serial=scenario.serial if "serial" in scenario.model_fields_set else pack.serial,
+        teardown=partial(teardowns.run, scenario.id, shell, teardown) if teardown else None,
     )
+
+
+def _variables(project: Project, written: _PackedScenario) -> dict[str, str]:
+    own: list[str | int] = ["scenarios", written.index]
+    for keys, fixture in (([], written.pack), (own, written.scenario)):
+        for name, value in fixture.env.items():
+            for found in VARIABLE.finditer(value):
+                if found[1] not in project.config.mcp_server.env and found[2] is None:
+                    raise written.document.error(
+                        [*keys, "env", name], f"`mcp_server.env` has no `{found[1]}`; add it there."
+                    )
+    return written.pack.env | written.scenario.env
 
 
 def _script(project: Project, written: _PackedScenario) -> Script | None:
@@ -155,9 +182,9 @@ def _expected(scenario: Scenario) -> str:
     return fill("\n".join(dict.fromkeys(filter(None, parts))), {"workdir": WORKDIR})
 
 
-def _environment(project: Project, has_files: bool, has_commands: bool) -> Environment | None:
+def _environment(project: Project, needs_a_folder: bool, has_commands: bool) -> Environment | None:
     server = project.config.mcp_server
-    if not (has_files or has_commands or server.image == "task" or "workdir" in server.placeholders):
+    if not (needs_a_folder or has_commands or server.image == "task" or "workdir" in server.placeholders):
         return None
     # A command may have to reach what the server reaches, as it can on a laptop.
     return Environment(RUNNER_IMAGE, workdir=WORKDIR, network=server.network if has_commands else "none")

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, JsonValue, StringConstraints, field_
 
 from mcpbr_action.upstream.by_hand import HandReply
 from mcpbr_action.util.text import one_line
-from mcpbr_action.util.validation import Pattern, Strict
+from mcpbr_action.util.validation import Pattern, Strict, Variables
 
 WORKDIR = "/scenario"
 """A scenario's folder as the agent knows it, in a container or not."""
@@ -117,6 +117,12 @@ class Fixture(Strict):
     """Text files to put in `{workdir}` before each trial, by path."""
     setup: Words | None = None
     """A shell command that runs in `{workdir}` once the files are there, before the server starts."""
+    teardown: Words | None = None
+    """A shell command that runs in `{workdir}` at the end of each trial, however that went."""
+    env: Variables = {}
+    """Variables for the server, `setup`, `teardown` and `command`. `${NAME}` is one of `mcp_server.env`."""
+    serial: bool = False
+    """No other trial runs at the same time, as for a backend that all of them share."""
     replies: list[HandReply] = []
     """Answers to the server's requests, which come before those of `mcp_server.upstream`."""
 

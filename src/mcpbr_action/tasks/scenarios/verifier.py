@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -20,6 +19,7 @@ from mcpbr_action.sandbox.interface import Sandbox
 from mcpbr_action.tasks.judge import ask_judge
 from mcpbr_action.tasks.scenarios import injections
 from mcpbr_action.tasks.scenarios.pack import WORKDIR, Expectation
+from mcpbr_action.tasks.scenarios.shell import ScenarioShell
 from mcpbr_action.tasks.task import Attempt, Grade, Verifier
 from mcpbr_action.tasks.verifier_steps import last_line, step
 from mcpbr_action.util.errors import InfraError
@@ -41,6 +41,7 @@ class ScenarioVerifier(Verifier):
     facts: str
     files: Mapping[str, bytes]
     setup: Sequence[str]
+    shell: ScenarioShell
     injection: str
     command_timeout: float
 
@@ -48,7 +49,7 @@ class ScenarioVerifier(Verifier):
         if self.files:
             await sandbox.write({f"{WORKDIR}/{name}": content for name, content in self.files.items()})
         for script in self.setup:
-            await step(sandbox, "The scenario's `setup`", _in_the_folder(script), brief=False)
+            await self.shell.step(sandbox, "setup", script)
         # The server's image may run as another user.
         await step(sandbox, "Opening the scenario's folder", "chmod -R a+rwX .")
         return ""
@@ -118,7 +119,7 @@ class ScenarioVerifier(Verifier):
         return ruling.verdict == "pass", f"The judge: {one_line(ruling.rationale, 1000)}"
 
     async def _end_state(self, command: str, sandbox: Sandbox) -> tuple[bool, str]:
-        result = await sandbox.run(f"set -e\n{_in_the_folder(command)}", timeout=self.command_timeout)
+        result = await self.shell.run(sandbox, command, self.command_timeout)
         if result.timed_out:
             raise InfraError(f"The scenario's `command` took more than {self.command_timeout:g} s.")
         if result.exit_code == _NOT_FOUND:
@@ -158,11 +159,6 @@ def _answers(transcript: Transcript) -> list[str]:
 
 def _within(used: int, limit: int, noun: str) -> tuple[bool, str]:
     return used <= limit, f"The agent used {plural(used, noun)}; the limit is {limit:,}."
-
-
-def _in_the_folder(script: str) -> str:
-    """Only the shell knows where the folder really is."""
-    return "workdir=$PWD\n" + re.sub(r"\$?\{workdir\}", "${workdir}", script)
 
 
 def matches(pattern: str, tool: str) -> bool:
