@@ -9,8 +9,12 @@ from jsonschema import Draft202012Validator
 
 from tests.support.act import EXAMPLES, ROOT
 
-CONFIGS = [*EXAMPLES.glob("configs/*.yaml"), *EXAMPLES.glob("scenarios/*.yaml")]
-PACKS = list(EXAMPLES.glob("scenarios/packs/*.yaml"))
+CONFIGS = [
+    *EXAMPLES.glob("configs/*.yaml"),
+    *EXAMPLES.glob("scenarios/*.yaml"),
+    *EXAMPLES.glob("*/mcpbr.yaml"),
+]
+PACKS = [*EXAMPLES.glob("scenarios/packs/*.yaml"), *EXAMPLES.glob("*/scenarios.yaml")]
 
 
 def complaints(kind, text):

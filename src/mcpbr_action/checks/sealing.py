@@ -72,11 +72,11 @@ async def probe(server: Server, project: Project, reference: Run | None) -> Prob
 
 
 async def _build_and_prepare(host: ContainerHost, seal: Seal, ports: set[int]) -> None:
-    """The seal's own containers start during the build."""
+    """The seal's own containers start during the build. Services bring a network of their own."""
     async with plain_task_group() as tasks:
         tasks.start_soon(host.build)
         tasks.start_soon(host.engine.prepare_toolbox)
-        for _ in range(_FIRST_STARTS):
+        for _ in range(0 if host.services else _FIRST_STARTS):
             tasks.start_soon(seal.prepare, ports)
 
 
@@ -201,7 +201,8 @@ def _why_not_sealed(fault: ServerFault) -> str:
     said = f" It said: `{one_line(telling.replace('`', ''), 200)}`." if telling else ""
     return (
         f"The server does not start sealed, so it got the cautious probe. {fault}{said} It would help to "
-        "fetch what it needs in `build`, and to connect to other services at the first call. "
+        "fetch what it needs in `build`, to give it its database in `mcp_server.services`, "
+        "and to connect to other services at the first call. "
         "`checks.sealed: false` skips the attempt."
     )
 

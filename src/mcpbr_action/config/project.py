@@ -194,7 +194,7 @@ def _spare_what_is_written(document: Document, redact: Redactor) -> None:
     )
     # An anchor under `x-` may hold a part of `mcp_server`.
     rest = [value for key, value in document.data.items() if not str(key).startswith(("mcp_server", "x-"))]
-    redact.spare_words(literal(*rest, server.get("disallowed_native_tools")))
+    redact.spare_words(literal(*rest, server.get("disallowed_native_tools"), server.get("services")))
 
 
 @cache

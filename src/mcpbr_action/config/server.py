@@ -6,10 +6,12 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, PrivateAttr, field_validator, model_validator
 
+from mcpbr_action.config.services import ServiceConfig, ServiceName
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.validation import Milliseconds, Strict, Text
 
 LIVE, STAND_IN = "live", "stand-in"
+_LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 _BLANK = ("", "bearer", "basic", "token")
 
 
@@ -77,6 +79,8 @@ class ServerConfig(Strict):
     """`none`, `host` or a Docker network's name. By default, the engine's own."""
     upstream: Text = LIVE
     """What answers the server's requests in trials: `live`, `stand-in`, or a folder of HAR recordings."""
+    services: dict[ServiceName, ServiceConfig] = {}
+    """Containers such as a database that start beside the server, fresh for each trial, by host name."""
     startup_timeout_ms: Milliseconds = 60_000
     """How long the server may take to complete its handshake and list its tools."""
     tool_timeout_ms: Milliseconds = 120_000
@@ -144,6 +148,9 @@ class ServerConfig(Strict):
         words = " ".join([*self.argv, *self.env.values(), self.setup_command or ""])
         return set(re.findall(r"\{(workdir|instance_id|repo|repo_name|base_commit)\}", words))
 
+    def is_a_service(self, host: str) -> bool:
+        return bool(self.services) and host.lower() in (*map(str.lower, self.services), *_LOOPBACK)
+
     @field_validator("url")
     @classmethod
     def _is_http(cls, url: str | None) -> str | None:
@@ -176,7 +183,16 @@ class ServerConfig(Strict):
         if self.is_sealed_in_trials and self.oauth:
             raise ValueError("with `upstream` the server is sealed, and cannot reach the issuer of `oauth`.")
         if not self.command:
-            for key in ("args", "env", "build", "setup_command", "image", "dockerfile", "network"):
+            for key in (
+                "args",
+                "env",
+                "build",
+                "setup_command",
+                "image",
+                "dockerfile",
+                "network",
+                "services",
+            ):
                 if getattr(self, key):
                     raise ValueError(f"`{key}` needs `command`; a remote server is not started here.")
         return self

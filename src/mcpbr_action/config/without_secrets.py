@@ -11,10 +11,11 @@ from mcpbr_action.config.needed_variables import ASSIGNMENT, EXAMPLE_FILES, Decl
 from mcpbr_action.config.project import VARIABLE, Project
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.util.files import MAX_LARGE_FILE_BYTES, read_text
-from mcpbr_action.util.secrets import is_made_of_words
+from mcpbr_action.util.secrets import credentials_in, is_made_of_words
 
 _OF_AN_ACCOUNT = ("url", "host", "email", "account")
 _OWN_ADDRESSES = ("localhost", "127.0.0.1", "0.0.0.0", "::", "::1")
+_ADDRESS = re.compile(r"""\b[\w+]{1,40}://(?:[^\s/@]*@)?(?P<host>\[::1\]|[\w.-]+)[^\s"']*""")
 _ENV_FILES = (".env*", "*.env", ".dev.vars")
 _ENV_FOLDERS = ("", "[!.]*/", "[!.]*/[!.]*/")
 _NAMED = re.compile(r"""(?<![\w./-])([\w-]{1,100})(?:=|: ?| )["']?(?=([^\s"']+))""")
@@ -38,7 +39,7 @@ class WithoutSecrets:
 def without_secrets(
     project: Project, server: ServerConfig, checkout: Checkout, declared: Mapping[str, Declared]
 ) -> WithoutSecrets:
-    swaps = _Swaps(project, declared)
+    swaps = _Swaps(project, declared, _of_the_services(project, server))
     texts: dict[tuple[str | int, ...], str] = {
         **{("args", index): word for index, word in enumerate(server.args)},
         **{("env", name): value for name, value in server.env.items()},
@@ -72,8 +73,23 @@ def without_secrets(
     )
 
 
+def _of_the_services(project: Project, server: ServerConfig) -> set[str]:
+    """What a server needs to sign in to its own services, which are in the seal with it."""
+    kept: set[str] = set()
+    for service in server.services.values():
+        for text in (*service.env.values(), *(service.arguments or ())):
+            kept |= {text, text.partition("=")[2], *credentials_in(text)}
+    written = map(_written_part, project.server_templates.values())
+    for text in (*server.args, *server.env.values(), server.setup_command or "", *written):
+        for address in _ADDRESS.finditer(text):
+            if server.is_a_service(address["host"]):
+                kept |= {address[0], *credentials_in(address[0])}
+    return kept - {""}
+
+
 class _Swaps:
-    def __init__(self, project: Project, declared: Mapping[str, Declared]) -> None:
+    def __init__(self, project: Project, declared: Mapping[str, Declared], kept: set[str]) -> None:
+        self._kept = kept
         self._templates, self._values = project.server_templates, project.server_variables
         self._declared = declared
         self._written: dict[str, str] = {}
@@ -147,7 +163,11 @@ class _Swaps:
         self.credentials += self._hide(name, secrets_in(name, value))
 
     def _hide(self, name: str, secrets: list[str]) -> list[str]:
-        return [self._written.setdefault(secret, look_alike(secret, name)) for secret in secrets]
+        return [
+            self._written.setdefault(secret, look_alike(secret, name))
+            for secret in secrets
+            if secret not in self._kept
+        ]
 
     def _without_written(self, text: str) -> str:
         if not self._written:
@@ -159,7 +179,7 @@ class _Swaps:
 
     def _variable(self, found: re.Match[str]) -> str:
         name, value = self._aliases.get(found[1], found[1]), self._values.get(found[1], "")
-        if value in _OWN_ADDRESSES:
+        if value in _OWN_ADDRESSES or value in self._kept:
             return value
         kind = kind_of(name)
         if not value:

@@ -54,6 +54,7 @@ _FOR_A_COMMAND = (
     "dockerfile",
     "context",
     "network",
+    "services",
 )
 
 

@@ -31,7 +31,7 @@ def needs_containers(project: Project, suite: Suite) -> bool:
     server = project.config.mcp_server
     return (
         project.checkout.confined
-        or bool(server.image or server.dockerfile or server.network)
+        or bool(server.image or server.dockerfile or server.network or server.services)
         or server.is_sealed_in_trials
         or bool(server.command and project.config.checks.sealed)
         or any(
@@ -113,6 +113,10 @@ async def start_and_check(
 async def handshake(server: Server, engine: Engine, task: Task | None) -> ServerInfo:
     """Build the server and start it once. It gets a task's workspace only if it asks for one."""
     uses_task = server.config.image == "task" or server.config.placeholders or (task and task.env)
-    workspace = task.fresh_sandbox(engine) if task and uses_task else contextlib.nullcontext((None, ""))
+    workspace = (
+        task.fresh_sandbox(engine, server.services)
+        if task and uses_task
+        else contextlib.nullcontext((None, ""))
+    )
     async with workspace as (sandbox, _), server.start(task, sandbox) as session:
         return session.info

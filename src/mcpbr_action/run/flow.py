@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
 import anyio
+from anyio.abc import TaskGroup
 
 from mcpbr_action.agents.harnesses import Agents, choose_agents
 from mcpbr_action.checks.entry import repeat_calls_of_the_base
@@ -142,7 +143,12 @@ async def _measure(state: _State, until_saved: contextlib.AsyncExitStack) -> Non
     first = next(iter([*tasks, *suite.tasks]), None)
     base = Base(request, state.run, state.reference, state.gateway, engine, suite, first, say, until_saved)
 
-    async with _warming_up(state.gateway, plan, agents):
+    # While recording, every call reaches a real account.
+    asks_again = (request.becomes_reference or state.reference is None) and not request.recorder
+
+    async with _warming_up(state.gateway, plan, agents) as meanwhile:
+        if server.services and asks_again and plan.slots:
+            meanwhile.start_soon(server.services.prepare_again)
         if "mcp" in request.arms:
             await _start_and_check(state, server, base)
         if not suite.tasks:
@@ -166,8 +172,7 @@ async def _measure(state: _State, until_saved: contextlib.AsyncExitStack) -> Non
             state.progress.began,
             unstable_for_replay(state.run, state.reference),
             build=build_fingerprint(project, started),
-            # While recording, every call reaches a real account.
-            asks_again=(request.becomes_reference or state.reference is None) and not request.recorder,
+            asks_again=asks_again,
         )
         async with resume.noting_state(started, files, state.folder):
             await _run_trials(state, plan, setup, base, started)
@@ -187,7 +192,7 @@ def _enter_tasks(state: _State, agents: Agents) -> list[Task]:
 
 
 @contextlib.asynccontextmanager
-async def _warming_up(gateway: Gateway, plan: Plan, agents: Agents) -> AsyncIterator[None]:
+async def _warming_up(gateway: Gateway, plan: Plan, agents: Agents) -> AsyncIterator[TaskGroup]:
     """Get the model's client and the agent ready during other work."""
 
     async def equip_early() -> None:
@@ -199,7 +204,7 @@ async def _warming_up(gateway: Gateway, plan: Plan, agents: Agents) -> AsyncIter
         if plan.unrecorded and gateway.has_key:
             meanwhile.start_soon(gateway.connect)
         meanwhile.start_soon(equip_early)
-        yield
+        yield meanwhile
         meanwhile.cancel_scope.cancel()
 
 

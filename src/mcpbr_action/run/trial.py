@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import starmap
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import anyio
 
@@ -47,8 +47,14 @@ from mcpbr_action.util.masks import Masks
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import fill
 
+if TYPE_CHECKING:
+    from mcpbr_action.upstream.services.supply import Services
+
 
 class Startable(Protocol):
+    @property
+    def services(self) -> "Services | None": ...
+
     def start(
         self, task: ServedTask | None, sandbox: Sandbox | None
     ) -> contextlib.AbstractAsyncContextManager[ServerSession]: ...
@@ -84,6 +90,8 @@ async def run_trial(
     if setup.asks_again and slot.number == 2 and task.environment and not (task.shell or recording):
         # Scenarios that are set up in the same second would hide what in their folder follows the clock.
         await anyio.sleep(second_answers.SECONDS_APART)
+    # So would services that all start from one saved set-up.
+    task = replace(task, sets_up_services_again=setup.asks_again and slot.number == 2)
     evidence = await _attempt_with_one_retry(setup, task, arm, meter, recording, None)
     if isinstance(evidence.error, StaleRecording):
         evidence = await _attempt_with_one_retry(setup, task, arm, evidence.meter, None, evidence.difference)
@@ -113,9 +121,10 @@ async def _ask_a_fresh_server(setup: TrialSetup, task: Task, transcript: Transcr
     """The trial stands however this goes."""
     if steps := second_answers.whole_trial(transcript):
         await second_answers.wait_for_another_second(transcript)
+        task = replace(task, sets_up_services_again=not task.sets_up_services_again)
         with contextlib.suppress(McpbrError):
             async with (
-                task.fresh_sandbox(setup.engine) as (sandbox, _),
+                task.fresh_sandbox(setup.engine, setup.server.services) as (sandbox, _),
                 setup.server.start(task, sandbox) as session,
             ):
                 await _ask_again(setup, task, session, transcript, steps)
@@ -192,7 +201,7 @@ async def _set_up_solve_and_grade(
     if task.environment:
         task = replace(task, environment=await setup.agent_for(task).equip(task.environment))
     since = datetime.now(UTC)
-    async with task.fresh_sandbox(setup.engine) as (sandbox, start):
+    async with task.fresh_sandbox(setup.engine, setup.server.services) as (sandbox, start):
         began = anyio.current_time()
         # The server is gone before grading, so it never sees a hidden test.
         async with server.start(task, sandbox) if server else contextlib.nullcontext() as session:

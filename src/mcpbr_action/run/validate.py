@@ -126,7 +126,7 @@ class _Validator:
 
     async def _grade(self, task: Task, *, solve: bool) -> Grade | None:
         """A trial with the reference solution or nothing in place of an agent. None if there is none."""
-        async with task.fresh_sandbox(self.engine) as (sandbox, start):
+        async with task.fresh_sandbox(self.engine, self.server.services) as (sandbox, start):
             transcript = Transcript()
             if solve and not await self._solve(task, sandbox, transcript):
                 return None

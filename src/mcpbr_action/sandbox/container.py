@@ -22,6 +22,7 @@ from mcpbr_action.sandbox.client import Client
 from mcpbr_action.sandbox.connection import STDERR, Connection
 from mcpbr_action.sandbox.images import Image
 from mcpbr_action.sandbox.interface import (
+    HOST_NAME,
     KILLED,
     MAX_OUTPUT,
     SHARED_NETWORK,
@@ -52,9 +53,13 @@ _GRACE_SECONDS = 5
 
 
 class Exec:
-    """A `Process`."""
+    """A `Process`, or a `Daemon`."""
 
-    def __init__(self, client: Client, exec_id: str, connection: Connection, lifeline: Lifeline) -> None:
+    def __init__(
+        self, client: Client, exec_id: str, connection: Connection, lifeline: Lifeline, *, logged: bool
+    ) -> None:
+        """If it is `logged`, its output goes with its errors, and so never holds it up."""
+        self._logged = logged
         self._client = client
         self._lifeline = lifeline
         self._id = exec_id
@@ -70,6 +75,10 @@ class Exec:
     @property
     def stderr(self) -> str:
         return self._stderr.data.decode(errors="replace")
+
+    @property
+    def has_ended(self) -> bool:
+        return self._ended.is_set()
 
     async def send(self, data: bytes) -> None:
         await self._connection.send(data)
@@ -106,7 +115,7 @@ class Exec:
         # A RuntimeError means that the event loop has closed, so nobody is listening.
         with contextlib.suppress(RuntimeError), contextlib.closing(self._connection):
             for stream, chunk in self._connection.frames():
-                if stream == STDERR:
+                if stream == STDERR or self._logged:
                     self._stderr.add(chunk)
                 elif chunk:
                     self._room.acquire()
@@ -133,7 +142,7 @@ class ContainerSpec:
     @property
     def lacks_hosts_file(self) -> bool:
         """The engine's set-up of no network is nearly half of a start. All that it adds is /etc/hosts."""
-        return self.environment.network == "none" and self.as_root
+        return self.environment.network == "none" and self.as_root and not self.environment.loopback_names
 
     def start(self, api: APIClient) -> tuple[str, Connection]:
         """The container's id, and the streams of its first process."""
@@ -158,10 +167,9 @@ class ContainerSpec:
             entrypoint=list(self.shell),
             command=["-c", lifeline.PROGRAM],
             name=f"mcpbr-{uuid.uuid4().hex[:16]}",
-            # The same in every container, so that output does not differ between trials.
             hostname=None
             if (environment.network or "").startswith(SHARED_NETWORK) or environment.network == "host"
-            else "sandbox",
+            else HOST_NAME,
             network_disabled=self.lacks_hosts_file,
             user=environment.user,
             working_dir=self.workdir,
@@ -174,6 +182,7 @@ class ContainerSpec:
             host_config=api.create_host_config(
                 auto_remove=True,
                 network_mode=environment.network,
+                extra_hosts=dict.fromkeys(environment.loopback_names, "127.0.0.1") or None,
                 mounts=self.mounts,
                 pids_limit=MAX_PROCESSES,
                 mem_limit=environment.memory_mb * 2**20 if environment.memory_mb else None,
@@ -237,6 +246,11 @@ class Container:
     ) -> contextlib.AbstractAsyncContextManager[Exec]:
         return self._exec(argv, env, None, with_input=True)
 
+    def launch(
+        self, argv: Sequence[str], *, env: Mapping[str, str] | None = None
+    ) -> contextlib.AbstractAsyncContextManager[Exec]:
+        return self._exec(argv, env, None, with_input=False, logged=True)
+
     async def write(self, files: Mapping[str, bytes]) -> None:
         await self.client.call(
             "copy files into a container", lambda api: api.put_archive(self.id, "/", archives.of_files(files))
@@ -280,7 +294,13 @@ class Container:
 
     @contextlib.asynccontextmanager
     async def _exec(
-        self, argv: Sequence[str], env: Mapping[str, str] | None, user: str | None, *, with_input: bool
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str] | None,
+        user: str | None,
+        *,
+        with_input: bool,
+        logged: bool = False,
     ) -> AsyncIterator[Exec]:
         def start(api: APIClient) -> tuple[str, Connection]:
             made = api.exec_create(
@@ -289,7 +309,7 @@ class Container:
             return made["Id"], Connection(api.exec_start(made["Id"], socket=True))
 
         exec_id, connection = await self.client.call("run a command in a container", start)
-        process = Exec(self.client, exec_id, connection, self.lifeline)
+        process = Exec(self.client, exec_id, connection, self.lifeline, logged=logged)
         with contextlib.closing(process):
             yield process
 

@@ -22,6 +22,7 @@ from mcpbr_action.sandbox.interface import (
     TOOLBOX,
     Build,
     Environment,
+    ImageDefaults,
     Kit,
     Machine,
     Sandbox,
@@ -71,6 +72,9 @@ class DockerEngine:
         await self._client.until_back()
         source = self.runner_image if source == RUNNER_IMAGE else source
         return (await self._images.get(source)).name
+
+    async def defaults_of(self, image: str) -> ImageDefaults:
+        return await self._images.defaults_of(image)
 
     async def prepare_toolbox(self) -> None:
         await self._mount(self._toolbox)

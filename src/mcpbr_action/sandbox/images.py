@@ -1,6 +1,7 @@
 """Images: pulled when absent or built, once per run."""
 
 import contextlib
+import shlex
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,7 @@ from docker.utils import parse_repository_tag
 from mcpbr_action.sandbox.buildkit import BuildKit
 from mcpbr_action.sandbox.client import Client, Gone
 from mcpbr_action.sandbox.disk import Disk
-from mcpbr_action.sandbox.interface import Build, BuildFailed, LocalImage
+from mcpbr_action.sandbox.interface import Build, BuildFailed, ImageDefaults, LocalImage
 from mcpbr_action.sandbox.logins import Logins
 from mcpbr_action.sandbox.rate_limit import Backoff
 from mcpbr_action.sandbox.runner_image import SHIPPED_BUILD, not_built, shipped_image, unobtainable
@@ -56,6 +57,19 @@ class Images:
         except Gone:
             return False
         return True
+
+    async def defaults_of(self, name: str) -> ImageDefaults:
+        config = (await self._details(name)).get("Config") or {}
+        form, *test = (config.get("Healthcheck") or {}).get("Test") or ["NONE"]
+        ports = (port.partition("/") for port in config.get("ExposedPorts") or ())
+        return ImageDefaults(
+            entrypoint=config.get("Entrypoint") or (),
+            command=config.get("Cmd") or (),
+            health_command=" ".join(test) if form == "CMD-SHELL" else shlex.join(test),
+            ports=[int(number) for number, _, kind in ports if number.isdecimal() and kind in ("tcp", "")],
+            volumes=sorted(config.get("Volumes") or ()),
+            stop_signal=config.get("StopSignal") or "SIGTERM",
+        )
 
     async def size_on_disk(self, name: str) -> int:
         """From the list, since on the containerd store an image's details count only its download."""

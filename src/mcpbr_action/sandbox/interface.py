@@ -14,6 +14,8 @@ TOOLBOX = "/opt/mcpbr-tools"
 """Where a container with `toolbox` set finds a static `busybox`."""
 BUSYBOX = f"{TOOLBOX}/busybox"
 SHARED_NETWORK = "container:"
+HOST_NAME = "sandbox"
+"""The same in every container, so that output does not differ between trials."""
 MAX_OUTPUT = 1_000_000
 KILLED = 137
 """The exit status of a program that was killed."""
@@ -84,12 +86,28 @@ class Environment:
     user: str | None = None
     network: str | None = "none"
     """None is the engine's default network."""
+    loopback_names: tuple[str, ...] = ()
+    """They mean `localhost`, here and in the containers that share its network."""
     cpus: float | None = None
     memory_mb: int | None = None
     toolbox: bool = False
     kits: tuple[Kit, ...] = ()
     wait_for_removal: bool = True
     """If not, the engine removes it while the run goes on. That is for one with no volume."""
+
+
+@dataclass(frozen=True)
+class ImageDefaults:
+    """How an image says that it is to be run."""
+
+    entrypoint: Sequence[str]
+    command: Sequence[str]
+    health_command: str
+    """For a shell. It is empty if the image has none."""
+    ports: Sequence[int]
+    """Those of TCP."""
+    volumes: Sequence[str]
+    stop_signal: str
 
 
 @dataclass(frozen=True)
@@ -132,6 +150,20 @@ class Process(Protocol):
         """So far, with the middle cut if it is long."""
 
 
+class Daemon(Protocol):
+    """A running program that is left to itself."""
+
+    @property
+    def has_ended(self) -> bool: ...
+
+    async def wait(self) -> int:
+        """Its exit status."""
+
+    @property
+    def stderr(self) -> str:
+        """All its output so far, with the middle cut if it is long."""
+
+
 class Sandbox(Protocol):
     """A running container. Trouble with the engine is an InfraError."""
 
@@ -169,6 +201,11 @@ class Sandbox(Protocol):
     ) -> AbstractAsyncContextManager[Process]:
         """Start a program. Leaving closes its streams; removing the container ends it."""
 
+    def launch(
+        self, argv: Sequence[str], *, env: Mapping[str, str] | None = None
+    ) -> AbstractAsyncContextManager[Daemon]:
+        """As `spawn`, for a program that has no input and whose output is only a log."""
+
     async def write(self, files: Mapping[str, bytes]) -> None:
         """Put executable files at absolute paths, creating folders as needed."""
 
@@ -198,6 +235,8 @@ class Engine(Protocol):
 
     async def image(self, source: str | Build) -> str:
         """Pull an image if it is absent, or build it; once per run. Returns what to run."""
+
+    async def defaults_of(self, image: str) -> ImageDefaults: ...
 
     async def prepare_toolbox(self) -> None:
         """Spare the first container that has the `toolbox` the wait for it."""

@@ -88,6 +88,9 @@ class Folder:
     ) -> AbstractAsyncContextManager[Process]:
         _needs_docker("Starting a program beside the agent")
 
+    def launch(self, argv: Sequence[str], *, env: Mapping[str, str] | None = None) -> NoReturn:
+        _needs_docker("Starting a service")
+
     async def upload(
         self, source: Path, target: str, leave_out: Callable[[Path], bool] | None = None
     ) -> None:
@@ -124,6 +127,9 @@ class LocalEngine:
         if source != RUNNER_IMAGE:
             _needs_docker("A task with an image of its own")
         return RUNNER_IMAGE
+
+    async def defaults_of(self, image: str) -> NoReturn:
+        _needs_docker("Starting a service")
 
     async def prepare_toolbox(self) -> None:
         pass

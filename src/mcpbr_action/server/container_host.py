@@ -11,9 +11,13 @@ from mcpbr_action.server import downloads
 from mcpbr_action.server.image import SCRATCH, ServerImage, ServerImages
 from mcpbr_action.server.interface import SAMPLES, ServedTask, Surroundings
 from mcpbr_action.server.surroundings import ContainerSurroundings
+from mcpbr_action.util.concurrency import plain_task_group
+from mcpbr_action.util.errors import ServerFault
 from mcpbr_action.util.secrets import Redactor
 
 if TYPE_CHECKING:
+    from mcpbr_action.upstream.services.group import ServiceGroup
+    from mcpbr_action.upstream.services.supply import Services
     from mcpbr_action.upstream.stand_in import RelayedStandIn
 
 
@@ -25,6 +29,7 @@ class ContainerHost:
     engine: Engine
     images: ServerImages
     redact: Redactor
+    services: "Services | None" = None
 
     @property
     def shares_ports(self) -> bool:
@@ -32,7 +37,15 @@ class ContainerHost:
         return self.config.url is not None and self.config.network == "host"
 
     async def build(self) -> None:
-        await self.images.get(None)
+        await self.built(None)
+
+    async def built(self, task: ServedTask | None) -> ServerImage:
+        """Its services are set up meanwhile."""
+        if self.services:
+            async with plain_task_group() as tasks:
+                tasks.start_soon(self.services.prepare)
+                await self.images.get(task)
+        return await self.images.get(task)
 
     async def will_download(self) -> bool:
         return _downloads(self.config, await self.images.get(None))
@@ -40,7 +53,7 @@ class ContainerHost:
     @asynccontextmanager
     async def first_start(self, task: ServedTask | None) -> AsyncIterator[None]:
         """The others wait for the first, and are spared its downloads and its search for a handshake."""
-        image = await self.images.get(task)
+        image = await self.built(task)
         async with image.first_start:
             if not image.started:
                 yield
@@ -52,13 +65,34 @@ class ContainerHost:
     async def site(
         self, task: ServedTask | None, sandbox: Sandbox | None, *, probed: bool
     ) -> AsyncIterator["ContainerSite"]:
-        image = await self.images.get(task)
+        image = await self.built(task)
         downloading = _downloads(self.config, image)
         environment = replace(image.environment, toolbox=probed or downloading or bool(self.config.url))
-        async with self.engine.sandbox(environment, join=sandbox.workspace if sandbox else None) as container:
-            if probed:
-                await container.write({f"{SCRATCH}/{name}": data for name, data in SAMPLES.items()})
-            yield ContainerSite(self, image, container, downloading)
+        workspace = sandbox.workspace if sandbox else None
+        async with self.services_for(task, sandbox, sealed=False, probed=probed) as services:
+            environment = replace(environment, network=services.holder.network) if services else environment
+            async with self.engine.sandbox(environment, join=workspace) as container:
+                if probed:
+                    await container.write({f"{SCRATCH}/{name}": data for name, data in SAMPLES.items()})
+                yield ContainerSite(self, image, container, downloading)
+
+    @asynccontextmanager
+    async def services_for(
+        self, task: ServedTask | None, sandbox: Sandbox | None, *, sealed: bool, probed: bool
+    ) -> AsyncIterator["ServiceGroup | None"]:
+        """A trial in which one of them exits is an error, whatever the server made of that."""
+        if self.services is None:
+            yield None
+            return
+        again = bool(task and task.sets_up_services_again)
+        async with self.services.for_a_start(sandbox, sealed=sealed, set_up_again=again) as services:
+            try:
+                yield services
+            except ServerFault:
+                await services.require_running()
+                raise
+            if not probed:
+                await services.require_running()
 
 
 @dataclass

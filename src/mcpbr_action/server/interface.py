@@ -39,6 +39,9 @@ class ServedTask(Protocol):
     def environment(self) -> Environment | None: ...
 
     @property
+    def sets_up_services_again(self) -> bool: ...
+
+    @property
     def upstream(self) -> "Script | None": ...
 
 

@@ -5,8 +5,8 @@
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,6 +39,7 @@ from mcpbr_action.util.text import fill
 if TYPE_CHECKING:
     from mcpbr_action.server.oauth.access import Access
     from mcpbr_action.server.session import Connector
+    from mcpbr_action.upstream.services.supply import Services
 
 
 class Server:
@@ -60,6 +61,10 @@ class Server:
         """Where it runs, if that is a container of ours, which can be sealed."""
         return self._host if isinstance(self._host, ContainerHost) else None
 
+    @property
+    def services(self) -> "Services | None":
+        return self.container_host.services if self.container_host else None
+
     async def prepare(self) -> None:
         """Do what is done once, so that no later start is timed with it."""
         if self._host:
@@ -72,10 +77,11 @@ class Server:
         """Its container, with what a start fetches. For want of a key, that start may well fail."""
         host = self.container_host
         assert host
-        image = await host.images.get(None)
+        image = await host.built(None)
         if await host.will_download():
             from mcpbr_action.server.session import Session
 
+            host = replace(host, services=None) if self._downloads_apart else host
             async with self._launch(host, None, None, probed=False) as (site, process):
                 assert isinstance(site, ContainerSite)
                 session = Session(self._link(process, site), self.config, self.redact)
@@ -83,14 +89,22 @@ class Server:
                     async with session.opened("legacy"):
                         pass
                 except (ServerFault, SignInNeeded):
-                    return await site.with_downloads()
+                    if not self._downloads_apart:
+                        return await site.with_downloads()
                 await site.keep_downloads()
                 image.started = True
         return image.environment
 
+    @property
+    def _downloads_apart(self) -> bool:
+        """Services are never on the host's network, which may be the only way to a package registry."""
+        return bool(self.services) and self.config.network == "host" and self.config.image != "task"
+
     @asynccontextmanager
     async def start(self, task: ServedTask | None, sandbox: Sandbox | None) -> AsyncIterator[ServerSession]:
         """A fresh server on `sandbox`'s workspace, with its tools listed. Raises ServerFault if it fails."""
+        if self._downloads_apart:
+            await self.with_downloads()
         async with (
             self.start_on(self._host, task, sandbox)
             if self._host
@@ -100,6 +114,8 @@ class Server:
 
     async def aclose(self) -> None:
         """Give up what its starts have shared."""
+        if self.services:
+            await self.services.aclose()
 
     @asynccontextmanager
     async def start_on(
@@ -221,7 +237,15 @@ def container_server(
     if config.command is None:
         return Server(config, None, redact)
     images = ServerImages(config, checkout, engine, answers, redact)
-    return Server(config, ContainerHost(config, engine, images, redact), redact)
+    if not config.services:
+        return Server(config, ContainerHost(config, engine, images, redact), redact)
+    from mcpbr_action.upstream.services.loading import load_services
+    from mcpbr_action.upstream.services.supply import Services
+
+    services = Services(
+        config, engine, partial(load_services, config, engine, checkout, images.leave_out, redact)
+    )
+    return Server(config, ContainerHost(config, engine, images, redact, services), redact)
 
 
 def local_server(config: ServerConfig, checkout: Checkout, redact: Redactor) -> Server:

@@ -13,7 +13,8 @@ from mcpbr_action.sandbox.interface import Environment, Sandbox
 from mcpbr_action.server.container_host import ContainerHost, ContainerSite
 from mcpbr_action.server.image import SCRATCH
 from mcpbr_action.server.interface import SAMPLES, ServedTask
-from mcpbr_action.upstream.seal import VARIABLES, Seal
+from mcpbr_action.upstream.seal import VARIABLES, Seal, SealedNetwork
+from mcpbr_action.upstream.services.group import ServiceGroup
 from mcpbr_action.upstream.stand_in import RelayedStandIn
 from mcpbr_action.util.errors import InfraError
 
@@ -49,16 +50,24 @@ class SealedHost:
     async def site(
         self, task: ServedTask | None, sandbox: Sandbox | None, *, probed: bool
     ) -> AsyncIterator[ContainerSite]:
-        image, config = await self.unsealed.images.get(task), self.server.config
-        # The port of an HTTP server can stay taken for a minute after its end.
-        network = self.seal.network(upstream_ports(config), self.server.credentials, reuse=not config.url)
-        async with network as sealed:
+        image = await self.unsealed.built(task)
+        async with (
+            self.unsealed.services_for(task, sandbox, sealed=True, probed=probed) as services,
+            self._network(services) as sealed,
+        ):
             self.answer(sealed.stand_in)
             environment = replace(self.environment, network=sealed.name, toolbox=True)
             workspace = sandbox.workspace if sandbox else None
             async with self.unsealed.engine.sandbox(environment, join=workspace) as container:
                 await self._furnish(container, SAMPLES if probed else {})
                 yield ContainerSite(self.unsealed, image, container, False, sealed.stand_in, VARIABLES)
+
+    def _network(self, services: ServiceGroup | None) -> AbstractAsyncContextManager[SealedNetwork]:
+        config, credentials = self.server.config, self.server.credentials
+        if services:
+            return self.seal.network_of(services, upstream_ports(config), credentials)
+        # The port of an HTTP server can stay taken for a minute after its end.
+        return self.seal.network(upstream_ports(config), credentials, reuse=not config.url)
 
     async def _furnish(self, container: Sandbox, samples: dict[str, bytes]) -> None:
         """By a script, which is ten times quicker than copying files in."""
@@ -82,7 +91,8 @@ def upstream_ports(config: ServerConfig) -> set[int]:
             addresses.append((host, text))
         for host, port in addresses:
             # A `setup_command` may start a service there.
-            if not (_ITS_OWN.search(f"{name} {text}") or (host in _LOOPBACK and config.setup_command)):
+            taken = config.is_a_service(host) or (host in _LOOPBACK and config.setup_command)
+            if not (taken or _ITS_OWN.search(f"{name} {text}")):
                 ports.add(int(port))
     return {port for port in ports if 0 < port < 2**16 and port != config.port}
 

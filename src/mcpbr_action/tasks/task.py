@@ -17,6 +17,7 @@ from mcpbr_action.util.json_data import Json
 
 if TYPE_CHECKING:
     from mcpbr_action.upstream.script import Script
+    from mcpbr_action.upstream.services.supply import Services
 
 
 class Judge(Protocol):
@@ -117,6 +118,10 @@ class Task:
     """For its server, on top of `mcp_server.env`, to whose values `${NAME}` refers."""
     serial: bool = False
     """No other trial may run beside one of its own."""
+    reaches_services: bool = False
+    """Its sandbox is on one network with the server's services. Never so where the agent has a shell."""
+    sets_up_services_again: bool = False
+    """For evidence of what is volatile: the services' data comes from another first start than usual."""
     teardown: Callable[[Sandbox], Awaitable[None]] | None = None
     """Undoes what a trial did outside its sandbox, even if `Verifier.prepare` failed halfway."""
 
@@ -125,12 +130,18 @@ class Task:
         return self.shell and self.environment is not None
 
     @asynccontextmanager
-    async def fresh_sandbox(self, engine: Engine) -> AsyncIterator[tuple[Sandbox | None, str]]:
+    async def fresh_sandbox(
+        self, engine: Engine, services: "Services | None" = None
+    ) -> AsyncIterator[tuple[Sandbox | None, str]]:
         """Its sandbox, if it has one, ready for an agent; and what `Verifier.prepare` returned."""
         if self.environment is None:
             yield None, ""
             return
-        async with engine.sandbox(self.environment, share_workdir=True) as sandbox:
+        async with (
+            services.sandbox(self.environment, set_up_again=self.sets_up_services_again)
+            if services and self.reaches_services
+            else engine.sandbox(self.environment, share_workdir=True)
+        ) as sandbox:
             try:
                 yield sandbox, await self.verifier.prepare(sandbox)
             finally:

@@ -14,6 +14,7 @@ import anyio
 from mcpbr_action.sandbox.interface import BUSYBOX, Engine, Environment
 from mcpbr_action.upstream import relay
 from mcpbr_action.upstream.authority import TRUST_VARIABLES, Authority
+from mcpbr_action.upstream.services.group import ServiceGroup
 from mcpbr_action.upstream.stand_in import RelayedStandIn, RelayStreams
 from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import InfraError
@@ -94,15 +95,8 @@ class Seal:
         idle = self._idle.setdefault(frozenset(ports), [])
         held = idle.pop() if idle else await self._start_relay(ports)
         try:
-            with anyio.move_on_after(_RELAY_SECONDS) as waiting:
-                await held.streams.reset()
-            if waiting.cancelled_caught:
-                raise InfraError(f"The seal's relay did not answer within {_RELAY_SECONDS} s.")
-            stand_in = RelayedStandIn(self._authority.context, credentials)
-            async with plain_task_group() as tasks:
-                tasks.start_soon(stand_in.serve, held.streams)
-                yield SealedNetwork(held.network, stand_in)
-                tasks.cancel_scope.cancel()
+            async with self._answering(held.network, held.streams, credentials) as network:
+                yield network
         except BaseException:
             reuse = False
             raise
@@ -112,18 +106,47 @@ class Seal:
             else:
                 await held.container.aclose()
 
+    @asynccontextmanager
+    async def network_of(
+        self, services: ServiceGroup, ports: Collection[int], credentials: Sequence[str]
+    ) -> AsyncIterator[SealedNetwork]:
+        """The stand-in answers on the ports that the services leave free."""
+        assert services.is_sealed
+        if services.relay is None:
+            spawning = services.holder.spawn(_relay_command(set(ports) - services.ports))
+            services.relay = RelayStreams(await services.lifetime.enter_async_context(spawning))
+        async with self._answering(services.holder.network, services.relay, credentials) as network:
+            yield network
+
     async def aclose(self) -> None:
         for idle in self._idle.values():
             while idle:
                 await idle.pop().container.aclose()
 
+    @asynccontextmanager
+    async def _answering(
+        self, network: str, streams: RelayStreams, credentials: Sequence[str]
+    ) -> AsyncIterator[SealedNetwork]:
+        with anyio.move_on_after(_RELAY_SECONDS) as waiting:
+            await streams.reset()
+        if waiting.cancelled_caught:
+            raise InfraError(f"The seal's relay did not answer within {_RELAY_SECONDS} s.")
+        stand_in = RelayedStandIn(self._authority.context, credentials)
+        async with plain_task_group() as tasks:
+            tasks.start_soon(stand_in.serve, streams)
+            yield SealedNetwork(network, stand_in)
+            tasks.cancel_scope.cancel()
+
     async def _start_relay(self, ports: Collection[int]) -> _Relay:
-        argv = ["python3", "-I", "-S", "-c", _RELAY_SCRIPT, *map(str, ports)]
         environment = Environment(self._engine.runner_image, user="0", network="none", wait_for_removal=False)
         async with AsyncExitStack() as stack:
             container = await stack.enter_async_context(self._engine.sandbox(environment))
-            process = await stack.enter_async_context(container.spawn(argv))
+            process = await stack.enter_async_context(container.spawn(_relay_command(ports)))
             return _Relay(container.network, RelayStreams(process), stack.pop_all())
+
+
+def _relay_command(ports: Collection[int]) -> list[str]:
+    return ["python3", "-I", "-S", "-c", _RELAY_SCRIPT, *map(str, ports)]
 
 
 def open_seal(engine: Engine) -> AbstractAsyncContextManager[Seal]:

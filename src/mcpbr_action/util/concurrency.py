@@ -1,16 +1,17 @@
 """Small tools for code that many trials run at once."""
 
+import asyncio
 import copy
 import signal
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Generic, TypeVar
 
 import anyio
 from anyio.abc import TaskGroup
 
-from mcpbr_action.util.errors import McpbrError, sole_cause
+from mcpbr_action.util.errors import InfraError, McpbrError, sole_cause
 
 Result = TypeVar("Result")
 
@@ -37,6 +38,42 @@ class Once(Generic[Result]):
         if isinstance(done, McpbrError):
             raise copy.copy(done)
         return done
+
+
+class Held(Generic[Result]):
+    """A context that is entered and left by a task of its own, so that nobody has to wait for either."""
+
+    def __init__(self, context: AbstractAsyncContextManager[Result]) -> None:
+        self._scope = anyio.CancelScope()
+        self._entered = anyio.Event()
+        self._outcome: Result | Exception = InfraError("It was given up before it was ready.")
+        self._task = asyncio.create_task(self._hold(context))
+
+    @property
+    def is_gone(self) -> bool:
+        return self._task.done()
+
+    async def value(self) -> Result:
+        await self._entered.wait()
+        if isinstance(self._outcome, Exception):
+            raise self._outcome
+        return self._outcome
+
+    def release(self) -> None:
+        self._scope.cancel()
+
+    async def gone(self) -> None:
+        await asyncio.wait([self._task])
+
+    async def _hold(self, context: AbstractAsyncContextManager[Result]) -> None:
+        try:
+            with self._scope:
+                async with context as self._outcome:
+                    self._entered.set()
+                    await anyio.sleep_forever()
+        except Exception as failure:
+            self._outcome = failure
+        self._entered.set()
 
 
 @asynccontextmanager

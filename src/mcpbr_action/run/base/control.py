@@ -167,7 +167,9 @@ class Base:
             (server.argv, server.image) != (same.argv, same.image) and not (here and server.has_a_build)
         ):
             return
-        bare = request.project.with_settings(mcp_server=server.model_copy(update={"build": None}))
+        services = {name: each.model_copy(update={"files": {}}) for name, each in server.services.items()}
+        unbuilt = server.model_copy(update={"build": None, "services": services})
+        bare = request.project.with_settings(mcp_server=unbuilt)
         nowhere = self.request.project.checkout.moved_to(empty)
         nowhere.root.mkdir(parents=True, exist_ok=True)
         nothing = replace(request, project=replace(bare, checkout=nowhere))

@@ -19,6 +19,7 @@ from mcpbr_action.run.trial import Startable, TrialSetup
 from mcpbr_action.sandbox.interface import Sandbox
 from mcpbr_action.server.interface import ServedTask, ServerSession
 from mcpbr_action.tasks.task import Task
+from mcpbr_action.upstream.services.supply import Services
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,10 @@ class _RecordedServer:
     info: ServerInfo
     transcripts: list[Transcript]
     injection: str
+
+    @property
+    def services(self) -> Services | None:
+        return self.server.services
 
     @asynccontextmanager
     async def start(self, task: ServedTask | None, sandbox: Sandbox | None) -> AsyncIterator[ServerSession]:

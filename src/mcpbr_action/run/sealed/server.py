@@ -47,6 +47,7 @@ class SealedInTrials(Server):
 
     async def aclose(self) -> None:
         await self._seal.aclose()
+        await super().aclose()
 
     @asynccontextmanager
     async def start(self, task: ServedTask | None, sandbox: Sandbox | None) -> AsyncIterator[ServerSession]:

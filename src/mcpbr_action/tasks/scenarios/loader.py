@@ -124,7 +124,8 @@ def _task(project: Project, written: _PackedScenario, teardowns: Teardowns) -> T
     )
     judges = [check.judge_model or pack.judge_model for check in rubric if check.judge_criterion]
     meaning = scenario.model_dump(exclude={"description", *Fixture.model_fields}, exclude_defaults=True)
-    meaning |= {"env": env} if env else {}
+    image = scenario.image or pack.image
+    meaning |= {key: value for key, value in {"env": env, "image": image}.items() if value}
     needs_a_folder = bool(files) or any("{workdir}" in value for value in shell.env.values())
     has_commands = bool(setup or teardown) or any(check.command for check in rubric)
     return Task(
@@ -133,7 +134,7 @@ def _task(project: Project, written: _PackedScenario, teardowns: Teardowns) -> T
         verifier=verifier,
         fingerprint=digest(_GRADING, meaning, judges, setup, checksums(files)),
         location=written.location(),
-        environment=_environment(project, needs_a_folder, has_commands),
+        environment=_environment(project, image, needs_a_folder, has_commands),
         shell=False,
         arms=ARMS if any(check.about_the_answer for check in rubric) else ("mcp",),
         must_pass=True,
@@ -144,6 +145,7 @@ def _task(project: Project, written: _PackedScenario, teardowns: Teardowns) -> T
         misnamed=partial(misnamed, verifier.rubric),
         upstream=_script(project, written),
         env=env,
+        reaches_services=has_commands,
         serial=scenario.serial if "serial" in scenario.model_fields_set else pack.serial,
         teardown=partial(teardowns.run, scenario.id, shell, teardown) if teardown else None,
     )
@@ -182,12 +184,16 @@ def _expected(scenario: Scenario) -> str:
     return fill("\n".join(dict.fromkeys(filter(None, parts))), {"workdir": WORKDIR})
 
 
-def _environment(project: Project, needs_a_folder: bool, has_commands: bool) -> Environment | None:
+def _environment(
+    project: Project, image: str | None, needs_a_folder: bool, has_commands: bool
+) -> Environment | None:
     server = project.config.mcp_server
     if not (needs_a_folder or has_commands or server.image == "task" or "workdir" in server.placeholders):
         return None
     # A command may have to reach what the server reaches, as it can on a laptop.
-    return Environment(RUNNER_IMAGE, workdir=WORKDIR, network=server.network if has_commands else "none")
+    network = server.network if has_commands else "none"
+    # The pack's files are root's, whichever user another image names.
+    return Environment(image or RUNNER_IMAGE, workdir=WORKDIR, user="0" if image else None, network=network)
 
 
 def _files(project: Project, written: _PackedScenario) -> dict[str, bytes]:

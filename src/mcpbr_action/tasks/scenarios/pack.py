@@ -121,6 +121,8 @@ class Fixture(Strict):
     """A shell command that runs in `{workdir}` at the end of each trial, however that went."""
     env: Variables = {}
     """Variables for the server, `setup`, `teardown` and `command`. `${NAME}` is one of `mcp_server.env`."""
+    image: Words | None = None
+    """Where `setup`, `teardown` and `command` run, such as a service's image, which has its client."""
     serial: bool = False
     """No other trial runs at the same time, as for a backend that all of them share."""
     replies: list[HandReply] = []

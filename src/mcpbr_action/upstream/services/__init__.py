@@ -1,0 +1,1 @@
+"""Containers such as a database that start beside the server, fresh for each of its starts."""
