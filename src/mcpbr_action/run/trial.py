@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import starmap
-from typing import TYPE_CHECKING, Protocol
 
 import anyio
 
@@ -27,7 +26,7 @@ from mcpbr_action.replay.recordings import Recording
 from mcpbr_action.run.evidence import Evidence
 from mcpbr_action.run.sealed.unanswered import require_answers
 from mcpbr_action.sandbox.interface import Engine, Sandbox
-from mcpbr_action.server.interface import ServedTask, ServerSession
+from mcpbr_action.server.interface import ServerSession, Startable
 from mcpbr_action.tasks.task import Attempt, Grade, Task
 from mcpbr_action.util.errors import (
     EngineLost,
@@ -46,18 +45,6 @@ from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.masks import Masks
 from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import fill
-
-if TYPE_CHECKING:
-    from mcpbr_action.upstream.services.supply import Services
-
-
-class Startable(Protocol):
-    @property
-    def services(self) -> "Services | None": ...
-
-    def start(
-        self, task: ServedTask | None, sandbox: Sandbox | None
-    ) -> contextlib.AbstractAsyncContextManager[ServerSession]: ...
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:  # `mcp` is slow to import, and the checks of a stdio server d
     from mcp.client._transport import TransportStreams
 
     from mcpbr_action.upstream.script import Script
+    from mcpbr_action.upstream.services.supply import Services
     from mcpbr_action.upstream.stand_in import RelayedStandIn
 
 SAMPLES = {"sample.txt": b"A sample note about the garden.\nIt has a second line.\n"}
@@ -65,6 +66,17 @@ class ServerSession(Protocol):
 
     async def call(self, tool: str, arguments: Json) -> ToolResult:
         """A refusal is a result with `is_error`. A crash or a missed deadline is a ServerFault."""
+
+
+class Startable(Protocol):
+    """A server, or something that stands in its place in a trial."""
+
+    @property
+    def services(self) -> "Services | None": ...
+
+    def start(
+        self, task: ServedTask | None, sandbox: Sandbox | None
+    ) -> AbstractAsyncContextManager[ServerSession]: ...
 
 
 class Lost(Exception):

@@ -15,9 +15,9 @@ from mcpbr_action.record.trial import Slot
 from mcpbr_action.replay.recorded_server import RecordedSession
 from mcpbr_action.replay.recordings import Recording, Recordings
 from mcpbr_action.run.base.control import Base
-from mcpbr_action.run.trial import Startable, TrialSetup
+from mcpbr_action.run.trial import TrialSetup
 from mcpbr_action.sandbox.interface import Sandbox
-from mcpbr_action.server.interface import ServedTask, ServerSession
+from mcpbr_action.server.interface import ServedTask, ServerSession, Startable
 from mcpbr_action.tasks.task import Task
 from mcpbr_action.upstream.services.supply import Services
 
