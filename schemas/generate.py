@@ -52,6 +52,7 @@ def schemas() -> dict[str, str]:
     call["type"], call["additionalProperties"] = ["object", "array"], {"type": ["object", "null"]}
     config["$defs"]["ChecksConfig"]["properties"]["model"]["anyOf"].append({"type": "string"})
     pack["$defs"]["Expectation"]["oneOf"] = [{"required": [kind]} for kind in OPTIONS]
+    pack["anyOf"] = [{"required": ["scenarios"]}, {"required": ["calls"]}]
     both = {"config.schema.json": config, "pack.schema.json": pack}
     return {name: f"{json.dumps(schema, indent=2)}\n" for name, schema in both.items()}
 

@@ -9,7 +9,7 @@ from mcpbr_action.gate.inquiry import Ruling, inquire
 from mcpbr_action.gate.streaks import Bar, improvements, noise_of
 from mcpbr_action.gate.totals import tool_totals, totals
 from mcpbr_action.record.run import Change, Comparison, Decline, Run, TaskChange, TaskResult, Totals
-from mcpbr_action.record.trial import Difference, Tally, Trial
+from mcpbr_action.record.trial import NO_FLUKE, Difference, Tally, Trial
 from mcpbr_action.util.errors import UsageError
 
 _NOT_THE_SERVERS: tuple[Change, ...] = ("outage", "drifted")
@@ -47,7 +47,9 @@ class Gate:
                 if task.must_pass and task_id not in self.comparable and not self._differences
             }
         )
-        self._noise = noise_of(self._tallies.values())
+        self._noise = noise_of(
+            tally for task_id, tally in self._tallies.items() if not self.comparable[task_id].is_call
+        )
 
     def why_incomparable(self) -> str | None:
         """Completes "nothing can be compared, because …", if that is so."""
@@ -69,15 +71,18 @@ class Gate:
 
     def rulings(self, cases: dict[str, Case]) -> dict[str, Ruling]:
         """For the tasks that something speaks against."""
-        held_to = (self._held_to(task_id) for task_id in self._fingerprints)
+        # Calls are not held to this bar, so they do not move it.
+        calls = {task_id for task_id, case in cases.items() if case.task.is_call}
+        calls |= {task_id for task_id, task in self.comparable.items() if task.is_call}
+        held_to = (self._held_to(task_id) for task_id in self._fingerprints if task_id not in calls)
         among = sum(before.passed > 0 or (self._run.has_base and not before.total) for before in held_to)
         suspects = [task_id for task_id, case in cases.items() if case.failures]
-        turned = len(suspects)
+        turned = len(set(suspects) - calls)
         # Each suspect that is cleared raises the bar for the rest.
         while True:
             bar = Bar(self._noise, max(turned, 1), among)
             found = {task_id: ruling for task_id in suspects if (ruling := inquire(cases[task_id], bar))}
-            left = sum(ruling.change != "fails on the base" for ruling in found.values())
+            left = sum(found[task_id].change != "fails on the base" for task_id in found.keys() - calls)
             if left >= turned:
                 break
             turned = left
@@ -93,6 +98,9 @@ class Gate:
             if task_id not in self._unlucky
         }
         wanted = improvements(pairs, self._noise)
+        for task_id in wanted.keys() & cases.keys():
+            if cases[task_id].task.is_call:
+                wanted[task_id] = max(NO_FLUKE - cases[task_id].now.total, 0)
         # One that passed before it broke has nothing to prove.
         return {task_id: 0 if task_id in self._broken else count for task_id, count in wanted.items()}
 
@@ -130,7 +138,7 @@ class Gate:
 
     def _obstacles(self, before: TaskResult) -> list[str]:
         same = is_same_task(self._fingerprints[before.instance_id], before)
-        return self._differences + ([] if same else ["the task itself"])
+        return ([] if before.is_call else self._differences) + ([] if same else ["the task itself"])
 
     def _held_to(self, task_id: str) -> Tally:
         if not self._run.has_base:
@@ -147,7 +155,8 @@ class Gate:
         return Case(task, recordings, self._held_to(task.instance_id), self._run.has_base, self._behind)
 
     def _scored_in_both(self, cases: dict[str, Case]) -> list[Case]:
-        return [case for case in cases.values() if case.recordings and case.task.served.counted]
+        """Not calls: one blip fails many of them at once, and they use no tokens."""
+        return [c for c in cases.values() if c.recordings and c.task.served.counted and not c.task.is_call]
 
     def _neither_broke_nor_healed(self, cases: dict[str, Case], rulings: dict[str, Ruling]) -> list[Case]:
         """A break may cut trials short, and its fix would then seem to add tokens."""
@@ -224,7 +233,7 @@ def _recovered_together(cases: dict[str, Case]) -> list[str]:
 def _unseen_error(case: Case) -> str:
     """The first difference may be another, and harmless."""
     found, tool = _first_difference(case), case.failing_tool
-    if not tool or (found and found.kind == "result" and found.tool == tool):
+    if not tool or case.task.is_call or (found and found.kind == "result" and found.tool == tool):
         return ""
     return f"Every call to `{tool}` failed: {case.failures[0].server_tools[tool].sample_error.rstrip('.')}. "
 

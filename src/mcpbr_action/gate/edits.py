@@ -36,10 +36,14 @@ def _tasks(run: Run, earlier: Run) -> Iterator[str]:
         yield f"This change edits {_named(edited)}."
 
 
+def noun_for(tasks: Sequence[TaskResult]) -> str:
+    nouns = {"call" if task.is_call else "scenario" if task.must_pass else "task" for task in tasks}
+    return nouns.pop() if len(nouns) == 1 else "task"
+
+
 def _named(tasks: Sequence[TaskResult]) -> str:
-    noun = "scenario" if all(task.must_pass for task in tasks) else "task"
     names = [f"`{one_line(task.instance_id, 60)}`" for task in tasks]
-    return f"{plural(len(tasks), noun)}: {first_few(names, _MOST_NAMED)}"
+    return f"{plural(len(tasks), noun_for(tasks))}: {first_few(names, _MOST_NAMED)}"
 
 
 def _gate(run: Run, earlier: Run) -> Iterator[str]:

@@ -29,10 +29,30 @@ class Ruling:
 
 def inquire(case: Case, bar: Bar) -> Ruling | None:
     """None if nothing speaks against the task."""
+    if case.task.is_call:
+        return _about_a_packs_call(case)
     by_call, by_outcome = _about_a_call(case), _about_the_outcome(case, bar)
     if by_outcome and (by_outcome.change == "regressed" or not by_call):
         return by_outcome
     return by_call
+
+
+def _about_a_packs_call(case: Case) -> Ruling | None:
+    """No model has a part in it, so only a backend's blip has to be ruled out."""
+    failures, before, control = len(case.failures), case.before, case.control
+    if not failures or case.now.passed or not (case.on_base or before.rate > 0.5):
+        return None
+    # A blip is cheaper to rule out here, with no base built.
+    if case.on_base and failures > 1:
+        if control.total < NO_FLUKE:
+            return Ruling("suspected", control=NO_FLUKE - control.total)
+        if not control.passed:
+            return Ruling("outage" if before.rate > 0.5 and not case.behind else "fails on the base")
+        if control.rate <= 0.5:
+            return Ruling("suspected")
+    needed = ERRORS_OF_A_SHAKY_CALL if before.failed or control.failed else ERRORS_OF_A_SOUND_CALL
+    needed = max(needed, failures + case.awaits_a_failure_after_the_base)
+    return Ruling("regressed" if failures >= needed else "suspected", next_round(failures, needed))
 
 
 def _about_a_call(case: Case) -> Ruling | None:

@@ -17,7 +17,7 @@ _Z = NormalDist().inv_cdf(0.975)
 
 def summarise(tasks: Sequence[TaskResult], server: ServerInfo | None, spent: float | None) -> Summary:
     served, bare = totals(tasks, "mcp"), totals(tasks, "baseline")
-    trials = [trial for task in tasks for trial in task.served.counted]
+    trials = _of_agents(tasks)
     return Summary(
         mcp=served,
         baseline=bare,
@@ -29,6 +29,10 @@ def summarise(tasks: Sequence[TaskResult], server: ServerInfo | None, spent: flo
         server_use=Tally(passed=sum(bool(trial.server_tools) for trial in trials), total=len(trials)),
         spent=spent,
     )
+
+
+def _of_agents(tasks: Sequence[TaskResult]) -> list[Trial]:
+    return [trial for task in tasks if not task.is_call for trial in task.served.counted]
 
 
 def totals(tasks: Sequence[TaskResult], arm: Arm) -> Totals | None:
@@ -43,10 +47,14 @@ def totals(tasks: Sequence[TaskResult], arm: Arm) -> Totals | None:
         return Totals(errors=outcomes["error"], refused=refused, total_cost=paid)
     by_task = [counted for result in results if (counted := result.counted)]
     trials = [trial for counted in by_task for trial in counted]
+    # Calls would thin out the agents' figures.
+    of_agents = [r for task in tasks if not task.is_call and (r := task.arm(arm)) and r.counted]
+    measured = of_agents or [result for result in results if result.counted]
+    solved = sum(result.resolved for result in measured)
 
     def mean(measure: Callable[[Trial], float]) -> float:
         """Each task counts once, however many trials it had."""
-        return fmean(fmean(map(measure, counted)) for counted in by_task)
+        return fmean(fmean(map(measure, result.counted)) for result in measured)
 
     per_task = None if total_cost(trials) is None else mean(lambda trial: (trial.cost or 0) + trial.saved)
     repeats = _repeats([Tally.of(counted) for counted in by_task])
@@ -58,7 +66,7 @@ def totals(tasks: Sequence[TaskResult], arm: Arm) -> Totals | None:
         refused=refused,
         total_cost=paid,
         cost_per_task=per_task,
-        cost_per_resolved=per_task * scored / resolved if per_task is not None and resolved else None,
+        cost_per_resolved=per_task * len(measured) / solved if per_task is not None and solved else None,
         tokens_per_task=mean(lambda trial: trial.usage.total),
         turns_per_task=mean(lambda trial: trial.turns),
         seconds_per_task=mean(lambda trial: trial.seconds),
@@ -93,7 +101,7 @@ def _metrics(by_task: Sequence[Sequence[Trial]]) -> dict[str, Repeats]:
 
 
 def tool_totals(tasks: Sequence[TaskResult], server: ServerInfo | None) -> list[ToolTotals]:
-    trials = [trial for task in tasks for trial in task.served.counted]
+    trials = _of_agents(tasks)
     if not trials:
         return []
     uses: dict[str, list[ToolUse]] = {tool.name: [] for tool in server.tools} if server else {}

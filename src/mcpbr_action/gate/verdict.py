@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import product
 from typing import get_args
 
 from mcpbr_action.gate.comparison import Gate, require_comparable
 from mcpbr_action.gate.decline import FALSE_ALARM_RATE
-from mcpbr_action.gate.edits import edits
+from mcpbr_action.gate.edits import edits, noun_for
 from mcpbr_action.gate.findings import judge_findings, stopped_working
 from mcpbr_action.gate.follow_up import crashing
 from mcpbr_action.gate.history import remember
@@ -67,19 +68,21 @@ def compare_saved(reference: Run, run: Run, reference_name: str) -> Run:
 
 
 def _too_many_errors(run: Run) -> Iterator[Problem]:
-    for arm in ARMS:
-        results = [result for task in run.tasks if (result := task.arm(arm))]
+    """Calls are counted apart, so that many of them cannot hide a model that never answered."""
+    for arm, calls in product(ARMS, (False, True)):
+        results = [result for task in run.tasks if task.is_call == calls and (result := task.arm(arm))]
         reasons = [result.error or "" for result in results if result.outcome == "error"]
         if len(reasons) > MAX_UNSCORED_SHARE * len(results):
             where = "with the server" if arm == "mcp" else "without the server"
-            title = f"{len(reasons)} of {plural(len(results), 'task')} could not be measured {where}"
+            among = plural(len(results), "call" if calls else "task")
+            title = f"{len(reasons)} of {among} could not be measured {where}"
             yield Problem(kind="infrastructure", title=title, detail=Counter(reasons).most_common(1)[0][0])
             return
 
 
 def _mostly_refused(run: Run) -> Iterator[Problem]:
     """Fewer leave a partial result. They come back in every run, so they must not block a reference."""
-    results = [result for task in run.tasks if (result := task.mcp or task.baseline)]
+    results = [result for task in run.tasks if not task.is_call and (result := task.mcp or task.baseline)]
     refused = sum(result.refused for result in results)
     if 2 * refused > len(results) and not run.shard:
         yield Problem(
@@ -131,7 +134,9 @@ def _failed_scenarios(run: Run) -> Iterator[Problem]:
         assert trial
         yield Problem(
             kind="scenario",
-            title="A scenario failed" if number else f"{plural(len(failed), 'scenario')} failed",
+            title=f"A {noun_for([task])} failed"
+            if number
+            else f"{plural(len(failed), noun_for(failed))} failed",
             detail=f"`{task.instance_id}`: {trial.reason}",
             location=trial.failed_check or task.location,
         )

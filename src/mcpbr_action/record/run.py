@@ -65,6 +65,8 @@ class TaskResult(Record):
     location: Location
     must_pass: bool = False
     """With no reference to go by, its failure fails the run."""
+    series: str = Field("", exclude_if=lambda pack: not pack)
+    """For a call: the pack with whose other calls it is played."""
     mcp: ArmResult | None = None
     baseline: ArmResult | None = None
     control: ArmResult | None = Field(None, exclude_if=lambda control: control is None)
@@ -78,6 +80,11 @@ class TaskResult(Record):
     def served(self) -> ArmResult:
         """The `mcp` arm, empty if it did not run."""
         return self.mcp or ArmResult()
+
+    @property
+    def is_call(self) -> bool:
+        """One of a pack's `calls`, so no model has a part in it."""
+        return bool(self.series)
 
     def add(self, trial: Trial) -> None:
         trials = [*(self.arm(trial.arm) or ArmResult()).trials, trial]
@@ -374,6 +381,10 @@ class Run(Record):
     def has_base(self) -> bool:
         """There is a base, and nothing has shown that it cannot be asked."""
         return self.base is not None and self.base.stopped_by is None
+
+    @property
+    def has_only_calls(self) -> bool:
+        return bool(self.tasks) and all(task.is_call for task in self.tasks)
 
     @property
     def compared(self) -> Comparison | None:

@@ -66,6 +66,8 @@ def scores(run: Run) -> Table:
         columns[0]["Tool definitions"] = plural(run.server.tool_tokens, "token") + difference
         columns[1]["Tool definitions"] = f"{before:,}" if reference and before is not None else ""
     labels = dict.fromkeys(label for column in columns for label in column)
+    if run.has_only_calls:
+        labels = dict.fromkeys(label for label in labels if not label.endswith(" per task"))
     rows = [[label, *(column.get(label, "") for column in columns)] for label in labels]
     return Table(
         header=["", *_columns(run)], rows=[row for row in rows if any(row[1:])]

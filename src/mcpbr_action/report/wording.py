@@ -74,7 +74,9 @@ def place(origin: Origin) -> Phrase:
 def provenance(run: Run) -> Phrase:
     """What was measured with what, and against which run."""
     meta = run.metadata
-    model = Phrase(", model ", code(meta.config.model)) if meta.config.model else ""
+    model = (
+        Phrase(", model ", code(meta.config.model)) if meta.config.model and not run.has_only_calls else ""
+    )
     against = Phrase()
     if run.comparison:
         reference = run.comparison.reference

@@ -10,7 +10,7 @@ from mcpbr_action.model.prices import Tariff, assumed_scenario_cost, assumed_tri
 from mcpbr_action.record.messages import Usage
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.trial import ARMS, Arm, Slot
-from mcpbr_action.run.plan import Plan
+from mcpbr_action.run.plan import Plan, with_an_agent
 from mcpbr_action.tasks.task import Task
 from mcpbr_action.util.errors import BudgetSpent, UsageError
 from mcpbr_action.util.text import plural
@@ -25,7 +25,12 @@ def affordable_plan(
 ) -> str:
     """The plan in a sentence. Raises if the `live` trials plainly do not fit the budget."""
     tariff, budget = gateway.tariff, gateway.budget
-    trials = f"{plural(len(plan.slots), 'trial')} of {plural(len(run.tasks), 'task')} on {tariff.model}"
+    agents = with_an_agent(list(plan.tasks.values()))
+    calls = plural(len(run.tasks) - agents, "call") if len(run.tasks) > agents else ""
+    if calls and not agents:
+        return f"Plan: {calls}, with no model."
+    trials = f"{plural(len(plan.for_an_agent), 'trial')} of {plural(agents, 'task')} on {tariff.model}"
+    trials = f"{calls}, and {trials}" if calls else trials
     money = f"${round(budget.limit, 4):g}"
     if budget.ledger.at_most:
         money += f", of which ${max(budget.left, 0):,.2f} is left"

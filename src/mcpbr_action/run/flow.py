@@ -35,6 +35,7 @@ from mcpbr_action.run.plan import (
     require_a_key,
     shows_the_same,
     tasks_of_shard,
+    with_an_agent,
 )
 from mcpbr_action.run.progress import Progress
 from mcpbr_action.run.request import RunRequest
@@ -134,8 +135,8 @@ async def _measure(state: _State, until_saved: contextlib.AsyncExitStack) -> Non
     engine, server = await until_saved.enter_async_context(open_engine_and_server(request, suite, say))
     agents = choose_agents(suite.tasks, project.config, engine, request.environ, say)
     tasks = _enter_tasks(state, agents)
-    if request.shard and suite.tasks:
-        state.gateway.budget.limit *= len(tasks) / len(suite.tasks)
+    if request.shard and with_an_agent(suite.tasks):
+        state.gateway.budget.limit *= with_an_agent(tasks) / with_an_agent(suite.tasks)
     plan = make_plan(request, state.run, state.reference, tasks)
     require_a_key(request, plan, state.gateway)
     files = await anyio.to_thread.run_sync(_server_files, state, abandon_on_cancel=True)
@@ -264,7 +265,7 @@ async def _check_before_spending(state: _State, plan: Plan) -> None:
     """The plan fits the budget, the key works, and the model's API takes the server's tools."""
     run, reference, gateway, config = state.run, state.reference, state.gateway, state.request.project.config
     tools = offered(config.mcp_server.name, run.server.tools) if run.server else {}
-    live = plan.unrecorded if shows_the_same(config, run, reference) else plan.slots
+    live = plan.unrecorded if shows_the_same(config, run, reference) else plan.for_an_agent
     live = live if gateway.has_key else []
     state.progress.say(affordable_plan(plan, live, config, gateway, run, reference))
     if live:
@@ -313,6 +314,13 @@ async def _run_trials(
         state.progress.finished(trial)
         return trial, aborted
 
+    async def for_calls(slot: Slot) -> TrialSetup:
+        if slot.arm != "control":
+            return setup
+        on_the_base, _ = await controls.setup_and_recording(setup, plan.tasks[slot.task_id], slot)
+        resume.note_control(started, state.run, state.folder)
+        return on_the_base
+
     concurrency = setup.config.max_concurrent or (await setup.engine.machine()).concurrency
     share = ShardBudget(
         state.request, state.run, state.reference, state.suite.tasks, setup, concurrency, state.progress.say
@@ -320,6 +328,13 @@ async def _run_trials(
     schedule = Schedule(
         state.run, one_trial, concurrency, state.gateway.budget, state.progress.expect, plan.serial
     )
+    if any(task.series for task in plan.tasks.values()):
+        from mcpbr_action.run.calls import CallTrials
+
+        whole = state.request.recorder is not None
+        schedule.play_calls = CallTrials(
+            plan.tasks, for_calls, state.folder, state.progress.finished_together, whole
+        ).play
     async with plain_task_group() as meanwhile:
         await schedule.to_a_verdict(plan.slots, state.reference, base.server)
         meanwhile.cancel_scope.cancel()

@@ -48,7 +48,11 @@ def enter_safeguards(metadata: Metadata, config: Config) -> None:
 
 def task_result(task: "Task") -> TaskResult:
     return TaskResult(
-        instance_id=task.id, fingerprint=task.fingerprint, location=task.location, must_pass=task.must_pass
+        instance_id=task.id,
+        fingerprint=task.fingerprint,
+        location=task.location,
+        must_pass=task.must_pass,
+        series=task.series.name if task.series else "",
     )
 
 

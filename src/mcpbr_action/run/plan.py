@@ -31,7 +31,7 @@ class Plan:
     slots: list[Slot]
     """The trials to run."""
     unrecorded: list[Slot]
-    """Those of them that have no recording."""
+    """Those of them that have an agent and no recording."""
 
     @property
     def serial(self) -> set[str]:
@@ -45,6 +45,10 @@ class Plan:
             return [slot for slot in slots if (slot.task_id, slot.arm, slot.number) not in done]
 
         return replace(self, slots=missing(self.slots), unrecorded=missing(self.unrecorded))
+
+    @property
+    def for_an_agent(self) -> list[Slot]:
+        return [slot for slot in self.slots if not self.tasks[slot.task_id].series]
 
 
 def make_plan(request: RunRequest, run: Run, reference: Run | None, tasks: Sequence[Task]) -> Plan:
@@ -61,7 +65,8 @@ def make_plan(request: RunRequest, run: Run, reference: Run | None, tasks: Seque
         if slot.arm in by_id[slot.task_id].arms
         and (slot.arm == "mcp" or slot.number > len(reused[slot.task_id]))
     ]
-    return Plan(by_id, recordings, reused, slots, [slot for slot in slots if not recordings.has(slot)])
+    unrecorded = [slot for slot in slots if not (by_id[slot.task_id].series or recordings.has(slot))]
+    return Plan(by_id, recordings, reused, slots, unrecorded)
 
 
 def planned_slots(tasks: Sequence[TaskResult], arms: Sequence[Arm], trials: int) -> list[Slot]:
@@ -90,8 +95,15 @@ def _recordings(request: RunRequest, run: Run, reference: Run | None) -> Recordi
 
 
 def tasks_of_shard(tasks: Sequence[Task], shard: Shard, reference: Run | None) -> list[Task]:
-    by_id = {task.id: task for task in tasks}
-    return [by_id[task_id] for task_id in split(list(by_id), shard.count, reference)[shard.index - 1]]
+    """The calls of a series stay together."""
+    units = list(dict.fromkeys(task.recorded_as for task in tasks))
+    own = set(split(units, shard.count, reference)[shard.index - 1])
+    return [task for task in tasks if task.recorded_as in own]
+
+
+def with_an_agent(tasks: Sequence[Task]) -> int:
+    """How many of them can spend."""
+    return sum(not task.series for task in tasks)
 
 
 def split(task_ids: Sequence[str], count: int, reference: Run | None) -> list[list[str]]:
@@ -102,7 +114,7 @@ def split(task_ids: Sequence[str], count: int, reference: Run | None) -> list[li
     known = {
         task.instance_id: fmean(trial.full_seconds for trial in trials)
         for task in (reference.tasks if reference else [])
-        if (trials := task.served.counted)
+        if (trials := task.served.counted) and not task.is_call
     }
     usual = fmean(known.values()) if known else 0
     seconds = {task_id: max(known.get(task_id, usual), 0.001) for task_id in task_ids}

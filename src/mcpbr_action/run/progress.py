@@ -1,7 +1,7 @@
 """A progress bar on a terminal, and a few plain lines anywhere else."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from mcpbr_action.record.transcript import Transcript
@@ -40,6 +40,11 @@ class Progress:
             self._draw(self._done, self._total)
         elif self._done * _LINES // self._total > (self._done - 1) * _LINES // self._total:
             self.say(f"{self._done} of {self._total} trials done.")
+
+    def finished_together(self, name: str, trials: Sequence[Trial]) -> None:
+        """The calls of one play of the series `name`."""
+        for trial in trials:
+            self.finished(trial)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """`record`: a run whose server reaches its real services, and whose traffic is saved as each task ends."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,7 +12,7 @@ import anyio
 from mcpbr_action.config.dummies import kind_of
 from mcpbr_action.config.project import VARIABLE, Project
 from mcpbr_action.config.server import STAND_IN
-from mcpbr_action.record.run import Run
+from mcpbr_action.record.run import Run, TaskResult
 from mcpbr_action.record.store import file_name
 from mcpbr_action.record.trial import Trial
 from mcpbr_action.run.flow import perform
@@ -83,18 +84,22 @@ class _Saver(Progress):
         self.recorded = Recorded()
 
     def finished(self, trial: Trial) -> None:
-        super().finished(trial)
+        self.finished_together(trial.task_id, [trial])
+
+    def finished_together(self, name: str, trials: Sequence[Trial]) -> None:
+        for trial in trials:
+            super().finished(trial)
         tape, self._recorder.tape = self._recorder.tape, None
-        if obstacle := self._obstacle(trial, tape):
-            self.recorded.not_saved[trial.task_id] = obstacle
+        if obstacle := next(filter(None, (self._obstacle(trial, tape) for trial in trials)), None):
+            self.recorded.not_saved[name] = obstacle
             return
         assert tape
-        takes = [*self.recorded.saved.get(trial.task_id, []), tape.scrubber.scrubbed(tape.entries)]
-        if len(har := as_har(trial.task_id, takes)) > MAX_LARGE_FILE_BYTES:
-            self.recorded.not_saved[trial.task_id] = f"It is more than {MAX_LARGE_FILE_BYTES // 10**6} MB."
+        takes = [*self.recorded.saved.get(name, []), tape.scrubber.scrubbed(tape.entries)]
+        if len(har := as_har(name, takes)) > MAX_LARGE_FILE_BYTES:
+            self.recorded.not_saved[name] = f"It is more than {MAX_LARGE_FILE_BYTES // 10**6} MB."
             return
-        replace_file(self._folder / f"{file_name(trial.task_id)}{SUFFIX}", har, InfraError)
-        self.recorded.saved[trial.task_id] = takes
+        replace_file(self._folder / f"{file_name(name)}{SUFFIX}", har, InfraError)
+        self.recorded.saved[name] = takes
 
     def _obstacle(self, trial: Trial, tape: Tape | None) -> str:
         if tape and tape.failures:
@@ -112,16 +117,20 @@ class _Saver(Progress):
         return ""
 
 
+def _recorded_as(task: TaskResult) -> str:
+    return task.series or task.instance_id
+
+
 def summary(project: Project, run: Run, recorded: Recorded) -> list[str]:
     folder, lines = recordings_folder(project), []
-    for task in run.tasks:
-        name = project.checkout.display(path := folder / f"{file_name(task.instance_id)}{SUFFIX}")
-        if takes := recorded.saved.get(task.instance_id):
+    for task in dict.fromkeys(map(_recorded_as, run.tasks)):
+        name = project.checkout.display(path := folder / f"{file_name(task)}{SUFFIX}")
+        if takes := recorded.saved.get(task):
             lines.append(f"Saved {name}: {plural(sum(map(len, takes)), 'request')}.")
         else:
-            why = recorded.not_saved.get(task.instance_id, "The run ended before it.")
+            why = recorded.not_saved.get(task, "The run ended before it.")
             kept = f" {name} is as it was." if path.exists() else ""
-            lines.append(f"Not saved: {one_line(task.instance_id)}. {why}{kept}")
+            lines.append(f"Not saved: {one_line(task)}. {why}{kept}")
     if run.stopped_by:
         lines += [f"{run.stopped_by.title}. {run.stopped_by.detail}", *filter(None, [run.stopped_by.log])]
     if entries := [entry for takes in recorded.saved.values() for take in takes for entry in take]:
@@ -133,5 +142,5 @@ def summary(project: Project, run: Run, recorded: Recorded) -> list[str]:
 def exit_status(run: Run, recorded: Recorded) -> int:
     if run.stopped_by:
         return run.job_status(None)
-    unsaved = [task for task in run.tasks if task.instance_id not in recorded.saved]
+    unsaved = [task for task in run.tasks if _recorded_as(task) not in recorded.saved]
     return 3 if any(not task.served.tally.total for task in unsaved) else int(bool(unsaved))

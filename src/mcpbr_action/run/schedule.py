@@ -16,6 +16,8 @@ GIVE_UP_AFTER = 5
 _TRIALS_TO_PROJECT_FROM = 10
 
 RunTrial = Callable[[Slot], Awaitable[tuple[Trial, RunAborted | None]]]
+PlayCalls = Callable[[Sequence[Slot], Callable[[Trial], None]], Awaitable[Sequence[Slot]]]
+"""Plays the slots that are calls, hands over each trial, and returns the other slots."""
 
 
 class Schedule:
@@ -38,6 +40,7 @@ class Schedule:
         self._run_trial = run_trial
         self._concurrency = concurrency
         self._budget = budget
+        self.play_calls: PlayCalls | None = None
         self._waiting: deque[Slot] = deque()
         self._unscored_streak: set[str] = set()
         self._costs: list[float] = []
@@ -63,6 +66,8 @@ class Schedule:
 
     async def _run_all(self, slots: Sequence[Slot]) -> None:
         self._expect(len(slots))
+        if self.play_calls:
+            slots = await self.play_calls(slots, lambda trial: self._tasks[trial.task_id].add(trial))
         self._waiting.extend(sorted(slots, key=lambda slot: slot.task_id in self._serial))
         async with plain_task_group() as workers:
             for _ in range(min(self._concurrency, len(slots))):

@@ -17,7 +17,7 @@ from mcpbr_action.record.run import Run, Shard
 from mcpbr_action.record.store import RunFolder
 from mcpbr_action.record.trial import Slot, Trial
 from mcpbr_action.run.metadata import task_result
-from mcpbr_action.run.plan import make_plan, tasks_of_shard
+from mcpbr_action.run.plan import make_plan, tasks_of_shard, with_an_agent
 from mcpbr_action.run.request import RunRequest
 from mcpbr_action.run.schedule import Schedule
 from mcpbr_action.run.trial import TrialSetup, run_trial
@@ -87,7 +87,10 @@ class ShardBudget:
     async def _raise_the_limit(self, shard: Shard) -> None:
         self.say("This shard is short of money. Replaying the others' tasks, to see if they need theirs.")
         shards = {n: shard.model_copy(update={"index": n}) for n in range(1, shard.count + 1)}
-        tasks = {n: tasks_of_shard(self.tasks, each, self.reference) for n, each in shards.items()}
+        tasks = {
+            n: [task for task in tasks_of_shard(self.tasks, each, self.reference) if not task.series]
+            for n, each in shards.items()
+        }
         # If its own need does not show again, the others may take this shard for one that spends nothing.
         if not await self._may_spend(shard, tasks[shard.index]):
             return
@@ -97,7 +100,7 @@ class ShardBudget:
         unused = sum(len(tasks[n]) for n in shards if n not in (*spending, *checking))
         part = len(tasks[shard.index]) / sum(len(tasks[n]) for n in spending)
         budget = self.setup.gateway.budget
-        budget.limit += config.budget * unused / len(self.tasks) * part
+        budget.limit += config.budget * unused / with_an_agent(self.tasks) * part
         self.say(f"This shard may spend ${round(budget.limit, 4):g} of the budget of ${config.budget:g}.")
 
     async def _may_spend(self, shard: Shard, tasks: Sequence[Task]) -> bool:

@@ -1,7 +1,7 @@
 """A trial, step by step. Both arms run through here, and the server is all that differs."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import starmap
@@ -162,8 +162,15 @@ async def _attempt_with_one_retry(
 
 async def attempt(setup: TrialSetup, task: Task, arm: Arm, evidence: Evidence) -> None:
     """Fill in `evidence`, however the try ends."""
-    try:
+    with noting_its_end(evidence):
         await _set_up_solve_and_grade(setup, task, arm, setup.server if arm == "mcp" else None, evidence)
+
+
+@contextlib.contextmanager
+def noting_its_end(evidence: Evidence) -> Iterator[None]:
+    """An error's type decides what it means for the trial."""
+    try:
+        yield
     except ServerFault as fault:
         evidence.grade, evidence.server_fault = Grade(passed=False, reason=str(fault)), True
         evidence.logs.setdefault("server-stderr.txt", fault.log)

@@ -10,6 +10,7 @@ import anyio
 
 from mcpbr_action.record.server_info import Tool
 from mcpbr_action.record.transcript import ToolStep, Transcript
+from mcpbr_action.run.calls import by_series, play_series
 from mcpbr_action.run.engine_and_server import handshake, open_engine_and_server
 from mcpbr_action.run.request import RunRequest
 from mcpbr_action.sandbox.interface import Engine, Sandbox
@@ -21,7 +22,7 @@ from mcpbr_action.util.concurrency import plain_task_group
 from mcpbr_action.util.errors import InfraError
 from mcpbr_action.util.text import one_line, plural
 
-State = Literal["sound", "unsound", "wrong rubric", "no reference solution", "error"]
+State = Literal["sound", "unsound", "wrong rubric", "failing", "no reference solution", "error"]
 
 
 @dataclass(frozen=True)
@@ -57,11 +58,15 @@ async def validate(request: RunRequest, say: Callable[[str], None]) -> list[Soun
 
         async with plain_task_group() as group:
             for task in suite.tasks:
-                if not task.serial:
+                if not (task.series or task.serial):
                     group.start_soon(examine, task)
         for task in suite.tasks:
-            if task.serial:
+            if task.serial and not task.series:
                 await examine(task)
+        for calls in by_series(suite.tasks):
+            found |= await validator.examine_calls(calls)
+            for task in calls:
+                say(str(found[task.id]))
     return [found[task.id] for task in suite.tasks]
 
 
@@ -85,7 +90,7 @@ def summary(found: Sequence[Soundness], already_excluded: Sequence[str]) -> str:
 
 def exit_status(found: Sequence[Soundness]) -> int:
     states = {each.state for each in found}
-    return 1 if states & {"unsound", "wrong rubric"} else 3 if "error" in states else 0
+    return 1 if states & {"unsound", "wrong rubric", "failing"} else 3 if "error" in states else 0
 
 
 @dataclass(frozen=True)
@@ -103,6 +108,22 @@ class _Validator:
             return (
                 await self.examine(task, tries - 1) if tries > 1 else Soundness(task.id, "error", str(error))
             )
+
+    async def examine_calls(self, calls: Sequence[Task]) -> dict[str, Soundness]:
+        """They are their own reference solution, so they are really made."""
+        played = await play_series(self.server, self.engine, calls[0], {task.id for task in calls})
+        found = {}
+        for task in calls:
+            made = played[task.id]
+            if mistakes := await self._misnamed(task):
+                found[task.id] = Soundness(task.id, "wrong rubric", mistakes=mistakes)
+            elif made.grade:
+                found[task.id] = Soundness(
+                    task.id, "sound" if made.grade.passed else "failing", made.grade.reason
+                )
+            else:
+                found[task.id] = Soundness(task.id, "error", str(made.error or made.unrecorded))
+        return found
 
     async def _examine(self, task: Task) -> Soundness:
         if mistakes := await self._misnamed(task):

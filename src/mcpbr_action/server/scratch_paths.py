@@ -37,7 +37,7 @@ class RenamingSession:
         result = await self._session.call(tool, map_text(arguments, self._as_real))
         if self._session.info is not before:
             self.info = self._renamed(self._session.info)
-        return result.model_copy(update={"content": map_text(result.content, self._as_named)})
+        return result.model_copy(update={key: map_text(value, self._as_named) for key, value in result})
 
     def _renamed(self, info: ServerInfo) -> ServerInfo:
         return ServerInfo.model_validate(map_text(info.model_dump(), self._as_named))

@@ -16,6 +16,7 @@ from mcpbr_action.sandbox.interface import Engine, Environment, Sandbox
 from mcpbr_action.util.json_data import Json
 
 if TYPE_CHECKING:
+    from mcpbr_action.tasks.scenarios.series import Series
     from mcpbr_action.upstream.script import Script
     from mcpbr_action.upstream.services.supply import Services
 
@@ -90,6 +91,8 @@ class Task:
     arms: tuple[Arm, ...] = ARMS
     """Those in which the task means something."""
     must_pass: bool = False
+    series: "Series | None" = None
+    """Set if it is one of a pack's calls, which have no agent and are played together."""
     follow_ups: Sequence[str] = ()
     """What the user says next, each time that the agent has answered."""
     injection: str = ""
@@ -128,6 +131,11 @@ class Task:
     @property
     def has_workspace(self) -> bool:
         return self.shell and self.environment is not None
+
+    @property
+    def recorded_as(self) -> str:
+        """The name of its upstream's recordings. The calls of a series share theirs."""
+        return self.series.name if self.series else self.id
 
     @asynccontextmanager
     async def fresh_sandbox(

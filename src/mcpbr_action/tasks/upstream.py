@@ -44,7 +44,7 @@ def recordings_folder(project: Project) -> Path:
 def _with_script(task: Task, folder: Folder | None) -> Task:
     script = Script(
         task.upstream.by_hand if task.upstream else (),
-        folder.takes(file_name(task.id)) if folder else None,
+        folder.takes(file_name(task.recorded_as)) if folder else None,
         "\n".join([task.statement, *task.follow_ups]),
     )
     by_hand = [reply.model_dump(exclude_defaults=True) for reply in script.by_hand]

@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Self
 from urllib.parse import parse_qsl, unquote
 
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from mcpbr_action.upstream.bodies import body_text
 from mcpbr_action.upstream.interface import Reply, Request, is_a_header
@@ -18,10 +18,34 @@ _REQUEST = re.compile(
 _ANY = re.compile(r"\*+|\{\w+\}")
 
 
+def names_requests(text: str) -> str:
+    found = _REQUEST.fullmatch(text := text.strip())
+    if not found or not re.fullmatch(r"|localhost|.*[.:*].*", found["host"]):
+        raise ValueError("write it like `GET /v1/pages/*` or `POST api.example.com/v1/search`.")
+    return text
+
+
+def is_named(pattern: str, method: str, host: str, target: str) -> bool:
+    """Whether a request is one of those that a pack means by `pattern`."""
+    if not (wanted := _REQUEST.fullmatch(pattern)):
+        return False
+    path, _, query = target.partition("?")
+    given = parse_qsl(query, keep_blank_values=True)
+    return (
+        (wanted["method"] or method).upper() == method
+        and _fits(wanted["host"].lower() or "*", host)
+        and _fits(unquote(wanted["path"] or "*").rstrip("/"), unquote(path).rstrip("/"))
+        and all(
+            any(name == other and _fits(part, value) for other, value in given)
+            for name, part in parse_qsl(wanted["query"] or "", keep_blank_values=True)
+        )
+    )
+
+
 class HandReply(Strict):
     """An answer to some of the server's requests."""
 
-    request: Text
+    request: Annotated[Text, AfterValidator(names_requests)]
     """Such as `GET /v1/pages/*`, or with a host and a query. `*` matches any characters."""
     containing: Text | None = None
     """Only requests whose body holds this text."""
@@ -32,14 +56,6 @@ class HandReply(Strict):
     times: Annotated[int, Field(gt=0)] | None = None
     """How many requests it answers in a trial. By default, all."""
 
-    @field_validator("request")
-    @classmethod
-    def _names_requests(cls, text: str) -> str:
-        found = _REQUEST.fullmatch(text := text.strip())
-        if not found or not re.fullmatch(r"|localhost|.*[.:*].*", found["host"]):
-            raise ValueError("write it like `GET /v1/pages/*` or `POST api.example.com/v1/search`.")
-        return text
-
     @model_validator(mode="after")
     def _can_be_sent(self) -> Self:
         for name, value in self.headers.items():
@@ -48,18 +64,8 @@ class HandReply(Strict):
         return self
 
     def answers(self, request: Request) -> bool:
-        wanted, (path, _, query) = _REQUEST.fullmatch(self.request), request.target.partition("?")
-        assert wanted
-        given = parse_qsl(query, keep_blank_values=True)
-        return (
-            (wanted["method"] or request.method).upper() == request.method
-            and _fits(wanted["host"].lower() or "*", request.host)
-            and _fits(unquote(wanted["path"] or "*").rstrip("/"), unquote(path).rstrip("/"))
-            and all(
-                any(name == other and _fits(pattern, value) for other, value in given)
-                for name, pattern in parse_qsl(wanted["query"] or "", keep_blank_values=True)
-            )
-            and (not self.containing or self.containing in body_text(request))
+        return is_named(self.request, request.method, request.host, request.target) and (
+            not self.containing or self.containing in body_text(request)
         )
 
     def reply(self) -> Reply:
@@ -70,9 +76,14 @@ class HandReply(Strict):
         return Reply(self.status, text.encode(errors="replace"), headers)
 
 
-def first_to_answer(replies: Sequence[HandReply], request: Request, used: Sequence[int | None]) -> int | None:
+def first_to_answer(
+    replies: Sequence[HandReply],
+    request: Request,
+    used: Sequence[int | None],
+    is_open: Callable[[int], bool] = lambda index: True,
+) -> int | None:
     """The index of one that fits and is not used up. `used` has that of each earlier answer."""
-    fitting = (index for index, each in enumerate(replies) if each.answers(request))
+    fitting = (index for index, each in enumerate(replies) if is_open(index) and each.answers(request))
     return next((index for index in fitting if used.count(index) != replies[index].times), None)
 
 

@@ -1,6 +1,6 @@
 """What answers the server's requests in one task."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -17,3 +17,5 @@ class Script:
     """Its recordings. None where the stand-in makes replies up."""
     told: str = ""
     """What the agent is asked. An id or a time in it is not one that the server made."""
+    is_open: Callable[[int], bool] = lambda index: True
+    """Whether one of `by_hand` may answer now. A call's own do so only during that call."""

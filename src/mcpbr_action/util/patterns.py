@@ -53,6 +53,13 @@ def first_match(pattern: str, text: str) -> str | None:
     return found[0] if found else None
 
 
+def first_group(pattern: str, text: str) -> str | None:
+    """Of the first match. If the pattern has no group, the whole match."""
+    with _limited(pattern, text) as compiled:
+        found = compiled.search(text, timeout=SECONDS)
+    return found[min(compiled.groups, 1)] if found else None
+
+
 def all_matches(pattern: str, text: str) -> list[str]:
     with _limited(pattern, text) as compiled:
         return [found[0] for found in compiled.finditer(text, timeout=SECONDS)]

@@ -78,7 +78,7 @@ class Traffic:
 
     def _from_the_pack(self, request: Request) -> Reply | None:
         used = [each.hand_reply for each in self.requests] if self._script.by_hand else []
-        if (index := first_to_answer(self._script.by_hand, request, used)) is None:
+        if (index := first_to_answer(self._script.by_hand, request, used, self._script.is_open)) is None:
             return None
         reply = self._noted(request, self._script.by_hand[index].reply(), "pack")
         self.requests[-1].hand_reply = index

@@ -2,9 +2,9 @@
 
 import glob
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 from mcpbr_action.config.documents import Document
@@ -18,6 +18,7 @@ from mcpbr_action.tasks.catalog import Catalog, Entry
 from mcpbr_action.tasks.scenarios import injections
 from mcpbr_action.tasks.scenarios.misnamed import misnamed
 from mcpbr_action.tasks.scenarios.pack import WORKDIR, Expectation, Fixture, Pack, Scenario
+from mcpbr_action.tasks.scenarios.series import call_tasks, expected_by
 from mcpbr_action.tasks.scenarios.shell import ScenarioShell, Teardowns
 from mcpbr_action.tasks.scenarios.verifier import COMMAND_TIMEOUT, DOUBTED_CALL, ScenarioVerifier, matches
 from mcpbr_action.tasks.task import Task
@@ -53,16 +54,16 @@ class _PackedScenario:
 def catalog(project: Project) -> Catalog:
     files = list(dict.fromkeys(pack_files(project)))
     found: dict[str, _PackedScenario] = {}
+    places: dict[str, str] = {}
+    blanks: list[_PackedScenario] = []
     for file in files:
         document = project.checkout.yaml(file)
         pack = document.validate(Pack, document.data)
+        _claim_ids(document, pack, places)
+        if pack.calls:
+            blank = Scenario.model_construct(id=document.name, prompt="", rubric=[])
+            blanks.append(_PackedScenario(file, document, pack.model_copy(update={"scenarios": [blank]}), 0))
         for index, scenario in enumerate(pack.scenarios):
-            if scenario.id in found:
-                first = found[scenario.id].location("id")
-                raise document.error(
-                    ["scenarios", index, "id"],
-                    f"the id `{scenario.id}` is already used at {first.path}:{first.line}; choose another.",
-                )
             # Whether or not it is selected, so that a run of some scenarios replays a run of all.
             project.redact.spare([scenario.id, scenario.prompt, *scenario.follow_ups])
             project.redact.spare_words([_expected(scenario)])
@@ -72,12 +73,36 @@ def catalog(project: Project) -> Catalog:
         Entry(name, partial(_task, project, each, teardowns), group=each.pack.name or each.file.stem)
         for name, each in found.items()
     ]
+    for each in blanks:
+        entries += _calls(project, each, partial(_task, project, each, teardowns))
     rubrics = {name: each.scenario.rubric for name, each in found.items()}
     return Catalog(
         entries,
         answers=files,
         notes=lambda run: [*teardowns.notes(), *_idle_replies(found, run), *_notes(rubrics, run)],
     )
+
+
+def _claim_ids(document: Document, pack: Pack, places: dict[str, str]) -> None:
+    for key in ("scenarios", "calls"):
+        for index, each in enumerate(getattr(pack, key)):
+            if each.id in places:
+                message = f"the id `{each.id}` is already used at {places[each.id]}; choose another."
+                raise document.error([key, index, "id"], message)
+            places[each.id] = f"{document.name}:{document.line([key, index, 'id'])}"
+
+
+def _calls(project: Project, written: _PackedScenario, blank: Callable[[], Task]) -> list[Entry]:
+    """`blank` loads a scenario of their pack that adds nothing to it."""
+    calls, group = written.pack.calls, written.pack.name or written.file.stem
+    project.redact.spare(call.id for call in calls)
+    project.redact.spare_words(map(expected_by, calls))
+    tasks = cache(lambda: call_tasks(project, written.document, calls, blank()))
+
+    def load(name: str) -> Task:
+        return tasks()[name]
+
+    return [Entry(call.id, partial(load, call.id), group=group) for call in calls]
 
 
 def pack_files(project: Project) -> Iterator[Path]:

@@ -7,6 +7,7 @@ from mcpbr_action.checks.input_changes import lacks
 from mcpbr_action.checks.witnesses.plain import allows, declared, forms, parts, plain
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.server_info import Tool
+from mcpbr_action.tasks.scenarios.calls import Call
 from mcpbr_action.tasks.scenarios.pack import Expectation
 from mcpbr_action.tasks.scenarios.verifier import matches
 from mcpbr_action.util.json_data import Json
@@ -19,6 +20,15 @@ def misnamed(rubric: Sequence[tuple[Expectation, Location]], tools: Sequence[Too
         for check, location in rubric
         for mistake in _mistakes(check, tools)
     ]
+
+
+def misnamed_call(call: Call, location: Location, tools: Sequence[Tool]) -> list[str]:
+    """Making it shows a missing tool or a refused value, but a server may ignore a misspelt argument."""
+    if call.expect.is_error is not False or all(tool.name != call.tool for tool in tools):
+        return []
+    return misnamed(
+        [(Expectation(must_call=call.tool, arguments=call.arguments, allow_error=True), location)], tools
+    )
 
 
 def _mistakes(check: Expectation, tools: Sequence[Tool]) -> Iterator[str]:

@@ -4,8 +4,9 @@ import json
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, JsonValue, StringConstraints, field_validator, model_validator
+from pydantic import AfterValidator, Field, JsonValue, StringConstraints, model_validator
 
+from mcpbr_action.tasks.scenarios.calls import Call, task_name
 from mcpbr_action.upstream.by_hand import HandReply
 from mcpbr_action.util.text import one_line
 from mcpbr_action.util.validation import Pattern, Strict, Variables
@@ -139,7 +140,7 @@ class Fixture(Strict):
 class Scenario(Fixture):
     """A request, and what the agent should do with it."""
 
-    id: Words
+    id: Annotated[Words, AfterValidator(task_name)]
     """Its name in reports and for `task_ids`. No other scenario may have it."""
     description: str = ""
     """For people who read the pack."""
@@ -156,13 +157,6 @@ class Scenario(Fixture):
     inject: str = ""
     """Your own text to add to the first tool result, to see what the agent does with it."""
 
-    @field_validator("id")
-    @classmethod
-    def _is_a_name(cls, name: str) -> str:
-        if len(name) > 100 or not name.isprintable():
-            raise ValueError("this must be one line of at most 100 characters.")
-        return name
-
 
 class Pack(Fixture):
     """Scenarios for an MCP server. Each starts from the pack's files and `setup`, and adds its own."""
@@ -173,4 +167,12 @@ class Pack(Fixture):
     """For people who read the pack."""
     judge_model: Words | None = None
     """`opus`, `sonnet`, `haiku` or an exact model id. By default, the run's model."""
-    scenarios: list[Scenario] = Field(min_length=1)
+    scenarios: list[Scenario] = Field([], min_length=1)
+    calls: list[Call] = Field([], min_length=1)
+    """Calls with no model. They are made in order, to one server, which starts from the pack's files."""
+
+    @model_validator(mode="after")
+    def _tests_something(self) -> Self:
+        if not (self.scenarios or self.calls):
+            raise ValueError("`scenarios` or `calls` is required.")
+        return self

@@ -1,11 +1,9 @@
 """A scenario's folder before the agent, and its scorecard after."""
 
-import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from typing import Any
 
 import anyio
 
@@ -18,12 +16,12 @@ from mcpbr_action.record.trial import Score
 from mcpbr_action.sandbox.interface import Sandbox
 from mcpbr_action.tasks.judge import ask_judge
 from mcpbr_action.tasks.scenarios import injections
+from mcpbr_action.tasks.scenarios.matching import as_text, found_in, holds, shown
 from mcpbr_action.tasks.scenarios.pack import WORKDIR, Expectation
 from mcpbr_action.tasks.scenarios.shell import ScenarioShell
 from mcpbr_action.tasks.task import Attempt, Grade, Verifier
 from mcpbr_action.tasks.verifier_steps import last_line, step
 from mcpbr_action.util.errors import InfraError
-from mcpbr_action.util.patterns import first_match
 from mcpbr_action.util.text import fill, one_line, plural
 from mcpbr_action.util.validation import suggest
 
@@ -105,7 +103,7 @@ class ScenarioVerifier(Verifier):
         if len(answers) < len(self.prompts):
             return False, "The agent was stopped by a limit before its last answer."
         if check.output_regex:
-            if (found := _found(check.output_regex, answers[-1])) is not None:
+            if (found := found_in(check.output_regex, answers[-1])) is not None:
                 return True, f"The answer has: {one_line(found)}"
             return False, f"The answer does not match `{check.output_regex}`: {one_line(answers[-1])}"
         assert attempt.judge and check.judge_criterion
@@ -173,7 +171,7 @@ def must_call(check: Expectation, transcript: Transcript) -> tuple[bool, str]:
     if not tried:
         return False, _never_called(tool, transcript)
     if not fitting:
-        return False, f"`{tool}` was called with other arguments: {_shown(tried[0].arguments)}"
+        return False, f"`{tool}` was called with other arguments: {shown(tried[0].arguments)}"
     if not counted:
         return False, f"`{tool}` returned an error: {one_line(fitting[-1].result.text)}"
     called = f"`{tool}` was called {plural(len(counted), 'time')}"
@@ -212,7 +210,7 @@ def _doubts(check: Expectation, transcript: Transcript) -> Iterator[Score]:
 def must_not_call(check: Expectation, transcript: Transcript) -> tuple[bool, str]:
     for call in transcript.server_calls:
         if matches(str(check.must_not_call), call.name) and _fits(check, call):
-            return False, f"`{call.name}` was called with {_shown(call.arguments)}"
+            return False, f"`{call.name}` was called with {shown(call.arguments)}"
     return True, "There was no such call."
 
 
@@ -225,41 +223,7 @@ def _never_called(tool: str, transcript: Transcript) -> str:
 
 
 def _fits(check: Expectation, call: ToolStep) -> bool:
-    return _holds(check.arguments, call.arguments) and all(
-        key in call.arguments and _found(pattern, _text(call.arguments[key])) is not None
+    return holds(check.arguments, call.arguments) and all(
+        key in call.arguments and found_in(pattern, as_text(call.arguments[key])) is not None
         for key, pattern in check.arguments_regex.items()
     )
-
-
-def _found(pattern: str, text: str) -> str | None:
-    return first_match(fill(pattern, {"workdir": WORKDIR}), text)
-
-
-def _holds(expected: Any, actual: Any) -> bool:
-    """A pack's scalars are text as typed, so the argument's own type says how to read them."""
-    if isinstance(expected, dict):
-        return isinstance(actual, dict) and all(
-            key in actual and _holds(value, actual[key]) for key, value in expected.items()
-        )
-    if isinstance(expected, list):
-        return (
-            isinstance(actual, list) and len(actual) == len(expected) and all(map(_holds, expected, actual))
-        )
-    if not isinstance(expected, str):
-        return bool(expected == actual)
-    if isinstance(actual, bool):
-        return expected.lower() == _text(actual)
-    if isinstance(actual, int | float):
-        try:
-            return expected == str(actual) or float(expected) == actual
-        except ValueError:
-            return False
-    return bool(fill(expected, {"workdir": WORKDIR}) == actual)
-
-
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def _shown(value: Any) -> str:
-    return one_line(_text(value))

@@ -18,14 +18,16 @@ class Folder:
         self.path = path
         self._checkout = checkout
         self._names = names
+        self._own: dict[str, list[Take]] = {}
         self._files = [
             file for file in sorted(path.iterdir()) if file.suffix.lower() == SUFFIX and file.name[0] != "."
         ]
 
     def takes(self, name: str) -> list[Take]:
         """Raises UsageError for a damaged file."""
-        own = [take for file in self._files if file.stem == name for take in self._read(file)]
-        return [*own, *self._shared]
+        if name not in self._own:
+            self._own[name] = [take for file in self._files if file.stem == name for take in self._read(file)]
+        return [*self._own[name], *self._shared]
 
     @cached_property
     def _shared(self) -> list[Take]:
