@@ -28,7 +28,7 @@ def test_a_call_sees_its_own_requests_and_gets_its_own_replies(tmp_path):
         {
             "id": "before",
             "tool": "list_notes",
-            "expect": {"regex": "Tulips", "request": "GET /notes?since=2*"},
+            "expect": {"regex": "Tulips", "request": "GET notes.example.com/notes?since=2*"},
         },
         {"id": "down", "tool": "list_notes", "replies": [down], "expect": {"is_error": True, "regex": "503"}},
         {"id": "other", "tool": "list_notes", "expect": {"request": "PUT /notes/*"}},
@@ -36,7 +36,9 @@ def test_a_call_sees_its_own_requests_and_gets_its_own_replies(tmp_path):
     listed = [{"request": "GET /notes", "body": {"notes": [{"heading": "Tulips"}]}}]
     found = reasons(with_calls(tmp_path, calls, "stand-in", replies=listed).run(None, environ=VARIABLES))
     assert found.pop("body") == "In the body of `PUT /notes/*`, `heading` is `Roses`, not `Figs`."
-    assert found.pop("other").startswith("The server did not send `PUT /notes/*`. It sent `GET notes.example")
+    assert found.pop("other").startswith(
+        "The server did not send `PUT /notes/*`. It sent `GET [redacted]/notes?"
+    )
     assert found == {"sent": "", "before": "", "down": ""}
 
 

@@ -95,14 +95,16 @@ class Traffic:
                 as_bytes(without_credentials(self._redact(text))).decode(errors="replace"), _BODY_SHOWN
             )
 
+        body = body_text(request)
         sent = SentRequest(
             call=self._call,
             method=request.method,
             url=shown(request.url),
             headers=self._redact(kept_headers(request.headers)),
-            body=shown(body_text(request)),
+            body=shown(body),
             status=reply.status,
             answered_by=source,
         )
+        sent.remember(request.url, body)
         self.requests.append(sent)
         return reply

@@ -57,8 +57,8 @@ class Grader:
         """What really came back decides, and only its masked form is quoted."""
         call, expect = step.call, self._expectation(step.call.expect)
         unmasked = made.mapped(masks.restore) if masks.used else made
-        faults = _faults(expect, unmasked, requests)
-        if masks.used:
+        faults = _faults(expect, unmasked, [each.unmasked for each in requests])
+        if any(faults.values()):
             quoted = _faults(expect.model_copy(update=masks.hide(dict(expect))), made, requests)
             because = "It fails because of a masked value."
             faults = {key: fault and (quoted.get(key) or because) for key, fault in faults.items()}
@@ -141,7 +141,7 @@ def _request_fault(expect: CallExpectation, requests: Sequence[SentRequest]) -> 
 
 
 def _host_and_target(request: SentRequest) -> tuple[str, str]:
-    host, slash, rest = request.url.partition("://")[2].partition("/")
+    host, slash, rest = request.url.split("://", 1)[-1].partition("/")
     return host, slash + rest
 
 
