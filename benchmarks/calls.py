@@ -1,7 +1,7 @@
 """What a pack's calls cost beyond the server's own time.
 
-The whole `run` command, with its reports, is timed against a bare client that starts the same server and makes
-the same calls. Every second call reads back what the one before it made, by a saved id.
+The whole `run` command, with its reports, is timed against a bare client that starts the same server and
+makes the same calls. Every second call reads back what the one before it made, by a saved id.
 
 Usage: python -m benchmarks.calls [--calls 1000]
 """

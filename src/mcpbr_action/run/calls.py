@@ -1,7 +1,7 @@
 """The trials of a pack's calls. One play of its series, on one server, gives a trial to each of them."""
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import anyio
@@ -78,14 +78,18 @@ def by_series(tasks: Sequence[Task]) -> list[list[Task]]:
 
 
 async def play_series(
-    server: Startable, engine: Engine, task: Task, wanted: set[str] | None = None
+    server: Startable,
+    engine: Engine,
+    task: Task,
+    wanted: set[str] | None = None,
+    until_one_fails: Collection[str] = (),
 ) -> dict[str, Evidence]:
     """Make the calls of `task`'s series, up to the last that is `wanted`. Returns how each went, by id."""
     assert task.series
     steps = task.series.steps
     last = max(at for at, step in enumerate(steps) if wanted is None or step.call.id in wanted)
     for _ in range(2):
-        play, end = _Play(server, task, steps[: last + 1]), Evidence(Meter(), None)
+        play, end = _Play(server, task, steps[: last + 1], until_one_fails), Evidence(Meter(), None)
         with noting_its_end(end):
             async with task.fresh_sandbox(engine, server.services) as (sandbox, _):
                 while play.next_step:
@@ -97,8 +101,12 @@ async def play_series(
 
 
 class _Play:
-    def __init__(self, server: Startable, task: Task, steps: Sequence[Step]) -> None:
+    def __init__(
+        self, server: Startable, task: Task, steps: Sequence[Step], decisive: Collection[str]
+    ) -> None:
+        """It ends early if one of the `decisive` calls fails."""
         self.steps = steps
+        self._decisive = decisive
         self.done: dict[str, Evidence] = {}
         self._server = server
         self._grader = Grader()
@@ -128,6 +136,8 @@ class _Play:
                 evidence = self.done[step.call.id] = await self._make(step, session)
                 if evidence.outcome == "failed":
                     evidence.logs["server-stderr.txt"] = session.stderr
+                    if step.call.id in self._decisive:
+                        self.steps = self.steps[: len(self.done)]
                 if evidence.server_fault:
                     return
 

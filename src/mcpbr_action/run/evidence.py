@@ -50,6 +50,13 @@ class Evidence:
         return "passed" if self.grade.passed else "failed"
 
     @property
+    def reason(self) -> str:
+        """Why it did not pass."""
+        if self.grade:
+            return self.grade.reason
+        return str(self.error or self.refusal or self.unrecorded or "Needs a live run.")
+
+    @property
     def difference(self) -> Difference | None:
         if self.unrecorded:
             return None
@@ -72,9 +79,7 @@ class Evidence:
         return files | {"patch.diff": grade.patch} if grade.patch else files
 
     def trial(self, slot: Slot, wall_seconds: float, redact: Redactor) -> Trial:
-        grade = self.grade or Grade(
-            passed=False, reason=str(self.error or self.refusal or self.unrecorded or "Needs a live run.")
-        )
+        grade = self.grade or Grade(passed=False)
         turns, calls = self.transcript.model_steps, self.transcript.tool_steps
         # A call that got no real reply says nothing of its tool.
         calls = [step for step in calls if step.finished] if self.unrecorded else calls
@@ -85,7 +90,7 @@ class Evidence:
         return Trial(
             **slot.model_dump(),
             outcome=self.outcome,
-            reason=one_line(redact(grade.reason), 500),
+            reason=one_line(redact(self.reason), 500),
             server_fault=self.server_fault,
             needs_live_run=self.needs_live_run,
             needs_recording=self.unrecorded is not None,

@@ -72,17 +72,14 @@ async def run_trial(
     began = anyio.current_time()
     # To the agent and the verifier, a control is a trial with a server like any other.
     arm: Arm = "mcp" if slot.arm == "control" else slot.arm
-    meter = Meter(time_limit=_time_limit(setup.config, task))
     setup = replace(setup, asks_again=setup.asks_again and slot.arm == "mcp" and not slot.confirming)
     if setup.asks_again and slot.number == 2 and task.environment and not (task.shell or recording):
         # Scenarios that are set up in the same second would hide what in their folder follows the clock.
         await anyio.sleep(second_answers.SECONDS_APART)
     # So would services that all start from one saved set-up.
     task = replace(task, sets_up_services_again=setup.asks_again and slot.number == 2)
-    evidence = await _attempt_with_one_retry(setup, task, arm, meter, recording, None)
-    if isinstance(evidence.error, StaleRecording):
-        evidence = await _attempt_with_one_retry(setup, task, arm, evidence.meter, None, evidence.difference)
-    elif evidence.replay and evidence.wholly_replayed:
+    evidence = await play_trial(setup, recording, task, arm)
+    if evidence.replay and evidence.wholly_replayed:
         evidence.replay.see_outcome(evidence.outcome)
     if setup.asks_again and evidence.grade and _may_repeat_writes(setup, task):
         await _ask_a_fresh_server(setup, task, evidence.transcript)
@@ -97,6 +94,15 @@ async def run_trial(
         # Its outcome still counts, but later trials would be paid for and leave nothing.
         return trial, RunAborted(f"{unsaved} Make room, and go on with --resume.")
     return trial, evidence.error if isinstance(evidence.error, RunAborted) else None
+
+
+async def play_trial(setup: TrialSetup, recording: Recording | None, task: Task, arm: Arm) -> Evidence:
+    """From its recording for as long as that holds. Nothing is saved."""
+    meter = Meter(time_limit=_time_limit(setup.config, task))
+    evidence = await _attempt_with_one_retry(setup, task, arm, meter, recording, None)
+    if isinstance(evidence.error, StaleRecording):
+        return await _attempt_with_one_retry(setup, task, arm, meter, None, evidence.difference)
+    return evidence
 
 
 def _may_repeat_writes(setup: TrialSetup, task: Task) -> bool:

@@ -122,7 +122,7 @@ class _Validator:
                     task.id, "sound" if made.grade.passed else "failing", made.grade.reason
                 )
             else:
-                found[task.id] = Soundness(task.id, "error", str(made.error or made.unrecorded))
+                found[task.id] = Soundness(task.id, "error", made.reason)
         return found
 
     async def _examine(self, task: Task) -> Soundness:
