@@ -1,6 +1,7 @@
 """`validate --break-tools`."""
 
 import os
+from pathlib import Path
 
 import anyio
 import pytest
@@ -58,7 +59,7 @@ def test_calls_are_tried_with_no_key_and_the_gaps_are_named(pantry):
         [
             "The suite notices 9 of 14 breaks of 5 tools (64%).",
             "Nothing fails if `list_jars` returns nonsense or returns nothing. It is called by `lax`.",
-            "No task that passes calls `echo`.",
+            "No passing task reaches `echo`.",
         ],
     )
     assert "`bad` was left out" in done.stdout
@@ -122,3 +123,19 @@ def test_a_call_that_cannot_be_repeated_notices_nothing(pantry):
     (pantry.top / "unsteady-1").write_text("..")
     done = pantry.without_a_key("validate", "--break-tools")
     assert "notices 0 of 3" in done.stdout and "`once` was left out" in done.stdout
+
+
+def test_serial_scenarios_are_played_one_at_a_time_and_each_is_torn_down(pantry):
+    log = pantry.top / "log"
+    pantry.config["max_concurrent"] = 4
+    pantry.pack(f"serial: true\nsetup: echo up >> {log}\nteardown: echo down >> {log}\n{SCENARIOS}")
+    pantry.commit()
+    strength, _ = strength_of(pantry, "-t", "strong", "-t", "weak")
+    lines = log.read_text().split()
+    assert (len(strength.noticed), lines) == (4, ["up", "down"] * (len(lines) // 2))
+
+
+def test_a_packs_variables_reach_the_server_of_its_calls(pantry):
+    pantry.server["args"] = ["-S", str(Path(__file__).parents[1] / "support/servers/pantry.py")]
+    pantry.pack("env: {FAULT: sign}\ncalls: [{id: shut, tool: read_sign, expect: {regex: Shut}}]")
+    assert "notices 3 of 14" in pantry.without_a_key("validate", "--break-tools").stdout

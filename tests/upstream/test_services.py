@@ -21,7 +21,7 @@ from mcpbr_action.util.errors import InfraError, UsageError
 from mcpbr_action.util.secrets import Redactor
 from tests.support.machine import docker_environ, leftovers
 from tests.support.postgres import postgres_image
-from tests.support.project import COMMAND, Example, minimal_environ
+from tests.support.project import COMMAND, Example, command, minimal_environ
 from tests.support.repository import Repository
 
 TALLY = Path(__file__).parents[1] / "support/servers/tally.py"
@@ -187,6 +187,17 @@ def test_sealed_trials_reach_their_service_and_replay_past_its_random_seed(tmp_p
     sent = json.loads((tmp_path / "first/trials/mark/mcp-1/transcript.json").read_text())["requests"]
     assert len(sent) == 1 and "audit.example.com" in json.dumps(sent)
     assert PASSWORD not in project.everything_written("first")
+
+
+def test_each_play_of_a_packs_calls_shares_fresh_services_with_its_setup(tmp_path, store):
+    create(tmp_path, settings({"store": store}))
+    calls = [
+        {"id": "add", "tool": "add_mark"},
+        {"id": "get", "tool": "get_tally", "expect": {"json": {"marks": 2}}},
+    ]
+    (tmp_path / "pack.yaml").write_text(yaml.safe_dump(PACK | {"scenarios": None, "calls": calls}))
+    done = command("validate", "--break-tools", cwd=tmp_path)
+    assert done.stdout.splitlines()[-1] == "The suite notices 5 of 5 breaks of 2 tools (100%)."
 
 
 def test_the_base_is_swept_with_its_own_services(tmp_path, store):

@@ -253,7 +253,7 @@ def summary(strength: Strength) -> Iterator[str]:
         does = " or ".join(_DOES[each.kind] for each in missed)
         yield f"Nothing fails if {_named([tool])} {does}. It is called by {_named(missed[0].reached_by, 3)}."
     if idle := [each.tool for each in strength.missed if not each.reached_by]:
-        yield f"No task that passes calls {_named(idle)}."
+        yield f"No passing task reaches {_named(idle)}."
     for doubt in dict.fromkeys(each.doubt for each in strength.unknown):
         names = [each.tool for each in strength.unknown if each.doubt == doubt]
         yield f"Not known for {plural(len(names), 'break')} of {_named(names)}. {one_line(doubt, 500)}"
