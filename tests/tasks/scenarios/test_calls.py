@@ -203,12 +203,26 @@ def test_a_fingerprint_covers_the_call_and_the_writes_before_it(tmp_path, old, n
         ("{id: x, tool: a, expect: {request_json: {a: 1}}}", "say which request"),
         ("{id: x, tool: a, save: {workdir: id}}", "cannot name a saved value"),
         ("{id: x, tool: a, arguments: {a: '{b}'}, save: {b: id}}", "has yet to be made"),
+        ("{id: x, tool: a, arguments: {ids: [{jar}]}}", "YAML reads `{jar}` as a mapping"),
+        ("{id: x, tool: a, arguments: {path: {workdir}}}", "put quotes around it"),
+        ("{id: x, tool: a, regex: a}", "`regex` belongs under `expect`"),
+        ("{id: x, tool: a, expect: {not_regex: }}", "`not_regex` is empty"),
+        ("""{id: x, tool: a, expect: {json: '{"a": 1}'}}""", "remove the quotes"),
     ],
 )
 def test_a_bad_call_is_refused_with_its_line(tmp_path, more, words):
     (tmp_path / "pack.yaml").write_text(f"{CALLS}  - {more}\n")
     message = refusal(tmp_path, scenarios=["pack.yaml"])
     assert (message.startswith("pack.yaml:20: "), words in message) == (True, True), message
+
+
+def test_validate_names_a_misspelt_placeholder_and_a_place_in_another_notation(pantry):
+    pantry.pack(
+        CALLS.replace("{id: nope}", '{id: "{jra}"}') + "  - {id: x, tool: list_jars, save: {a: 'jars[0]'}}"
+    )
+    said = pantry.without_a_key("validate").stdout
+    assert "pack.yaml:12: no call saves `{jra}`. The nearest valid one is `jar`." in said
+    assert "no `jars[0]` to save (write a place as `items.0.id`)" in said
 
 
 def test_an_excluded_call_is_never_made(pantry):

@@ -74,7 +74,8 @@ class Grader:
         for name, path in call.save.items():
             found = [value for data in matching.data_of(result) for value in _at(data, path.split("."))]
             self.saved |= {name: found[0]} if found else {}
-            yield "save", name, None if found else f"The result has no `{one_line(path, 80)}` to save"
+            form = " (write a place as `items.0.id`)" if re.search(r"^[$./]|\[", path) else ""
+            yield "save", name, None if found else f"The result has no `{one_line(path, 80)}` to save{form}"
         for name, pattern in call.save_regex.items():
             groups = (first_group(self._pattern(pattern), text) for text in matching.texts_of(result))
             found = [Unquoted(group) for group in groups if group is not None]

@@ -31,6 +31,18 @@ class ResultCheck(Strict):
     json_subset: JsonValue = Field(None, alias="json")
     """Part of its JSON. It may have other keys, and its lists other items."""
 
+    @model_validator(mode="after")
+    def _checks_what_it_seems_to(self) -> Self:
+        for name, field in type(self).model_fields.items():
+            if name in self.model_fields_set and getattr(self, name) is None and field.default is None:
+                raise ValueError(
+                    f"`{field.alias or name}` is empty, so it checks nothing; "
+                    "put quotes around a value that starts with `#`, or remove the key."
+                )
+        if isinstance(self.json_subset, str) and self.json_subset.lstrip().startswith(('{"', "[")):
+            raise ValueError("`json` takes data, not text; remove the quotes around it.")
+        return self
+
 
 class CallExpectation(ResultCheck):
     """What a call must do. By default, it must not fail."""
@@ -73,6 +85,14 @@ class Call(Strict):
     @classmethod
     def _empty_keys_take_their_defaults(cls, data: Any) -> Any:
         return {k: v for k, v in data.items() if v is not None} if isinstance(data, dict) else data
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expects_in_one_place(cls, data: Any) -> Any:
+        for name, field in CallExpectation.model_fields.items():
+            if isinstance(data, dict) and (key := field.alias or name) in data:
+                raise ValueError(f"`{key}` belongs under `expect`; move it there.")
+        return data
 
     @property
     def saves(self) -> list[str]:

@@ -1,7 +1,7 @@
 """A pack's calls as tasks. Together they are a series, which is played in order on one server."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,10 +10,12 @@ from mcpbr_action.checks.tool_effects import seems_to_read
 from mcpbr_action.config.documents import Document, Unquoted
 from mcpbr_action.config.project import Project
 from mcpbr_action.record.base import Location
+from mcpbr_action.record.server_info import Tool
 from mcpbr_action.tasks.scenarios.calls import Call
 from mcpbr_action.tasks.scenarios.misnamed import misnamed_call
 from mcpbr_action.tasks.task import Task
 from mcpbr_action.util.json_data import Json, digest, scalars
+from mcpbr_action.util.validation import suggest
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
@@ -55,6 +57,7 @@ class Series:
 def call_tasks(project: Project, document: Document, calls: Sequence[Call], blank: Task) -> dict[str, Task]:
     """By id, less those that the config excludes. `blank` has what the pack gives each of its scenarios."""
     series = Series(document.name, list(_steps(project, document, calls)))
+    saved = [name for call in calls for name in call.saves]
     tasks, done_before = {}, digest(blank.fingerprint)
     for step in series.steps:
         call = step.call
@@ -65,7 +68,7 @@ def call_tasks(project: Project, document: Document, calls: Sequence[Call], blan
             fingerprint=digest(done_before, meaning),
             location=step.location(),
             expected=expected_by(call),
-            misnamed=partial(misnamed_call, call, step.location()),
+            misnamed=partial(_mistakes, step, saved),
             series=series,
         )
         # To edit a call that writes is to change what the later ones are tried on.
@@ -78,6 +81,27 @@ def expected_by(call: Call) -> str:
     return "\n".join(scalars([call.arguments, call.expect.model_dump(exclude_defaults=True)]))
 
 
+def _bare_names(items: Iterable[Any], nested: bool = False) -> Iterator[str]:
+    """Each `{name}` within `items` that may have been written without quotes."""
+    for item in items:
+        if nested and isinstance(item, dict) and list(item.values()) == [None]:
+            yield from item
+        elif isinstance(item, dict | list):
+            yield from _bare_names(item.values() if isinstance(item, dict) else item, nested=True)
+
+
+def _mistakes(step: Step, saved: Sequence[str], tools: Sequence[Tool]) -> list[str]:
+    """A misspelt placeholder is sent as it stands, and a call that should fail then fails for that."""
+    place = step.location()
+    alone = (found[1] for text in scalars(step.call.arguments) if (found := PLACEHOLDER.fullmatch(text)))
+    unsaved = [
+        f"{place.path}:{place.line}: no call saves `{{{name}}}`. {suggest(name, saved)}"
+        for name in alone
+        if saved and name not in step.needs and name != "workdir"
+    ]
+    return [*misnamed_call(step.call, place, tools), *unsaved]
+
+
 def _steps(project: Project, document: Document, calls: Sequence[Call]) -> Iterator[Step]:
     excluded = set(project.config.exclude_task_ids)
     savers = {name: call.id for call in reversed(calls) for name in call.saves}
@@ -85,6 +109,11 @@ def _steps(project: Project, document: Document, calls: Sequence[Call]) -> Itera
     for index, call in enumerate(calls):
         if call.id in excluded:
             continue
+        data = [call.arguments, call.expect.json_subset, call.expect.request_json]
+        if bare := next((name for name in _bare_names(data) if name in savers or name == "workdir"), None):
+            raise document.error(
+                ["calls", index], f"YAML reads `{{{bare}}}` as a mapping; put quotes around it."
+            )
         used = [name for name in PLACEHOLDER.findall(expected_by(call)) if name in savers]
         if early := next((name for name in used if name not in saved), None):
             why = "is excluded" if savers[early] in excluded else "has yet to be made"
