@@ -60,6 +60,17 @@ def test_a_pack_passes_without_docker_and_a_broken_tool_regresses_its_scenario(
     assert check in (root / location["path"]).read_text().splitlines()[location["line"] - 1]
 
 
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_the_packs_of_calls_pass_with_no_key(tmp_path, name):
+    root = copy_examples(tmp_path / "project")
+    config = root / f"{name}.yaml"
+    config.write_text(config.read_text().replace("packs/", "calls/"))
+    edit_server(config, lambda server: PATIENT | {"env": server.get("env", {}) | TRUST})
+    done = command("validate", "-c", config, cwd=root, HOME=str(tmp_path))
+    count = len(yaml.safe_load((root / f"calls/{name}.yaml").read_text())["calls"])
+    assert done.stdout.splitlines()[-1] == f"{count} tasks (sound: {count}).", done.stdout + done.stderr
+
+
 def test_all_three_packs_pass_in_the_action(tmp_path):
     root = copy_examples(tmp_path / "project")
     for name in SCENARIOS:
