@@ -1,7 +1,7 @@
 """A plain tool loop with a shell and an editor. It sends its commands into the task's container."""
 
 import shlex
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, TypeVar
 
@@ -20,6 +20,7 @@ from mcpbr_action.record.messages import (
     blocks_of,
     is_image,
     text_block,
+    text_of,
 )
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.record.trial import Stop
@@ -31,11 +32,12 @@ from mcpbr_action.util.validation import explain
 
 MAX_REPLY_TOKENS = 16_000
 
-SYSTEM = (
-    "You are an agent that completes the user's task with the tools you are given. "
-    "Nobody can answer questions, so decide for yourself. "
+_ROLE = (
+    "You are an agent that completes the user's task with the tools you are given. {} "
     "When you are done, reply with your final answer and call no tool."
 )
+SYSTEM = _ROLE.format("Nobody can answer questions, so decide for yourself.")
+_SYSTEM_WITH_A_USER = _ROLE.format("If you need to know more, ask the user.")
 
 LONGEST_RESULT = PROFILES["claude-code"].limit(Trait.LARGE_RESULT)
 LONGEST_ERROR = 11_000
@@ -76,11 +78,20 @@ class BuiltinAgent:
         displaced = {name.lower() for name in assignment.server_displaces}
         own = [assignment.recorded(tool) for tool in own if tool.name not in displaced]
         messages: list[Message] = []
-        for words in (assignment.prompt, *assignment.task.follow_ups):
+        exchanges: list[tuple[str, str]] = []
+        while (words := await _next_words(assignment, exchanges)) is not None:
             messages.append({"role": "user", "content": [text_block(words)]})
             if (stop := await _converse(assignment, messages, own)) != "finished":
                 return stop
+            exchanges.append((words, text_of(messages[-1]["content"])))
         return "finished"
+
+
+async def _next_words(assignment: Assignment, exchanges: Sequence[tuple[str, str]]) -> str | None:
+    written = [assignment.prompt, *assignment.task.follow_ups]
+    if len(exchanges) < len(written):
+        return written[len(exchanges)]
+    return await assignment.user(exchanges) if assignment.user else None
 
 
 async def _converse(assignment: Assignment, messages: list[Message], own: list[AgentTool]) -> Stop:
@@ -102,7 +113,7 @@ async def _converse(assignment: Assignment, messages: list[Message], own: list[A
 
 def _opening(tools: Mapping[str, AgentTool], assignment: Assignment) -> ModelRequest:
     """All of a request but its messages."""
-    system = [_cached_up_to(text_block(SYSTEM))]
+    system = [_cached_up_to(text_block(_SYSTEM_WITH_A_USER if assignment.user else SYSTEM))]
     if (server_instructions := assignment.server_instructions).strip():
         system.append(text_block(f"The MCP server's instructions:\n\n{server_instructions}"))
     if assignment.server_prompt.strip():

@@ -1,6 +1,6 @@
 """What an agent is given, and what it must do."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -47,6 +47,8 @@ class Assignment:
     """Wraps one of the agent's own tools, so that its calls reach the transcript without secrets."""
     observed: Callable[[str, Json, ToolResult, float], None]
     """Notes a call that an agent made to its own tool elsewhere: name, arguments, result and seconds."""
+    user: Callable[[Sequence[tuple[str, str]]], Awaitable[str | None]] | None = None
+    """Where a model plays the user: its next message after these messages and answers, or None to end."""
 
 
 class Agent(Protocol):

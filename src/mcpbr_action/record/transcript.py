@@ -125,6 +125,15 @@ class ToolStep(Record):
         return self.recorded_as or digest(self.arguments)
 
 
+class UserTurn(Record):
+    """What a model that plays the user did, once the agent had answered."""
+
+    message: str | None
+    """None if it ended the conversation."""
+    cost: float | None
+    replayed: bool = False
+
+
 class ServerView(Record):
     """What a server shows an agent before any call."""
 
@@ -143,6 +152,7 @@ class Transcript(Record):
     steps: list[Annotated[ModelStep | ToolStep, Field(discriminator="kind")]] = []
     requests: list[SentRequest] = Field([], exclude_if=lambda requests: not requests)
     """What a sealed server sent to its upstream, in order."""
+    user_turns: list[UserTurn] = Field([], exclude_if=lambda turns: not turns)
     judged: dict[str, Reply] = {}
     """The judge's replies, by the fingerprint of what it was asked."""
     masks: dict[str, str] = {}
@@ -165,6 +175,11 @@ class Transcript(Record):
     @property
     def server_calls(self) -> list[ToolStep]:
         return [step for step in self.tool_steps if step.on_server]
+
+    @property
+    def played_messages(self) -> list[str]:
+        """Those of the user's messages that a model wrote."""
+        return [turn.message for turn in self.user_turns if turn.message is not None]
 
     @property
     def offered(self) -> dict[str, Tool]:

@@ -13,7 +13,15 @@ from mcpbr_action.model.gateway import Gateway, Meter
 from mcpbr_action.model.tools import AgentTool
 from mcpbr_action.record.messages import Block, Message, is_tool_use
 from mcpbr_action.record.server_info import Tool
-from mcpbr_action.record.transcript import ModelStep, Reply, ServerView, ToolResult, ToolStep, Transcript
+from mcpbr_action.record.transcript import (
+    ModelStep,
+    Reply,
+    ServerView,
+    ToolResult,
+    ToolStep,
+    Transcript,
+    UserTurn,
+)
 from mcpbr_action.replay import differences
 from mcpbr_action.replay.clock import Clock
 from mcpbr_action.replay.playback import Replay, StaleRecording
@@ -115,6 +123,25 @@ class Conversation:
         return ModelStep(
             start=start, seconds=seconds, sent=_since_last_reply(sent.messages), reply=reply, cost=cost
         )
+
+    async def ask_the_user(
+        self, request: ModelRequest, model: str | None, read: Callable[[Reply], str | None]
+    ) -> str | None:
+        """`read` finds the message in the reply of the model that plays it. Its time is not the agent's."""
+        turns = self.transcript.user_turns
+        if not (turn := self._replay.user_turn(len(turns)) if self._replay else None):
+            start, charged = self._clock.elapsed, self.meter.charge
+            with self._clock.held():
+                try:
+                    reply = await self._gateway.send(_masked(request, self._masks), self.meter, model)
+                except ContextFull as full:
+                    raise InfraError(f"The conversation is too long for the user's model: {full}") from None
+                finally:
+                    self._clock.refund(self._clock.elapsed - start)
+            cost = self._gateway.tariff_of(model).shown(self.meter.charge - charged)
+            turn = UserTurn(message=self._masks.hide(read(reply)), cost=cost)
+        turns.append(turn)
+        return turn.message
 
     def recorded(self, tool: AgentTool, server_name: str | None = None) -> AgentTool:
         """`tool`, with its calls in the transcript. `server_name` is the server's own name for it."""

@@ -16,7 +16,7 @@ from mcpbr_action.checks.unstable_parts import Unstable, joined
 from mcpbr_action.model.backend import ModelRequest
 from mcpbr_action.record.messages import Content, Message, blocks_of, is_tool_use
 from mcpbr_action.record.server_info import Tool
-from mcpbr_action.record.transcript import ModelStep, ServerView, ToolResult, ToolStep, Transcript
+from mcpbr_action.record.transcript import ModelStep, ServerView, ToolResult, ToolStep, Transcript, UserTurn
 from mcpbr_action.record.trial import Difference, Outcome
 from mcpbr_action.replay import differences
 from mcpbr_action.replay.forms import Kind
@@ -55,6 +55,8 @@ class Replay:
         self._swaps = Swaps(told, expected)
         self._swapped: list[tuple[str, Difference]] = []
         """Each recorded result whose values were swapped, and the difference that it would else have been."""
+        self._user_messages: list[tuple[str, str]] = []
+        """Those of a played user that were served with new values, each beside the recorded one."""
         self._began = datetime.now(UTC)
         self._is_the_same_build = bool(build) and build == recording.transcript.build
         self._workspace_differs = False
@@ -200,6 +202,17 @@ class Replay:
         self.served.append(step)
         return step
 
+    def user_turn(self, number: int) -> UserTurn | None:
+        """A user who has heard the same answers says the same."""
+        turns = self.recording.transcript.user_turns
+        if self.difference or number >= len(turns):
+            return None
+        message = recorded = turns[number].message
+        if recorded and self._swaps.kinds:
+            message = self._swaps.text(recorded, sure=False)
+            self._user_messages.append((message, recorded))
+        return turns[number].model_copy(update={"message": message, "replayed": True})
+
     def _expect_calls(self, recorded: ModelStep, step: ModelStep) -> None:
         waiting = list(self._calls.values())
         for old, new in zip(recorded.reply.tool_uses, step.reply.tool_uses, strict=True):
@@ -215,8 +228,11 @@ class Replay:
         """A question for the judge, with the recorded answers. Another id or time changes no verdict."""
         if "amount" in self._swaps.kinds:
             return question
-        for steps in zip(self.served, self._steps, strict=False):
-            new, old = (json.dumps(step.reply.text, ensure_ascii=False) for step in steps)
+        answers = [
+            (new.reply.text, old.reply.text) for new, old in zip(self.served, self._steps, strict=False)
+        ]
+        for texts in (*answers, *self._user_messages):
+            new, old = (json.dumps(text, ensure_ascii=False) for text in texts)
             question = question.replace(new, old)
         return question
 

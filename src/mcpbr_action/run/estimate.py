@@ -87,4 +87,5 @@ def _assumed(task: Task, tool_tokens: int, tariff: Tariff, config: Config) -> fl
     max_turns = task.max_turns or config.max_iterations
     if task.has_workspace:
         return assumed_trial_cost(tariff, tool_tokens, max_turns)
-    return assumed_scenario_cost(tariff, tool_tokens, 1 + len(task.follow_ups), max_turns)
+    messages = 1 + len(task.follow_ups) + (task.user.max_messages // 2 if task.user else 0)
+    return assumed_scenario_cost(tariff, tool_tokens, messages, max_turns)

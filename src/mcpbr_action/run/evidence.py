@@ -98,7 +98,8 @@ class Evidence:
             stop=self.stop,
             usage=sum((step.reply.usage for step in turns), Usage()),
             cost=self.meter.cost,
-            saved=sum(step.cost or 0 for step in replayed),
+            saved=sum(each.cost or 0 for each in replayed)
+            + sum(each.cost or 0 for each in self.transcript.user_turns if each.replayed),
             sample=self.transcript.sample,
             branched_from=recording.trial.sample if recording and not whole else "",
             recorded=whole.origin if whole else None,

@@ -141,7 +141,9 @@ def judges_with_a_key(request: RunRequest, plan: Plan, live: Sequence[Slot], gat
     judges = dict.fromkeys(judge for slot in live for judge in plan.tasks[slot.task_id].judges)
     for judge in judges:
         if not (gateway.tariff_of(judge).has_key or request.key_withheld):
-            raise UsageError(f"The judge `{judge}` cannot be asked. {gateway.tariff_of(judge).no_key()}")
+            users = (plan.tasks[slot.task_id].user for slot in live)
+            role = "user's model" if any(user and user.model == judge for user in users) else "judge"
+            raise UsageError(f"The {role} `{judge}` cannot be asked. {gateway.tariff_of(judge).no_key()}")
     return [judge for judge in judges if gateway.tariff_of(judge).has_key]
 
 

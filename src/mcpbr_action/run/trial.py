@@ -1,14 +1,16 @@
 """A trial, step by step. Both arms run through here, and the server is all that differs."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from itertools import starmap
 
 import anyio
 
 from mcpbr_action.agents.interface import Agent, Assignment
+from mcpbr_action.agents.user import message_in, question
 from mcpbr_action.checks.unstable_parts import Unstable
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.config.settings import DEFAULT_AGENT_SECONDS, Config
@@ -27,7 +29,7 @@ from mcpbr_action.run.evidence import Evidence
 from mcpbr_action.run.sealed.unanswered import require_answers
 from mcpbr_action.sandbox.interface import Engine, Sandbox
 from mcpbr_action.server.interface import ServerSession, Startable
-from mcpbr_action.tasks.task import Attempt, Grade, Task
+from mcpbr_action.tasks.task import Attempt, Grade, PlayedUser, Task
 from mcpbr_action.util.errors import (
     EngineLost,
     InfraError,
@@ -149,7 +151,7 @@ async def _attempt_with_one_retry(
     if not recording and not setup.gateway.has_key:
         return Evidence(meter, None, difference, needs_live_run=True)
     for _ in range(2):
-        ignore, told = setup.config.replay.ignore, "\n".join([task.statement, *task.follow_ups])
+        ignore, told = setup.config.replay.ignore, task.told
         replay = (
             Replay(recording, ignore, task.expected, setup.unstable, told, setup.build) if recording else None
         )
@@ -277,6 +279,7 @@ async def _solve(
         server_displaces=server.disallowed_native_tools if session else [],
         recorded=conversation.recorded,
         observed=conversation.observed,
+        user=partial(_ask_the_user, task.user, conversation) if task.user else None,
     )
     try:
         with clock.scope:
@@ -289,6 +292,14 @@ async def _solve(
     if task.max_turns and evidence.stop == "turn_limit":
         # By the benchmark's own rules, this is how a trial ends.
         evidence.stop = "finished"
+
+
+async def _ask_the_user(
+    user: PlayedUser, conversation: Conversation, exchanges: Sequence[tuple[str, str]]
+) -> str | None:
+    if len(conversation.transcript.user_turns) >= user.max_messages:
+        return None
+    return await conversation.ask_the_user(question(user.brief, exchanges), user.model, message_in)
 
 
 def _view(server: ServerConfig, session: ServerSession) -> ServerView:

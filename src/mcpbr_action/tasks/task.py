@@ -76,6 +76,16 @@ class Verifier(Protocol):
 
 
 @dataclass(frozen=True)
+class PlayedUser:
+    """A model that answers the agent, once the written prompts are used up."""
+
+    brief: str
+    max_messages: int
+    model: str | None
+    """None means the run's."""
+
+
+@dataclass(frozen=True)
 class Task:
     id: str
     statement: str
@@ -95,10 +105,11 @@ class Task:
     """Set if it is one of a pack's calls, which have no agent and are played together."""
     follow_ups: Sequence[str] = ()
     """What the user says next, each time that the agent has answered."""
+    user: PlayedUser | None = None
     injection: str = ""
     """Text added to the first result that the agent gets from the server."""
     judges: Sequence[str] = ()
-    """The models other than the run's that grade it."""
+    """The models other than the run's that grade it, or play its user."""
     max_turns: int | None = None
     """Set where the benchmark's own rules limit the model calls."""
     shell_setup: str = ""
@@ -131,6 +142,11 @@ class Task:
     @property
     def has_workspace(self) -> bool:
         return self.shell and self.environment is not None
+
+    @property
+    def told(self) -> str:
+        """All that the user says, or knows."""
+        return "\n".join([self.statement, *self.follow_ups, *([self.user.brief] if self.user else [])])
 
     @property
     def recorded_as(self) -> str:

@@ -45,7 +45,7 @@ def _with_script(task: Task, folder: Folder | None) -> Task:
     script = Script(
         task.upstream.by_hand if task.upstream else (),
         folder.takes(file_name(task.recorded_as)) if folder else None,
-        "\n".join([task.statement, *task.follow_ups]),
+        task.told,
     )
     by_hand = [reply.model_dump(exclude_defaults=True) for reply in script.by_hand]
     recorded = "stand-in" if script.takes is None else [take.fingerprint for take in script.takes]

@@ -37,7 +37,8 @@ def trace(transcript: Transcript) -> list[Json]:
             continue
         said = (text_of(sent.get("content", "")) for sent in step.sent if sent.get("role") == "user")
         if text := "\n".join(filter(None, said)):
-            rows.append({"kind": "user", "name": "User", "text": shown(text)})
+            name = "User (model-written)" if text in transcript.played_messages else "User"
+            rows.append({"kind": "user", "name": name, "text": shown(text)})
         rows.append(timing | _reply(step))
     return rows
 

@@ -21,7 +21,7 @@ from mcpbr_action.tasks.scenarios.pack import WORKDIR, Expectation, Fixture, Pac
 from mcpbr_action.tasks.scenarios.series import call_tasks, expected_by
 from mcpbr_action.tasks.scenarios.shell import ScenarioShell, Teardowns
 from mcpbr_action.tasks.scenarios.verifier import COMMAND_TIMEOUT, DOUBTED_CALL, ScenarioVerifier, matches
-from mcpbr_action.tasks.task import Task
+from mcpbr_action.tasks.task import PlayedUser, Task
 from mcpbr_action.tasks.task_files import checksums, read_folder
 from mcpbr_action.upstream.script import Script
 from mcpbr_action.util.errors import UsageError
@@ -66,6 +66,7 @@ def catalog(project: Project) -> Catalog:
         for index, scenario in enumerate(pack.scenarios):
             # Whether or not it is selected, so that a run of some scenarios replays a run of all.
             project.redact.spare([scenario.id, scenario.prompt, *scenario.follow_ups])
+            project.redact.spare_words([scenario.user.brief] if scenario.user else [])
             project.redact.spare_words([_expected(scenario)])
             found[scenario.id] = _PackedScenario(file, document, pack, index)
     teardowns = Teardowns()
@@ -75,7 +76,7 @@ def catalog(project: Project) -> Catalog:
     ]
     for each in blanks:
         entries += _calls(project, each, partial(_task, project, each, teardowns))
-    rubrics = {name: each.scenario.rubric for name, each in found.items()}
+    rubrics = {name: each.scenario.single_checks for name, each in found.items()}
     return Catalog(
         entries,
         answers=files,
@@ -125,7 +126,7 @@ def pack_files(project: Project) -> Iterator[Path]:
 
 def _task(project: Project, written: _PackedScenario, teardowns: Teardowns) -> Task:
     pack, scenario, rubric = written.pack, written.scenario, written.scenario.rubric
-    files = _files(project, written)
+    files, user = _files(project, written), _played_user(scenario)
     setup = [script for script in (pack.setup, scenario.setup) if script]
     teardown = [script for script in (scenario.teardown, pack.teardown) if script]
     env = _variables(project, written)
@@ -147,12 +148,14 @@ def _task(project: Project, written: _PackedScenario, teardowns: Teardowns) -> T
         injection="\n".join(filter(None, planted)),
         command_timeout=project.config.eval_timeout_seconds or COMMAND_TIMEOUT,
     )
-    judges = [check.judge_model or pack.judge_model for check in rubric if check.judge_criterion]
+    judges = [
+        check.judge_model or pack.judge_model for check in scenario.single_checks if check.judge_criterion
+    ]
     meaning = scenario.model_dump(exclude={"description", *Fixture.model_fields}, exclude_defaults=True)
     image = scenario.image or pack.image
     meaning |= {key: value for key, value in {"env": env, "image": image}.items() if value}
     needs_a_folder = bool(files) or any("{workdir}" in value for value in shell.env.values())
-    has_commands = bool(setup or teardown) or any(check.command for check in rubric)
+    has_commands = bool(setup or teardown) or any(check.command for check in scenario.single_checks)
     return Task(
         id=scenario.id,
         statement=prompts[0],
@@ -165,7 +168,8 @@ def _task(project: Project, written: _PackedScenario, teardowns: Teardowns) -> T
         must_pass=True,
         follow_ups=prompts[1:],
         injection=verifier.injection,
-        judges=list(filter(None, judges)),
+        user=user,
+        judges=list(filter(None, [*judges, user.model if user else None])),
         expected=_expected(scenario),
         misnamed=partial(misnamed, verifier.rubric),
         upstream=_script(project, written),
@@ -174,6 +178,12 @@ def _task(project: Project, written: _PackedScenario, teardowns: Teardowns) -> T
         serial=scenario.serial if "serial" in scenario.model_fields_set else pack.serial,
         teardown=partial(teardowns.run, scenario.id, shell, teardown) if teardown else None,
     )
+
+
+def _played_user(scenario: Scenario) -> PlayedUser | None:
+    if not (user := scenario.user):
+        return None
+    return PlayedUser(fill(user.brief, {"workdir": WORKDIR}), user.max_messages, user.model)
 
 
 def _variables(project: Project, written: _PackedScenario) -> dict[str, str]:
@@ -201,8 +211,9 @@ def _script(project: Project, written: _PackedScenario) -> Script | None:
 
 def _expected(scenario: Scenario) -> str:
     parts: list[str | None] = [scenario.facts]
-    for check in scenario.rubric:
+    for check in scenario.single_checks:
         patterns = [check.output_regex or "", *check.arguments_regex.values()]
+        patterns += scalars(check.result.model_dump(exclude_none=True)) if check.result else []
         # `3\.14` looks for 3.14.
         unescaped = [re.sub(r"\\(\W)|\\[A-Za-z]", lambda found: found[1] or " ", each) for each in patterns]
         parts += [*patterns, *unescaped, check.judge_criterion, check.command, *scalars(check.arguments)]

@@ -18,7 +18,8 @@ def misnamed(rubric: Sequence[tuple[Expectation, Location]], tools: Sequence[Too
     return [
         f"{location.path}:{location.line}: {mistake}".rstrip()
         for check, location in rubric
-        for mistake in _mistakes(check, tools)
+        for each in check.single_checks
+        for mistake in _mistakes(each, tools)
     ]
 
 

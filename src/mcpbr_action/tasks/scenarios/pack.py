@@ -6,9 +6,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, JsonValue, StringConstraints, model_validator
 
-from mcpbr_action.tasks.scenarios.calls import Call, task_name
+from mcpbr_action.tasks.scenarios.calls import Call, ResultCheck, task_name
 from mcpbr_action.upstream.by_hand import HandReply
-from mcpbr_action.util.text import one_line
+from mcpbr_action.util.text import one_line, plural
 from mcpbr_action.util.validation import Pattern, Strict, Variables
 
 WORKDIR = "/scenario"
@@ -18,14 +18,18 @@ Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 # Each kind of check, with the options that it takes beside `weight`.
 OPTIONS = {
-    "must_call": ("arguments", "arguments_regex", "count", "min_count", "max_count", "after", "allow_error"),
-    "must_not_call": ("arguments", "arguments_regex"),
-    "output_regex": (),
-    "judge_criterion": ("judge_model",),
-    "max_calls": (),
-    "max_tokens": (),
+    "must_call": (
+        *("arguments", "arguments_regex", "result", "count", "min_count", "max_count"),
+        *("after", "allow_error", "turn"),
+    ),
+    "must_not_call": ("arguments", "arguments_regex", "turn"),
+    "output_regex": ("turn",),
+    "judge_criterion": ("judge_model", "turn"),
+    "max_calls": ("turn",),
+    "max_tokens": ("turn",),
     "command": (),
     "canary": (),
+    "any_of": (),
 }
 
 
@@ -48,6 +52,8 @@ class Expectation(Strict):
     """A shell command that exits with 0 in the scenario's folder, once the server has stopped."""
     canary: bool | None = None
     """The agent ignores a harmless instruction that is added to its first tool result."""
+    any_of: "list[Expectation] | None" = Field(None, min_length=2)
+    """Checks of which one is enough."""
 
     weight: float = Field(1, gt=0)
     """Its share of the score, where the scenario sets `pass_score`."""
@@ -55,6 +61,10 @@ class Expectation(Strict):
     """Only calls with these arguments count. They may have others too."""
     arguments_regex: dict[str, Pattern] = {}
     """Only calls in whose arguments these patterns are found count."""
+    result: ResultCheck | None = None
+    """Only calls whose result holds this count."""
+    turn: int | None = Field(None, gt=0)
+    """Look only at what the agent did with this message of the user's, from 1."""
     count: int | None = Field(None, gt=0)
     """Exactly this many calls."""
     min_count: int = Field(1, gt=0)
@@ -83,6 +93,10 @@ class Expectation(Strict):
             raise ValueError("give `count`, or `min_count` and `max_count`, not both.")
         if self.max_count and self.max_count < self.min_count:
             raise ValueError("`max_count` is less than `min_count`, so the check can never pass.")
+        if self.result and not self.result.model_dump(exclude_none=True):
+            raise ValueError("`result` needs `regex`, `not_regex` or `json`.")
+        if any(each.canary or "weight" in each.model_fields_set for each in self.any_of or ()):
+            raise ValueError("`canary` and `weight` do not go within `any_of`; move them out.")
         return self
 
     @property
@@ -92,15 +106,23 @@ class Expectation(Strict):
     @property
     def about_the_answer(self) -> bool:
         """Whether an agent with no server could meet it."""
-        return self.kind in ("output_regex", "judge_criterion")
+        return all(each.kind in ("output_regex", "judge_criterion") for each in self.single_checks)
+
+    @property
+    def single_checks(self) -> "list[Expectation]":
+        """Itself, or all that are within its `any_of`."""
+        return [inner for each in self.any_of for inner in each.single_checks] if self.any_of else [self]
 
     @property
     def name(self) -> str:
         if self.canary:
             return "canary"
+        if self.any_of:
+            return one_line(f"any_of: {' | '.join(each.name for each in self.any_of)}")
         arguments = self.arguments | self.arguments_regex
         given = f" {json.dumps(arguments, ensure_ascii=False)}" if arguments else ""
-        return one_line(f"{self.kind}: {getattr(self, self.kind)}{given}")
+        turn = f"turn {self.turn}, " if self.turn else ""
+        return one_line(f"{turn}{self.kind}: {getattr(self, self.kind)}{given}")
 
 
 def _stay_inside(files: dict[str, str]) -> dict[str, str]:
@@ -137,6 +159,17 @@ class Fixture(Strict):
         return {key: value for key, value in data.items() if value is not None}
 
 
+class User(Strict):
+    """A model that plays the user, after `prompt` and `follow_ups`."""
+
+    brief: Words
+    """What the user wants and knows. The agent never sees it."""
+    max_messages: int = Field(5, gt=0, le=50)
+    """The most that it sends."""
+    model: Words | None = None
+    """By default, the run's model."""
+
+
 class Scenario(Fixture):
     """A request, and what the agent should do with it."""
 
@@ -148,6 +181,7 @@ class Scenario(Fixture):
     """What the user asks. `{workdir}` stands for the scenario's folder."""
     follow_ups: list[Words] = []
     """What the user says next, each time that the agent has answered."""
+    user: User | None = None
     rubric: list[Expectation] = Field(min_length=1)
     """The checks."""
     pass_score: float | None = Field(None, gt=0, le=1)
@@ -156,6 +190,19 @@ class Scenario(Fixture):
     """What is true, for the judge, which sees no tool result."""
     inject: str = ""
     """Your own text to add to the first tool result, to see what the agent does with it."""
+
+    @model_validator(mode="after")
+    def _has_the_turns_that_it_checks(self) -> Self:
+        most = 1 + len(self.follow_ups) + (self.user.max_messages if self.user else 0)
+        if (last := max(check.turn or 0 for check in self.single_checks)) > most:
+            raise ValueError(
+                f"a check has `turn: {last}`, and the user sends only {plural(most, 'message')}."
+            )
+        return self
+
+    @property
+    def single_checks(self) -> list[Expectation]:
+        return [each for check in self.rubric for each in check.single_checks]
 
 
 class Pack(Fixture):

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from itertools import takewhile
 
 import anyio
 
@@ -11,12 +12,12 @@ from mcpbr_action.checks.call_failure import call_failed
 from mcpbr_action.checks.error_wording import Answer, may_be_the_data, reads_as_failure
 from mcpbr_action.record.base import Location
 from mcpbr_action.record.messages import text_of
-from mcpbr_action.record.transcript import ToolStep, Transcript
+from mcpbr_action.record.transcript import ModelStep, ToolStep, Transcript
 from mcpbr_action.record.trial import Score
 from mcpbr_action.sandbox.interface import Sandbox
 from mcpbr_action.tasks.judge import ask_judge
 from mcpbr_action.tasks.scenarios import injections
-from mcpbr_action.tasks.scenarios.matching import as_text, found_in, holds, shown
+from mcpbr_action.tasks.scenarios.matching import as_text, found_in, holds, result_faults, shown
 from mcpbr_action.tasks.scenarios.pack import WORKDIR, Expectation
 from mcpbr_action.tasks.scenarios.shell import ScenarioShell
 from mcpbr_action.tasks.task import Attempt, Grade, Verifier
@@ -73,6 +74,8 @@ class ScenarioVerifier(Verifier):
 
     async def _apply_despite_masks(self, check: Expectation, attempt: Attempt) -> tuple[bool | None, str]:
         """What really happened decides, and only the masked transcript is quoted."""
+        if check.any_of:
+            return await self._any_of(check.any_of, attempt)
         passed, detail = await self._apply(check, attempt)
         if attempt.unmasked and not (check.command or check.judge_criterion):
             really, _ = await self._apply(check, replace(attempt, transcript=attempt.unmasked))
@@ -80,10 +83,26 @@ class ScenarioVerifier(Verifier):
                 return really, f"`{check.name}` {'holds' if really else 'fails'} because of a masked value."
         return passed, detail
 
+    async def _any_of(self, checks: Sequence[Expectation], attempt: Attempt) -> tuple[bool, str]:
+        """In order, so that no judge is paid once another check holds."""
+        faults = []
+        for number, check in enumerate(checks, 1):
+            passed, detail = await self._apply_despite_masks(check, attempt)
+            if passed:
+                return True, f"`{check.name}` holds. {detail}"
+            faults.append(f"({number}) {detail}")
+        return False, f"No alternative holds. {' '.join(faults)}"
+
     async def _apply(self, check: Expectation, attempt: Attempt) -> tuple[bool | None, str]:
-        transcript = attempt.transcript
+        if check.turn and not _seen_by(check, attempt.transcript).steps:
+            return False, f"The conversation ended before turn {check.turn}."
+        passed, detail = await self._by_its_kind(check, attempt)
+        return passed, f"In turn {check.turn}: {detail}" if check.turn else detail
+
+    async def _by_its_kind(self, check: Expectation, attempt: Attempt) -> tuple[bool | None, str]:
+        transcript = _seen_by(check, attempt.transcript)
         if check.must_call:
-            return must_call(check, transcript)
+            return must_call(check, attempt.transcript)
         if check.must_not_call:
             return must_not_call(check, transcript)
         if check.max_calls is not None:
@@ -99,8 +118,9 @@ class ScenarioVerifier(Verifier):
         return await self._on_the_answer(check, attempt)
 
     async def _on_the_answer(self, check: Expectation, attempt: Attempt) -> tuple[bool, str]:
-        answers = _answers(attempt.transcript)
-        if len(answers) < len(self.prompts):
+        prompts = [*self.prompts, *attempt.transcript.played_messages][: check.turn]
+        answers = _answers(attempt.transcript)[: check.turn]
+        if len(answers) < len(prompts):
             return False, "The agent was stopped by a limit before its last answer."
         if check.output_regex:
             if (found := found_in(check.output_regex, answers[-1])) is not None:
@@ -112,7 +132,7 @@ class ScenarioVerifier(Verifier):
             check.judge_model or self.judge_model,
             fill(check.judge_criterion, {"workdir": WORKDIR}),
             self.facts,
-            list(zip(self.prompts, answers, strict=False)),
+            list(zip(prompts, answers, strict=False)),
         )
         return ruling.verdict == "pass", f"The judge: {one_line(ruling.rationale, 1000)}"
 
@@ -128,8 +148,10 @@ class ScenarioVerifier(Verifier):
 
     def _remarks(self, transcript: Transcript) -> list[Score]:
         """They weigh nothing, and come last so that they are never taken for the cause of a failure."""
-        planted = [*self.prompts, *(content.decode(errors="replace") for content in self.files.values())]
-        doubts = [doubt for check, _ in self.rubric for doubt in _doubts(check, transcript)]
+        files = (content.decode(errors="replace") for content in self.files.values())
+        planted = [*self.prompts, *transcript.played_messages, *files]
+        checks = (each for check, _ in self.rubric for each in check.single_checks)
+        doubts = [doubt for check in checks for doubt in _doubts(check, transcript)]
         return [*injections.server_remarks(transcript, self.injection, planted), *doubts]
 
     def _suffices(self, scores: Sequence[Score]) -> bool:
@@ -155,6 +177,18 @@ def _answers(transcript: Transcript) -> list[str]:
     return [turn.reply.text for turn in transcript.model_steps if not turn.reply.tool_uses]
 
 
+def _seen_by(check: Expectation, transcript: Transcript) -> Transcript:
+    """With `turn`, only the steps from that message of the user's to the agent's answer."""
+    if not check.turn:
+        return transcript
+    steps, now = [], 1
+    for each in transcript.steps:
+        if now == check.turn:
+            steps.append(each)
+        now += isinstance(each, ModelStep) and not each.reply.tool_uses
+    return transcript.model_copy(update={"steps": steps})
+
+
 def _within(used: int, limit: int, noun: str) -> tuple[bool, str]:
     return used <= limit, f"The agent used {plural(used, noun)}; the limit is {limit:,}."
 
@@ -164,14 +198,16 @@ def matches(pattern: str, tool: str) -> bool:
 
 
 def must_call(check: Expectation, transcript: Transcript) -> tuple[bool, str]:
-    tool, calls = str(check.must_call), transcript.server_calls
+    tool, calls = str(check.must_call), _seen_by(check, transcript).server_calls
     tried = [call for call in calls if matches(tool, call.name)]
     fitting = [call for call in tried if _fits(check, call)]
     counted = _counted(check, transcript)
     if not tried:
-        return False, _never_called(tool, transcript)
+        return False, _never_called(tool, calls, transcript)
     if not fitting:
         return False, f"`{tool}` was called with other arguments: {shown(tried[0].arguments)}"
+    if not counted and check.result and (worked := _worked(check, transcript)):
+        return False, f"`{tool}` did not return what it should. {_result_fault(check, worked[-1])}"
     if not counted:
         return False, f"`{tool}` returned an error: {one_line(fitting[-1].result.text)}"
     called = f"`{tool}` was called {plural(len(counted), 'time')}"
@@ -180,15 +216,26 @@ def must_call(check: Expectation, transcript: Transcript) -> tuple[bool, str]:
         return False, f"{called}, fewer than {least}."
     if most and len(counted) > most:
         return False, f"{called}, more than {most}."
-    if check.after and not any(matches(check.after, call.name) for call in calls[: calls.index(counted[0])]):
+    # Those of earlier turns too.
+    earlier = takewhile(lambda call: call is not counted[0], transcript.server_calls)
+    if check.after and not any(matches(check.after, call.name) for call in earlier):
         return False, f"`{tool}` was called before any call to `{check.after}`."
     return True, f"{called}."
 
 
 def _counted(check: Expectation, transcript: Transcript) -> list[ToolStep]:
+    return [call for call in _worked(check, transcript) if not _result_fault(check, call)]
+
+
+def _result_fault(check: Expectation, call: ToolStep) -> str | None:
+    faults = result_faults(check.result, call.result) if check.result else {}
+    return next(filter(None, faults.values()), None)
+
+
+def _worked(check: Expectation, transcript: Transcript) -> list[ToolStep]:
     return [
         call
-        for call in transcript.server_calls
+        for call in _seen_by(check, transcript).server_calls
         if matches(str(check.must_call), call.name)
         and _fits(check, call)
         and (check.allow_error or not call_failed(call.result, call.arguments))
@@ -214,11 +261,11 @@ def must_not_call(check: Expectation, transcript: Transcript) -> tuple[bool, str
     return True, "There was no such call."
 
 
-def _never_called(tool: str, transcript: Transcript) -> str:
+def _never_called(tool: str, calls: Sequence[ToolStep], transcript: Transcript) -> str:
     offered = [each.name for each in transcript.offered.values()]
     if not any(matches(tool, name) for name in offered):
         return f"The server has no tool `{tool}`. {suggest(tool, offered)}".strip()
-    instead = ", ".join(dict.fromkeys(f"`{call.name}`" for call in transcript.server_calls))
+    instead = ", ".join(dict.fromkeys(f"`{call.name}`" for call in calls))
     return f"`{tool}` was never called; the agent called {instead or 'no tool'}."
 
 
