@@ -5,8 +5,7 @@ from mcpbr_action.tasks.task import Attempt
 
 
 async def graded(engine, task, script="", *, solve=False):
-    async with engine.sandbox(task.environment, share_workdir=True) as sandbox:
-        start = await task.verifier.prepare(sandbox)
+    async with task.fresh_sandbox(engine) as (sandbox, start):
         if solve:
             assert await task.verifier.solve(sandbox)
         if script:

@@ -84,6 +84,9 @@ def _is_a_port(text: str) -> str:
     return text
 
 
+Port = Annotated[str, AfterValidator(_is_a_port)]
+
+
 def _are_absolute(files: dict[str, str]) -> dict[str, str]:
     if name := next((name for name in files if not re.match(r"/+[^/]", name)), None):
         raise ValueError(f"`{name}` must be a whole path in the service's container, such as `/seed/{name}`.")
@@ -97,7 +100,7 @@ class ServiceConfig(Strict):
     """Its image, such as `postgres:17`."""
     env: Annotated[Variables, Field(repr=False)] = {}
     """Its variables."""
-    ports: list[Annotated[str, AfterValidator(_is_a_port)]] = []
+    ports: list[Port] = []
     """It is ready once it listens on these. With `5433:5432`, the server can use either number."""
     options: str = ""
     """`--health-cmd` and the other `--health-` flags, `--entrypoint` and `--user`."""

@@ -208,6 +208,8 @@ class Container:
     as_root: bool
     show_alive: Callable[[], Awaitable[None]]
     """Has a container run until the run ends, so that nobody takes its snapshots for leftovers."""
+    network_owner: str
+    """Its own id, or that of the container whose network it shares."""
 
     @property
     def network(self) -> str:
@@ -283,13 +285,13 @@ class Container:
     async def disconnect(self, network: str) -> None:
         await self.client.call(
             f"take a container off the network {network}",
-            lambda api: api.disconnect_container_from_network(self.id, network),
+            lambda api: api.disconnect_container_from_network(self.network_owner, network),
         )
 
     async def connect(self, network: str) -> None:
         await self.client.call(
             f"put a container on the network {network}",
-            lambda api: api.connect_container_to_network(self.id, network),
+            lambda api: api.connect_container_to_network(self.network_owner, network),
         )
 
     @contextlib.asynccontextmanager

@@ -19,6 +19,7 @@ from mcpbr_action.sandbox.images import Images
 from mcpbr_action.sandbox.interface import (
     BUSYBOX,
     RUNNER_IMAGE,
+    SHARED_NETWORK,
     TOOLBOX,
     Build,
     Environment,
@@ -153,6 +154,7 @@ class DockerEngine:
                 spec.shell,
                 spec.as_root,
                 lambda: self._show_alive(spec),
+                (spec.environment.network or "").partition(SHARED_NETWORK)[2] or container_id,
             )
             if spec.lacks_hosts_file:
                 named = await container.run(NAME_THE_LOOPBACK, timeout=120, brief=True)

@@ -86,12 +86,12 @@ class Environment:
     user: str | None = None
     network: str | None = "none"
     """None is the engine's default network."""
-    loopback_names: tuple[str, ...] = ()
-    """They mean `localhost`, here and in the containers that share its network."""
     cpus: float | None = None
     memory_mb: int | None = None
     toolbox: bool = False
     kits: tuple[Kit, ...] = ()
+    loopback_names: tuple[str, ...] = ()
+    """They mean `localhost`, here and in the containers that share its network."""
     wait_for_removal: bool = True
     """If not, the engine removes it while the run goes on. That is for one with no volume."""
 

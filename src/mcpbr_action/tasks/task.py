@@ -1,7 +1,7 @@
 """A task: a prompt, an optional sandbox and a verifier."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -18,6 +18,7 @@ from mcpbr_action.util.json_data import Json
 if TYPE_CHECKING:
     from mcpbr_action.tasks.scenarios.series import Series
     from mcpbr_action.upstream.script import Script
+    from mcpbr_action.upstream.services.of_a_task import TaskService
     from mcpbr_action.upstream.services.supply import Services
 
 
@@ -132,6 +133,8 @@ class Task:
     """For its server, on top of `mcp_server.env`, to whose values `${NAME}` refers."""
     serial: bool = False
     """No other trial may run beside one of its own."""
+    services: "Sequence[TaskService]" = ()
+    """Its own, which start beside its sandbox."""
     reaches_services: bool = False
     """Its sandbox is on one network with the server's services. Never so where the agent has a shell."""
     sets_up_services_again: bool = False
@@ -161,11 +164,16 @@ class Task:
         if self.environment is None:
             yield None, ""
             return
-        async with (
-            services.sandbox(self.environment, set_up_again=self.sets_up_services_again)
-            if services and self.reaches_services
-            else engine.sandbox(self.environment, share_workdir=True)
-        ) as sandbox:
+        starting: AbstractAsyncContextManager[Sandbox]
+        if self.services:
+            from mcpbr_action.upstream.services.of_a_task import sandbox_beside
+
+            starting = sandbox_beside(self.services, engine, self.environment)
+        elif services and self.reaches_services:
+            starting = services.sandbox(self.environment, set_up_again=self.sets_up_services_again)
+        else:
+            starting = engine.sandbox(self.environment, share_workdir=True)
+        async with starting as sandbox:
             try:
                 yield sandbox, await self.verifier.prepare(sandbox)
             finally:

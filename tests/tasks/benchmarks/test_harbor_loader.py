@@ -82,7 +82,6 @@ def test_a_dockerfile_is_built_in_place(tmp_path):
         ({"task.toml": IMAGE + "[[steps]]\nname = 'a'"}, "multi-step tasks are not"),
         ({"task.toml": IMAGE + "[verifier]\nenvironment_mode = 'separate'"}, "separate verifiers are not"),
         ({"trajectory.json": "{}"}, "prior trajectories are not"),
-        ({COMPOSE: "services:\n  main: {}\n  db: {image: a}"}, "yaml:3: a task is one container and Compose"),
         ({COMPOSE: "services:\n  main: {privileged: true}"}, "`services.main.privileged` cannot be honoured"),
         ({COMPOSE: "services:\n  main: {command: serve}"}, "`services.main.command` cannot"),
         ({COMPOSE: "services:\n  main: {build: {context: other}}"}, "`services.main.build` cannot"),

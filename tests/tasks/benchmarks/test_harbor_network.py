@@ -1,8 +1,5 @@
 """Who has a network in a Harbor task. The one here is internal, and leads nowhere."""
 
-import uuid
-
-import docker
 import pytest
 
 from mcpbr_action.demo import example
@@ -11,7 +8,6 @@ from mcpbr_action.record.transcript import Transcript
 from mcpbr_action.sandbox.interface import Environment
 from mcpbr_action.tasks.task import Attempt
 from mcpbr_action.util.errors import InfraError
-from tests.support.machine import docker_environ
 from tests.tasks.projects import TASK, load, refusal, write_task
 from tests.tasks.trials import graded
 
@@ -88,15 +84,6 @@ def test_the_fingerprint_follows_who_has_one(tmp_path):
 def test_a_task_that_cannot_pass_is_refused(tmp_path, parts, config, message):
     write(tmp_path, **parts)
     assert message in refusal(tmp_path, benchmark="tasks", **config)
-
-
-@pytest.fixture(scope="module")
-def network():
-    client = docker.from_env(environment=docker_environ())
-    made = client.networks.create(f"mcpbr-test-{uuid.uuid4().hex[:8]}", internal=True)
-    yield made.name
-    made.remove()
-    client.close()
 
 
 @pytest.mark.anyio

@@ -1,8 +1,10 @@
-"""All of a server's services, started together on one network."""
+"""All of a server's or a task's services, started together on one network."""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
+
+import anyio
 
 from mcpbr_action.sandbox.interface import Engine, Sandbox
 from mcpbr_action.upstream.services import saving
@@ -52,12 +54,16 @@ async def started_together(
     ports = (pair for service in services for pair in service.config.tcp_ports.items())
     forwarded = {used: own for used, own in ports if used != own}
     members: list[StartedService] = []
+    ready = {service.name: anyio.Event() for service in services}
     async with AsyncExitStack() as stack:
         network = shared_network(engine, outside, (service.name for service in services), forwarded)
         holder = await stack.enter_async_context(network)
 
         async def start(service: Service) -> None:
+            for name in service.after:
+                await ready[name].wait()
             members.append(await stack.enter_async_context(service.started(engine, holder)))
+            ready[service.name].set()
 
         async with plain_task_group() as tasks:
             for service in services:

@@ -30,7 +30,9 @@ async def load_services(
         except InfraError as error:
             raise InfraError(f"The image of the service `{name}` is missing: {error}", error.log) from None
         defaults = await engine.defaults_of(image)
-        service = Service(name, config, image, defaults, files, leave_out, seconds, redact)
+        service = Service(
+            name, config, image, defaults, seconds, "startup_timeout_ms", files, leave_out, redact
+        )
         if not service.argv:
             raise UsageError(f"The image of the service `{name}` starts nothing; give it a `command`.")
         if not (config.tcp_ports or defaults.ports or service.health_command):
@@ -38,7 +40,7 @@ async def load_services(
                 f"Nothing tells when the service `{name}` is ready; give it `ports`, or a `--health-cmd`."
             )
         services.append(service)
-    _require_ports_of_their_own(server, services)
+    require_ports_of_their_own(services, server.port)
     return services
 
 
@@ -52,11 +54,11 @@ def _source(name: str, given: str, checkout: Checkout, leave_out: Callable[[Path
     return path
 
 
-def _require_ports_of_their_own(server: ServerConfig, services: list[Service]) -> None:
+def require_ports_of_their_own(services: list[Service], server_port: int | None = None) -> None:
     users = {
         f"the service `{each.name}`": set(each.config.tcp_ports or each.defaults.ports) for each in services
     }
-    users["the server"] = {server.port} if server.port else set()
+    users["the server"] = {server_port} if server_port else set()
     for (one, ports), (other, others) in combinations(users.items(), 2):
         if shared := ports & others:
             raise UsageError(

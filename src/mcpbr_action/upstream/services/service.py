@@ -32,10 +32,14 @@ class Service:
     config: ServiceConfig
     image: str
     defaults: ImageDefaults
-    files: Mapping[str, Path]
-    leave_out: Callable[[Path], bool]
     least_seconds: float
-    redact: Redactor = field(repr=False)
+    limit_key: str
+    """The key that gives it more time."""
+    files: Mapping[str, Path] = field(default_factory=dict)
+    leave_out: Callable[[Path], bool] | None = None
+    redact: Redactor = field(default_factory=Redactor, repr=False)
+    after: tuple[str, ...] = ()
+    """The services that must be ready before it starts."""
     is_saved: bool = False
     """Its image is one that `saving` made, after a first start."""
 
@@ -108,7 +112,7 @@ class StartedService:
             else:
                 return
             if (waited := anyio.current_time() - began) > service.seconds:
-                what = f"was not ready within {service.seconds:g} s (`startup_timeout_ms`), as {lack}"
+                what = f"was not ready within {service.seconds:g} s (`{service.limit_key}`), as {lack}"
                 raise self._not_ready(what, output)
             await anyio.sleep(min(max(_LEAST_PAUSE, waited / 20), _LONGEST_PAUSE))
 

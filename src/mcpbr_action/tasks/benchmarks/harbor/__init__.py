@@ -9,7 +9,7 @@ from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import Project
 from mcpbr_action.sandbox.interface import Build, Environment
 from mcpbr_action.tasks import task_files
-from mcpbr_action.tasks.benchmarks.harbor.compose import require_one_container
+from mcpbr_action.tasks.benchmarks.harbor.compose import read_compose
 from mcpbr_action.tasks.benchmarks.harbor.network import Network, network_of
 from mcpbr_action.tasks.benchmarks.harbor.task_toml import TaskToml, parse_settings
 from mcpbr_action.tasks.benchmarks.harbor.verifier import HarborVerifier, Script
@@ -57,7 +57,6 @@ def _load(project: Project, given: Path) -> Task:
     checkout = project.checkout
     folder = checkout.path(checkout.display(given))
     shown = checkout.display(folder)
-    require_one_container(checkout, folder / "environment")
     settings, ignored = parse_settings(
         f"{shown}/task.toml", task_files.required_text(checkout, folder / "task.toml")
     )
@@ -73,6 +72,9 @@ def _load(project: Project, given: Path) -> Task:
     )
     _require_tests_and_image(shown, tests, "Dockerfile" in context or bool(settings.environment.docker_image))
     context_folder = task_files.as_folder(checkout, folder / "environment", context)
+    compose = read_compose(
+        checkout, folder / "environment", context_folder, settings.environment.build_timeout_sec
+    )
     agent, grading = settings.agent, settings.verifier
     timeout = project.config.eval_timeout_seconds or grading.timeout_sec
     network = network_of(shown, project.config, settings, tests, solution)
@@ -97,7 +99,8 @@ def _load(project: Project, given: Path) -> Task:
             *([network.for_agent, network.for_tests] if network else []),
         ),
         location=locate(project, folder / "instruction.md"),
-        environment=_environment(settings, context_folder, network),
+        environment=_environment(settings, context_folder, network, compose.env),
+        services=compose.services,
         timeout=agent.timeout_sec,
         ignored=ignored,
     )
@@ -110,12 +113,14 @@ def _require_tests_and_image(shown: str, tests: Mapping[str, bytes], has_image: 
         raise UsageError(f"{shown} has no image; add environment/Dockerfile, or `docker_image` in task.toml.")
 
 
-def _environment(settings: TaskToml, context: Path, network: Network | None) -> Environment:
+def _environment(
+    settings: TaskToml, context: Path, network: Network | None, env: Mapping[str, str]
+) -> Environment:
     wanted = settings.environment
     return Environment(
         image=wanted.docker_image or Build(context, timeout=wanted.build_timeout_sec),
         workdir=wanted.workdir,
-        env=wanted.env,
+        env={**env, **wanted.env},
         user=settings.agent.user,
         network=network.name if network else "none",
         cpus=wanted.cpus,
