@@ -26,6 +26,9 @@ _INHERITED = (
     *("HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER", "LANG"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
 )
+# Places that no two starts may share. Left alone, the reference memory server and its forks keep their
+# data beside their own code.
+_PRIVATE = {"TMPDIR": "tmp", "MEMORY_FILE_PATH": "tmp/memory.jsonl"}
 
 
 class LocalHost:
@@ -76,7 +79,7 @@ class _LocalSite:
     def __init__(self, root: Path, folder: Path, env: Mapping[str, str]) -> None:
         self.scratch = str(folder / "work")
         self._root, self._folder = root, folder
-        self._own_env = {**env, "TMPDIR": str(folder / "tmp")}
+        self._own_env = {**env, **{name: str(folder / path) for name, path in _PRIVATE.items()}}
 
     async def run(self, script: str, *, timeout: float, env: Mapping[str, str]) -> CommandResult:
         return await _run(self._root, self._own_env, script, timeout=timeout, env=env)

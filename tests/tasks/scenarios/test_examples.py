@@ -6,7 +6,8 @@ import os
 import pytest
 import yaml
 
-from mcpbr_action.demo.scripted_model import ScriptedModel
+from mcpbr_action.demo.scripted_model import ScriptedModel, call, say
+from mcpbr_action.record.store import read_run
 from tests.support.act import KEY, Act
 from tests.support.github import WORKFLOW, GitHub
 from tests.support.github_events import pull_request, sha
@@ -88,3 +89,24 @@ def test_all_three_packs_pass_in_the_action(tmp_path):
     for name, scenarios in SCENARIOS.items():
         assert outcomes(outcome.results(f"mcpbr-results-{name}")) == dict.fromkeys(scenarios, "passed")
     assert len(github.comments) == len(SCENARIOS)
+
+
+def test_local_trials_do_not_share_the_memory_servers_default_file(tmp_path):
+    root = copy_examples(tmp_path / "project")
+    edit_server(root / "memory.yaml", lambda server: PATIENT | {"env": TRUST})
+    # The server's answer lists only the entities that were new to it.
+    pack = {"scenarios": [{"id": "new", "prompt": "Note Oslo.", "rubric": [{"output_regex": "Oslo"}]}]}
+    (root / "packs/memory.yaml").write_text(json.dumps(pack))
+
+    def noting(request):
+        entities = [{"name": "Oslo", "entityType": "city", "observations": []}]
+        return (
+            say(request.results[0])
+            if request.results
+            else call(request.tool("create_entities"), {"entities": entities})
+        )
+
+    with ScriptedModel(noting) as model:
+        variables = model.environ | {"DOCKER_HOST": f"unix://{tmp_path}/no-engine", "HOME": str(tmp_path)}
+        command("run", "-c", "memory.yaml", "-M", "--trials=3", "--output-dir=out", cwd=root, **variables)
+    assert [trial.outcome for trial in read_run(root / "out").trials("mcp")] == ["passed"] * 3
