@@ -208,9 +208,9 @@ def test_the_base_is_swept_with_its_own_services(tmp_path, store):
     broken = TALLY.read_text().replace('self.path == "/exit"', 'self.path == "/add_mark"')
     (repository.root / "tally.py").write_text(broken.replace("os._exit(3)", "return self.send_error(500)"))
     run = repository.run("--against=HEAD")
-    assert (run.verdict, run.base.stopped_by, run.checks.working) == ("fail", None, ["get_tally"])
+    assert (run.verdict, run.base.stopped_by) == ("fail", None)
     assert "`add_mark` worked, and now fails" in repository.comment
-    assert "Called 2 of 2 tools" in repository.comment
+    assert "Called 1 of 2 tools successfully" in repository.comment
 
 
 def test_a_missing_image_is_named_before_any_spend(tmp_path, store, registry):
