@@ -21,7 +21,10 @@ from mcpbr_action.util.text import loggable
 @click.option("--keep-failed", is_flag=True, help="Also save the traffic of a trial that fails.")
 @click.option("--output-dir", metavar="DIR", help="Keep the run's report and transcripts here.")
 def record(**flags: Any) -> int:
-    """Run the scenarios with real credentials, and save the server's HTTP traffic to commit."""
+    """Save the scenarios' real HTTP traffic, to commit.
+
+    It runs them once, with your real credentials.
+    """
     from mcpbr_action.config.checkout import Checkout
     from mcpbr_action.run import recording
     from mcpbr_action.run.request import RunRequest, local_origin
