@@ -28,7 +28,7 @@ pytestmark = pytest.mark.anyio
 class Oracle:
     """A server, its session and the task's verifier, small enough for hundreds of trials."""
 
-    stderr = ""
+    stderr, requests, services = "", (), None
     masks = Masks(Redactor())
     info = ServerInfo(tools=[Tool(name=name, input_schema={"type": "object"}) for name in ("left", "right")])
 

@@ -73,6 +73,8 @@ def record(rng, kind):
         return record(rng, rng.choice(parts))
     if origin is list:
         return [record(rng, parts[0]) for _ in range(rng.randint(0, 2))]
+    if origin is tuple:
+        return tuple(record(rng, part) for part in parts)
     if origin is dict:
         return {record(rng, parts[0]): record(rng, parts[1]) for _ in range(rng.randint(0, 2))}
     if typing.is_typeddict(kind):

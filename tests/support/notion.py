@@ -71,6 +71,8 @@ class NotionApi(WebApi):
 
 def policy(request):
     """It takes the page's id, and its answer, from the results."""
+    if not request.tool("API-post-search"):
+        return say("I cannot see Notion.")
     if not request.results:
         query = "llamas" if "llamas" in request.prompt else "Launch plan"
         return call(request.tool("API-post-search"), {"query": query})

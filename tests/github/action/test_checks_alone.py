@@ -25,5 +25,5 @@ def test_only_new_findings_and_breaking_changes_fail(job, project, github):
     job.upload()
     github.history.commit(sha(1), files=project)
     assert step(PULL, poisoned) == (0, [])
-    narrowed = poisoned.replace('{"type": "object"}', '{"type": "object", "required": ["id"]}')
+    narrowed = poisoned.replace('"properties": {}', '"properties": {"id": {}}, "required": ["id"]')
     assert step(PULL, narrowed) == (1, ["breaking-change"])
