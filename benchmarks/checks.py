@@ -23,7 +23,8 @@ from typing import NamedTuple
 PEER = "mcp-quality==0.7.0"
 NODE_SERVERS = ("filesystem", "memory", "everything", "sequential-thinking")
 NODE_VERSION = "2026.8.31"
-PYTHON_SERVERS = ("mcp-server-git==2026.10.19", "mcp-server-time==2026.10.19")
+# Later releases of GitPython need Git 2.52.
+PYTHON_SERVERS = ("mcp-server-git==2026.10.19", "gitpython<3.2", "mcp-server-time==2026.10.19")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mcpbr-action/benchmarks"
 OURS = str(Path(sys.executable).with_name("mcpbr-action"))
 PEER_MOST_TOOLS = 1000

@@ -44,7 +44,9 @@ def _install(subject: Subject, work: Path) -> None:
         subprocess.run(["npm", "install", "--prefix", work / "npm", "--ignore-scripts", package], check=True)
     else:
         subprocess.run(["uv", "venv", "--clear", venv := work / subject.argv[0]], check=True)
-        subprocess.run(["uv", "pip", "install", "--python", venv, "--compile-bytecode", package], check=True)
+        subprocess.run(
+            ["uv", "pip", "install", "--python", venv, "--compile-bytecode", *package.split()], check=True
+        )
 
 
 def _create(subject: Subject, work: Path) -> None:

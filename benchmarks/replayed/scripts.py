@@ -26,7 +26,7 @@ class Scenario:
 class Subject:
     name: str
     package: str
-    """`npm:NAME@VERSION`, `pypi:NAME==VERSION`, or empty for a server of our own."""
+    """`npm:NAME@VERSION`, `pypi:` and its requirements, or empty for a server of our own."""
     argv: Sequence[str]
     scenarios: Sequence[Scenario]
     env: dict[str, str] = field(default_factory=dict)

@@ -96,7 +96,7 @@ EVERYTHING = Subject(
 
 GIT = Subject(
     "git",
-    "pypi:mcp-server-git==2026.10.19",
+    "pypi:mcp-server-git==2026.10.19 gitpython<3.2",  # later ones need Git 2.52
     ["mcp-server-git", "--repository", "{workdir}"],
     pack={
         "files": {"upload.py": "retries = 1\n"},
