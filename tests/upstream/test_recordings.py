@@ -315,9 +315,35 @@ def test_no_credential_reaches_a_file(known, holding):
     assert BASIC not in repr(clean)
 
 
+@pytest.mark.parametrize(
+    "held",
+    [
+        {"temp_clone_token": KEY},
+        {"runnersToken": KEY},
+        {"token": f"12|{KEY}"},
+        {"accessKey": KEY},
+        {"connection": f"AccountName=shop;AccountKey={KEY}=="},
+        {"Env": ["HOME=/root", f"DB_PASSWORD={KEY}"]},
+        {"file": f"PORT=80\nAPI_KEY={KEY}\n"},
+        {"variables": [{"key": "DEPLOY_TOKEN", "value": KEY}]},
+        {"log": f"Sent Bearer {KEY}."},
+        {"remote": f"https://{KEY}@git.example.com/shop"},
+        {"hook": f"https://hooks.slack.com/services/T01/B02/{KEY}"},
+    ],
+)
+def test_a_credential_in_the_accounts_data_reaches_no_file(held):
+    (clean,) = Scrubber([], {}).scrubbed([entry("GET /a", json.dumps(held))])
+    assert KEY not in repr(clean)
+    assert json.loads(clean.reply.body).keys() == held.keys()
+
+
 def test_data_that_only_looks_like_a_credential_stays():
     random = "Zm9vYmFy0123456789abcdefXYZ"
-    data = json.dumps({"nextPageToken": random, "key": random, "token": "ETH", "author": "Someone", "id": A})
+    ids = dict.fromkeys(("nextPageToken", "NextToken", "sync_token", "file_token", "key", "item_key"), random)
+    others = {"token": "ETH", "feeToken": "0x" + "a1" * 20, "author": "Someone", "id": A}
+    data = json.dumps(
+        ids | others | {"readme": "Set API_KEY=your_key_goes_in_here, and send Bearer YOUR_KEY."}
+    )
     kept = entry(f"GET /a?pageToken={random}&key=PROJ-12", data, headers={"x-next-page": "2", "etag": random})
     assert Scrubber([KEY], {}).scrubbed([kept]) == [kept]
 
