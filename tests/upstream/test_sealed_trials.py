@@ -161,6 +161,18 @@ def test_a_failed_record_leaves_the_recordings_as_they_were(project, model):
     assert "Every request was answered with 401. recordings/logo.har is as it was." in done.stdout
 
 
+def test_a_key_under_a_plain_name_is_not_saved_and_its_requests_still_match(tmp_path, model, runner_image):
+    plain = {"GARDEN": "7c9e6679-7425-30de-944b-e07fc1f90ae7"}
+    project = create(tmp_path, [LOGO])
+    project.configure({"env": {name: f"${{{name}}}" for name in ("NOTES_URL", "NOTES_SECRET", "GARDEN")}})
+    project.edit_server("'/logo.png'", "'/logo.png?g=' + os.environ['GARDEN']")
+    with NotesApi() as api:
+        variables = {"NOTES_URL": api.url, "NOTES_SECRET": NotesApi.SECRET} | plain | model.environ
+        assert command("record", cwd=tmp_path, **variables).returncode == 0
+    assert plain["GARDEN"] not in files(project)["logo.har"]
+    assert outcomes(project.run(model, "--mcp-only", environ=plain)) == {"logo": ["passed"]}
+
+
 def test_the_stand_in_suits_the_tool_and_a_pack_answers_by_hand(tmp_path, model, runner_image):
     def listing(name, answer, *replies):
         rubric = [{"output_regex": answer}]

@@ -137,7 +137,7 @@ class _Variables:
                 f"${{{name}}} holds the model key or the workflow's token, or an alert's secret; "
                 "give the server its own, under another name.",
             )
-        if not value and default is not None:
+        if default is not None and value in (None, "", default):
             return default
         if value is None and self._gets_a_dummy(name, path):
             return ""

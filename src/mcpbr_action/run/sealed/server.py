@@ -10,7 +10,7 @@ from mcpbr_action.checks.sealing import MOST_TRIES, SealedVariables
 from mcpbr_action.config.project import Project
 from mcpbr_action.config.without_secrets import WithoutSecrets
 from mcpbr_action.run.sealed.session import SealedSession
-from mcpbr_action.run.sealed.traffic import Traffic
+from mcpbr_action.run.sealed.traffic import Traffic, keys_of
 from mcpbr_action.run.sealed.unanswered import require_answers
 from mcpbr_action.sandbox.interface import Environment, Sandbox
 from mcpbr_action.server.interface import ServedTask, ServerSession
@@ -100,4 +100,4 @@ def _scrubber(given: WithoutSecrets, settings: Sequence[str], redact: Redactor) 
         for secret in (*redact.named.values(), *given.stand_for)
         if not any(secret in text for text in settings)
     ]
-    return Scrubber([*withheld, *given.credentials], names)
+    return Scrubber([*withheld, *given.credentials, *keys_of(redact)], names)

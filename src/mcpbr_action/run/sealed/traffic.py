@@ -9,7 +9,7 @@ from mcpbr_action.upstream.bodies import as_bytes, body_text
 from mcpbr_action.upstream.by_hand import first_to_answer
 from mcpbr_action.upstream.connection import LONGEST_BODY
 from mcpbr_action.upstream.interface import Reply, Request
-from mcpbr_action.upstream.recordings.credentials import kept_headers, without_credentials
+from mcpbr_action.upstream.recordings.credentials import kept_headers, looks_like_a_key, without_credentials
 from mcpbr_action.upstream.recordings.playback import Playback
 from mcpbr_action.upstream.recordings.recorder import Recorder, Tape
 from mcpbr_action.upstream.recordings.scrubbing import Scrubber
@@ -19,6 +19,13 @@ from mcpbr_action.util.secrets import Redactor
 from mcpbr_action.util.text import clip
 
 _BODY_SHOWN = 20_000
+
+
+def keys_of(redact: Redactor) -> list[str]:
+    """One whose variable has a plain name gets no dummy, and must stay out of recordings all the same."""
+    secret = (value for value in redact.named.values() if redact(value) != value)
+    # A host or a time is no key.
+    return [value for value in secret if looks_like_a_key(value) and not {".", ":"} & {*value}]
 
 
 class Traffic:
@@ -42,7 +49,9 @@ class Traffic:
         """A second try at the handshake is another process, so everything begins again."""
         self._stand_in, stand_in.respond, stand_in.body_kept = stand_in, self._respond, LONGEST_BODY
         self.requests = []
-        self._playback = Playback(self._script.takes or (), Redactor(stand_in.credentials))
+        self._playback = Playback(
+            self._script.takes or (), Redactor([*stand_in.credentials, *keys_of(self._redact)])
+        )
         self._playback.tell(f"{self._settings}\n{self._script.told}")
         if self._live:
             self._tape = self._live[0].tape = Tape(self._live[1])
