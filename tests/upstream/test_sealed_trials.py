@@ -220,3 +220,10 @@ def test_record_says_what_it_lacks(tmp_path, model, upstream, message):
         done = record(create(tmp_path, [ADD], upstream), api, model, secret="")
     assert (done.returncode, api.heard, model.requests) == (2, [], [])
     assert message in done.stderr
+
+
+def test_record_refuses_an_id_that_is_a_number_before_it_sends_anything(tmp_path, model):
+    create(tmp_path, [ADD]).configure({"env": {"PROJECT_ID": "${PROJECT_ID}"}})
+    done = command("record", cwd=tmp_path, PROJECT_ID="4711", **model.environ)
+    assert (done.returncode, model.requests) == (2, [])
+    assert "${PROJECT_ID} is a number" in done.stderr

@@ -68,10 +68,17 @@ async def record(
 def _require_credentials(project: Project) -> None:
     for path, template in project.server_templates.items():
         for found in VARIABLE.finditer(template):
-            needed = found[2] is None and (kind_of(found[1]) or kind_of(str(path[-1])))
-            if needed and not project.server_variables[found[1]]:
+            kinds = {kind_of(found[1]), kind_of(str(path[-1]))} - {None} if found[2] is None else set()
+            name, value = f"${{{found[1]}}}", project.server_variables[found[1]]
+            if kinds and not value:
                 raise project.document.error(
-                    ["mcp_server", *path], f"${{{found[1]}}} is not set, and `record` needs the real one."
+                    ["mcp_server", *path], f"{name} is not set, and `record` needs the real one."
+                )
+            # Its dummy is a word, which would break the replies' JSON and take the place of a page's number.
+            if kinds == {"account"} and value.removeprefix("-").isdecimal():
+                raise project.document.error(
+                    ["mcp_server", *path],
+                    f"{name} is a number, which no dummy can stand for in a recording; write it out.",
                 )
 
 
