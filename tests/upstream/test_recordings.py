@@ -114,6 +114,24 @@ def test_an_id_or_a_time_that_the_server_was_given_must_be_exact():
     assert answers([[entry(since(THEN, 0, day))]], since(NOW, 0, day), told=day(THEN)) == [None]
 
 
+@pytest.mark.parametrize(
+    ("recorded", "sent", "told", "days_later", "matches"),
+    [
+        ("2026-06-10T00:00:00Z", "2026-06-11T00:00:00Z", "due 2026-06-10", 0.9, False),
+        ("2026-06-10T10:00:00Z", "2026-06-10T11:00:00Z", "at 2026-06-10T10:00:00", 0.01, False),
+        ("2026-06-10", "2026-06-09", "", 0, False),
+        ("2026-03-01", "2026-04-01", "", 2, False),
+        ("2026-03-01", "2026-04-01", "", 25, True),
+        ("2026-03-10T00:00:00Z", "2026-03-11T00:00:00Z", "", 0.9, True),
+    ],
+)
+def test_a_round_time_that_is_wrong_does_not_pass_for_the_clocks(recorded, sent, told, days_later, matches):
+    playback = Playback([Take([entry(request("POST /events", {"start": recorded}))])])
+    playback.tell(told)
+    reply = playback.answer(request("POST /events", {"start": sent}), THEN + timedelta(days=days_later))
+    assert bool(reply) == matches
+
+
 def test_a_fresh_id_is_carried_through_later_requests_and_replies():
     take = [entry(f"PUT /notes/{A}", f"made {A}"), entry(f"GET /notes/{A}", f"read {A}")]
     assert answers([take], f"PUT /notes/{B}", f"GET /notes/{B}") == [f"made {B}", f"read {B}"]

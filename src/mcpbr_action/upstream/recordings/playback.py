@@ -9,7 +9,7 @@ from mcpbr_action.upstream.interface import Reply, Request
 from mcpbr_action.upstream.recordings.credentials import chooses_the_reply, signs_in
 from mcpbr_action.upstream.recordings.form import ID, Form, form_of
 from mcpbr_action.upstream.recordings.take import Take, plain
-from mcpbr_action.upstream.recordings.times import moved_with_the_clock
+from mcpbr_action.upstream.recordings.times import day_of, moved_with_the_clock
 
 
 class Playback:
@@ -96,7 +96,8 @@ class _Player:
             if plain(then) in told or plain(given) in told or take.first_told(then) < index:
                 return None
             if not ID.fullmatch(then):
-                if not (entry.at and moved_with_the_clock(then, given, now - entry.at)):
+                was_given = any(plain(day) in told for day in map(day_of, (then, given)) if day)
+                if was_given or not (entry.at and moved_with_the_clock(then, given, (entry.at, now))):
                     return None
             elif self._can_be_fresh(given, in_a_path=number < form.in_the_path, method=entry.request.method):
                 # A repeated read has a new id each time, but what a write has named keeps its name.
