@@ -99,6 +99,9 @@ def day(moment):
             request("GET /a", headers={"notion-version": "2"}),
             False,
         ),
+        (request("POST /a", {}, {"content-type": "application/json"}), request("POST /a", {}), False),
+        (request("GET /a", headers={"accept": "application/vnd.github.diff"}), "GET /a", False),
+        (request("GET /a", headers={"accept": "application/json, text/plain, */*"}), "GET /a", True),
         ("GET /a", request("GET /a", headers={"x-client-version": "2", "accept": "*/*"}), True),
     ],
 )

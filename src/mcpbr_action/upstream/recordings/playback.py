@@ -11,6 +11,9 @@ from mcpbr_action.upstream.recordings.form import ID, Form, form_of
 from mcpbr_action.upstream.recordings.take import Take, plain
 from mcpbr_action.upstream.recordings.times import day_of, moved_with_the_clock
 
+# Each HTTP library has its own choice of these.
+_USUALLY_ACCEPTED = {"", "*/*", "application/json", "text/plain"}
+
 
 class Playback:
     """Every take hears each request. The first that has a reply to it answers."""
@@ -81,6 +84,8 @@ class _Player:
             return all(
                 recorded[name] == given[name] for name in recorded.keys() & given if chooses_the_reply(name)
             )
+        if _formats(self._take.entries[index].request) != _formats(request):
+            return False
         return all(
             recorded.get(name) == given.get(name) for name in (*recorded, *given) if chooses_the_reply(name)
         ) and (any(map(signs_in, given)) or not any(map(signs_in, recorded)))
@@ -123,3 +128,12 @@ class _Player:
 
         headers = {name: swapped(value) for name, value in reply.headers.items()}
         return replace(reply, body=swapped(reply.body.decode("latin-1")).encode("latin-1"), headers=headers)
+
+
+def _formats(request: Request) -> tuple[set[str], set[str]]:
+    """That of its body, and any unusual ones that it asks for, as GitHub's API is asked for a diff."""
+    sent, wanted = (
+        {each.partition(";")[0].strip().lower() for each in request.headers.get(name, "").split(",")}
+        for name in ("content-type", "accept")
+    )
+    return sent if request.body else set(), wanted - _USUALLY_ACCEPTED
