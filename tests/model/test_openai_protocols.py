@@ -264,6 +264,7 @@ async def test_a_conversation_goes_on_after_a_reply_of_reasoning_alone(provider)
             "'max_tokens' or 'max_completion_tokens' is too large: 1000. Its maximum context length is 900.",
             {},
         ),
+        ("The maximum context length is 900. You requested 1090 (90 of text input, 1000 in the output).", {}),
     ],
 )
 async def test_the_limit_on_a_reply_is_put_as_the_server_wants_it(message, limit):

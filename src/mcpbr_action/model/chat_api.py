@@ -41,7 +41,8 @@ _REASONING_FIELDS = ("reasoning_details", "reasoning_content", "reasoning", "ext
 _ALL_SPENT_ON_THOUGHT = "max_tokens or model output limit was reached"
 _OTHER_NAME = re.compile(r"[Uu]se 'max_completion_tokens'")
 _LIMIT_TOO_HIGH = re.compile(
-    r"max_(?:completion_)?tokens\W.{0,40}(?:too large|less than or equal|valid range)|\d in the completion\)"
+    r"max_(?:completion_)?tokens\W.{0,40}(?:too large|less than or equal|valid range)"
+    r"|\d in the (?:completion|output)\)"
 )
 
 
