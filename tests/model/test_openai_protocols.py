@@ -271,3 +271,19 @@ async def test_the_limit_on_a_reply_is_put_as_the_server_wants_it(message, limit
     async with connected(CHAT, error(400, message), say("Hi")) as (gateway, model):
         assert (await gateway.send(REQUEST, Meter())).text == "Hi"
     assert {key: value for key, value in model.requests[1].items() if key.startswith("max_")} == limit
+
+
+@pytest.mark.parametrize(("provider", "sent"), [("openai", "g4teway"), ("gemini", None)])
+async def test_openais_custom_headers_go_to_no_other_service(provider, sent, monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Api-Key: g4teway\nAuthorization: Bearer other")
+    heard = []
+    async with connected(provider, say("Hi")) as (gateway, model):
+
+        class Listening(model.RequestHandlerClass):
+            def do_POST(self):
+                heard.append(self.headers["api-key"])
+                super().do_POST()
+
+        model.RequestHandlerClass = Listening
+        assert (await gateway.send(REQUEST, Meter())).text == "Hi"
+    assert heard == [sent]

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
@@ -19,6 +20,7 @@ from mcpbr_action.util.text import one_line
 # No read limit: these APIs are silent while the model thinks, and the gateway ends a call that stalls.
 _TIMEOUT = httpx2.Timeout(None, connect=10)
 _SECONDS_FOR_A_LIST = 10
+_ALWAYS_SENT = ("", "authorization", "content-type")
 _SAFEGUARDS = ("content_filter", "invalid_prompt", "_policy", "_policy_violation")
 # Fewer than real text has, so that a guess errs high.
 _BYTES_PER_TOKEN = 2.5
@@ -35,7 +37,11 @@ class OpenAiApi(ABC):
         endpoint = endpoint_of(provider, environ)
         headers: Json = {"Authorization": f"Bearer {endpoint.sent_key}"}
         if endpoint.prefix != "OPENAI":
-            headers |= {"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit}
+            # The SDK reads these from the process's environment, and a gateway's key may be among them.
+            custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+            names = ["OpenAI-Organization", "OpenAI-Project", *(line.partition(":")[0] for line in custom)]
+            unwanted = (name.strip() for name in names if name.strip().lower() not in _ALWAYS_SENT)
+            headers |= dict.fromkeys(unwanted, openai.omit)
         self._client = openai.AsyncOpenAI(
             api_key=endpoint.sent_key,
             admin_api_key="",
