@@ -192,6 +192,14 @@ def test_the_stand_in_suits_the_tool_and_a_pack_answers_by_hand(tmp_path, model,
     ]
 
 
+def test_a_crash_on_a_made_up_reply_says_so(tmp_path, model, runner_image):
+    project = create(tmp_path, [ADD], "stand-in")
+    project.edit_server("LookupError, ", "")
+    trial = project.run(model, "--mcp-only").tasks[0].served.trials[0]
+    assert (trial.outcome, trial.server_fault) == ("failed", True)
+    assert "A made-up reply may be the cause" in trial.reason
+
+
 @pytest.mark.parametrize(
     ("upstream", "scenario", "message"),
     [

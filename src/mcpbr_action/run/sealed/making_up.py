@@ -12,7 +12,10 @@ from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.run.sealed.traffic import Traffic
 from mcpbr_action.server.interface import ServerSession
 from mcpbr_action.upstream.interface import Reply
+from mcpbr_action.util.errors import ServerFault
 from mcpbr_action.util.json_data import Json
+
+_MAY_BE_OURS = "A made-up reply may be the cause; if so, give a real one in the scenario's `replies`."
 
 
 class MadeUpCalls(ReplySearch):
@@ -54,7 +57,12 @@ class MadeUpCalls(ReplySearch):
 
         requests, before = self._traffic.requests, len(self._traffic.requests)
         self._traffic.make_up = make_up
-        result = await self._session.call(self.name, arguments)
+        try:
+            result = await self._session.call(self.name, arguments)
+        except ServerFault as fault:
+            if not attempt.requests:
+                raise
+            raise ServerFault(f"{fault} {_MAY_BE_OURS}", fault.log) from None
         body = {
             "content": list(filter(is_text, result.as_written.content)),
             "structuredContent": result.structured,
