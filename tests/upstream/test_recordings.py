@@ -9,6 +9,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from mcpbr_action.config.checkout import Checkout
+from mcpbr_action.config.project import load_project
+from mcpbr_action.tasks.suite import load_suite
 from mcpbr_action.upstream.by_hand import HandReply, first_to_answer
 from mcpbr_action.upstream.interface import Reply, Request
 from mcpbr_action.upstream.recordings.credentials import DUMMY_JWT
@@ -394,3 +396,24 @@ def test_the_accounts_names_become_the_dummies_and_a_jwt_stays_one():
 def test_which_requests_a_reply_by_hand_answers(written, fits):
     replies, sent = [HandReply(**written, times=1)], request("POST /tasks/7?a=1&state=open", ["Tulips"])
     assert [first_to_answer(replies, sent, used) for used in ([None], [0])] == [0 if fits else None, None]
+
+
+def test_a_reply_by_hand_has_the_numbers_and_booleans_that_were_written(tmp_path):
+    (tmp_path / "mcpbr.yaml").write_text(
+        "{mcp_server: {command: a, upstream: stand-in}, scenarios: [p.yaml]}"
+    )
+    (tmp_path / "p.yaml").write_text("""
+x-page: &page {has_more: false, total: 0}
+replies: [{request: /b, body: [1.5, True]}]
+scenarios:
+  - id: a
+    prompt: p
+    rubric: [max_calls: 1]
+    replies: [{request: /a, containing: 5, body: {<<: *page, items: [{id: "7", zip: 01234, land: NO}]}}]
+""")
+    checkout = Checkout(tmp_path)
+    (task,) = load_suite(load_project(checkout, checkout.yaml("mcpbr.yaml"), {}, {}), None).tasks
+    assert [each.reply().body.decode() for each in task.upstream.by_hand] == [
+        '{"has_more": false, "total": 0, "items": [{"id": "7", "zip": "01234", "land": "NO"}]}',
+        "[1.5, true]",
+    ]

@@ -1,7 +1,9 @@
 """Files that users write, turned into models, with every complaint tied to a file and a line."""
 
+import json
 import math
-from collections.abc import Collection, Iterator, Mapping
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 
 MAX_DEPTH = 50
 MAX_VALUES = 200_000
+
+_JSON_SCALAR = re.compile(r"true|false|-?(?:0|[1-9]\d{0,99})(?:\.\d+)?(?:e[+-]?\d+)?", re.ASCII)
 
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -37,6 +41,12 @@ def _text_loader() -> "type[yaml.SafeLoader]":
 
 class Unquoted(str):
     """A value that was written without quotes, where only its use can tell whether it is text."""
+
+
+def json_scalar(text: str) -> bool | int | float | None:
+    """The number or the boolean that it spells, if any."""
+    value = json.loads(text.lower()) if _JSON_SCALAR.fullmatch(text.lower()) else None
+    return value if value is not None and math.isfinite(value) else None
 
 
 @dataclass(frozen=True)
@@ -68,6 +78,19 @@ class Document:
         root = self.source(path).root
         node = self._find(root, path)[0] if root else None
         return str(node.value) if isinstance(node, yaml.ScalarNode) and node.style is None else None
+
+    def with_json_at(self, is_json: Callable[[KeyPath], bool]) -> dict[str, Any]:
+        """`data`, in which an unquoted `5` or `false` at such a path is no longer text."""
+
+        def typed(value: Any, path: KeyPath) -> Any:
+            if isinstance(value, dict):
+                return {key: typed(item, [*path, key]) for key, item in value.items()}
+            if isinstance(value, list):
+                return [typed(item, [*path, at]) for at, item in enumerate(value)]
+            scalar = json_scalar(value) if isinstance(value, str) and is_json(path) else None
+            return scalar if scalar is not None and self.unquoted(path) else value
+
+        return dict(typed(self.data, []))
 
     @staticmethod
     def _find(node: "yaml.Node", path: KeyPath) -> "tuple[yaml.Node, int]":

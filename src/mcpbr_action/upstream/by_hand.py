@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from mcpbr_action.upstream.bodies import body_text
 from mcpbr_action.upstream.interface import Reply, Request, is_a_header
-from mcpbr_action.util.validation import Strict, Text
+from mcpbr_action.util.validation import KeyPath, Strict, Text
 
 _REQUEST = re.compile(
     r"(?:(?P<method>[A-Za-z]+)\s+)?(?:https?://)?(?P<host>[^/\s?]*)(?P<path>/[^\s?]*)?(?:\?(?P<query>.*))?"
@@ -74,6 +74,11 @@ class HandReply(Strict):
         headers = {"content-type": "application/json" if is_json else "text/plain; charset=utf-8"}
         headers |= {name.lower(): str(value) for name, value in self.headers.items()}
         return Reply(self.status, text.encode(errors="replace"), headers)
+
+
+def is_in_a_body(path: KeyPath) -> bool:
+    """Of a pack's reply, or of one in an entry of the pack."""
+    return any(list(path[at : at + 3 : 2]) == ["replies", "body"] for at in (0, 2))
 
 
 def first_to_answer(

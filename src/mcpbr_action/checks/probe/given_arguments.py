@@ -1,15 +1,12 @@
 """The arguments under `checks.call`, with the types that their writer meant."""
 
-import json
-import math
 import re
 from typing import Any
 
-from mcpbr_action.config.documents import Unquoted
+from mcpbr_action.config.documents import Unquoted, json_scalar
 from mcpbr_action.util.json_data import Json, mapping_at
 from mcpbr_action.util.json_schema import forms_of, types_of
 
-_JSON_SCALAR = re.compile(r"true|false|-?(?:0|[1-9]\d{0,99})(?:\.\d+)?(?:e[+-]?\d+)?", re.ASCII)
 # These are numbers and booleans only where the schema leaves no doubt.
 _LOOSE_NUMBER = re.compile(r"[+-]?(?:\d{1,100}|(?P<fraction>\d{0,100}\.\d+))", re.ASCII)
 _LOOSE_BOOLEANS = {"yes": True, "on": True, "no": False, "off": False}
@@ -54,7 +51,7 @@ def _scalar(text: str, forms: list[Json]) -> Any:
     choices = [each for form in forms if isinstance(form.get("enum"), list) for each in form["enum"]]
     if text in (*choices, *(form.get("const") for form in forms)):
         return text
-    if _JSON_SCALAR.fullmatch(text.lower()) and math.isfinite(value := json.loads(text.lower())):
+    if (value := json_scalar(text)) is not None:
         fitting = {bool: {"boolean"}, int: {"integer", "number"}, float: {"number"}}[type(value)]
         return text if "string" in types and not types & fitting else value
     if "string" in types:

@@ -23,6 +23,7 @@ from mcpbr_action.tasks.scenarios.shell import ScenarioShell, Teardowns
 from mcpbr_action.tasks.scenarios.verifier import COMMAND_TIMEOUT, DOUBTED_CALL, ScenarioVerifier, matches
 from mcpbr_action.tasks.task import PlayedUser, Task
 from mcpbr_action.tasks.task_files import checksums, read_folder
+from mcpbr_action.upstream.by_hand import is_in_a_body
 from mcpbr_action.upstream.script import Script
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.json_data import digest, scalars
@@ -58,7 +59,7 @@ def catalog(project: Project) -> Catalog:
     blanks: list[_PackedScenario] = []
     for file in files:
         document = project.checkout.yaml(file)
-        pack = document.validate(Pack, document.data)
+        pack = document.validate(Pack, document.with_json_at(is_in_a_body))
         _claim_ids(document, pack, places)
         if pack.calls:
             blank = Scenario.model_construct(id=document.name, prompt="", rubric=[])
