@@ -36,7 +36,10 @@ class MadeUpCalls(ReplySearch):
         # The pack's reply is what the scenario is about, however the tool takes it.
         chosen = self._tries[-1][0] if self._gives_up else found.attempt
         _, result, requests = next(each for each in self._tries if each[0] is chosen)
-        self._traffic.requests += requests
+        # The server may have kept what the pack told an earlier try, such as a token.
+        met = {each.hand_reply: each for _, _, sent in self._tries for each in sent}
+        shown = {None, *(each.hand_reply for each in requests)}
+        self._traffic.requests += [*(each for index, each in met.items() if index not in shown), *requests]
         return result
 
     @property
