@@ -235,3 +235,21 @@ def test_record_refuses_an_id_that_is_a_number_before_it_sends_anything(tmp_path
     done = command("record", cwd=tmp_path, PROJECT_ID="4711", **model.environ)
     assert (done.returncode, model.requests) == (2, [])
     assert "${PROJECT_ID} is a number" in done.stderr
+
+
+def test_only_record_gives_a_packs_commands_the_real_credentials(tmp_path, model, runner_image):
+    is_real = (
+        f'test "$(printf %s "$KEY" | sha1sum)" = "{hashlib.sha1(NotesApi.SECRET.encode()).hexdigest()}  -"'
+    )
+    setup = f'test -n "$KEY"\nif [ "$MCPBR_SEALED" ]; then ! {is_real}; else {is_real} && touch real; fi'
+    scenario = LOGO | {
+        "env": {"KEY": "${NOTES_SECRET}"},
+        "setup": setup,
+        "rubric": [{"command": "test -e real"}],
+    }
+    project = create(tmp_path, [scenario])
+    with NotesApi() as api:
+        assert record(project, api, model).returncode == 0
+    run = project.run(model, "--mcp-only", "--trials=1", environ={"NOTES_SECRET": NotesApi.SECRET})
+    # With the real one, `setup` would have failed, which is an error.
+    assert set(outcomes(run)["logo"]) == {"failed"}

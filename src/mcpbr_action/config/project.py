@@ -53,6 +53,8 @@ class Project:
     """By their place in `mcp_server`, the texts with `${VAR}` in them, as they are written."""
     server_variables: Mapping[str, str] = field(default_factory=dict, repr=False)
     """What those stand for."""
+    is_recording: bool = False
+    """Its sealed trials reach the real services after all."""
 
     def with_settings(self, **settings: object) -> "Project":
         """With these keys of the config replaced. The values are not checked."""

@@ -108,20 +108,18 @@ class SideBySide:
         }
 
 
-_AGREEMENTS = ("differ", "all fail", "not all scored", "all pass")
+_AGREEMENTS = ("differ", "all fail", "not all scored", "mostly pass", "all pass")
 
 
 def _agreement(tallies: Sequence[Tally]) -> str:
     passes = {tally.rate >= 0.5 for tally in tallies if tally.total}
     if len(passes) > 1:
         return "differ"
-    return (
-        "not all scored"
-        if not all(tally.total for tally in tallies)
-        else "all pass"
-        if True in passes
-        else "all fail"
-    )
+    if not all(tally.total for tally in tallies):
+        return "not all scored"
+    if True not in passes:
+        return "all fail"
+    return "all pass" if all(tally.rate == 1 for tally in tallies) else "mostly pass"
 
 
 def _are_one_task(results: Sequence[TaskResult]) -> bool:

@@ -47,7 +47,7 @@ async def record(
     folder = recordings_folder(project)
     _require_credentials(project)
     with TemporaryDirectory(prefix="mcpbr-record-") as scratch:
-        project = project.with_settings(
+        project = replace(project, is_recording=True).with_settings(
             # The old recordings are not read, so a damaged one can be made anew.
             mcp_server=config.mcp_server.model_copy(update={"upstream": STAND_IN}),
             checks=config.checks.model_copy(update={"enabled": False}),

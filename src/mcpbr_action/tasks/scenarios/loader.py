@@ -13,13 +13,12 @@ from mcpbr_action.record.base import Location
 from mcpbr_action.record.run import Run, TaskResult
 from mcpbr_action.record.trial import ARMS
 from mcpbr_action.sandbox.interface import RUNNER_IMAGE, Environment
-from mcpbr_action.server.commands import task_variables
 from mcpbr_action.tasks.catalog import Catalog, Entry
 from mcpbr_action.tasks.scenarios import injections
 from mcpbr_action.tasks.scenarios.misnamed import misnamed
 from mcpbr_action.tasks.scenarios.pack import WORKDIR, Expectation, Fixture, Pack, Scenario
 from mcpbr_action.tasks.scenarios.series import call_tasks, expected_by
-from mcpbr_action.tasks.scenarios.shell import ScenarioShell, Teardowns
+from mcpbr_action.tasks.scenarios.shell import Shells, Teardowns
 from mcpbr_action.tasks.scenarios.verifier import COMMAND_TIMEOUT, DOUBTED_CALL, ScenarioVerifier, matches
 from mcpbr_action.tasks.task import PlayedUser, Task
 from mcpbr_action.tasks.task_files import checksums, read_folder
@@ -70,13 +69,13 @@ def catalog(project: Project) -> Catalog:
             project.redact.spare_words([scenario.user.brief] if scenario.user else [])
             project.redact.spare_words([_expected(scenario)])
             found[scenario.id] = _PackedScenario(file, document, pack, index)
-    teardowns = Teardowns()
+    shells, teardowns = Shells(project), Teardowns()
     entries = [
-        Entry(name, partial(_task, project, each, teardowns), group=each.pack.name or each.file.stem)
+        Entry(name, partial(_task, project, each, shells, teardowns), group=each.pack.name or each.file.stem)
         for name, each in found.items()
     ]
     for each in blanks:
-        entries += _calls(project, each, partial(_task, project, each, teardowns))
+        entries += _calls(project, each, partial(_task, project, each, shells, teardowns))
     rubrics = {name: each.scenario.single_checks for name, each in found.items()}
     return Catalog(
         entries,
@@ -125,13 +124,13 @@ def pack_files(project: Project) -> Iterator[Path]:
         yield from files
 
 
-def _task(project: Project, written: _PackedScenario, teardowns: Teardowns) -> Task:
+def _task(project: Project, written: _PackedScenario, shells: Shells, teardowns: Teardowns) -> Task:
     pack, scenario, rubric = written.pack, written.scenario, written.scenario.rubric
     files, user = _files(project, written), _played_user(scenario)
     setup = [script for script in (pack.setup, scenario.setup) if script]
     teardown = [script for script in (scenario.teardown, pack.teardown) if script]
     env = _variables(project, written)
-    shell = ScenarioShell(task_variables(project.config.mcp_server, env))
+    shell = shells.given(env)
     prompts = [fill(words, {"workdir": WORKDIR}) for words in (scenario.prompt, *scenario.follow_ups)]
     planted = [
         scenario.inject.strip(),

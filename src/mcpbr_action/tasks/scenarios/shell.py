@@ -3,10 +3,16 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import anyio
 
+from mcpbr_action.config.needed_variables import declared_variables
+from mcpbr_action.config.project import Project
+from mcpbr_action.config.server import ServerConfig
+from mcpbr_action.config.without_secrets import without_secrets
 from mcpbr_action.sandbox.interface import CommandResult, Sandbox
+from mcpbr_action.server.commands import task_variables
 from mcpbr_action.tasks.verifier_steps import step
 from mcpbr_action.util.concurrency import with_grace
 from mcpbr_action.util.errors import InfraError
@@ -33,6 +39,28 @@ class ScenarioShell:
     def _variables(self, sandbox: Sandbox) -> dict[str, str]:
         folder = sandbox.workspace.path if sandbox.workspace else sandbox.workdir
         return {name: fill(value, {"workdir": folder}) for name, value in self.env.items()}
+
+
+class Shells:
+    """Where the server has only dummies, so do the commands. Else each `teardown` would reach the account."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._is_sealed = project.config.mcp_server.is_sealed_in_trials and not project.is_recording
+
+    def given(self, env: Mapping[str, str]) -> ScenarioShell:
+        if not self._is_sealed:
+            return ScenarioShell(task_variables(self._project.config.mcp_server, env))
+        return ScenarioShell(
+            {**(task_variables(self._with_dummies, env) if env else {}), "MCPBR_SEALED": "1"}
+        )
+
+    @cached_property
+    def _with_dummies(self) -> ServerConfig:
+        project, checkout = self._project, self._project.checkout
+        return without_secrets(
+            project, project.config.mcp_server, checkout, declared_variables(checkout)
+        ).config
 
 
 class Teardowns:
