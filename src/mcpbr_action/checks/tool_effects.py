@@ -121,6 +121,20 @@ def only_reads(tool: Tool) -> bool:
     return verb in _READS | _ANSWERS and words[0] not in _WRITING
 
 
+def may_be_explored(tool: Tool) -> bool:
+    """Whether an agent may call it freely on a live server. Hints count if nothing speaks against them."""
+    if only_reads(tool):
+        return True
+    doubted = (
+        is_unsafe_for_an_agent(tool)
+        or _WRITING.intersection([_opening_word(tool.description), *name_words(tool.name)[:1]])
+        or _ALSO_WRITES.search(tool.description)
+        or _takes_an_order(tool.input_schema)
+    )
+    hints = tool.annotations
+    return hints.get("readOnlyHint") is True and hints.get("openWorldHint") is False and not doubted
+
+
 def name_words(name: str) -> list[str]:
     """Unlike `split`, this also parts an acronym from the next word, as in `getAPIKey`."""
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]

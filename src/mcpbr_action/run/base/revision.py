@@ -1,5 +1,6 @@
 """A revision of the git repository that the command runs in, as the base."""
 
+import contextlib
 import os
 import subprocess
 from pathlib import Path
@@ -34,6 +35,16 @@ def git_revision(checkout: Checkout, ref: str) -> BaseRevision:
             _git(top, "checkout-index", "--all", f"--prefix={folder}/", GIT_INDEX_FILE=f"{scratch}/index")
 
     return BaseRevision(commit, None if commit.startswith(ref) else ref, unpack)
+
+
+def where_the_branch_began(checkout: Checkout, target: str | None) -> BaseRevision:
+    """The last commit that HEAD shares with the branch `target`, or else with the default branch."""
+    for ref in (
+        [f"origin/{target}"] if target else ["origin/HEAD", "origin/main", "main", "origin/master", "master"]
+    ):
+        with contextlib.suppress(UsageError):
+            return git_revision(checkout, _git(checkout.root, "merge-base", "HEAD", ref))
+    raise UsageError("There is no default branch to compare with; name the base with --against.")
 
 
 def _git(folder: Path, *words: str, **variables: str) -> str:

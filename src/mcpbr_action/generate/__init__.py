@@ -1,0 +1,1 @@
+"""`generate`: writes a pack for a person to read and commit."""
