@@ -82,6 +82,17 @@ def test_an_edited_scenario_is_run_and_its_trace_arrives_before_it_ends(page, st
     expect(page.locator("tr.task code")).to_have_text(["manners"])
 
 
+def test_a_trial_becomes_a_scenario_in_a_new_pack(page, studio):
+    page.get_by_label("Scenario").select_option("manners")
+    page.get_by_role("button", name="Run").click()
+    expect(page.locator("#status .tag")).to_have_text("pass")
+    page.get_by_role("button", name="Make a scenario").click()
+    expect(page.locator("#saved")).to_contain_text("Wrote scenarios/generated.yaml")
+    text = (studio.root / "scenarios/generated.yaml").read_text()
+    assert "1290" in text
+    expect(page.get_by_label("Text of the file")).to_have_value(text)
+
+
 def test_two_runs_make_a_trend_a_comparison_and_exports(page, studio):
     for verdict in ("pass", "fail"):
         page.get_by_role("button", name="Run").click()

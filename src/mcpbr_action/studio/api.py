@@ -37,6 +37,11 @@ class NewRun(ForConfig):
     reference: str | None = None
 
 
+class SavedTrial(ForConfig):
+    run: str
+    folder: str
+
+
 def studio_of(request: Request) -> Studio:
     studio: Studio = request.app.state.studio
     return studio
@@ -87,6 +92,13 @@ async def save_file(request: Request) -> Response:
     return reply({"files": await anyio.to_thread.run_sync(workspace.files, edit.config)})
 
 
+async def add_scenario(request: Request) -> Response:
+    studio, saved = studio_of(request), await _body(request, SavedTrial)
+    said = await anyio.to_thread.run_sync(studio.scenario_from, saved.config, saved.run, saved.folder)
+    files = await anyio.to_thread.run_sync(studio.workspace.files, saved.config)
+    return reply({"said": said, "files": files}, 201)
+
+
 async def start_run(request: Request) -> Response:
     new = await _body(request, NewRun)
     live = await studio_of(request).start(new.config, new.scenarios, new.reference)
@@ -126,6 +138,7 @@ ROUTES = [
     Route("/score", score_dump, methods=["POST"]),
     Route("/files", list_files),
     Route("/files", save_file, methods=["PUT"]),
+    Route("/scenarios", add_scenario, methods=["POST"]),
     Route("/live", watch_run),
     Route("/live", start_run, methods=["POST"]),
     Route("/live", stop_run, methods=["DELETE"]),

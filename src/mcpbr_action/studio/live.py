@@ -102,4 +102,5 @@ class LiveRun(Progress):
         redact, trial = self._project.redact, watched.trial
         transcript = watched.transcript.redacted(redact)
         result = trial and outline(trial.redacted(redact))
-        return {"id": watched.id, "rows": trace(transcript), "result": result}
+        folder = trial.folder if trial and trial.arm == "mcp" and trial.scored else None
+        return {"id": watched.id, "rows": trace(transcript), "result": result, "folder": folder}

@@ -15,8 +15,11 @@ from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.project import load_project
 from mcpbr_action.config.server_line import server_config, server_of_a_dump
 from mcpbr_action.config.settings import new_run_name
+from mcpbr_action.generate.from_trial import HEADING, from_trial
+from mcpbr_action.generate.packs import read_packs
 from mcpbr_action.record.base import Origin, Record
 from mcpbr_action.record.run import Run
+from mcpbr_action.record.store import trial_folder
 from mcpbr_action.run.checks_only import check_only
 from mcpbr_action.run.request import ReferenceFile, RunRequest, local_origin
 from mcpbr_action.studio.history import History
@@ -85,6 +88,17 @@ class Studio:
     def stop(self) -> None:
         if self.live:
             self.live.interruption.cancel()
+
+    def scenario_from(self, config: str, run: str, folder: str) -> str:
+        """Write a new pack from the trial in `folder` of the run, and say where."""
+        trials = {trial.folder: trial for trial in self.history.record(run, None).trials("mcp")}
+        if not (trial := trials.get(folder)):
+            raise UsageError(f"The run `{run}` has no such trial with the server.")
+        packs = read_packs(self.workspace.project(config), None)
+        if not self.workspace.holds(packs.target):
+            raise UsageError("The config's packs are outside this folder, where the studio writes nothing.")
+        saved = self.history.path(run) / trial_folder(trial.task_id, trial.arm, trial.number)
+        return " ".join(packs.save(HEADING, from_trial(packs, saved)))
 
     def request(self, config: str, **overrides: object) -> RunRequest:
         """`overrides` take the place of the config's keys."""

@@ -28,6 +28,20 @@ function growingWaterfall(rows) {
   return trace;
 }
 
+function scenarioButton(run, folder) {
+  const button = el("button", "Make a scenario of this trial");
+  const make = async () => {
+    await saveDrafts();
+    const known = files.map((file) => file.path);
+    const reply = await api("POST", "scenarios", { config, run, folder });
+    takeFiles(reply);
+    picker.value = files.find((file) => !known.includes(file.path))?.path ?? picker.value;
+    showFile();
+    fill(one("#saved"), prose(reply.said));
+  };
+  return el("p", set(button, { onclick: () => attempt(button, "#refusal", make) }));
+}
+
 function show({ running, status, verdict, run, trials, shown }) {
   one("#run").hidden = running;
   one("#stop").hidden = !running;
@@ -38,7 +52,10 @@ function show({ running, status, verdict, run, trials, shown }) {
   }
   redraw("#trials", [trials, shown?.id], () => trials.map((trial) => trialButton(trial, shown)));
   const result = shown?.result;
-  redraw("#result", result, () => result && (scorecard(result.scorecard) || el("p", prose(result.reason))));
+  redraw("#result", [result, run, shown?.folder], () => [
+    result && (scorecard(result.scorecard) || el("p", prose(result.reason))),
+    run && shown?.folder && scenarioButton(run, shown.folder),
+  ]);
   redraw("#trace", shown?.rows, () => shown?.rows.length > 0 && growingWaterfall(shown.rows));
 }
 
