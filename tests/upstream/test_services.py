@@ -197,7 +197,7 @@ def test_each_play_of_a_packs_calls_shares_fresh_services_with_its_setup(tmp_pat
     ]
     (tmp_path / "pack.yaml").write_text(yaml.safe_dump(PACK | {"scenarios": None, "calls": calls}))
     done = command("validate", "--break-tools", cwd=tmp_path)
-    assert done.stdout.splitlines()[-1] == "The suite notices 5 of 5 breaks of 2 tools (100%)."
+    assert "The suite notices 5 of 5 breaks of 2 tools" in done.stdout, done.stderr
 
 
 def test_the_base_is_swept_with_its_own_services(tmp_path, store):
