@@ -3,16 +3,18 @@
 The whole `run` command, with its reports, is timed against a bare client that starts the same server and
 makes the same calls. Every second call reads back what the one before it made, by a saved id.
 
-Usage: python -m benchmarks.calls [--calls 1000]
+Usage: python -m benchmarks.calls [--calls 1000] [--repeats 3]
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from benchmarks.speed.measuring import PRODUCT, ROOT, medians, require, timed
@@ -58,20 +60,33 @@ def whole_run(root: Path, pairs: int, out: str, *flags: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--calls", type=int, default=1000)
-    pairs = parser.parse_args().calls // 2
+    parser.add_argument("--repeats", type=int, default=3)
+    given = parser.parse_args()
+    pairs, processor = given.calls // 2, []
+
+    def first_run(root: Path) -> float:
+        """On a busy machine, processor time says more than the clock does."""
+        before = os.times()
+        seconds, after = whole_run(root, pairs, "first"), os.times()
+        processor.append(
+            after.children_user + after.children_system - before.children_user - before.children_system
+        )
+        return seconds
+
     with tempfile.TemporaryDirectory() as scratch:
         root, server = Path(scratch), {"command": SERVER[0], "args": SERVER[1:]}
         config = {"mcp_server": server, "scenarios": ["pack.yaml"], "checks": False}
         (root / "mcpbr.yaml").write_text(json.dumps(config))
         own, tenth, alone, compared = medians(
-            3,
+            given.repeats,
             lambda: bare_client(pairs),
             lambda: whole_run(root, pairs // 10, "tenth"),
-            lambda: whole_run(root, pairs, "first"),
+            lambda: first_run(root),
             lambda: whole_run(root, pairs, "second", "--baseline-results=first"),
         )
-    print(f"{2 * pairs:,} calls, median of 3. The server's own time: {own:.2f} s.")
+    print(f"{2 * pairs:,} calls, median of {given.repeats}. The server's own time: {own:.2f} s.")
     print(f"Beyond that: {alone - own:.1f} s, and {compared - own:.1f} s with a reference.")
+    print(f"Processor time, with the server's: {median(processor):.1f} s. Load: {os.getloadavg()[0]:.1f}.")
     print(f"Ten times the calls take {alone / tenth:.1f} times as long.")
 
 
