@@ -229,6 +229,8 @@ NUMBER, STATES = {"type": "number"}, {"enum": ["open", "done"]}
         ("title", BARE, {"minLength": 1, "maxLength": 200}, "warning"),
         ("state", BARE | {"description": "Open or done."}, STATES, "warning"),
         ("tone", BARE, STATES, "warning"),
+        ("title", {"type": ["string", "null"], "default": None}, BARE, "warning"),
+        ("assignee", {"type": ["string", "null"]}, BARE, "error"),
         ("price", NUMBER, {"type": "integer"}, "error"),
         ("title", BARE | {"maxLength": 200}, {"maxLength": 20}, "error"),
         (

@@ -31,6 +31,9 @@ def is_harmless(found: Break, old: Tool, new: Tool, did: ToolBehaviour | None) -
         told = compact_json(mapping_at(old.input_schema, "properties").get(name.partition(".")[0]))
         choices = [each for form in has for each in form.get("enum") or () if each is not None]
         return _lists(f"{old.description} {told}", choices)
+    if found.subject == f"{found.name} type null":
+        # Elsewhere a null may be how a field is cleared.
+        return any(form.get("default", ...) is None for form in had)
     is_an_amount = not _AMOUNTS.isdisjoint(split(name.rpartition(".")[2]))
     if side := next((each for each in _BOUNDS if keyword in each), None):
         return is_an_amount or not any(side & form.keys() for form in had)
