@@ -43,6 +43,8 @@ inputs:
     description: A Jinja file that extends the comment's template.
   output-dir:
     description: The run folder, inside the workspace. It overrides the config.
+  fix:
+    description: "`suggest` looks for a better description when a pull request breaks a scenario, with what is left of the budget. By default `off`."
   extra-args:
     description: Further flags of `mcpbr-action run`, quoted as for a shell.
 
@@ -103,6 +105,7 @@ runs:
         INPUT_SHARD: ${{ inputs.shard }}
         INPUT_COMMENT_TEMPLATE: ${{ inputs.comment-template }}
         INPUT_OUTPUT_DIR: ${{ inputs.output-dir }}
+        INPUT_FIX: ${{ inputs.fix }}
         INPUT_EXTRA_ARGS: ${{ inputs.extra-args }}
         ACTION_REPOSITORY: ${{ github.action_repository }}
         IMAGE_VARIANT: ${{ steps.prepare.outputs.variant }}

@@ -1,7 +1,7 @@
 import pytest
 
-from mcpbr_action.github.client import Api
 from mcpbr_action.github.event import read_event
+from mcpbr_action.github_api.client import Api
 from tests.support.github import REPOSITORY, TOKEN, GitHub
 
 

@@ -2,8 +2,8 @@ import time
 
 import pytest
 
-from mcpbr_action.github.client import Forbidden, GitHubError
 from mcpbr_action.github.comment import post_comment
+from mcpbr_action.github_api.client import Forbidden, GitHubError
 from tests.support.github import BOT, Refusal
 from tests.support.github_events import pull_request, sha
 

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mcpbr_action.github.client import Api
 from mcpbr_action.github.publish import Publisher, Report
 from mcpbr_action.github.reference_search import NARROWED, choose_reference
+from mcpbr_action.github_api.client import Api
 from mcpbr_action.record.store import read_run
 from mcpbr_action.util.errors import InfraError
 from tests.support.github import REPOSITORY, TOKEN, Refusal, zipped

@@ -13,6 +13,7 @@ from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
+from tests.support.github_changes import ROUTES, Changes, Refusal
 from tests.support.github_history import History
 from tests.support.github_spec import Operation, filled
 
@@ -44,12 +45,8 @@ _ROUTES = {
     "create_check": ("POST", f"{_REPO}/check-runs", "checks"),
     "edit_check": ("PATCH", f"{_REPO}/check-runs/{{check_run_id}}", "checks"),
     "check": ("GET", f"{_REPO}/check-runs/{{check_run_id}}", None),
+    **ROUTES,
 }
-
-
-class Refusal(Exception):
-    def __init__(self, status, message="Refused", headers=None):
-        self.reply = (status, {"message": message, "documentation_url": ""}, headers or {})
 
 
 @dataclass
@@ -68,8 +65,9 @@ def zipped(files):
     return buffer.getvalue()
 
 
-class GitHub:
+class GitHub(Changes):
     def __init__(self):
+        super().__init__()
         self.permissions = {"contents", "actions", "read pull-requests", "pull-requests", "checks"}
         self.login = BOT
         self.refs, self.pulls = {}, []
@@ -240,7 +238,7 @@ class GitHub:
     def _git_commit(self, request):
         sha = self._known(request.names["commit_sha"])
         parents = [{"sha": parent, "url": "", "html_url": ""} for parent in self.history.parents[sha]]
-        return 200, filled("git-commit", sha=sha, parents=parents), {}
+        return 200, filled("git-commit", sha=sha, parents=parents, tree={"sha": f"tree-of-{sha}"}), {}
 
     def _list_commits(self, request):
         page, headers = self._page(request, self.history.ancestors(self._known(request.query["sha"])))

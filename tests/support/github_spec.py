@@ -85,7 +85,9 @@ class Operation:
     def __init__(self, method, template):
         self.name = f"{method} {template}"
         self.method = method
-        self.pattern = re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", template))
+        pattern = re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", template)
+        # A git reference has slashes in it.
+        self.pattern = re.compile(pattern.replace("/git/ref/(?P<ref>[^/]+)", "/git/ref/(?P<ref>.+)"))
         self._spec = description()["paths"][template][method.lower()]
 
     def request_complaints(self, query, body):

@@ -14,12 +14,14 @@ import yaml
 from mcpbr_action.config.checkout import Checkout
 from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.demo.scripted_model import ScriptedModel, call, say
+from mcpbr_action.fix.result import read_result
 from mcpbr_action.sandbox.interface import Environment
 from mcpbr_action.sandbox.leftovers import remove_leftovers
 from mcpbr_action.server.launcher import container_server
 from mcpbr_action.util.errors import InfraError, UsageError
 from mcpbr_action.util.secrets import Redactor
 from tests.support.machine import docker_environ, leftovers
+from tests.support.misleading import fix_command
 from tests.support.postgres import postgres_image
 from tests.support.project import COMMAND, Example, command, minimal_environ
 from tests.support.repository import Repository
@@ -198,6 +200,35 @@ def test_each_play_of_a_packs_calls_shares_fresh_services_with_its_setup(tmp_pat
     (tmp_path / "pack.yaml").write_text(yaml.safe_dump(PACK | {"scenarios": None, "calls": calls}))
     done = command("validate", "--break-tools", cwd=tmp_path)
     assert "The suite notices 5 of 5 breaks of 2 tools" in done.stdout, done.stderr
+
+
+NEW = "Increments the tally by one mark, and tells the new count."
+
+
+def by_the_description(request):
+    if "may_rewrite" in request.prompt:
+        return say(json.dumps({"descriptions": [{"of": "add_mark", "text": NEW}]}))
+    if request.results or NEW not in json.dumps(request.body.get("tools")):
+        return say("".join(request.results) or "I cannot.")
+    return call(request.tool("add_mark"), {})
+
+
+def test_a_server_that_fix_rewords_shares_fresh_services_with_its_scenario(tmp_path, store):
+    """The rubric wants two marks: the one that `setup` adds, and the agent's."""
+    shutil.copy(TALLY, tmp_path)
+    rubric = [{"must_call": "add_mark"}, *PACK["scenarios"][0]["rubric"]]
+    scenarios = [{"id": f"mark-{n}", "prompt": f"Add mark {n}.", "rubric": rubric} for n in range(2)]
+    (tmp_path / "pack.yaml").write_text(yaml.safe_dump(PACK | {"scenarios": scenarios}))
+    config = {"mcp_server": settings({"store": store}), "scenarios": ["pack.yaml"]}
+    (tmp_path / "mcpbr.yaml").write_text(yaml.safe_dump(config))
+    with ScriptedModel(by_the_description) as model:
+        flags = "--trials=1", "--output-dir=out", "--apply", "--unproven"
+        done = fix_command(tmp_path, *flags, **model.environ)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert {(pair.before.rate, pair.now.rate) for pair in read_result(tmp_path / "out").best.pairs} == {
+        (0, 1)
+    }
+    assert NEW in (tmp_path / "tally.py").read_text()
 
 
 def test_the_base_is_swept_with_its_own_services(tmp_path, store):

@@ -1,6 +1,7 @@
 """The lines of the user's source that define the tools."""
 
 import contextlib
+import io
 import itertools
 import os
 import re
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from mcpbr_action.record.base import Location
 from mcpbr_action.util.errors import UsageError
-from mcpbr_action.util.files import MAX_LARGE_FILE_BYTES, read_text
+from mcpbr_action.util.files import MAX_LARGE_FILE_BYTES, read_limited, read_text
 
 MOST_ENTRIES = 5000
 MOST_BYTES = 20_000_000
@@ -38,21 +39,26 @@ _MENTIONING = [*_DEFINING, re.compile(r"\b(?:def|function) (\w+)"), re.compile(_
 def locate(root: Path, tools: Collection[str], first: Iterable[str] = ()) -> dict[str, Location]:
     """By tool, where it can be found. Of equal matches, one in a file of `first` wins."""
     best: dict[str, tuple[int, Location]] = {}
-    left = MOST_BYTES
     named = [path for word in first if _SOURCE.fullmatch(word) and _is_inside(path := root / word, root)]
-    for path in dict.fromkeys([*named, *itertools.islice(_entries(root), MOST_ENTRIES)]):
+    for path, content in source_files(root, named):
+        text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace").read()
+        for rank, name, line in _definitions(text, tools, _MENTIONING if path in named else _DEFINING):
+            if name not in best or rank < best[name][0]:
+                best[name] = rank, Location(path=path.relative_to(root).as_posix(), line=line)
+    return {name: location for name, (_, location) in best.items()}
+
+
+def source_files(root: Path, first: Iterable[Path] = ()) -> Iterator[tuple[Path, bytes]]:
+    """The project's own source, without its tests, its dependencies and what its build makes."""
+    left = MOST_BYTES
+    for path in dict.fromkeys([*first, *itertools.islice(_entries(root), MOST_ENTRIES)]):
         if left < 0 or not _SOURCE.fullmatch(path.name):
             continue
         with contextlib.suppress(OSError, UsageError):
             if path.is_file() and not path.is_symlink():
-                text = read_text(path, path.name, _LARGEST_FILE, errors="replace")
-                left -= len(text)
-                for rank, name, line in _definitions(
-                    text, tools, _MENTIONING if path in named else _DEFINING
-                ):
-                    if name not in best or rank < best[name][0]:
-                        best[name] = rank, Location(path=path.relative_to(root).as_posix(), line=line)
-    return {name: location for name, (_, location) in best.items()}
+                content = read_limited(path, path.name, _LARGEST_FILE)
+                left -= len(content)
+                yield path, content
 
 
 def locate_in(path: Path, shown: str, tools: Collection[str]) -> dict[str, Location]:

@@ -24,7 +24,7 @@ def decline(cases: Sequence[Case]) -> Decline | None:
     if not strata:
         return None
     change = sum(Tally.of(now).rate - Tally.of(before).rate for before, now in pairs) / len(pairs)
-    chance = _chance_of_so_few(strata)
+    chance = chance_of_so_few(strata)
     return Decline(points=100 * change, p_value=chance, drift=chance <= FALSE_ALARM_RATE and _is_drift(cases))
 
 
@@ -43,7 +43,7 @@ def _is_drift(cases: Sequence[Case]) -> bool:
         for trial in case.evidence
         if trial.counted
     ]
-    return _chance_of_so_few(strata) > _ON_THE_BASE
+    return chance_of_so_few(strata) > _ON_THE_BASE
 
 
 def _strata(before: Sequence[Trial], now: Sequence[Trial]) -> Iterator[tuple[Tally, Tally]]:
@@ -67,7 +67,8 @@ def _strata(before: Sequence[Trial], now: Sequence[Trial]) -> Iterator[tuple[Tal
         yield Tally.of(unpaired), Tally.of(independent)
 
 
-def _chance_of_so_few(strata: Iterable[tuple[Tally, Tally]]) -> float:
+def chance_of_so_few(strata: Iterable[tuple[Tally, Tally]]) -> float:
+    """That the second of each pair would pass this seldom, or less, if the two were alike."""
     observed, chances = 0, {0: 1.0}
     for before, now in strata:
         passes, total = before.passed + now.passed, before.total + now.total

@@ -39,7 +39,7 @@ FREE = ("budget", "max_concurrent", "deadline_minutes", "output_dir", "gate", "c
 
 _INCIDENTAL = re.compile(
     "budget|prices|max_concurrent|deadline_minutes|shard|resume|fresh|docker|id|fail_on|accept|verbose"
-    "|output(_dir|_junit|_html)?|report|log_(file|dir)|comment_template"
+    "|output(_dir|_junit|_html)?|report|log_(file|dir)|comment_template|fix"
     "|(anthropic|openai|gemini)_api_key|github_token"
     "|(slack|discord)_webhook|email_(to|from)|smtp_(host|port|user|password)"
 )

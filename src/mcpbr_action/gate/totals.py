@@ -12,7 +12,8 @@ from mcpbr_action.record.trial import Arm, ArmResult, Tally, ToolUse, Trial, tot
 
 # With no difference at all, `tasks_needed` is what it would take to rule out this much.
 _SMALLEST_LIFT_OF_INTEREST = 0.05
-_Z = NormalDist().inv_cdf(0.975)
+TAIL = 0.025
+"""What a 95% interval leaves out at each end."""
 
 
 def summarise(tasks: Sequence[TaskResult], server: ServerInfo | None, spent: float | None) -> Summary:
@@ -133,7 +134,7 @@ def lift(tasks: Sequence[TaskResult]) -> Lift | None:
         return None
     count, mean = len(differences), fmean(differences)
     square = fmean(difference**2 for difference in differences)
-    centre, margin = _interval(count, mean, square)
+    centre, margin = paired_interval(count, mean, square)
     low, high = max(min(centre - margin, mean), -1), min(max(centre + margin, mean), 1)
     clear = low > 0 or high < 0
     return Lift(
@@ -152,26 +153,28 @@ def _on_equal_terms(result: ArmResult) -> Tally:
     return Tally(passed=sum(passes), total=len(passes))
 
 
-def _interval(count: int, mean: float, mean_square: float) -> tuple[float, float]:
-    """Bonett and Price's adjustment, one imagined win and one imagined loss, with Student's t.
+def paired_interval(count: int, mean: float, mean_square: float, tail: float = TAIL) -> tuple[float, float]:
+    """The centre and the margin for the mean of `count` differences, by Student's t.
 
-    Without it, a few tasks that all agree would give an interval of no width.
+    It has Bonett and Price's adjustment, one imagined win and one imagined loss. Without that, a few tasks
+    that all agree would give an interval of no width.
     """
     adjusted = count + 2
     centre = count * mean / adjusted
     variance = (count * mean_square + 2) / adjusted - centre**2
-    return centre, _student_t(adjusted - 1) * math.sqrt(variance / adjusted)
+    return centre, _student_t(adjusted - 1, tail) * math.sqrt(variance / adjusted)
 
 
-def _student_t(freedom: int) -> float:
-    """The 97.5% quantile, by the Cornish-Fisher expansion."""
-    return _Z + (_Z**3 + _Z) / (4 * freedom) + (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / (96 * freedom**2)
+def _student_t(freedom: int, tail: float) -> float:
+    """The quantile that leaves `tail` above it, by the Cornish-Fisher expansion."""
+    z = NormalDist().inv_cdf(1 - tail)
+    return z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
 
 
 def _tasks_needed(count: int, mean: float, mean_square: float) -> int:
     """How many tasks like these would put zero outside the interval."""
     while True:
         count += max(1, count // 20)
-        centre, margin = _interval(count, mean, mean_square)
+        centre, margin = paired_interval(count, mean, mean_square)
         if margin < (abs(centre) if abs(mean) > 1e-9 else _SMALLEST_LIFT_OF_INTEREST):
             return count

@@ -5,8 +5,8 @@ from functools import partial
 
 from github.PullRequest import PullRequest
 
-from mcpbr_action.github.client import Api, GitHubError, persist, unread
 from mcpbr_action.github.event import Event
+from mcpbr_action.github_api.client import Api, GitHubError, persist, unread
 from mcpbr_action.record.run import ACCEPT_LABEL
 
 # GitHub rebases at most 100 commits, and a merge queue merges at most 100 pull requests at once.

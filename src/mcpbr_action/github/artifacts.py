@@ -15,8 +15,8 @@ from github.Artifact import Artifact
 from github.WorkflowRun import WorkflowRun
 
 from mcpbr_action.github import workflow_commands
-from mcpbr_action.github.client import Api, GitHubError, TooLarge, check_size, persist, unread
 from mcpbr_action.github.event import Event, workflow_file
+from mcpbr_action.github_api.client import Api, GitHubError, TooLarge, check_size, persist, unread
 from mcpbr_action.record.folder_lock import locked
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.store import RESULTS, RunFolder, read_run

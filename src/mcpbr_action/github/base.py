@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
-from mcpbr_action.github.client import Api, GitHubError, TooLarge, persist, unread
 from mcpbr_action.github.event import Event
+from mcpbr_action.github_api.client import Api, GitHubError, TooLarge, persist, unread
 from mcpbr_action.run.request import BaseRevision
 from mcpbr_action.util.errors import InfraError
 

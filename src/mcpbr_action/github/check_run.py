@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from github.CheckRun import CheckRun
 
-from mcpbr_action.github.client import Api, persist
 from mcpbr_action.github.event import Event
+from mcpbr_action.github_api.client import Api, persist
 from mcpbr_action.report.annotations import Annotation
 from mcpbr_action.util.text import one_line
 

@@ -6,8 +6,8 @@ import re
 from github import UnknownObjectException
 from github.IssueComment import IssueComment
 
-from mcpbr_action.github.client import Api, GitHubError, persist
 from mcpbr_action.github.event import Event, SourceRun
+from mcpbr_action.github_api.client import Api, GitHubError, persist
 
 WORKFLOW_BOT = "github-actions[bot]"
 _MARKER = re.compile(

@@ -11,8 +11,8 @@ from github.Artifact import Artifact
 from mcpbr_action.gate.verdict import conclude
 from mcpbr_action.github import workflow_commands
 from mcpbr_action.github.artifacts import earlier_attempt, named, restore, trusted_run
-from mcpbr_action.github.client import Api, GitHubError, unread
 from mcpbr_action.github.event import Event
+from mcpbr_action.github_api.client import Api, GitHubError, unread
 from mcpbr_action.model.providers import ProviderTariff
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.store import RESULTS, RunFolder, read_run, trial_folder

@@ -9,10 +9,10 @@ from pathlib import Path
 from mcpbr_action.gate.findings import ACCEPTED
 from mcpbr_action.github.acceptance import has_label
 from mcpbr_action.github.artifacts import Unusable, artifacts_of, download
-from mcpbr_action.github.client import Api, Forbidden, GitHubError, persist
 from mcpbr_action.github.comment import has_reported
 from mcpbr_action.github.event import SourceRun
 from mcpbr_action.github.publish import Publisher, Report
+from mcpbr_action.github_api.client import Api, Forbidden, GitHubError, persist
 from mcpbr_action.record.base import Origin, Record
 from mcpbr_action.record.run import ACCEPT_LABEL, Run
 from mcpbr_action.report import escaping

@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+import time
 import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -18,7 +19,6 @@ from mcpbr_action.github import workflow_commands
 from mcpbr_action.github.acceptance import read_acceptance
 from mcpbr_action.github.artifacts import artifact_name, attempt_name, fetch_shards
 from mcpbr_action.github.base import checked_out, revision, with_exact_base
-from mcpbr_action.github.client import Api
 from mcpbr_action.github.earlier_run import (
     forget_outage,
     judged_again,
@@ -41,6 +41,7 @@ from mcpbr_action.github.request import (
 )
 from mcpbr_action.github.runner_container import enter_container
 from mcpbr_action.github.standing import standing_files_in, standing_of, with_outage_noted, write_standing
+from mcpbr_action.github_api.client import Api
 from mcpbr_action.record.base import Origin
 from mcpbr_action.record.run import Run
 from mcpbr_action.record.store import SUMMARY
@@ -134,7 +135,7 @@ class _Job:
     def _measure(
         self, api: Api, event: Event, checkout: Checkout, template: str | None, get_ready: Callable[[], None]
     ) -> Report:
-        request = read_request(self._inputs, checkout, event.workflow)
+        began, request = time.monotonic(), read_request(self._inputs, checkout, event.workflow)
         self.redact, self.fail_on = request.project.redact, request.fail_on
         if request.shard:  # `extra-args` can say so too.
             if event.on_enterprise_server:
@@ -180,7 +181,11 @@ class _Job:
         _finish_folder(folder, report, request.copies.get(SUMMARY), with_outage_noted(run, standing.files))
         if run.complete:
             self._store(folder, artifact, is_reference=standing.becomes_reference)
-        return report
+        if not self._inputs.suggests_a_fix():
+            return report
+        from mcpbr_action.github.suggestion import with_a_fix
+
+        return with_a_fix(report, run, request, api, event, began=began, restored=restored)
 
     def _repeat(self, run: Run, request: RunRequest, template: str | None, artifact: str) -> Report:
         print(f"Only a label changed, so nothing is measured again.\n\n{console_summary(run)}", flush=True)

@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 from mcpbr_action.gate.open_questions import is_partial
 from mcpbr_action.github import workflow_commands
 from mcpbr_action.github.check_run import Conclusion, post_check_run
-from mcpbr_action.github.client import Api, Forbidden, GitHubError
 from mcpbr_action.github.comment import post_comment
 from mcpbr_action.github.event import Event
+from mcpbr_action.github_api.client import Api, Forbidden, GitHubError
 from mcpbr_action.record.run import Run, Verdict
 from mcpbr_action.report import escaping
 from mcpbr_action.report.annotations import Annotation, annotations

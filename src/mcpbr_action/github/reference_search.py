@@ -14,8 +14,8 @@ from github.WorkflowRun import WorkflowRun
 
 from mcpbr_action.github import workflow_commands
 from mcpbr_action.github.artifacts import Unusable, download, named, trusted_run
-from mcpbr_action.github.client import Api, GitHubError, persist, unread
 from mcpbr_action.github.event import BRANCH_EVENTS, Event, short_ref
+from mcpbr_action.github_api.client import Api, GitHubError, persist, unread
 from mcpbr_action.run.request import ReferenceFile
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.text import plural

@@ -108,6 +108,13 @@ class Inputs:
         """As in a shell, a backslash at the end of a line only continues it."""
         return re.sub(r"\\\r?\n", "", self[name])
 
+    def suggests_a_fix(self) -> bool:
+        if self["fix"] not in ("", "off", "suggest"):
+            raise UsageError(
+                f"The input `fix` must be `suggest` or `off`, and not `{one_line(self['fix'])}`."
+            )
+        return self["fix"] == "suggest"
+
     def template(self, checkout: Checkout) -> str | None:
         name = self["comment-template"]
         return (
@@ -139,6 +146,8 @@ def read_request(inputs: Inputs, checkout: Checkout, workflow: str) -> RunReques
     elif inputs["server"]:
         document = with_server(read_config(checkout, flags["config"]), inputs.line("server"))
     request = request_from_flags(flags, inputs.environ, checkout, document)
+    if inputs.suggests_a_fix() and request.shard:
+        raise UsageError("`fix: suggest` needs all the scenarios in one job; leave out `fix` or `shard`.")
     if request.shard:
         # The verdict is the merge's. A shard fails only if running it again could help.
         minds_errors = request.fail_on is None or "error" in request.fail_on

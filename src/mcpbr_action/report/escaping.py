@@ -47,11 +47,11 @@ def code(value: object) -> Markdown:
     return Markdown(f"`{text}`" if text else "")
 
 
-def code_block(value: object) -> Markdown:
+def code_block(value: object, language: str = "text") -> Markdown:
     # The sticky comment is found by an HTML comment in its source, which a log must not imitate.
     text = printable(str(value)).replace("<!--", f"<{_GAP}!--")
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return Markdown(f"{fence}text\n{text}\n{fence}")
+    return Markdown(f"{fence}{language}\n{text}\n{fence}")
 
 
 def link(label: object, url: str | None) -> Markdown:

@@ -19,8 +19,8 @@ def git_revision(checkout: Checkout, ref: str) -> BaseRevision:
     if not ref.strip():
         raise UsageError("--against is empty; give it a git revision, or leave it out.")
     try:
-        top = Path(_git(checkout.root, "rev-parse", "--show-toplevel"))
-        commit = _git(top, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+        top = Path(git(checkout.root, "rev-parse", "--show-toplevel"))
+        commit = git(top, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
     except UsageError as failure:
         raise UsageError(
             f"--against needs a revision of this git repository, and `{one_line(ref)}` is none. {failure} "
@@ -28,11 +28,11 @@ def git_revision(checkout: Checkout, ref: str) -> BaseRevision:
         ) from None
 
     def unpack(folder: Path) -> None:
-        tree = _git(checkout.top, "rev-parse", "--verify", f"{commit}:./")
+        tree = git(checkout.top, "rev-parse", "--verify", f"{commit}:./")
         # `git archive` would leave out what is marked `export-ignore`.
         with TemporaryDirectory(prefix="mcpbr-") as scratch:
-            _git(top, "read-tree", tree, GIT_INDEX_FILE=f"{scratch}/index")
-            _git(top, "checkout-index", "--all", f"--prefix={folder}/", GIT_INDEX_FILE=f"{scratch}/index")
+            git(top, "read-tree", tree, GIT_INDEX_FILE=f"{scratch}/index")
+            git(top, "checkout-index", "--all", f"--prefix={folder}/", GIT_INDEX_FILE=f"{scratch}/index")
 
     return BaseRevision(commit, None if commit.startswith(ref) else ref, unpack)
 
@@ -43,11 +43,11 @@ def where_the_branch_began(checkout: Checkout, target: str | None) -> BaseRevisi
         [f"origin/{target}"] if target else ["origin/HEAD", "origin/main", "main", "origin/master", "master"]
     ):
         with contextlib.suppress(UsageError):
-            return git_revision(checkout, _git(checkout.root, "merge-base", "HEAD", ref))
+            return git_revision(checkout, git(checkout.root, "merge-base", "HEAD", ref))
     raise UsageError("There is no default branch to compare with; name the base with --against.")
 
 
-def _git(folder: Path, *words: str, **variables: str) -> str:
+def git(folder: Path, *words: str, **variables: str) -> str:
     inherited = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
     try:
         done = subprocess.run(

@@ -48,6 +48,7 @@ class Api:
             seconds_between_writes=None,
         )
         self.repository = self.github.get_repo(repository)
+        self.owner = repository.partition("/")[0]
 
     def download(self, address: str, archive: IO[bytes], most_mb: int) -> None:
         """Replace what `archive` holds with the file that the API redirects to."""

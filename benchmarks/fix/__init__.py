@@ -1,0 +1,1 @@
+"""How well `mcpbr-action fix` does."""

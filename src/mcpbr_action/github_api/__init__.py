@@ -1,0 +1,1 @@
+"""GitHub's API, for the command as well as the Action."""
