@@ -1,4 +1,4 @@
-"""A server with one tool broken at our side of the protocol, to learn whether a test would notice."""
+"""A server that is altered at our side of the protocol, as by breaking a tool to see if a test notices."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager

@@ -6,36 +6,27 @@ import anyio
 
 from mcpbr_action.checks.call_failure import call_failed
 from mcpbr_action.record.sent_request import SentRequest
-from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.run.sealed.making_up import MadeUpCalls
 from mcpbr_action.run.sealed.traffic import Traffic
 from mcpbr_action.run.sealed.unanswered import require_answers
+from mcpbr_action.server.altered import WrappedSession
 from mcpbr_action.server.interface import ServedTask, ServerSession
 from mcpbr_action.util.errors import InfraError, ServerFault
 from mcpbr_action.util.json_data import Json, compact_json
 
 
-class SealedSession:
-    """A `ServerSession`. A call raises NeedsRecording, so that no model is paid to read our refusal."""
+class SealedSession(WrappedSession):
+    """A call raises NeedsRecording, so that no model is paid to read our refusal."""
 
     def __init__(self, session: ServerSession, traffic: Traffic, task: ServedTask | None) -> None:
-        self.masks = session.masks
-        self._session = session
+        super().__init__(session)
         self._traffic = traffic
         self._task = task
         self._calls = 0
         self._made_up: dict[str, MadeUpCalls] = {}
         # One at a time, so that each request belongs to a call, and their order is that of the recording.
         self._turn = anyio.Lock()
-
-    @property
-    def info(self) -> ServerInfo:
-        return self._session.info
-
-    @property
-    def stderr(self) -> str:
-        return self._session.stderr
 
     @property
     def requests(self) -> Sequence[SentRequest]:
