@@ -31,7 +31,10 @@ if TYPE_CHECKING:
 @click.option("--output-dir", metavar="DIR", help="Keep the result and the transcripts here.")
 @click.option("-v", "--verbose", is_flag=True, help="Print a line for each trial.")
 def fix(**flags: Any) -> int:
-    """Propose a better description, and test it on scenarios that its writer never saw."""
+    """Propose a better description, and test it.
+
+    The test is on scenarios that its writer never saw.
+    """
     request = _request(flags)
     project = request.run.project
     try:

@@ -25,5 +25,6 @@ def test_only_new_findings_and_breaking_changes_fail(job, project, github):
     job.upload()
     github.history.commit(sha(1), files=project)
     assert step(PULL, poisoned) == (0, [])
-    narrowed = poisoned.replace('"properties": {}', '"properties": {"id": {}}, "required": ["id"]')
+    required = '"properties": {"id": {"type": "string"}}, "required": ["id"]'
+    narrowed = poisoned.replace('"properties": {}', required)
     assert step(PULL, narrowed) == (1, ["breaking-change"])
