@@ -154,3 +154,26 @@ def test_an_expected_value_is_plain_text_and_whole(text, answer, is_found):
 @given(st.dictionaries(st.text(min_size=1), st.text() | st.text(" \n\t#:-'\"\\a|"), max_size=3))
 def test_any_text_is_read_back_from_yaml_as_it_was(files):
     assert parse_yaml("pack.yaml", yaml_text({"files": files}).encode()).data == {"files": files}
+
+
+@pytest.mark.parametrize("secret", ["sunshine42", "k9Xq2LmP7vRt4ZbW8nYc"])
+def test_a_secret_among_the_given_arguments_reaches_no_file(harbour, secret):
+    source = harbour.root / "harbour.py"
+    source.write_text(source.read_text().replace("get_berth(ship)", "get_berth(ship, **more)"))
+    harbour.configure(checks={"call": {"get_berth": {"ship": "Petrel", "code": "${PORT_PASSWORD}"}}})
+    done = harbour.command("generate", "--output-dir=work", PORT_PASSWORD=secret)
+    files = [path for path in harbour.root.rglob("*") if path.is_file()]
+    assert [path.name for path in files if secret.encode() in path.read_bytes()] == []
+    assert "It holds a secret." in done.stderr + done.stdout
+    assert [call["tool"] for call in harbour.read()["calls"]] == ["list_ships"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--like=scenarios/mine.yaml"]])
+def test_a_copied_reply_keeps_its_numbers_and_booleans(harbour, flags):
+    harbour.configure(server={"upstream": "stand-in"})
+    replies = [{"request": "GET /ships", "body": {"count": 2, "more": False, "code": "7"}}]
+    scenario = {"id": "mine", "prompt": "Hello.", "rubric": [{"max_calls": 0}]}
+    harbour.write("scenarios/mine.yaml", {"replies": replies, "scenarios": [scenario]})
+    (harbour.root / "evaluation.xml").write_text(QUESTIONS)
+    assert harbour.command("generate", "--import=evaluation.xml", *flags).returncode == 0
+    assert harbour.read()["replies"] == replies

@@ -34,6 +34,7 @@ _CALENDAR = re.compile(
     r"(?i)\b(?:\w+day|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)"
 )
 _SHORTEST_VALUE, _LONGEST_VALUE = 5, 80
+_SECRET = Fate(Drop.UNUSABLE, "It holds a secret.")
 
 
 async def write_calls(
@@ -71,6 +72,10 @@ async def write_calls(
         calls.remove(call)
         note(Tried(call["tool"], call, fate))
 
+    # Before any is loaded: that saves it in a file, and makes the words of its arguments public.
+    for call in list(calls):
+        if _holds_a_secret(bench, call):
+            drop(call, _SECRET)
     first = await passing(Drop.REFUSED)
     await anyio.sleep(SECONDS_APART)
     second = await passing(Drop.UNSTEADY)
@@ -78,13 +83,17 @@ async def write_calls(
     for call in list(calls):
         if not (expect := _expectation(call, first[call["id"]], second[call["id"]], own)):
             drop(call, Fate(Drop.CHECKS_NOTHING, "No part of its result can be relied on."))
-        elif "[redacted" in compact_json(bench.project.redact([call, expect])):
-            drop(call, Fate(Drop.UNUSABLE, "It holds a secret."))
+        elif _holds_a_secret(bench, expect):
+            drop(call, _SECRET)
         else:
             call["expect"] = expect
     await passing(Drop.UNSTEADY)
     for call in calls:
         note(Tried(call["tool"], {key: value for key, value in call.items() if value}, KEPT))
+
+
+def _holds_a_secret(bench: Workbench, data: Json) -> bool:
+    return "[redacted" in compact_json(bench.project.redact(data))
 
 
 async def _arguments(

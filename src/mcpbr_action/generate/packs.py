@@ -15,6 +15,7 @@ from mcpbr_action.tasks.scenarios.calls import Call
 from mcpbr_action.tasks.scenarios.loader import pack_files
 from mcpbr_action.tasks.scenarios.pack import Expectation, Fixture, Pack, Scenario
 from mcpbr_action.tasks.scenarios.verifier import matches
+from mcpbr_action.upstream.by_hand import is_in_a_body
 from mcpbr_action.util.errors import UsageError
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.text import one_line
@@ -63,7 +64,8 @@ class Packs:
             fixtures = itertools.starmap(fixture_of, self.by_file.items())
             return next(filter(self._may_be_borrowed, fixtures), {})
         document = self.project.checkout.yaml(like)
-        given = {key: value for key, value in document.data.items() if key in Fixture.model_fields}
+        data = document.with_json_at(is_in_a_body)
+        given = {key: value for key, value in data.items() if key in Fixture.model_fields}
         if not (found := fixture_of(self.project.checkout.path(like), document.validate(Fixture, given))):
             raise UsageError(f"{like} has no `files`, `setup`, `env` or the like at its top level.")
         return found
@@ -145,7 +147,7 @@ def _configured(project: Project) -> list[Path]:
 
 def _read(project: Project, path: Path) -> Pack:
     document = project.checkout.yaml(path)
-    return document.validate(Pack, document.data)
+    return document.validate(Pack, document.with_json_at(is_in_a_body))
 
 
 def _numbered(name: str) -> Iterable[str]:
