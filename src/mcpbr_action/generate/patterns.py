@@ -2,11 +2,14 @@
 
 import re
 
+_NO_NUMBER_BEFORE = r"(?<!\d)(?<!\d\.)"
+_NO_NUMBER_AFTER = r"(?!\d|\.0*[1-9]|,\d{3})"
+
 
 def exactly(text: str) -> str:
     """But not as a part of a longer number."""
     escaped = re.sub(r"\\([ &~#-])", r"\1", re.escape(text))
-    return r"(?<!\d)" * text[:1].isdigit() + escaped + r"(?!\d)" * text[-1:].isdigit()
+    return _NO_NUMBER_BEFORE * text[:1].isdigit() + escaped + _NO_NUMBER_AFTER * text[-1:].isdigit()
 
 
 def in_an_answer(text: str) -> str:
