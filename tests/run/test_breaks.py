@@ -139,3 +139,16 @@ def test_a_packs_variables_reach_the_server_of_its_calls(pantry):
     pantry.server["args"] = ["-S", str(Path(__file__).parents[1] / "support/servers/pantry.py")]
     pantry.pack("env: {FAULT: sign}\ncalls: [{id: shut, tool: read_sign, expect: {regex: Shut}}]")
     assert "notices 3 of 14" in pantry.without_a_key("validate", "--break-tools").stdout
+
+
+def test_what_one_break_leaves_behind_does_not_count_for_the_next(pantry, tmp_path_factory):
+    lock = str(tmp_path_factory.mktemp("shared") / "lock")
+    source = (pantry.root / "pantry.py").read_text()
+    source = source.replace("    jar = {", f"    os.mkdir({lock!r})\n    jar = {{")
+    source = source.replace('    return "Shut', f'    os.rmdir({lock!r})\n    return "Shut')
+    (pantry.root / "pantry.py").write_text(source.replace("(KeyError,", "(OSError, KeyError,"))
+    calls = ["add, tool: add_jar, arguments: {label: rice}", "lax, tool: list_jars", "free, tool: read_sign"]
+    pantry.pack("calls:\n" + "".join(f"  - {{id: {each}}}\n" for each in calls))
+    found = noticed(strength_of(pantry)[0])
+    assert found["list_jars", "error"] == "lax"
+    assert ("list_jars", "nonsense") not in found

@@ -145,6 +145,16 @@ class _Breaker:
             if not (sound and any(step.name == tried.tool for step in steps)):
                 continue
             tried.reached_by += [name for name in sound if _calls(plays[-1][name].transcript, tried.tool)]
+            # A break may leave data behind, on which any play would fail. A whole one may clear it away.
+            for _ in range(2):
+                whole = await play(self._setup.server)
+                if not (spoilt := next((name for name in sound if whole[name].outcome != "passed"), None)):
+                    break
+            else:
+                tried.doubt = (
+                    f"After an earlier break, `{spoilt}` fails with nothing broken; add a `teardown`."
+                )
+                continue
             played = await play(self._broken(tried, steps), until_one_fails=set(sound))
             if first := next((name for name in sound if played[name].outcome != "passed"), None):
                 self._enter(tried, first, played[first])
