@@ -1,7 +1,6 @@
 """A reference that was not stored, and a re-run that pays again, are never silent."""
 
 import os
-import re
 import subprocess
 
 import pytest
@@ -60,4 +59,5 @@ def test_a_missing_upload_is_in_the_log_and_the_summary(tmp_path, artifact, uplo
 def test_under_act_a_reference_that_was_not_uploaded_fails_the_job(tmp_path, project, github, model):
     act = Act(tmp_path, project, github, "mcpbr.yml")
     outcome = act.run(push(sha(1)), model.url, variables={"STORAGE_QUOTA_IS_USED_UP": "1"})
-    assert not outcome.succeeded and re.search(r"❗.*The reference was not stored", outcome.log)
+    # From the summary, since act may lose the last output of a step that fails.
+    assert not outcome.succeeded and "> The reference was not stored" in outcome.log

@@ -127,7 +127,7 @@ def test_a_shard_whose_upload_is_refused_fails(tmp_path, project, github, model)
     edit(project / ".github/workflows/mcpbr.yml", "[1/3, 2/3, 3/3]", "[2/2]\n        copy: [a, b]")
     edit(project / ".github/workflows/mcpbr.yml", "      matrix:", "      max-parallel: 1\n      matrix:")
     outcome = act.run(PULL, model.url)
-    assert re.search(r"❗.*This shard's results were not uploaded", outcome.log)
+    assert "> This shard's results were not uploaded" in outcome.log
     assert "1 of 2 shards is missing" in github.comments[0]["body"]
 
 
