@@ -1,20 +1,15 @@
 """The texts that may be reworded, and a server that shows other ones with nothing rebuilt."""
 
-from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from mcpbr_action.record.base import Record
 from mcpbr_action.record.server_info import ServerInfo, Tool
-from mcpbr_action.sandbox.interface import Sandbox
-from mcpbr_action.server.altered import WrappedSession
-from mcpbr_action.server.interface import ServedTask, ServerSession, Startable
+from mcpbr_action.server.altered import WrappedServer, WrappedSession
+from mcpbr_action.server.interface import ServedTask, ServerSession
 from mcpbr_action.util.json_data import mapping_at, text_at
 from mcpbr_action.util.text import one_line
-
-if TYPE_CHECKING:
-    from mcpbr_action.upstream.services.supply import Services
 
 
 class Place(NamedTuple):
@@ -75,24 +70,17 @@ def _edited(tool: Tool, edit: Edit) -> Tool:
 
 
 @dataclass(frozen=True)
-class RewordedServer:
-    """A `Startable`. Calls reach the real server unchanged."""
+class RewordedServer(WrappedServer):
+    """Calls reach the real server unchanged."""
 
-    server: Startable
     edits: Sequence[Edit]
 
-    @property
-    def services(self) -> "Services | None":
-        return self.server.services
-
-    @asynccontextmanager
-    async def start(self, task: ServedTask | None, sandbox: Sandbox | None) -> AsyncIterator[ServerSession]:
-        async with self.server.start(task, sandbox) as session:
-            edits, listed = self.edits, texts_of(session.info.tools)
-            if task and task.env:
-                # Its variables may select another text, which the patch would not touch.
-                edits = [e for e in edits if words_of(listed.get(e.place, e.before)) == words_of(e.before)]
-            yield _RewordedSession(session, edits)
+    def wrap(self, session: ServerSession, task: ServedTask | None) -> ServerSession:
+        edits, listed = self.edits, texts_of(session.info.tools)
+        if task and task.env:
+            # Its variables may select another text, which the patch would not touch.
+            edits = [e for e in edits if words_of(listed.get(e.place, e.before)) == words_of(e.before)]
+        return _RewordedSession(session, edits)
 
 
 class _RewordedSession(WrappedSession):

@@ -1,9 +1,7 @@
 """Which tools may be called while a pack is written, and a server that refuses the others."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from mcpbr_action.checks.tool_effects import may_be_explored, name_words
 from mcpbr_action.config.project import Project
@@ -11,14 +9,10 @@ from mcpbr_action.config.server import ServerConfig
 from mcpbr_action.record.server_info import Tool
 from mcpbr_action.record.transcript import ToolResult
 from mcpbr_action.replay.second_answers import is_cut_off
-from mcpbr_action.sandbox.interface import Sandbox
-from mcpbr_action.server.altered import WrappedSession
-from mcpbr_action.server.interface import ServedTask, ServerSession, Startable
+from mcpbr_action.server.altered import WrappedServer, WrappedSession
+from mcpbr_action.server.interface import ServedTask, ServerSession
 from mcpbr_action.util.json_data import Json
 from mcpbr_action.util.secrets import has_secret_name
-
-if TYPE_CHECKING:
-    from mcpbr_action.upstream.services.supply import Services
 
 MayCall = Callable[[str], bool]
 """By a tool's name."""
@@ -51,20 +45,13 @@ def with_plain_checks(project: Project) -> Project:
 
 
 @dataclass(frozen=True)
-class GuardedServer:
-    """A `Startable`. It lists every tool, so that an agent has the choice that it will have in a run."""
+class GuardedServer(WrappedServer):
+    """It lists every tool, so that an agent has the choice that it will have in a run."""
 
-    server: Startable
     may_call: MayCall
 
-    @property
-    def services(self) -> "Services | None":
-        return self.server.services
-
-    @asynccontextmanager
-    async def start(self, task: ServedTask | None, sandbox: Sandbox | None) -> AsyncIterator[ServerSession]:
-        async with self.server.start(task, sandbox) as session:
-            yield _GuardedSession(session, self.may_call)
+    def wrap(self, session: ServerSession, task: ServedTask | None) -> ServerSession:
+        return _GuardedSession(session, self.may_call)
 
 
 class _GuardedSession(WrappedSession):

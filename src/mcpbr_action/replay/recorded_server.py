@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 
-from mcpbr_action.record.sent_request import SentRequest
 from mcpbr_action.record.server_info import ServerInfo
 from mcpbr_action.record.transcript import ToolResult, Transcript
 from mcpbr_action.replay.differences import as_text
 from mcpbr_action.replay.moments import Clocks, Span
 from mcpbr_action.replay.swaps import Places, Swaps
 from mcpbr_action.replay.volatility import places_by_step
+from mcpbr_action.server.altered import WrappedSession
 from mcpbr_action.server.interface import ServerSession
 from mcpbr_action.util.errors import ServerFault
 from mcpbr_action.util.json_data import Json, digest
@@ -28,7 +28,7 @@ class _Answer:
     span: Span
 
 
-class RecordedSession:
+class RecordedSession(WrappedSession):
     """A `ServerSession`. Every call still reaches `session`, which alone answers one that is not recorded.
 
     Volatile values are those of `session`, since it has to know an id in a call that is not recorded.
@@ -38,8 +38,7 @@ class RecordedSession:
         self, session: ServerSession, info: ServerInfo, transcripts: Sequence[Transcript], injection: str
     ) -> None:
         self._info, self._at_first = info, session.info
-        self.masks = session.masks
-        self._session = session
+        super().__init__(session)
         self._began, self._swaps = datetime.now(UTC), Swaps()
         self._results: dict[str, list[_Answer]] = {}
         self._only_as_written: set[str] = set()
@@ -70,14 +69,6 @@ class RecordedSession:
         known = {tool.name for tool in (*self._info.tools, *self._at_first.tools)}
         added = [tool for tool in self._session.info.tools if tool.name not in known]
         return self._info.model_copy(update={"tools": [*self._info.tools, *added]})
-
-    @property
-    def stderr(self) -> str:
-        return self._session.stderr
-
-    @property
-    def requests(self) -> Sequence[SentRequest]:
-        return self._session.requests
 
     async def call(self, tool: str, arguments: Json) -> ToolResult:
         call = self._as_recorded(tool, arguments)

@@ -1,5 +1,6 @@
 """A server that is altered at our side of the protocol, as by breaking a tool to see if a test notices."""
 
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -32,11 +33,10 @@ class Break:
 
 
 @dataclass(frozen=True)
-class BrokenServer:
-    """A `Startable`, so it can be a `TrialSetup`'s server. Its tools are listed as they really are."""
+class WrappedServer(ABC):
+    """A `Startable`, so it can be a `TrialSetup`'s server. A subclass says how each session is altered."""
 
     server: Startable
-    broken: Break
 
     @property
     def services(self) -> "Services | None":
@@ -45,7 +45,20 @@ class BrokenServer:
     @asynccontextmanager
     async def start(self, task: ServedTask | None, sandbox: Sandbox | None) -> AsyncIterator[ServerSession]:
         async with self.server.start(task, sandbox) as session:
-            yield _BrokenSession(session, self.broken)
+            yield self.wrap(session, task)
+
+    @abstractmethod
+    def wrap(self, session: ServerSession, task: ServedTask | None) -> ServerSession: ...
+
+
+@dataclass(frozen=True)
+class BrokenServer(WrappedServer):
+    """Its tools are listed as they really are."""
+
+    broken: Break
+
+    def wrap(self, session: ServerSession, task: ServedTask | None) -> ServerSession:
+        return _BrokenSession(session, self.broken)
 
 
 class WrappedSession:

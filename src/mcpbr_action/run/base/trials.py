@@ -1,7 +1,5 @@
 """Control trials: this run's own trials, played again with the server as it was before the change."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,10 +14,9 @@ from mcpbr_action.replay.recorded_server import RecordedSession
 from mcpbr_action.replay.recordings import Recording, Recordings
 from mcpbr_action.run.base.control import Base
 from mcpbr_action.run.trial import TrialSetup
-from mcpbr_action.sandbox.interface import Sandbox
-from mcpbr_action.server.interface import ServedTask, ServerSession, Startable
+from mcpbr_action.server.altered import WrappedServer
+from mcpbr_action.server.interface import ServedTask, ServerSession
 from mcpbr_action.tasks.task import Task
-from mcpbr_action.upstream.services.supply import Services
 
 
 @dataclass(frozen=True)
@@ -55,19 +52,10 @@ class Controls:
 
 
 @dataclass(frozen=True)
-class _RecordedServer:
-    """A `Startable`."""
-
-    server: Startable
+class _RecordedServer(WrappedServer):
     info: ServerInfo
     transcripts: list[Transcript]
     injection: str
 
-    @property
-    def services(self) -> Services | None:
-        return self.server.services
-
-    @asynccontextmanager
-    async def start(self, task: ServedTask | None, sandbox: Sandbox | None) -> AsyncIterator[ServerSession]:
-        async with self.server.start(task, sandbox) as session:
-            yield RecordedSession(session, self.info, self.transcripts, self.injection)
+    def wrap(self, session: ServerSession, task: ServedTask | None) -> ServerSession:
+        return RecordedSession(session, self.info, self.transcripts, self.injection)
